@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.25)
+
+project(CheckpointBrowser
+    VERSION 0.1.0
+    DESCRIPTION "Open, check, compare and repair model checkpoints"
+    LANGUAGES C CXX # FindHDF5 needs C.
+)
+
+option(CKPT_WINDOW "Build checkpoint-browser, which needs Qt 6 Widgets and QCustomPlot" ON)
+option(CKPT_TESTS "Build the tests, which need Qt Test" ON)
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/packaging/cmake")
+include(Toolchain)
+include(Layers)
+include(Dependencies)
+
+add_subdirectory(model)
+
+if(CKPT_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

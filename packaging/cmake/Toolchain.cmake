@@ -1,0 +1,45 @@
+# Language level, warnings, sanitizers and the tools that make a build quick.
+
+include(CheckLinkerFlag)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, Debug or Sanitize" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
+
+# Assertions stay on: they guard our own promises, and none sits in a hot loop.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_FLAGS_SANITIZE "-Og -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS")
+
+set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wnon-virtual-dtor
+    -Woverloaded-virtual -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC 12 reports these inside std::string and std::optional, for correct code (GCC bugs 105329 and 80635).
+    list(APPEND warnings -Wno-restrict -Wno-maybe-uninitialized)
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+
+set(CKPT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+if(CKPT_SANITIZE)
+    add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${CKPT_SANITIZE};-fno-sanitize-recover=all>")
+    add_link_options("-fsanitize=${CKPT_SANITIZE}")
+endif()
+
+find_program(CCACHE_PROGRAM ccache)
+if(CCACHE_PROGRAM)
+    # Relative paths let a second checkout reuse the objects of the first.
+    set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${CMAKE_SOURCE_DIR}" CCACHE_NOHASHDIR=1 "${CCACHE_PROGRAM}")
+    set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
+endif()
+
+check_linker_flag(CXX "-fuse-ld=mold" HAVE_MOLD)
+if(HAVE_MOLD)
+    add_link_options("-fuse-ld=mold")
+endif()
+
+find_package(Threads REQUIRED)
