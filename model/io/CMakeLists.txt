@@ -1,0 +1,17 @@
+# No third-party library here or in model/core: the GPU worker builds on machines that have none.
+add_layer(io
+    SOURCES
+        atomic_output.cpp atomic_output.h
+        byte_sink.cpp byte_sink.h
+        byte_source.cpp byte_source.h
+        bytes.h
+        channel.cpp channel.h
+        checked.h
+        child_process.cpp child_process.h
+        cursor.cpp cursor.h
+        descriptor.cpp descriptor.h
+        error.cpp error.h
+        file.cpp file.h
+        paths.cpp paths.h
+    PUBLIC Threads::Threads
+)

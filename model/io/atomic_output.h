@@ -1,0 +1,68 @@
+#pragma once
+
+#include "model/io/byte_sink.h"
+#include "model/io/descriptor.h"
+
+#include <string>
+
+namespace ckpt {
+
+/// Writes a new file through a buffer.
+class FileSink final : public ByteSink {
+public:
+    /// Takes an empty file that is open for writing. `name` is what messages call it.
+    FileSink(Descriptor descriptor, std::string name);
+
+    std::uint64_t size() const override { return m_written + m_buffer.size(); }
+    void write(ByteSpan bytes) override;
+    void overwrite(std::uint64_t offset, ByteSpan bytes) override;
+
+    /// Hands everything to the system, where it can be read back while the disk catches up.
+    void flush();
+
+    /// Returns once everything is on the disk.
+    void sync();
+
+    int descriptor() const { return m_descriptor.number(); }
+
+private:
+    void append(ByteSpan bytes);
+    void writeAt(std::uint64_t offset, ByteSpan bytes);
+
+    Descriptor m_descriptor;
+    std::string m_name;
+    Bytes m_buffer;
+    std::uint64_t m_written = 0;
+    std::uint64_t m_sentToDisk = 0;
+};
+
+enum class IfExists { Refuse, Replace };
+
+/// A file or a folder of files that gets its name only once it is complete. Until then an earlier target stays
+/// whole, and without a commit nothing is left behind.
+class AtomicOutput {
+public:
+    enum class Kind { File, Folder };
+
+    AtomicOutput(std::string target, Kind kind);
+    AtomicOutput(const AtomicOutput&) = delete;
+    AtomicOutput& operator=(const AtomicOutput&) = delete;
+    ~AtomicOutput();
+
+    /// Starts the output's one file, or the file called `name` in its folder.
+    FileSink& addFile(const std::string& name = {});
+
+    /// Where the unfinished file or folder can be read back.
+    const std::string& draftPath() const { return m_draftPath; }
+
+    void commit(IfExists ifExists);
+
+private:
+    std::string m_target;
+    Kind m_kind;
+    std::string m_hiddenPath; ///< Beside the target, since a rename cannot cross file systems.
+    std::string m_draftPath;
+    std::vector<std::unique_ptr<FileSink>> m_files;
+};
+
+} // namespace ckpt

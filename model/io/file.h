@@ -1,0 +1,39 @@
+#pragma once
+
+#include "model/io/byte_source.h"
+#include "model/io/descriptor.h"
+#include "model/io/paths.h"
+
+namespace ckpt {
+
+/// A regular file, open for reading and never locked.
+///
+/// Reads use pread: trainers overwrite open files, and a mapped read would then die of SIGBUS.
+class File final : public ByteSource {
+public:
+    /// Throws `ErrorKind::System`, also for a folder, a pipe or a device.
+    explicit File(std::string path);
+
+    const std::string& path() const { return m_path; }
+    const FileStamp& stamp() const { return m_stamp; }
+    int descriptor() const { return m_descriptor.number(); }
+
+    /// The size when the file was opened.
+    std::uint64_t size() const override { return m_stamp.size; }
+
+    /// Whether the path was rewritten, replaced or deleted since then.
+    bool changedOnDisk() const;
+    void throwIfChanged() const;
+
+private:
+    void readInside(std::uint64_t offset, std::span<std::byte> out) const override;
+    [[noreturn]] void throwChanged() const;
+
+    std::string m_path;
+    Descriptor m_descriptor;
+    FileStamp m_stamp;
+};
+
+using SharedFile = std::shared_ptr<const File>;
+
+} // namespace ckpt
