@@ -1,0 +1,15 @@
+add_layer(core
+    SOURCES
+        checkpoint.cpp checkpoint.h
+        checkpoint_builder.cpp checkpoint_builder.h
+        dtype.cpp dtype.h
+        finding.cpp finding.h
+        ids.h
+        limits.cpp limits.h
+        node.h
+        placement.cpp placement.h
+        tensor.cpp tensor.h
+        text.cpp text.h
+        value.cpp value.h
+    PUBLIC ckpt::io
+)

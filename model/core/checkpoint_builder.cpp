@@ -1,0 +1,354 @@
+#include "model/core/checkpoint_builder.h"
+
+#include "model/core/limits.h"
+#include "model/io/checked.h"
+
+#include <algorithm>
+
+namespace ckpt {
+namespace {
+
+/// Shared objects are shown again until the copies come to this many nodes more than the rest of the tree.
+constexpr std::uint64_t repeatAllowance = 20'000;
+
+std::size_t hashOf(const TensorView& view)
+{
+    std::size_t hash = indexOf(view.storage);
+    const auto mix = [&](std::uint64_t number) { hash = (hash ^ number) * 0x9E3779B97F4A7C15 + (hash >> 32); };
+    mix(view.byteOffset);
+    std::ranges::for_each(view.shape, mix);
+    std::ranges::for_each(view.strides, mix);
+    return hash;
+}
+
+bool sameElements(const Tensor& a, const Tensor& b)
+{
+    return a.view == b.view && a.quantization == b.quantization && a.sparsity == b.sparsity && a.negated == b.negated &&
+           a.conjugated == b.conjugated;
+}
+
+/// Afterwards nobody has to fear an overflow from this tensor's sizes.
+void requireSaneSizes(const Tensor& tensor)
+{
+    for (const TensorView* view : tensor.views()) {
+        limits::rank.enforce(view->shape.size());
+        if (view->strides.size() != view->shape.size())
+            throw Error(ErrorKind::Malformed, "A tensor's shape and strides differ in length.");
+        checkedMultiply(elementCount(view->shape), sizeOf(view->dtype));
+        view->span();
+    }
+    limits::rank.enforce(tensor.shape().size());
+    checkedMultiply(tensor.elementCount(), std::max(sizeOf(tensor.dtype()), sizeof(float)));
+}
+
+} // namespace
+
+CheckpointBuilder::CheckpointBuilder(std::string path, std::stop_token stop) : m_stop(std::move(stop))
+{
+    m_checkpoint.m_path = std::move(path);
+    m_checkpoint.m_nodes.emplace_back();
+    m_checkpoint.m_children.emplace_back();
+    m_pathSizes.push_back(0);
+}
+
+void CheckpointBuilder::addProperty(std::string name, std::string value)
+{
+    m_checkpoint.m_properties.push_back({std::move(name), std::move(value)});
+}
+
+FileId CheckpointBuilder::addFile(const SharedFile& file)
+{
+    std::vector<SharedFile>& files = m_checkpoint.m_files;
+    auto known = std::ranges::find(files, file);
+    if (known == files.end())
+        known = files.insert(known, file);
+    return static_cast<FileId>(known - files.begin());
+}
+
+void CheckpointBuilder::recordDevice(const Placement& placement)
+{
+    std::vector<Placement>& devices = m_checkpoint.m_devices;
+    const auto place = std::ranges::lower_bound(devices, placement);
+    if (placement.isDevice() && (place == devices.end() || *place != placement))
+        devices.insert(place, placement);
+}
+
+StorageId CheckpointBuilder::addStorage(Storage storage)
+{
+    limits::nodes.enforce(m_checkpoint.m_storages.size() + 1);
+    recordDevice(storage.placement);
+    m_checkpoint.m_storages.push_back(std::move(storage));
+    return static_cast<StorageId>(m_checkpoint.m_storages.size() - 1);
+}
+
+std::optional<TensorId> CheckpointBuilder::findEqual(const Tensor& tensor, std::size_t hash) const
+{
+    for (auto [entry, end] = m_tensorsByHash.equal_range(hash); entry != end; ++entry) {
+        if (sameElements(draft().tensor(entry->second), tensor))
+            return entry->second;
+    }
+    return std::nullopt;
+}
+
+TensorId CheckpointBuilder::addTensor(Tensor tensor)
+{
+    requireSaneSizes(tensor);
+    const std::size_t hash = hashOf(tensor.view);
+    if (const std::optional<TensorId> equal = findEqual(tensor, hash))
+        return *equal;
+
+    limits::nodes.enforce(m_checkpoint.m_tensors.size() + 1);
+    const auto id = static_cast<TensorId>(m_checkpoint.m_tensors.size());
+    tensor.status = TensorStatus::Ok;
+    tensor.mainName = rootNode;
+    m_checkpoint.m_tensors.push_back(std::move(tensor));
+    m_tensorsByHash.emplace(hash, id);
+    checkBounds(id);
+    return id;
+}
+
+void CheckpointBuilder::checkBounds(TensorId id)
+{
+    for (const TensorView* view : draft().tensor(id).views()) {
+        const Storage& storage = draft().storage(view->storage);
+        const ByteRange span = view->span();
+        if (!storage.bytes || storage.bytes->contains(span))
+            continue;
+        if (span.end() <= storage.size)
+            m_cutTensors.push_back(id); // Reported at the end, when the file's intended length is known.
+        else
+            report({.code = FindingCode::BadOffsets, .message = "The values would lie outside their storage."}, id);
+        return;
+    }
+}
+
+TensorId CheckpointBuilder::adoptTensor(const Checkpoint& other, TensorId id, const std::optional<Placement>& placement)
+{
+    Tensor tensor = other.tensor(id);
+    for (TensorView* view : tensor.views()) {
+        const auto [adopted, isNew] = m_adoptedStorages.try_emplace({&other, view->storage});
+        if (isNew) {
+            Storage storage = other.storage(view->storage);
+            storage.placement = placement.value_or(storage.placement);
+            if (storage.extent)
+                storage.extent->file = addFile(other.files()[indexOf(storage.extent->file)]);
+            adopted->second = addStorage(std::move(storage));
+        }
+        view->storage = adopted->second;
+    }
+
+    const TensorId adopted = addTensor(std::move(tensor));
+    if (other.tensor(id).status == TensorStatus::Ok)
+        return adopted;
+    for (const Finding& cause : other.findings()) {
+        if (!std::ranges::binary_search(cause.tensors, id))
+            continue;
+        Finding copy = {cause.code, cause.message, cause.remedy, cause.snippet};
+        if (cause.extent)
+            copy.extent = Extent{addFile(other.files()[indexOf(cause.extent->file)]), cause.extent->range};
+        report(std::move(copy), adopted);
+    }
+    return adopted;
+}
+
+void CheckpointBuilder::chargeText(std::uint64_t bytes)
+{
+    m_textBytes += bytes;
+    limits::textBytes.enforce(m_textBytes);
+}
+
+NodeId CheckpointBuilder::addNode(NodeId parent, Node node)
+{
+    throwIfCancelled(m_stop);
+    const Node& above = draft().node(parent);
+    limits::nesting.enforce(above.depth + 1U);
+    limits::nodes.enforce(m_checkpoint.m_nodes.size());
+
+    // Reports spell out whole paths, so one long name above many entries costs its length for each of them.
+    const std::uint64_t pathSize = m_pathSizes[indexOf(parent)] + node.name.text.size() + 1;
+    chargeText(pathSize + node.typeName.size());
+
+    const auto id = static_cast<NodeId>(m_checkpoint.m_nodes.size());
+    std::vector<NodeId>& siblings = m_checkpoint.m_children[indexOf(parent)];
+    node.parent = parent;
+    node.row = static_cast<std::uint32_t>(siblings.size());
+    node.depth = above.depth + 1;
+    if (node.role == NodeRole::Content)
+        node.role = above.kind == NodeKind::Tensor ? NodeRole::Part : above.role;
+    siblings.push_back(id);
+    m_checkpoint.m_nodes.push_back(std::move(node));
+    m_checkpoint.m_children.emplace_back();
+    m_pathSizes.push_back(pathSize);
+    return id;
+}
+
+void CheckpointBuilder::describeRoot(GroupKind kind, std::string typeName)
+{
+    m_checkpoint.m_nodes.front().groupKind = kind;
+    m_checkpoint.m_nodes.front().typeName = std::move(typeName);
+}
+
+NodeId CheckpointBuilder::addGroup(NodeId parent, Segment name, GroupKind kind, std::string typeName)
+{
+    return addNode(parent, {.name = std::move(name), .typeName = std::move(typeName), .groupKind = kind});
+}
+
+NodeId CheckpointBuilder::addValue(NodeId parent, Segment name, Value value)
+{
+    chargeText(value.footprint());
+    const auto payload = static_cast<std::uint32_t>(m_checkpoint.m_values.size());
+    m_checkpoint.m_values.push_back(std::move(value));
+    return addNode(parent, {.name = std::move(name), .payload = payload, .kind = NodeKind::Value});
+}
+
+NodeId CheckpointBuilder::addName(NodeId parent, Segment name, TensorId tensor, NodeRole role)
+{
+    const auto payload = static_cast<std::uint32_t>(tensor);
+    const NodeId id =
+        addNode(parent, {.name = std::move(name), .payload = payload, .kind = NodeKind::Tensor, .role = role});
+    NodeId& mainName = m_checkpoint.m_tensors[payload].mainName;
+    if (mainName == rootNode || draft().node(id).role < draft().node(mainName).role)
+        mainName = id;
+    return id;
+}
+
+bool CheckpointBuilder::isAncestorOrSelf(NodeId ancestor, NodeId node) const
+{
+    while (node != ancestor && node != rootNode)
+        node = draft().node(node).parent;
+    return node == ancestor;
+}
+
+NodeId CheckpointBuilder::addRepeat(NodeId parent, Segment name, NodeId first)
+{
+    const Node& original = draft().node(first);
+    const std::uint64_t ownNodes = m_checkpoint.m_nodes.size() - m_repeatedNodes;
+    const bool affordable =
+        m_repeatedNodes < ownNodes + repeatAllowance && draft().node(parent).depth < limits::nesting.most / 2;
+    if (original.kind != NodeKind::Group || (affordable && !isAncestorOrSelf(first, parent)))
+        return copyNode(parent, std::move(name), first);
+    const auto payload = static_cast<std::uint32_t>(first);
+    return addNode(parent, {.name = std::move(name), .payload = payload, .kind = NodeKind::Reference});
+}
+
+NodeId CheckpointBuilder::copyNode(NodeId parent, Segment name, NodeId original)
+{
+    Node node = draft().node(original);
+    node.name = std::move(name);
+    if (node.role == draft().node(node.parent).role)
+        node.role = NodeRole::Content; // It was inherited, and the new parent has its own.
+    if (node.kind == NodeKind::Value)
+        chargeText(draft().valueAt(original).footprint());
+    const NodeId copy = node.kind == NodeKind::Tensor
+                            ? addName(parent, std::move(node.name), TensorId{node.payload}, node.role)
+                            : addNode(parent, std::move(node));
+    ++m_repeatedNodes;
+    for (std::size_t row = 0; row < draft().children(original).size(); ++row) {
+        const NodeId child = draft().children(original)[row];
+        addRepeat(copy, draft().node(child).name, child);
+    }
+    return copy;
+}
+
+void CheckpointBuilder::setRole(NodeId id, NodeRole role)
+{
+    m_checkpoint.m_nodes[indexOf(id)].role = role;
+}
+
+void CheckpointBuilder::report(Finding finding)
+{
+    const std::vector<TensorId> tensors = std::exchange(finding.tensors, {});
+    const TensorStatus status = finding.tensorStatus();
+    const auto isExplained = [&](TensorId id) {
+        return status != TensorStatus::Ok && draft().tensor(id).status != TensorStatus::Ok;
+    };
+    if (!tensors.empty() && std::ranges::all_of(tensors, isExplained))
+        return;
+
+    std::vector<Finding>& findings = m_checkpoint.m_findings;
+    const auto [entry, isNew] = m_findingsByCause.try_emplace({finding.code, finding.message}, findings.size());
+    if (isNew) {
+        chargeText(finding.message.size());
+        if (finding.remedy.empty())
+            finding.remedy = usualRemedy(finding.code);
+        findings.push_back(std::move(finding));
+    }
+    for (const TensorId id : tensors) {
+        if (isExplained(id))
+            continue;
+        findings[entry->second].tensors.push_back(id);
+        if (status != TensorStatus::Ok)
+            m_checkpoint.m_tensors[indexOf(id)].status = status;
+    }
+}
+
+void CheckpointBuilder::report(Finding finding, TensorId tensor)
+{
+    finding.tensors = {tensor};
+    report(std::move(finding));
+}
+
+void CheckpointBuilder::discardContent()
+{
+    CheckpointBuilder fresh(draft().path(), m_stop);
+    fresh.m_checkpoint.m_format = m_checkpoint.m_format;
+    fresh.m_checkpoint.m_files = m_checkpoint.m_files;
+    *this = std::move(fresh);
+}
+
+void CheckpointBuilder::reportCutStorages()
+{
+    if (m_cutTensors.empty())
+        return;
+    // The reader may already have said that the file is cut, and know better by how much.
+    const auto known = std::ranges::find(draft().findings(), FindingCode::Truncated, &Finding::code);
+    Finding cut = {.code = FindingCode::Truncated, .message = "The values were cut off."};
+    if (known != draft().findings().end()) {
+        cut.message = known->message;
+    } else if (draft().files().size() == 1) {
+        std::uint64_t intendedSize = 0;
+        for (const Storage& storage : m_checkpoint.m_storages)
+            intendedSize = std::max(intendedSize, storage.extent ? storage.extent->range.end() : 0);
+        if (intendedSize > draft().files().front()->size())
+            cut = Finding::cutShort(intendedSize, draft().files().front()->size());
+    }
+    cut.tensors = std::move(m_cutTensors);
+    report(std::move(cut));
+}
+
+/// Damage can stop a reader between adding a tensor and naming it.
+void CheckpointBuilder::nameTheNameless()
+{
+    for (const TensorId id : draft().tensorIds()) {
+        if (draft().tensor(id).mainName == rootNode)
+            addName(rootNode, {Segment::Kind::Invented, "unnamed_" + std::to_string(indexOf(id))}, id);
+    }
+}
+
+SharedCheckpoint CheckpointBuilder::finish() &&
+{
+    nameTheNameless();
+    reportCutStorages();
+
+    // A tensor is never left `ok` without values that we can decode.
+    for (const TensorId id : draft().tensorIds()) {
+        const Tensor& tensor = draft().tensor(id);
+        const auto isMissing = [&](const TensorView* view) { return !draft().storage(view->storage).bytes; };
+        if (tensor.status != TensorStatus::Ok)
+            continue;
+        if (!tensor.shapeIsKnown || std::ranges::any_of(tensor.views(), isMissing)) {
+            report({.code = FindingCode::Malformed, .message = "The values are missing from the file."}, id);
+        } else if (tensor.dtype() == DType::Unknown) {
+            const std::string message = "Elements of type " + std::string(tensor.dtypeName()) + " are not decoded.";
+            report({.code = FindingCode::UnsupportedTensor, .message = message}, id);
+        }
+    }
+
+    for (Finding& finding : m_checkpoint.m_findings) {
+        std::ranges::sort(finding.tensors);
+        finding.tensors.erase(std::ranges::unique(finding.tensors).begin(), finding.tensors.end());
+    }
+    return std::make_shared<const Checkpoint>(std::move(m_checkpoint));
+}
+
+} // namespace ckpt

@@ -1,0 +1,85 @@
+#pragma once
+
+#include "model/core/checkpoint.h"
+
+#include <map>
+#include <stop_token>
+#include <unordered_map>
+
+namespace ckpt {
+
+/// What a reader fills. It applies the rules that hold for every format: the limits, ties, main names, and that no
+/// tensor reaches outside its storage. Adding to the tree throws once the user has cancelled.
+class CheckpointBuilder {
+public:
+    explicit CheckpointBuilder(std::string path, std::stop_token stop = {});
+
+    /// What has been added so far.
+    const Checkpoint& draft() const { return m_checkpoint; }
+    const std::stop_token& stopToken() const { return m_stop; }
+
+    void setFormat(const FormatInfo& format) { m_checkpoint.m_format = format; }
+    void addProperty(std::string name, std::string value);
+    FileId addFile(const SharedFile& file);
+
+    /// For a device that is recorded apart from any storage.
+    void recordDevice(const Placement& placement);
+
+    StorageId addStorage(Storage storage);
+
+    /// A tensor equal to an earlier one gets that one's id. A view that its storage cannot serve is reported, but the
+    /// reader must say why a storage has no bytes at all. Throws for a shape that is too large to be real.
+    TensorId addTensor(Tensor tensor);
+
+    /// Takes over a tensor of another checkpoint, with its storages, files and findings. `other` must outlive the
+    /// builder.
+    TensorId adoptTensor(const Checkpoint& other, TensorId id, const std::optional<Placement>& placement = {});
+
+    /// The root is a dictionary unless this says otherwise.
+    void describeRoot(GroupKind kind, std::string typeName = {});
+
+    NodeId addGroup(NodeId parent, Segment name, GroupKind kind, std::string typeName = {});
+    NodeId addValue(NodeId parent, Segment name, Value value);
+
+    /// A tensor's first name is its main one, so add names in an order that does not depend on a hash.
+    NodeId addName(NodeId parent, Segment name, TensorId tensor, NodeRole role = NodeRole::Content);
+
+    /// A second meeting with the object at `first`. It is shown again, so that every name of a tensor has a row;
+    /// in a cycle, or once sharing has blown the tree up, it becomes a reference instead.
+    NodeId addRepeat(NodeId parent, Segment name, NodeId first);
+
+    /// Call before adding the node's children.
+    void setRole(NodeId id, NodeRole role);
+
+    /// Findings with the same code and message become one. The tensors that a finding lists take its status, unless
+    /// an earlier one already explains them. An empty remedy becomes the code's usual one.
+    void report(Finding finding);
+    void report(Finding finding, TensorId tensor);
+
+    /// Drops the tree and its findings, for a file that turns out to be one that we cannot judge.
+    void discardContent();
+
+    SharedCheckpoint finish() &&;
+
+private:
+    NodeId addNode(NodeId parent, Node node);
+    void chargeText(std::uint64_t bytes);
+    bool isAncestorOrSelf(NodeId ancestor, NodeId node) const;
+    NodeId copyNode(NodeId parent, Segment name, NodeId original);
+    std::optional<TensorId> findEqual(const Tensor& tensor, std::size_t hash) const;
+    void checkBounds(TensorId id);
+    void reportCutStorages();
+    void nameTheNameless();
+
+    Checkpoint m_checkpoint;
+    std::stop_token m_stop;
+    std::vector<std::uint64_t> m_pathSizes;
+    std::uint64_t m_textBytes = 0;
+    std::uint64_t m_repeatedNodes = 0;
+    std::unordered_multimap<std::size_t, TensorId> m_tensorsByHash;
+    std::map<std::pair<FindingCode, std::string>, std::size_t> m_findingsByCause;
+    std::map<std::pair<const Checkpoint*, StorageId>, StorageId> m_adoptedStorages;
+    std::vector<TensorId> m_cutTensors;
+};
+
+} // namespace ckpt

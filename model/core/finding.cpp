@@ -1,0 +1,149 @@
+#include "model/core/finding.h"
+
+#include "model/core/text.h"
+#include "model/io/error.h"
+
+#include <algorithm>
+#include <array>
+
+namespace ckpt {
+namespace {
+
+struct CodeInfo {
+    FindingCode code;
+    std::string_view name;
+    Severity severity;
+    Verdict verdict;
+    std::string_view remedy{};
+};
+
+constexpr std::string_view salvage =
+    "If this is a copy or a download, fetch it again. Otherwise export what survives: leave the lost tensors out, "
+    "or fill them from an earlier checkpoint.";
+constexpr std::string_view fetchAgain = "Nothing can be recovered. Copy it again, or use an earlier checkpoint.";
+
+using enum FindingCode;
+
+constexpr auto codes = std::to_array<CodeInfo>({
+    {Unreadable, "unreadable", Severity::Error, Verdict::Unsupported, "Check the path and its permissions."},
+    {UnsupportedFormat, "unsupported-format", Severity::Error, Verdict::Unsupported,
+     "Open it with the program that wrote it, and save it in a format such as safetensors."},
+    {Wrapped, "wrapped", Severity::Error, Verdict::Unsupported, "Unpack it, and open what comes out."},
+    {OverLimit, "over-limit", Severity::Error, Verdict::Unsupported,
+     "Real checkpoints stay far below this limit, so do not trust this file."},
+    {Truncated, "truncated", Severity::Error, Verdict::Corrupt, salvage},
+    {NeverClosed, "never-closed", Severity::Error, Verdict::Corrupt, salvage},
+    {ChecksumMismatch, "checksum-mismatch", Severity::Error, Verdict::Corrupt, salvage},
+    {BadOffsets, "bad-offsets", Severity::Error, Verdict::Corrupt, salvage},
+    {Malformed, "malformed", Severity::Error, Verdict::Corrupt, salvage},
+    {ReaderFailed, "reader-failed", Severity::Error, Verdict::Corrupt, salvage},
+    {MissingShard, "missing-shard", Severity::Error, Verdict::Corrupt,
+     "Download or copy the shard into the folder that holds the index."},
+    {EmptyFile, "empty-file", Severity::Error, Verdict::Corrupt, fetchAgain},
+    {ZeroFilled, "zero-filled", Severity::Error, Verdict::Corrupt, fetchAgain},
+    {GitLfsPointer, "git-lfs-pointer", Severity::Error, Verdict::Corrupt},
+    {WebPage, "web-page", Severity::Error, Verdict::Corrupt},
+    {TextMangled, "text-mangled", Severity::Error, Verdict::Corrupt},
+    {PointerOnly, "pointer-only", Severity::Error, Verdict::PointerOnly},
+    {NonFinite, "non-finite", Severity::Error, Verdict::NonFinite},
+    {UnsupportedTensor, "unsupported-tensor", Severity::Warning, Verdict::Unchecked,
+     "Check these values with the framework that saved them."},
+    {NotScanned, "not-scanned", Severity::Note, Verdict::Unchecked},
+    {ChangedOnDisk, "changed-on-disk", Severity::Warning, Verdict::Unchecked,
+     "Open it again once its writer has finished."},
+    {DeviceTagged, "device-tagged", Severity::Warning, Verdict::DeviceTagged},
+    {AllZero, "all-zero", Severity::Warning, Verdict::Healthy},
+    {UnlistedShard, "unlisted-shard", Severity::Warning, Verdict::Healthy},
+    {InterruptedAppend, "interrupted-append", Severity::Warning, Verdict::Healthy},
+    {DangerousImport, "dangerous-import", Severity::Warning, Verdict::Healthy},
+    {ExternalData, "external-data", Severity::Note, Verdict::Healthy},
+    {PickleImports, "pickle-imports", Severity::Note, Verdict::Healthy},
+    {NoChecksum, "no-checksum", Severity::Note, Verdict::Healthy},
+});
+
+static_assert(codes.size() == indexOf(NoChecksum) + 1);
+static_assert(std::ranges::is_sorted(codes, {}, &CodeInfo::code));
+
+const CodeInfo& infoOf(FindingCode code)
+{
+    return codes.at(indexOf(code));
+}
+
+FindingCode codeFor(ErrorKind kind)
+{
+    switch (kind) {
+    case ErrorKind::Truncated: return Truncated;
+    case ErrorKind::Malformed: return Malformed;
+    case ErrorKind::BadChecksum: return ChecksumMismatch;
+    case ErrorKind::Unsupported: return UnsupportedFormat;
+    case ErrorKind::OverLimit: return OverLimit;
+    case ErrorKind::ChangedOnDisk: return ChangedOnDisk;
+    case ErrorKind::WorkerFailed: return ReaderFailed;
+    case ErrorKind::Cancelled: return NotScanned;
+    case ErrorKind::System:
+    case ErrorKind::Refused: break;
+    }
+    return Unreadable;
+}
+
+} // namespace
+
+Finding Finding::from(const Error& error)
+{
+    const FindingCode code = codeFor(error.kind());
+    return {.code = code, .message = error.what(), .remedy = std::string(usualRemedy(code))};
+}
+
+Finding Finding::cutShort(std::uint64_t expectedSize, std::uint64_t actualSize)
+{
+    return {.code = Truncated,
+            .message = "The file was cut short: it has " + counted(actualSize, "byte") + " and should have at least " +
+                       groupDigits(expectedSize) + ".",
+            .remedy = std::string(salvage),
+            .extent = Extent{.range = {actualSize, expectedSize - std::min(expectedSize, actualSize)}}};
+}
+
+Severity Finding::severity() const
+{
+    return excused ? Severity::Note : infoOf(code).severity;
+}
+
+Verdict Finding::verdict() const
+{
+    return excused ? Verdict::Healthy : infoOf(code).verdict;
+}
+
+TensorStatus Finding::tensorStatus() const
+{
+    switch (infoOf(code).verdict) {
+    case Verdict::Corrupt: return TensorStatus::Corrupt;
+    case Verdict::PointerOnly: return TensorStatus::PointerOnly;
+    case Verdict::Unsupported: return TensorStatus::Unsupported;
+    default: return code == UnsupportedTensor ? TensorStatus::Unsupported : TensorStatus::Ok;
+    }
+}
+
+std::string_view usualRemedy(FindingCode code)
+{
+    return infoOf(code).remedy;
+}
+
+std::string_view nameOf(FindingCode code)
+{
+    return infoOf(code).name;
+}
+
+std::string_view nameOf(Severity severity)
+{
+    constexpr auto names = std::to_array<std::string_view>({"note", "warning", "error"});
+    return names.at(indexOf(severity));
+}
+
+std::string_view nameOf(Verdict verdict)
+{
+    constexpr auto names = std::to_array<std::string_view>(
+        {"healthy", "device-tagged", "unchecked", "non-finite", "pointer-only", "corrupt", "unsupported"});
+    return names.at(indexOf(verdict));
+}
+
+} // namespace ckpt

@@ -1,0 +1,114 @@
+#include "model/core/tensor.h"
+
+#include "model/io/checked.h"
+
+#include <algorithm>
+
+namespace ckpt {
+namespace {
+
+template <typename AnyTensor>
+auto viewsOf(AnyTensor& tensor)
+{
+    std::vector views = {&tensor.view};
+    if (tensor.quantization && tensor.quantization->perChannel) {
+        views.push_back(&tensor.quantization->perChannel->scales);
+        views.push_back(&tensor.quantization->perChannel->zeroPoints);
+    }
+    if (tensor.sparsity) {
+        for (auto& index : tensor.sparsity->indices)
+            views.push_back(&index);
+    }
+    return views;
+}
+
+} // namespace
+
+std::uint64_t elementCount(const Shape& shape)
+{
+    if (std::ranges::find(shape, 0U) != shape.end())
+        return 0;
+    std::uint64_t count = 1;
+    for (const std::uint64_t length : shape)
+        count = checkedMultiply(count, length);
+    return count;
+}
+
+Strides columnMajorStrides(const Shape& shape)
+{
+    Strides strides(shape.size(), 1);
+    for (std::size_t axis = 1; axis < shape.size(); ++axis)
+        strides[axis] = checkedMultiply(strides[axis - 1], std::max<std::uint64_t>(shape[axis - 1], 1));
+    return strides;
+}
+
+Strides rowMajorStrides(const Shape& shape)
+{
+    Strides strides = columnMajorStrides(Shape(shape.rbegin(), shape.rend()));
+    std::ranges::reverse(strides);
+    return strides;
+}
+
+std::string shapeText(const Shape& shape)
+{
+    std::string text;
+    for (const std::uint64_t length : shape)
+        text.append(text.empty() ? "" : "×").append(std::to_string(length));
+    return text.empty() ? "scalar" : text;
+}
+
+Storage Storage::at(const SharedBytes& file, ByteRange range, Placement placement)
+{
+    checkedAdd(range.offset, range.size);
+    return {.bytes = slice(file, range),
+            .size = range.size,
+            .extent = Extent{.range = range},
+            .placement = std::move(placement)};
+}
+
+TensorView TensorView::rowMajor(StorageId storage, DType dtype, Shape shape, std::uint64_t byteOffset)
+{
+    Strides strides = rowMajorStrides(shape);
+    return {storage, byteOffset, dtype, std::move(shape), std::move(strides)};
+}
+
+TensorView TensorView::columnMajor(StorageId storage, DType dtype, Shape shape, std::uint64_t byteOffset)
+{
+    Strides strides = columnMajorStrides(shape);
+    return {storage, byteOffset, dtype, std::move(shape), std::move(strides)};
+}
+
+ByteRange TensorView::span() const
+{
+    if (elementCount(shape) == 0)
+        return {};
+    std::uint64_t elements = 1;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis)
+        elements = checkedAdd(elements, checkedMultiply(shape[axis] - 1, strides[axis]));
+    const std::uint64_t size = checkedMultiply(elements, sizeOf(dtype));
+    checkedAdd(byteOffset, size);
+    return {byteOffset, size};
+}
+
+std::string_view nameOf(TensorStatus status)
+{
+    switch (status) {
+    case TensorStatus::Ok: return "ok";
+    case TensorStatus::PointerOnly: return "pointer-only";
+    case TensorStatus::Corrupt: return "corrupt";
+    case TensorStatus::Unsupported: break;
+    }
+    return "unsupported";
+}
+
+std::vector<const TensorView*> Tensor::views() const
+{
+    return viewsOf(*this);
+}
+
+std::vector<TensorView*> Tensor::views()
+{
+    return viewsOf(*this);
+}
+
+} // namespace ckpt

@@ -1,0 +1,129 @@
+#pragma once
+
+#include "model/core/dtype.h"
+#include "model/core/ids.h"
+#include "model/core/placement.h"
+#include "model/io/byte_source.h"
+
+namespace ckpt {
+
+/// In the framework's own order of axes, whatever the order in memory.
+using Shape = std::vector<std::uint64_t>;
+
+/// The step along each axis, in elements.
+using Strides = std::vector<std::uint64_t>;
+
+/// These throw where a shape is too large to be real.
+std::uint64_t elementCount(const Shape& shape);
+Strides rowMajorStrides(const Shape& shape);
+Strides columnMajorStrides(const Shape& shape);
+
+/// "3×3×1×8", or "scalar".
+std::string shapeText(const Shape& shape);
+
+/// A place in one of a checkpoint's files. In a cut file it may reach past the end.
+struct Extent {
+    FileId file{};
+    ByteRange range{};
+};
+
+/// A run of saved bytes with an identity. Tied tensors, and views of one buffer, share a storage.
+struct Storage {
+    /// Decompressed. Null where the file has no values; shorter than `size` where it was cut.
+    SharedBytes bytes{};
+    std::uint64_t size = 0; ///< In bytes, as the file declares it.
+    std::optional<Extent> extent{};
+    std::endian byteOrder = std::endian::little;
+    Placement placement{};
+    std::optional<std::uint32_t> crc32{}; ///< Of all of `bytes`. The scan checks it, so that opening stays quick.
+
+    /// The common case: values that lie as they are in the checkpoint's first file.
+    static Storage at(const SharedBytes& file, ByteRange range, Placement placement = {});
+
+    bool isWhole() const { return bytes && bytes->size() >= size; }
+};
+
+/// Ties, slices, transposes and Julia's column-major order are all this one mechanism.
+struct TensorView {
+    StorageId storage{};
+    std::uint64_t byteOffset = 0;
+    DType dtype = DType::Unknown;
+    Shape shape{};
+    Strides strides{};
+
+    static TensorView rowMajor(StorageId storage, DType dtype, Shape shape, std::uint64_t byteOffset = 0);
+    static TensorView columnMajor(StorageId storage, DType dtype, Shape shape, std::uint64_t byteOffset = 0);
+
+    /// The part of the storage from the first element to the last.
+    ByteRange span() const;
+
+    bool operator==(const TensorView&) const = default;
+};
+
+/// value = (stored - zeroPoint) * scale
+struct Quantization {
+    struct PerChannel {
+        TensorView scales;
+        TensorView zeroPoints;
+        std::size_t axis = 0;
+        bool operator==(const PerChannel&) const = default;
+    };
+
+    double scale = 1;
+    std::int64_t zeroPoint = 0;
+    std::optional<PerChannel> perChannel{};
+
+    bool operator==(const Quantization&) const = default;
+};
+
+/// Says where a tensor's stored values belong. All other elements are zero.
+struct Sparsity {
+    enum class Layout : std::uint8_t {
+        Coordinates,       ///< indices: one matrix, sparse axes × entries. Repeated coordinates add up.
+        Rows,              ///< indices: the row of each entry (MXNet's row_sparse).
+        CompressedRows,    ///< indices: row starts, then columns. CSR, and BSR where the values are blocks.
+        CompressedColumns, ///< indices: column starts, then rows. CSC and BSC.
+    };
+
+    Layout layout = Layout::Coordinates;
+    Shape shape{};
+    std::vector<TensorView> indices{};
+    bool blocked = false;
+
+    bool operator==(const Sparsity&) const = default;
+};
+
+enum class TensorStatus : std::uint8_t { Ok, PointerOnly, Corrupt, Unsupported };
+
+std::string_view nameOf(TensorStatus status);
+
+/// One distinct tensor. It has one name or several, which are nodes of the tree.
+struct Tensor {
+    TensorView view{}; ///< The stored values. A tensor that has none still has a storage, for identity and placement.
+    std::optional<Quantization> quantization{};
+    std::optional<Sparsity> sparsity{};
+    bool negated = false;
+    bool conjugated = false;
+
+    std::string foreignDType{}; ///< The file's word for a `DType::Unknown`, if it has one.
+    bool shapeIsKnown = true;   ///< Damage can take a shape and leave the name.
+    bool isPlaceholder = false; ///< Pointer-only by design: the values are in other files, as with ZeRO-3.
+
+    /// The builder sets these two.
+    TensorStatus status = TensorStatus::Ok;
+    NodeId mainName = rootNode;
+
+    DType dtype() const { return view.dtype; }
+    std::string_view dtypeName() const { return foreignDType.empty() ? nameOf(view.dtype) : foreignDType; }
+    const Shape& shape() const { return sparsity ? sparsity->shape : view.shape; }
+    std::uint64_t elementCount() const { return shapeIsKnown ? ckpt::elementCount(shape()) : 0; }
+
+    /// Of the stored values, also where they were lost.
+    std::uint64_t byteCount() const { return shapeIsKnown ? ckpt::elementCount(view.shape) * sizeOf(view.dtype) : 0; }
+
+    /// The values, then any indices, scales and zero points.
+    std::vector<const TensorView*> views() const;
+    std::vector<TensorView*> views();
+};
+
+} // namespace ckpt
