@@ -1,0 +1,12 @@
+find_package(ZLIB REQUIRED)
+pkg_check_modules(libdeflate REQUIRED IMPORTED_TARGET libdeflate)
+pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
+
+add_layer(compression
+    SOURCES
+        crc32.cpp crc32.h
+        decoder.cpp decoder.h
+        decompressed.cpp decompressed.h
+    PUBLIC ckpt::core
+    PRIVATE ZLIB::ZLIB PkgConfig::libdeflate PkgConfig::libzstd
+)

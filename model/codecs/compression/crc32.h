@@ -1,0 +1,13 @@
+#pragma once
+
+#include "model/io/bytes.h"
+
+namespace ckpt {
+
+/// Zip's checksum. Pass the result back in to continue with the next block.
+std::uint32_t crc32Of(ByteSpan bytes, std::uint32_t soFar = 0);
+
+/// The checksum of two runs of bytes, one after the other, from theirs.
+std::uint32_t joinCrc32(std::uint32_t first, std::uint32_t second, std::uint64_t secondSize);
+
+} // namespace ckpt

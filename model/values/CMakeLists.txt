@@ -1,0 +1,8 @@
+add_layer(values
+    SOURCES
+        element.cpp element.h
+        sparse_source.cpp sparse_source.h
+        strided_array.cpp strided_array.h
+        tensor_reader.cpp tensor_reader.h
+    PUBLIC ckpt::core
+)
