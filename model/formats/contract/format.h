@@ -1,0 +1,47 @@
+#pragma once
+
+#include "model/core/checkpoint_builder.h"
+#include "model/formats/contract/write_plan.h"
+
+namespace ckpt {
+
+/// The bytes that a format is asked about.
+struct Input {
+    Input(SharedBytes source, std::string sourcePath);
+
+    SharedBytes bytes; ///< The builder's first file, or plain memory in a test.
+    std::string path;  ///< For finding the files beside it, and for messages. Content decides the format, never this.
+
+    /// Up to the first 4 KiB.
+    std::string_view head() const { return asText(m_head); }
+
+private:
+    Bytes m_head;
+};
+
+/// One row of the table in registry.cpp. A function that a format lacks is null.
+struct Format {
+    std::string_view name;                    ///< For dialogs and messages.
+    std::vector<std::string_view> extensions; ///< For file dialogs, and to pick an export's format. The usual is first.
+
+    /// Whether the bytes are this format's, whole or damaged. It should look at little more than the head.
+    bool (*recognises)(const Input& input) = nullptr;
+
+    /// Sets the builder's format first, reads no tensor values, and adds what survives, with findings for the rest.
+    /// If damage makes it throw, what was added so far is kept.
+    void (*read)(const Input& input, CheckpointBuilder& builder) = nullptr;
+
+    /// Plans a copy of `source` that differs only by `edits`, so that unknown objects and identity survive. Empty
+    /// where that cannot be done; the export then falls back on `write`.
+    std::optional<WritePlan> (*edit)(const Checkpoint& source, const Edits& edits,
+                                     const std::stop_token& stop) = nullptr;
+
+    /// Plans a new file that holds `content`, whose tensors are all `Ok`. Throws `ErrorKind::Refused`, naming the
+    /// tensors, if the format cannot hold one.
+    WritePlan (*write)(const Checkpoint& content) = nullptr;
+
+    /// Whether `write` records placements. If not, everything loads on the CPU.
+    bool writesDevices = false;
+};
+
+} // namespace ckpt

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "model/io/byte_sink.h"
+#include "model/values/tensor_reader.h"
+
+#include <functional>
+#include <map>
+#include <set>
+
+namespace ckpt {
+
+/// What an export changes in a file that keeps its format. Ids are the source's; reading it again gives the same ones.
+struct Edits {
+    DeviceMap devices{};
+
+    /// Values for lost tensors. Where the source still knows a dtype or a shape, the reader's is the same.
+    std::map<TensorId, TensorReader> fills{};
+
+    /// Lost tensors to leave out. A dictionary loses the key; a field or a slot gets None or nothing.
+    std::set<TensorId> drops{};
+
+    /// New text for keys.
+    std::map<NodeId, std::string> renames{};
+
+    bool onlyMovesDevices() const { return fills.empty() && drops.empty() && renames.empty(); }
+};
+
+struct PlannedFile {
+    std::string name{}; ///< Within the output folder. Empty for an output that is one file.
+
+    /// Runs once, in the order of the plan, while the checkpoint that it was planned from still lives.
+    std::function<void(ByteSink&)> write{};
+};
+
+/// Whatever could be refused has been by now; carrying out a plan only moves bytes.
+///
+/// The result is read back, and each tensor must be there under its flat name (`Checkpoint::flatNameOf`) with the
+/// same elements. So a position keeps its number in another language: Julia's `layers[1]` is Python's `layers[1]`.
+struct WritePlan {
+    std::vector<PlannedFile> files{};          ///< In a folder, the last is the one to open.
+    std::uint64_t size = 0;                    ///< Near enough for a progress bar.
+    std::vector<std::string> notes{};          ///< Sentences about what the output does not keep.
+    std::map<NodeId, std::string> flatNames{}; ///< For tensor names that the format has to change.
+
+    static WritePlan ofOneFile(std::uint64_t size, std::function<void(ByteSink&)> write);
+};
+
+/// A tensor under a dotted name, for formats that have no nesting.
+struct FlatTensor {
+    std::string name;
+    TensorId id;
+};
+
+/// Every name of every tensor. Names that collide get a suffix, which is noted in `plan`.
+std::vector<FlatTensor> flattenTensors(const Checkpoint& content, WritePlan& plan);
+
+/// The dtype of a tensor's logical elements: float32 for a quantized one.
+DType logicalDType(const Tensor& tensor);
+
+/// For a format that stores only logical elements. Refuses the dtypes that it does not hold, by name, and notes in
+/// `plan` which tensors become dense or are dequantized. Returns the size of the distinct tensors.
+std::uint64_t planDenseTensors(const Checkpoint& content, std::string_view formatName, bool (*holds)(DType),
+                               WritePlan& plan);
+
+} // namespace ckpt

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "model/formats/contract/format.h"
+
+namespace ckpt {
+
+/// Every format, in the order in which they are asked.
+std::span<const Format* const> allFormats();
+
+/// Chosen by content. Null if none recognises it.
+const Format* formatOf(const Input& input);
+
+/// The format that reads an open checkpoint, or null.
+const Format* formatOf(const Checkpoint& checkpoint);
+
+/// Reads the structure of a file, or of the sharded checkpoint in a folder, and none of its tensor values.
+/// Whatever goes wrong is a finding of the result; only cancelling throws.
+SharedCheckpoint openCheckpoint(const std::string& path, const std::stop_token& stop = {});
+
+/// The same for bytes that are not a file.
+SharedCheckpoint readCheckpoint(const Input& input, const std::stop_token& stop = {});
+
+} // namespace ckpt

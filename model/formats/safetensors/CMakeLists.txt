@@ -1,0 +1,10 @@
+add_layer(safetensors_format
+    SOURCES
+        dtypes.cpp dtypes.h
+        header.cpp header.h
+        reader.cpp
+        safetensors_format.cpp safetensors_format.h
+        writer.cpp
+    PUBLIC ckpt::format_contract
+    PRIVATE nlohmann_json::nlohmann_json
+)

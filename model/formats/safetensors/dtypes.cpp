@@ -1,0 +1,50 @@
+#include "model/formats/safetensors/dtypes.h"
+
+#include <algorithm>
+#include <array>
+
+namespace ckpt::safetensors {
+namespace {
+
+struct Code {
+    std::string_view text;
+    DType dtype;
+};
+
+constexpr auto codes = std::to_array<Code>({
+    {"BOOL", DType::Bool},
+    {"I8", DType::Int8},
+    {"I16", DType::Int16},
+    {"I32", DType::Int32},
+    {"I64", DType::Int64},
+    {"U8", DType::UInt8},
+    {"U16", DType::UInt16},
+    {"U32", DType::UInt32},
+    {"U64", DType::UInt64},
+    {"F8_E4M3", DType::Float8E4M3Fn},
+    {"F8_E4M3FNUZ", DType::Float8E4M3Fnuz},
+    {"F8_E5M2", DType::Float8E5M2},
+    {"F8_E5M2FNUZ", DType::Float8E5M2Fnuz},
+    {"F8_E8M0", DType::Float8E8M0Fnu},
+    {"F16", DType::Float16},
+    {"BF16", DType::BFloat16},
+    {"F32", DType::Float32},
+    {"F64", DType::Float64},
+    {"C64", DType::Complex64},
+});
+
+} // namespace
+
+DType dtypeOfCode(std::string_view code)
+{
+    const auto* match = std::ranges::find(codes, code, &Code::text);
+    return match == codes.end() ? DType::Unknown : match->dtype;
+}
+
+std::string_view codeOf(DType dtype)
+{
+    const auto* match = std::ranges::find(codes, dtype, &Code::dtype);
+    return match == codes.end() ? std::string_view() : match->text;
+}
+
+} // namespace ckpt::safetensors
