@@ -13,5 +13,6 @@ add_layer(io
         error.cpp error.h
         file.cpp file.h
         paths.cpp paths.h
+        system.cpp system.h
     PUBLIC Threads::Threads
 )

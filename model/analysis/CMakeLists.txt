@@ -1,0 +1,2 @@
+add_subdirectory(statistics)
+add_subdirectory(scan)

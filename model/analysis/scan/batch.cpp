@@ -1,0 +1,204 @@
+#include "model/analysis/scan/batch.h"
+
+#include "model/codecs/compression/crc32.h"
+#include "model/io/error.h"
+
+#include <algorithm>
+
+namespace ckpt {
+namespace {
+
+/// A failure that concerns one tensor, as its fault. Any other goes on up, and ends the scan.
+std::shared_ptr<const Finding> faultFrom(const Error& error)
+{
+    if (error.kind() == ErrorKind::Unsupported || error.kind() == ErrorKind::OverLimit)
+        return std::make_shared<Finding>(Finding{.code = FindingCode::UnsupportedTensor, .message = error.what()});
+    if (!error.isDamage() && error.kind() != ErrorKind::WorkerFailed)
+        throw error;
+    return std::make_shared<Finding>(Finding::from(error));
+}
+
+std::shared_ptr<const Finding> checksumFault(const Storage& storage)
+{
+    return std::make_shared<Finding>(
+        Finding{.code = FindingCode::ChecksumMismatch,
+                .message = "The values fail their CRC-32 checksum: some bytes changed after they were saved.",
+                .extent = storage.extent});
+}
+
+} // namespace
+
+Batch::Batch(const Checkpoint& checkpoint, const ScanOptions& options, const Effort& effort, CheckedStorages& checked,
+             std::function<void(std::uint64_t)> onRead)
+    : m_checkpoint(checkpoint), m_options(options), m_effort(effort), m_checked(checked), m_onRead(std::move(onRead))
+{
+}
+
+bool Batch::needsCheck(StorageId id) const
+{
+    // A compressed stream proves itself by decoding, which reading the statistics does anyway.
+    const Storage& storage = m_checkpoint.storage(id);
+    return storage.isWhole() && !m_checked.contains(id) &&
+           (storage.crc32 || (!m_options.statistics && !storage.bytes->seeksCheaply()));
+}
+
+void Batch::addPass(Pass pass)
+{
+    if (pass.storage)
+        m_checked[*pass.storage] = nullptr;
+    for (const ElementRange& range : splitIntoChunks(pass.distinct.values))
+        m_chunks.push_back({.pass = m_passes.size(), .range = range});
+    m_passes.push_back(std::move(pass));
+}
+
+void Batch::planStorage(StorageId id)
+{
+    if (!needsCheck(id))
+        return;
+    const SharedBytes& bytes = m_checkpoint.storage(id).bytes;
+    addPass({.distinct = {TensorReader(bytes, DType::UInt8, {bytes->size()})}, .storage = id});
+}
+
+void Batch::planTensor(TensorResult& result)
+{
+    const Tensor& tensor = m_checkpoint.tensor(result.id);
+    try {
+        if (m_options.statistics || tensor.sparsity) {
+            Pass pass = {.distinct = TensorReader(m_checkpoint, result.id).distinctValues(), .result = &result};
+
+            // Most tensors are their whole storage, and then one read serves the checksum too.
+            const TensorReader& values = pass.distinct.values;
+            if (needsCheck(tensor.view.storage) && values.isVerbatim() && !tensor.sparsity &&
+                values.byteCount() == m_checkpoint.storage(tensor.view.storage).bytes->size())
+                pass.storage = tensor.view.storage;
+            addPass(std::move(pass));
+        }
+    } catch (const Error& error) {
+        result.fault = faultFrom(error);
+    }
+    for (const TensorView* view : tensor.views())
+        planStorage(view->storage);
+}
+
+void Batch::noteRead(std::uint64_t bytes)
+{
+    const std::scoped_lock lock(m_mutex);
+    m_onRead(bytes);
+}
+
+void Batch::readChunk(Chunk& chunk)
+{
+    const Pass& pass = m_passes[chunk.pass];
+    const TensorReader& values = pass.distinct.values;
+    try {
+        forEachBlock(values, chunk.range, m_effort.stop, [&](ByteSpan block) {
+            if (pass.result)
+                chunk.summary.merge(Summary::of(values.dtype(), block));
+            if (pass.storage)
+                chunk.crc32 = crc32Of(block, chunk.crc32);
+        });
+    } catch (const Error& error) {
+        chunk.fault = faultFrom(error);
+    }
+    noteRead(chunk.range.count * sizeOf(values.dtype()));
+}
+
+void Batch::conclude(const Pass& pass, std::span<const Chunk> chunks)
+{
+    Summary summary;
+    std::uint32_t crc32 = 0;
+    std::shared_ptr<const Finding> fault;
+    for (const Chunk& chunk : chunks) {
+        summary.merge(chunk.summary);
+        if (pass.storage)
+            crc32 = joinCrc32(crc32, chunk.crc32, chunk.range.count * sizeOf(pass.distinct.values.dtype()));
+        fault = fault ? fault : chunk.fault;
+    }
+
+    if (pass.storage) {
+        const Storage& storage = m_checkpoint.storage(*pass.storage);
+        m_checked[*pass.storage] = !fault && storage.crc32.value_or(crc32) != crc32 ? checksumFault(storage) : fault;
+    }
+    if (pass.result) {
+        pass.result->fault = fault;
+        pass.result->summary = summary.expandedBy(pass.distinct);
+    }
+}
+
+void Batch::runPasses()
+{
+    parallelFor(m_chunks.size(), m_effort, [this](std::size_t i) { readChunk(m_chunks[i]); });
+    for (std::size_t pass = 0; pass < m_passes.size(); ++pass)
+        conclude(m_passes[pass], std::ranges::equal_range(m_chunks, pass, {}, &Chunk::pass));
+}
+
+/// The bins depend on min and max, so this reads the values a second time, while they are still in the page cache.
+void Batch::countBins()
+{
+    for (const Pass& pass : m_passes) {
+        if (pass.result && pass.result->summary && pass.result->summary->hasFinite())
+            pass.result->histogram.emplace(
+                Bins{pass.result->summary->min(), pass.result->summary->max(), m_options.bins});
+    }
+    parallelFor(m_chunks.size(), m_effort, [this](std::size_t i) {
+        const Pass& pass = m_passes[m_chunks[i].pass];
+        if (!pass.result || !pass.result->histogram)
+            return;
+        const TensorReader& values = pass.distinct.values;
+        Histogram part(pass.result->histogram->bins);
+        forEachBlock(values, m_chunks[i].range, m_effort.stop,
+                     [&](ByteSpan block) { part.add(values.dtype(), block); });
+        noteRead(m_chunks[i].range.count * sizeOf(values.dtype()));
+        const std::scoped_lock lock(m_mutex);
+        pass.result->histogram->merge(part);
+    });
+    for (const Pass& pass : m_passes) {
+        if (pass.result && pass.result->histogram)
+            pass.result->histogram->expandBy(pass.distinct);
+    }
+}
+
+std::vector<TensorResult> Batch::read(std::span<const TensorId> tensors)
+{
+    std::vector<TensorResult> results(tensors.size());
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+        results[i].id = tensors[i];
+        planTensor(results[i]);
+    }
+    runPasses();
+
+    for (TensorResult& result : results) {
+        for (const TensorView* view : m_checkpoint.tensor(result.id).views()) {
+            if (const auto checked = m_checked.find(view->storage); checked != m_checked.end() && checked->second)
+                result.fault = checked->second;
+        }
+        if (result.fault)
+            result.summary.reset();
+    }
+    if (m_options.bins > 0)
+        countBins();
+    return results;
+}
+
+std::vector<Finding> Batch::checkUnusedStorages()
+{
+    std::vector<bool> used(m_checkpoint.storageIds().size());
+    for (const TensorId id : m_checkpoint.tensorIds()) {
+        for (const TensorView* view : m_checkpoint.tensor(id).views())
+            used[indexOf(view->storage)] = true;
+    }
+    for (const StorageId id : m_checkpoint.storageIds()) {
+        if (!used[indexOf(id)])
+            planStorage(id);
+    }
+    runPasses();
+
+    std::vector<Finding> findings;
+    for (const Pass& pass : m_passes) {
+        if (const std::shared_ptr<const Finding>& fault = m_checked[*pass.storage])
+            findings.push_back(*fault);
+    }
+    return findings;
+}
+
+} // namespace ckpt

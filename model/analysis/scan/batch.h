@@ -1,0 +1,61 @@
+#pragma once
+
+#include "model/analysis/scan/scan.h"
+#include "model/analysis/statistics/blocks.h"
+
+#include <mutex>
+
+namespace ckpt {
+
+/// One round of a scan. The chunks of all its tensors share the threads, so many small tensors and one huge tensor
+/// keep them equally busy.
+class Batch {
+public:
+    /// For each storage that has been checked, its fault or null.
+    using CheckedStorages = std::map<StorageId, std::shared_ptr<const Finding>>;
+
+    Batch(const Checkpoint& checkpoint, const ScanOptions& options, const Effort& effort, CheckedStorages& checked,
+          std::function<void(std::uint64_t bytesRead)> onRead);
+
+    std::vector<TensorResult> read(std::span<const TensorId> tensors);
+
+    /// Checksums that no tensor led to, such as that of an archive's member as a whole.
+    std::vector<Finding> checkUnusedStorages();
+
+private:
+    /// Values to go through once, for a tensor's figures, for a storage's integrity, or for both.
+    struct Pass {
+        DistinctValues distinct;
+        TensorResult* result = nullptr;
+        std::optional<StorageId> storage{};
+    };
+
+    struct Chunk {
+        std::size_t pass = 0;
+        ElementRange range{};
+        Summary summary{};
+        std::uint32_t crc32 = 0;
+        std::shared_ptr<const Finding> fault{};
+    };
+
+    bool needsCheck(StorageId id) const;
+    void planTensor(TensorResult& result);
+    void planStorage(StorageId id);
+    void addPass(Pass pass);
+    void runPasses();
+    void readChunk(Chunk& chunk);
+    void conclude(const Pass& pass, std::span<const Chunk> chunks);
+    void countBins();
+    void noteRead(std::uint64_t bytes);
+
+    const Checkpoint& m_checkpoint;
+    const ScanOptions& m_options;
+    const Effort& m_effort;
+    CheckedStorages& m_checked;
+    std::function<void(std::uint64_t)> m_onRead;
+    std::vector<Pass> m_passes;
+    std::vector<Chunk> m_chunks;
+    std::mutex m_mutex;
+};
+
+} // namespace ckpt

@@ -1,0 +1,90 @@
+#include "model/analysis/scan/headline.h"
+
+#include "model/core/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace ckpt {
+namespace {
+
+/// "1 of 54 tensors holds", "3 of 54 tensors hold".
+std::string share(std::uint64_t part, std::uint64_t whole, std::string_view singular, std::string_view plural)
+{
+    return fmt::format("{} of {} {}", groupDigits(part), counted(whole, "tensor"), part == 1 ? singular : plural);
+}
+
+std::uint64_t countWith(TensorStatus status, const Checkpoint& checkpoint, const ScanResults& results)
+{
+    std::uint64_t count = 0;
+    for (const TensorId id : checkpoint.tensorIds())
+        count += results.statusOf(checkpoint, id) == status ? 1 : 0;
+    return count;
+}
+
+std::string pointerOnlyHeadline(const Checkpoint& checkpoint, const ScanResults& results)
+{
+    bool allAreAddresses = true;
+    bool allArePlaceholders = true;
+    for (const TensorId id : checkpoint.tensorIds()) {
+        const Tensor& tensor = checkpoint.tensor(id);
+        if (tensor.status != TensorStatus::PointerOnly)
+            continue;
+        allArePlaceholders = allArePlaceholders && tensor.isPlaceholder;
+        allAreAddresses = allAreAddresses && checkpoint.placementOf(id).isDevice();
+    }
+    // Only Julia's serializers save addresses. A PyTorch tensor can be on a device and lack values for other reasons.
+    allAreAddresses = allAreAddresses && checkpoint.format().language == Language::Julia;
+
+    const std::uint64_t total = checkpoint.tensorIds().size();
+    const std::uint64_t lost = countWith(TensorStatus::PointerOnly, checkpoint, results);
+    const std::string_view opening =
+        lost == total ? "The weights are not in this file." : "Some weights are not in this file.";
+    if (allArePlaceholders)
+        return fmt::format("{} {} for values kept in other files.", opening,
+                           share(lost, total, "is a placeholder", "are placeholders"));
+    return fmt::format("{} {} {}.", opening, share(lost, total, "holds", "hold"),
+                       allAreAddresses ? "only a GPU address" : "no values");
+}
+
+std::string nonFiniteHeadline(const Checkpoint& checkpoint, const Diagnosis& diagnosis)
+{
+    std::uint64_t spoiled = 0;
+    for (const Finding& finding : diagnosis.findings)
+        spoiled += finding.verdict() == Verdict::NonFinite ? finding.tensors.size() : 0;
+    return share(spoiled, checkpoint.tensorIds().size(), "holds", "hold") + " NaN or Inf.";
+}
+
+std::string deviceHeadline(const Checkpoint& checkpoint)
+{
+    std::vector<std::string> names(checkpoint.devices().size());
+    std::ranges::transform(checkpoint.devices(), names.begin(), &Placement::toString);
+    return "All values are here, but loading asks for " + listInWords(names) + ".";
+}
+
+} // namespace
+
+std::string headlineOf(const Checkpoint& checkpoint, const ScanResults& results, const Diagnosis& diagnosis)
+{
+    const std::uint64_t total = checkpoint.tensorIds().size();
+    switch (diagnosis.verdict) {
+    case Verdict::Unsupported: return diagnosis.findings.front().message;
+    case Verdict::Corrupt:
+        if (total == 0)
+            return diagnosis.findings.front().message;
+        return fmt::format("{} {} whole.", diagnosis.findings.front().message,
+                           share(countWith(TensorStatus::Ok, checkpoint, results), total, "is", "are"));
+    case Verdict::PointerOnly: return pointerOnlyHeadline(checkpoint, results);
+    case Verdict::NonFinite: return nonFiniteHeadline(checkpoint, diagnosis);
+    case Verdict::Unchecked: return "Nothing wrong so far. " + diagnosis.findings.front().message;
+    case Verdict::DeviceTagged: return deviceHeadline(checkpoint);
+    case Verdict::Healthy: break;
+    }
+    if (total == 0)
+        return "Nothing is wrong with this file, but it holds no tensors.";
+    return fmt::format("This checkpoint is healthy: {} read in full, and it asks for no device.",
+                       counted(total, "tensor"));
+}
+
+} // namespace ckpt

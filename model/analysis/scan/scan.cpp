@@ -1,0 +1,114 @@
+#include "model/analysis/scan/scan.h"
+
+#include "model/analysis/scan/batch.h"
+#include "model/io/error.h"
+
+#include <algorithm>
+
+namespace ckpt {
+namespace {
+
+/// A batch is large enough to keep every thread busy, and small enough that a new wish is served promptly.
+constexpr std::uint64_t batchBytesPerThread = 32 * mebibyte;
+constexpr std::size_t mostTensorsInBatch = 1000;
+
+std::pair<FileId, std::uint64_t> placeInFile(const Checkpoint& checkpoint, TensorId id)
+{
+    const TensorView& view = checkpoint.tensor(id).view;
+    const Extent extent = checkpoint.storage(view.storage).extent.value_or(Extent());
+    return {extent.file, extent.range.offset + view.byteOffset};
+}
+
+} // namespace
+
+Scan::Scan(const Checkpoint& checkpoint, const ScanOptions& options, const ScanResults& known)
+    : m_checkpoint(checkpoint), m_options(options), m_taken(checkpoint.tensorIds().size(), true)
+{
+    for (const TensorId id : checkpoint.tensorIds()) {
+        if (checkpoint.tensor(id).status != TensorStatus::Ok)
+            continue;
+        m_progress.total += costOf(id);
+        if (known.find(id)) {
+            m_progress.done += costOf(id);
+        } else {
+            m_waiting.push_back(id);
+            m_taken[indexOf(id)] = false;
+        }
+    }
+    std::ranges::stable_sort(m_waiting, std::greater(), [&](TensorId id) { return placeInFile(checkpoint, id); });
+}
+
+std::uint64_t Scan::costOf(TensorId id) const
+{
+    const Tensor& tensor = m_checkpoint.tensor(id);
+    return std::min(tensor.byteCount(), tensor.view.span().size);
+}
+
+void Scan::prefer(std::vector<TensorId> tensors)
+{
+    std::ranges::reverse(tensors);
+    m_preferred = std::move(tensors);
+}
+
+std::vector<TensorId> Scan::takeBatch(std::uint64_t byteBudget)
+{
+    std::vector<TensorId> batch;
+    std::uint64_t bytes = 0;
+    const auto takeFrom = [&](std::vector<TensorId>& queue) {
+        for (; !queue.empty() && bytes < byteBudget && batch.size() < mostTensorsInBatch; queue.pop_back()) {
+            if (m_taken[indexOf(queue.back())])
+                continue;
+            m_taken[indexOf(queue.back())] = true;
+            batch.push_back(queue.back());
+            bytes += costOf(queue.back());
+        }
+    };
+
+    takeFrom(m_preferred);
+    if (batch.empty())
+        takeFrom(m_waiting);
+    return batch;
+}
+
+ScanUpdate Scan::next(const Effort& effort, const ProgressCallback& onProgress)
+{
+    const std::vector<TensorId> tensors = takeBatch(batchBytesPerThread * effort.threadCount());
+    std::uint64_t batchEnd = m_progress.done;
+    for (const TensorId id : tensors)
+        batchEnd += costOf(id);
+
+    const std::uint64_t passes = m_options.bins > 0 ? 2 : 1;
+    Batch batch(m_checkpoint, m_options, effort, m_checkedStorages, [&](std::uint64_t bytesRead) {
+        m_progress.done = std::min(m_progress.done + bytesRead / passes, batchEnd);
+        if (onProgress)
+            onProgress(m_progress);
+    });
+    ScanUpdate update;
+    if (tensors.empty())
+        update = {.findings = batch.checkUnusedStorages(), .isLast = true};
+    else
+        update.tensors = batch.read(tensors);
+    m_progress.done = batchEnd;
+
+    // Whatever was read from a file that has since changed may be a mixture of two saves.
+    m_checkpoint.throwIfChanged();
+    return update;
+}
+
+ScanResults scanAll(const Checkpoint& checkpoint, const ScanOptions& options, const Effort& effort,
+                    const ProgressCallback& onProgress)
+{
+    Scan scan(checkpoint, options);
+    ScanResults results;
+    try {
+        while (!results.isComplete())
+            results.add(scan.next(effort, onProgress));
+    } catch (const Error& error) {
+        if (error.kind() == ErrorKind::Cancelled)
+            throw;
+        results.add({.findings = {Finding::from(error)}});
+    }
+    return results;
+}
+
+} // namespace ckpt

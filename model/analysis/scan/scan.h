@@ -1,0 +1,52 @@
+#pragma once
+
+#include "model/analysis/scan/scan_results.h"
+
+#include <map>
+
+namespace ckpt {
+
+struct Progress {
+    std::uint64_t done = 0; ///< In bytes.
+    std::uint64_t total = 0;
+};
+
+using ProgressCallback = std::function<void(Progress)>;
+
+struct ScanOptions {
+    /// Without statistics, only what can fail is read: storages that have a checksum or are compressed.
+    bool statistics = true;
+    std::size_t bins = 0;
+};
+
+/// Reads a checkpoint's values in batches, checking every checksum on the way.
+class Scan {
+public:
+    /// `checkpoint` must outlive the scan. Tensors that `known` has are not read again.
+    Scan(const Checkpoint& checkpoint, const ScanOptions& options, const ScanResults& known = {});
+
+    /// Puts these first, in this order and in place of any earlier wish. The rest go in file order.
+    void prefer(std::vector<TensorId> tensors);
+
+    /// Reads the next batch; call it until an update is the last. `onProgress` is called from any thread, one at a
+    /// time. Throws when cancelled, and when the file changes on disk or cannot be read.
+    ScanUpdate next(const Effort& effort, const ProgressCallback& onProgress = {});
+
+private:
+    std::vector<TensorId> takeBatch(std::uint64_t byteBudget);
+    std::uint64_t costOf(TensorId id) const;
+
+    const Checkpoint& m_checkpoint;
+    ScanOptions m_options;
+    std::vector<TensorId> m_waiting; ///< The next is at the back.
+    std::vector<bool> m_taken;
+    std::map<StorageId, std::shared_ptr<const Finding>> m_checkedStorages;
+    Progress m_progress;
+    std::vector<TensorId> m_preferred;
+};
+
+/// A whole scan. A file that changes or cannot be read ends it with a finding; only cancelling throws.
+ScanResults scanAll(const Checkpoint& checkpoint, const ScanOptions& options = {}, const Effort& effort = {},
+                    const ProgressCallback& onProgress = {});
+
+} // namespace ckpt

@@ -1,0 +1,85 @@
+#include "model/analysis/statistics/blocks.h"
+
+#include "model/analysis/statistics/kernels.h"
+#include "model/io/error.h"
+#include "model/values/element.h"
+
+#include <algorithm>
+#include <array>
+
+namespace ckpt {
+namespace {
+
+constexpr std::uint64_t chunkBytes = 4 * mebibyte;
+constexpr std::uint64_t blockBytes = 256 * kibibyte;
+constexpr std::size_t cacheLine = 64;
+
+struct alignas(cacheLine) CacheLine {
+    std::array<std::byte, cacheLine> bytes;
+};
+
+template <typename Number>
+bool isAlignedFor(ByteSpan bytes)
+{
+    return reinterpret_cast<std::uintptr_t>(bytes.data()) % alignof(Number) == 0;
+}
+
+template <typename Number>
+std::span<const Number> viewAs(ByteSpan bytes)
+{
+    return {reinterpret_cast<const Number*>(bytes.data()), bytes.size() / sizeof(Number)};
+}
+
+} // namespace
+
+std::vector<ElementRange> splitIntoChunks(const TensorReader& reader)
+{
+    const std::uint64_t total = reader.elementCount();
+    const std::uint64_t step = reader.seeksCheaply() ? chunkBytes / sizeOf(reader.dtype()) : total;
+    std::vector<ElementRange> chunks;
+    for (std::uint64_t first = 0; first < total; first += step)
+        chunks.push_back({first, std::min(step, total - first)});
+    return chunks;
+}
+
+void forEachBlock(const TensorReader& reader, ElementRange range, const std::stop_token& stop,
+                  const std::function<void(ByteSpan)>& visit)
+{
+    const std::size_t size = sizeOf(reader.dtype());
+    const std::uint64_t step = std::min(blockBytes / size, range.count);
+    const std::size_t lines = step * size / cacheLine + 1;
+    const auto memory = std::make_unique_for_overwrite<CacheLine[]>(lines); // NOLINT(*-avoid-c-arrays): not zeroed.
+    const std::span<std::byte> buffer = std::as_writable_bytes(std::span(memory.get(), lines));
+    for (std::uint64_t done = 0; done < range.count; done += step) {
+        throwIfCancelled(stop);
+        const std::span<std::byte> block = buffer.first(std::min(step, range.count - done) * size);
+        reader.read(range.first + done, block);
+        visit(block);
+    }
+}
+
+void forEachBatch(DType dtype, ByteSpan elements, const std::function<void(std::span<const float>)>& visitFloats,
+                  const std::function<void(std::span<const double>)>& visitDoubles)
+{
+    const std::size_t size = sizeOf(dtype);
+    alignas(cacheLine) std::array<float, kernels::batchSize> floats;
+    alignas(cacheLine) std::array<double, kernels::batchSize> doubles;
+    while (!elements.empty()) {
+        const std::size_t count = std::min(kernels::batchSize, elements.size() / size);
+        const ByteSpan batch = elements.first(count * size);
+        elements = elements.subspan(batch.size());
+        if (dtype == DType::Float32 && isAlignedFor<float>(batch)) {
+            visitFloats(viewAs<float>(batch));
+        } else if (dtype == DType::Float64 && isAlignedFor<double>(batch)) {
+            visitDoubles(viewAs<double>(batch));
+        } else if ((dtype == DType::Float16 || dtype == DType::BFloat16) && isAlignedFor<std::uint16_t>(batch)) {
+            kernels::widenHalves(dtype, viewAs<std::uint16_t>(batch), floats.data());
+            visitFloats(std::span(floats).first(count));
+        } else {
+            decodeElements(dtype, batch, std::span(doubles).first(count));
+            visitDoubles(std::span(doubles).first(count));
+        }
+    }
+}
+
+} // namespace ckpt
