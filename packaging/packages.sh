@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# The Debian 12 packages that the project needs, and how to get them. The scripts beside this one source it.
+# shellcheck disable=SC2034 # The lists are used by those scripts.
+
+build_packages=(
+    g++ cmake ninja-build ccache mold pkg-config
+    qt6-base-dev qt6-qpa-plugins libqcustomplot-dev libgl-dev fonts-dejavu-core
+    libcli11-dev libdeflate-dev libfmt-dev libhdf5-dev libhwy-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
+)
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+install_missing() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not a Debian system. Going on in the hope that it has the equivalents of: $*" >&2
+        return
+    fi
+    local package missing=()
+    for package in "$@"; do
+        if ! dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed; then
+            missing+=("$package")
+        fi
+    done
+    if ((${#missing[@]} > 0)); then
+        echo "Installing: ${missing[*]}"
+        as_root apt-get update -qq
+        as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${missing[@]}"
+    fi
+}
+
+# build ROOT [TARGET...]
+build() {
+    local root=$1
+    shift
+    if [[ ! -f $root/build/build.ninja ]]; then
+        cmake -S "$root" --preset default
+    fi
+    cmake --build "$root/build" -- "$@"
+}
