@@ -1,1 +1,3 @@
 add_subdirectory(compression)
+add_subdirectory(numpy)
+add_subdirectory(zip)
