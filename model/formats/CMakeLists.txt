@@ -1,11 +1,11 @@
 add_subdirectory(contract)
+add_subdirectory(impostors)
 
 add_layer(formats
     SOURCES
-        impostors.cpp impostors.h
         registry.cpp registry.h
     PUBLIC ckpt::format_contract
-    PRIVATE ckpt::compression fmt::fmt
+    PRIVATE ckpt::impostors
 )
 
 # Private, so that nothing above this layer can ask which format is open.

@@ -1,6 +1,6 @@
 #include "model/formats/registry.h"
 
-#include "model/formats/impostors.h"
+#include "model/formats/impostors/impostors.h"
 #include "model/formats/safetensors/safetensors_format.h"
 #include "model/io/error.h"
 
@@ -9,21 +9,17 @@
 namespace ckpt {
 namespace {
 
-void readInto(CheckpointBuilder& builder, const Input& input)
+void report(CheckpointBuilder& builder, impostors::Diagnosis diagnosis)
 {
-    if (reportMangling(input, builder))
-        return;
-    if (const Format* format = formatOf(input))
-        format->read(input, builder);
-    else
-        reportImpostor(input, builder);
+    if (diagnosis.format)
+        builder.setFormat(*diagnosis.format);
+    builder.report(std::move(diagnosis.finding));
 }
 
 /// Runs `read`, and turns a failure into a finding. Damage keeps what was read before it.
 template <typename Read>
-SharedCheckpoint build(const std::string& path, const std::stop_token& stop, Read read)
+void attempt(CheckpointBuilder& builder, Read read)
 {
-    CheckpointBuilder builder(path, stop);
     const auto giveUp = [&](const Error& error) {
         if (error.kind() == ErrorKind::Cancelled)
             throw error;
@@ -32,14 +28,53 @@ SharedCheckpoint build(const std::string& path, const std::stop_token& stop, Rea
         builder.report(Finding::from(error));
     };
     try {
-        read(builder);
-        builder.draft().throwIfChanged();
+        read();
     } catch (const Error& error) {
         giveUp(error);
     } catch (const std::bad_alloc&) {
-        giveUp(Error(ErrorKind::System, "There is not enough memory to read " + path + "."));
+        giveUp(Error(ErrorKind::System, "There is not enough memory to read " + builder.draft().path() + "."));
     }
-    return std::move(builder).finish();
+}
+
+bool failedToRead(const Checkpoint& draft)
+{
+    const auto isFailure = [](const Finding& finding) { return finding.verdict() >= Verdict::Corrupt; };
+    for (const StorageId id : draft.storageIds()) {
+        if (draft.storage(id).bytes && !draft.storage(id).isWhole())
+            return true; // The builder reports these only at the end.
+    }
+    return std::ranges::any_of(draft.findings(), isFailure);
+}
+
+void readInto(CheckpointBuilder& builder, const Input& input)
+{
+    attempt(builder, [&] {
+        if (std::optional<impostors::Diagnosis> lookalike = impostors::diagnoseLookalike(input))
+            report(builder, std::move(*lookalike));
+        else if (const Format* format = formatOf(input))
+            format->read(input, builder);
+        else
+            report(builder, impostors::diagnoseUnrecognised(input, formatOf));
+    });
+    if (!failedToRead(builder.draft()))
+        return;
+    if (std::optional<impostors::Diagnosis> mangling = impostors::diagnoseMangling(input)) {
+        builder.discardContent(); // Values that survive look plausible, and are wrong.
+        report(builder, std::move(*mangling));
+    }
+}
+
+void readFile(CheckpointBuilder& builder, const std::string& path)
+{
+    const auto file = std::make_shared<const File>(path);
+    builder.addFile(file);
+    readInto(builder, Input(file, file->path()));
+    builder.draft().throwIfChanged();
+}
+
+void readFolder(CheckpointBuilder& builder, const std::string& folder)
+{
+    report(builder, impostors::diagnoseFolder(listFolder(folder), allFormats()));
 }
 
 } // namespace
@@ -70,16 +105,18 @@ const Format* formatOf(const Checkpoint& checkpoint)
 
 SharedCheckpoint openCheckpoint(const std::string& path, const std::stop_token& stop)
 {
-    return build(path, stop, [&](CheckpointBuilder& builder) {
-        const auto file = std::make_shared<const File>(path);
-        builder.addFile(file);
-        readInto(builder, Input(file, file->path()));
-    });
+    const std::optional<FileStamp> stamp = stampOf(path);
+    const auto read = stamp && stamp->kind == EntryKind::Folder ? readFolder : readFile;
+    CheckpointBuilder builder(path, stop);
+    attempt(builder, [&] { read(builder, path); });
+    return std::move(builder).finish();
 }
 
 SharedCheckpoint readCheckpoint(const Input& input, const std::stop_token& stop)
 {
-    return build(input.path, stop, [&](CheckpointBuilder& builder) { readInto(builder, input); });
+    CheckpointBuilder builder(input.path, stop);
+    attempt(builder, [&] { readInto(builder, input); });
+    return std::move(builder).finish();
 }
 
 } // namespace ckpt

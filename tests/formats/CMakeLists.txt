@@ -1,1 +1,2 @@
 add_qt_test(safetensors)
+add_qt_test(impostors)

@@ -1,0 +1,158 @@
+#include "model/formats/impostors/clues.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace ckpt::impostors {
+namespace {
+
+/// A format that we know and do not read.
+struct Foreign {
+    FormatInfo format;
+    std::string_view description;
+    std::string_view remedy;
+    std::string_view snippet{};
+
+    Diagnosis diagnosis() const
+    {
+        return {{.code = FindingCode::UnsupportedFormat,
+                 .message = fmt::format("This is {}, which Checkpoint Browser does not read.", description),
+                 .remedy = std::string(remedy),
+                 .snippet = std::string(snippet)},
+                format};
+    }
+};
+
+constexpr std::string_view openTheOriginal = "Open the checkpoint that it was converted from.";
+constexpr std::string_view saveAsNpz = "Save its arrays as a NumPy archive, and open that.";
+
+constexpr Foreign gguf = {{"gguf", "GGUF"}, "a GGUF model for llama.cpp", openTheOriginal};
+constexpr Foreign ggml = {{"ggml", "GGML"}, "a GGML model, the forerunner of GGUF", openTheOriginal};
+constexpr Foreign liteRt = {{"tflite", "TensorFlow Lite"}, "a TensorFlow Lite model", openTheOriginal};
+constexpr Foreign onnx = {{"onnx", "ONNX"},
+                          "an ONNX model",
+                          saveAsNpz,
+                          "import numpy, onnx\n"
+                          "weights = onnx.load(\"model.onnx\").graph.initializer\n"
+                          "numpy.savez(\"model.npz\", **{w.name: onnx.numpy_helper.to_array(w) for w in weights})"};
+constexpr Foreign jls = {{"jls", "Julia Serialization", Language::Julia},
+                         "a file of Julia's Serialization module (.jls)",
+                         "Load it with the Julia and the packages that wrote it, and save it with JLD2.",
+                         "using Serialization, JLD2\n"
+                         "jldsave(\"model.jld2\"; model = deserialize(\"model.jls\"))"};
+constexpr Foreign tensorFlow = {{"tensorflow-checkpoint", "TensorFlow checkpoint"},
+                                "a TensorFlow checkpoint",
+                                saveAsNpz,
+                                "import numpy, tensorflow as tf\n"
+                                "saved = tf.train.load_checkpoint(\"path/to/ckpt\")  # The name without .index\n"
+                                "names = [n for n, t in saved.get_variable_to_dtype_map().items() if t != tf.string]\n"
+                                "numpy.savez(\"model.npz\", **{n: saved.get_tensor(n) for n in names})"};
+constexpr Foreign savedModel = {{"tensorflow-savedmodel", "TensorFlow SavedModel"},
+                                "a TensorFlow SavedModel",
+                                "Load it in TensorFlow, save its weights as .h5 or .npz, and open that."};
+constexpr Foreign orbax = {{"orbax", "Orbax"},
+                           "an Orbax checkpoint",
+                           "Restore it with Orbax, save its arrays as .npz or safetensors, and open that."};
+constexpr Foreign flax = {{"flax-msgpack", "Flax msgpack"},
+                          "a MessagePack file such as Flax writes",
+                          "Restore it with Flax, save its arrays as .npz or safetensors, and open that."};
+constexpr Foreign distributed = {{"pytorch-distributed", "PyTorch distributed checkpoint"},
+                                 "a PyTorch distributed checkpoint (DCP)",
+                                 "Have PyTorch merge its folder into one file, and open that.",
+                                 "python -m torch.distributed.checkpoint.format_utils dcp_to_torch FOLDER merged.pt"};
+
+/// Protocol buffers have no signature. Both ONNX and SavedModel start with a version as field 1, then a longer field.
+std::optional<int> protobufVersion(std::string_view head)
+{
+    constexpr std::string_view laterFields = "\x12\x1A\x22\x28\x32\x3A\x42";
+    if (head.size() < 8 || head[0] != '\x08' || head[1] < 1 || head[1] > 30 ||
+        !contains(laterFields, head.substr(2, 1)))
+        return std::nullopt;
+    return head[1];
+}
+
+/// A small map whose first key is a short word.
+bool isMessagePack(std::string_view head)
+{
+    const auto byte = [&](std::size_t offset) { return static_cast<unsigned char>(head[offset]); };
+    if (head.size() < 64 || byte(0) <= 0x80 || byte(0) > 0x8F || byte(1) < 0xA3 || byte(1) > 0xBF)
+        return false;
+    return std::ranges::all_of(head.substr(2, byte(1) - 0xA0),
+                               [](char letter) { return letter > ' ' && letter <= '~'; });
+}
+
+bool isTensorFlowPart(const Input& input)
+{
+    constexpr std::string_view tableFooter = "\x57\xFB\x80\x8B\x24\x75\x47\xDB"; // The index is a LevelDB table.
+    const std::string extension = extensionOf(input.path);
+    const bool isData =
+        extension.starts_with(".data-") && contains(extension, "-of-"); // Bare values: only the name tells.
+    return isData || input.head().starts_with("model_checkpoint_path:") || lastBytes(input, 8) == tableFooter;
+}
+
+bool isOrbaxPart(std::string_view head)
+{
+    const bool isDatabase = head.starts_with("\x0C\xDB\x3A\x2A") || head.starts_with("\x0C\xDB\x20\xDE"); // OCDBT
+    return isDatabase || (head.starts_with('{') &&
+                          (contains(head, "\"tree_metadata\"") || contains(head, "\"init_timestamp_nsecs\"")));
+}
+
+const Foreign* foreignFormatOf(const Input& input)
+{
+    const std::string_view head = input.head();
+    if (head.starts_with("GGUF"))
+        return &gguf;
+    if (head.starts_with("lmgg") || head.starts_with("fmgg") || head.starts_with("tjgg"))
+        return &ggml;
+    if (head.starts_with("7JL"))
+        return &jls;
+    if (hasAt(head, 4, "TFL3"))
+        return &liteRt;
+    if (isTensorFlowPart(input))
+        return &tensorFlow;
+    if (isOrbaxPart(head))
+        return &orbax;
+    if (const std::optional<int> version = protobufVersion(head))
+        return version == 1 ? &savedModel : &onnx;
+    return isMessagePack(head) ? &flax : nullptr;
+}
+
+} // namespace
+
+std::optional<Diagnosis> diagnoseLookalike(const Input& input)
+{
+    // The metadata is a pickle. A data file is many PyTorch files end to end, with no mark of its own but its name.
+    const std::string_view head = input.head();
+    const bool isMetadata =
+        head.starts_with('\x80') && contains(head.substr(0, 64), "torch.distributed.checkpoint.metadata");
+    const bool isData = head.starts_with("PK\3\4") && extensionOf(input.path) == ".distcp";
+    return isMetadata || isData ? std::optional(distributed.diagnosis()) : std::nullopt;
+}
+
+std::optional<Diagnosis> diagnoseForeignFormat(const Input& input)
+{
+    const Foreign* foreign = foreignFormatOf(input);
+    return foreign ? std::optional(foreign->diagnosis()) : std::nullopt;
+}
+
+std::optional<Diagnosis> diagnoseForeignFolder(std::span<const std::string> names)
+{
+    constexpr auto markers = std::to_array<std::pair<std::string_view, const Foreign*>>({
+        {"saved_model.pb", &savedModel},
+        {"saved_model.pbtxt", &savedModel},
+        {".distcp", &distributed},
+        {"_CHECKPOINT_METADATA", &orbax},
+        {"_METADATA", &orbax},
+        {"manifest.ocdbt", &orbax},
+        {".index", &tensorFlow},
+    });
+    for (const auto& marker : markers) {
+        if (std::ranges::any_of(names, [&](const std::string& name) { return name.ends_with(marker.first); }))
+            return marker.second->diagnosis();
+    }
+    return std::nullopt;
+}
+
+} // namespace ckpt::impostors

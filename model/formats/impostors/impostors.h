@@ -1,0 +1,30 @@
+#pragma once
+
+#include "model/formats/contract/format.h"
+
+/// Explains whatever stands where a checkpoint that we read should be.
+namespace ckpt::impostors {
+
+/// What a file is, as far as we can tell, and what to say about it.
+struct Diagnosis {
+    Finding finding;
+    std::optional<FormatInfo> format{};
+};
+
+/// The table of formats, which lies above this layer. Null where none recognises the bytes.
+using FindFormat = const Format* (*)(const Input& input);
+
+/// A piece of a foreign checkpoint that one of our formats would take for its own. Ask before they do.
+std::optional<Diagnosis> diagnoseLookalike(const Input& input);
+
+/// A file that no format recognises.
+Diagnosis diagnoseUnrecognised(const Input& input, FindFormat findFormat);
+
+/// A checkpoint whose bytes were changed by treating it as text. Ask only about a file that failed to read: a sound
+/// one may hold any bytes at all. If it is mangled, nothing that its reader found can be trusted.
+std::optional<Diagnosis> diagnoseMangling(const Input& input);
+
+/// A folder that holds `names`, and no index of shards.
+Diagnosis diagnoseFolder(std::span<const std::string> names, std::span<const Format* const> formats);
+
+} // namespace ckpt::impostors
