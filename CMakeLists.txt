@@ -15,6 +15,9 @@ include(Layers)
 include(Dependencies)
 
 add_subdirectory(model)
+if(CKPT_WINDOW)
+    add_subdirectory(views)
+endif()
 
 if(CKPT_TESTS)
     enable_testing()

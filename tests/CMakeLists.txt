@@ -13,3 +13,7 @@ endfunction()
 
 add_subdirectory(formats)
 add_subdirectory(interop)
+
+if(CKPT_WINDOW)
+    add_subdirectory(window)
+endif()

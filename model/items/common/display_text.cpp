@@ -1,0 +1,112 @@
+#include "model/items/common/display_text.h"
+
+#include "model/core/text.h"
+#include "model/io/paths.h"
+
+#include <QCoreApplication>
+#include <QFile>
+#include <QLocale>
+
+#include <cmath>
+
+namespace ckpt {
+namespace {
+
+QString formatNumber(double number, int precision)
+{
+    if (std::isnan(number))
+        return QStringLiteral("NaN");
+    if (std::isinf(number))
+        return number < 0 ? QStringLiteral("-Inf") : QStringLiteral("Inf");
+    return QString::number(number, 'g', precision);
+}
+
+} // namespace
+
+QString toQString(std::string_view utf8)
+{
+    return QString::fromUtf8(utf8.data(), static_cast<qsizetype>(utf8.size()));
+}
+
+QString displayName(std::string_view name)
+{
+    return toQString(printable(name));
+}
+
+QString pathToQString(const std::string& path)
+{
+    return QFile::decodeName(QByteArray::fromStdString(path));
+}
+
+std::string pathFromQString(const QString& path)
+{
+    return QFile::encodeName(path).toStdString();
+}
+
+QString displayFileName(const std::string& path)
+{
+    const std::string name = fileNameOf(path);
+    return displayName(name.empty() ? path : name);
+}
+
+QString countText(std::uint64_t count)
+{
+    return toQString(readableCount(count));
+}
+
+QString exactCountText(std::uint64_t count)
+{
+    return toQString(groupDigits(count));
+}
+
+QString sizeText(std::uint64_t bytes)
+{
+    return toQString(readableSize(bytes));
+}
+
+QString exactSizeText(std::uint64_t bytes)
+{
+    return countedText(bytes, QCoreApplication::translate("ckpt", "%1 byte"),
+                       QCoreApplication::translate("ckpt", "%1 bytes"));
+}
+
+QString countedText(std::uint64_t count, const QString& singular, const QString& plural)
+{
+    return (count == 1 ? singular : plural).arg(exactCountText(count));
+}
+
+QString numberText(double number, int digits)
+{
+    return formatNumber(number, digits);
+}
+
+QString exactNumberText(double number)
+{
+    return formatNumber(number, QLocale::FloatingPointShortest);
+}
+
+QString noFigure()
+{
+    return QStringLiteral("–");
+}
+
+QString plainToolTip(const QString& text)
+{
+    constexpr qsizetype longestUnwrappedLine = 90;
+    constexpr qsizetype longestToolTip = 2000;
+    if (text.isEmpty())
+        return {};
+    const QString shown = text.size() > longestToolTip ? text.left(longestToolTip) + QStringLiteral("…") : text;
+    qsizetype longest = 0;
+    for (const QStringView line : shown.tokenize(u'\n'))
+        longest = std::max(longest, line.size());
+    return QStringLiteral("<p style='white-space:%1'>%2</p>")
+        .arg(longest > longestUnwrappedLine ? u"pre-wrap" : u"pre", shown.toHtmlEscaped());
+}
+
+QString withoutMnemonics(QString text)
+{
+    return text.replace(u'&', QStringLiteral("&&"));
+}
+
+} // namespace ckpt
