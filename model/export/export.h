@@ -16,6 +16,7 @@ struct ExportRequest {
     bool weightsOnly = false;
     std::string stripPrefix{};
     NodeId subtree = rootNode; ///< A group, or one tensor.
+    std::string onlyPrefix{};  ///< Of that group, only the entries whose names start so, such as "encoder.".
     bool replaceTarget = false;
 };
 

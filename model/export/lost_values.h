@@ -2,6 +2,8 @@
 
 #include "model/analysis/scan/scan_results.h"
 
+#include <map>
+
 namespace ckpt {
 
 /// The tensors with a name at or below `top` that are pointer-only or corrupt.
@@ -17,5 +19,8 @@ struct DonorMatch {
 /// one of the donor's tensors.
 std::vector<DonorMatch> matchDonor(const Checkpoint& source, std::span<const TensorId> lost, const Checkpoint& donor,
                                    const ScanResults& donorResults = {});
+
+/// The donor's names for top-level entries that lost their own, where the match leaves no doubt.
+std::map<NodeId, std::string> recoverNames(const Checkpoint& source, const Checkpoint& donor);
 
 } // namespace ckpt

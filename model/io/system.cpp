@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <filesystem>
 #include <thread>
 
 namespace ckpt {
@@ -38,6 +39,12 @@ std::optional<std::uint64_t> freeBytesIn(const std::string& folder)
     if (::statvfs(folder.c_str(), &status) != 0 || status.f_blocks == 0)
         return std::nullopt;
     return status.f_bavail * status.f_frsize;
+}
+
+std::string absolutePath(const std::string& path)
+{
+    std::error_code ignored;
+    return std::filesystem::absolute(path, ignored).lexically_normal();
 }
 
 bool isTerminal(int descriptor)

@@ -13,6 +13,9 @@ unsigned usableCores();
 /// What this user may still write to the file system of `folder`, if it says.
 std::optional<std::uint64_t> freeBytesIn(const std::string& folder);
 
+/// From the root, without "." and "..". Links are left as they are.
+std::string absolutePath(const std::string& path);
+
 bool isTerminal(int descriptor);
 
 /// From now on Ctrl-C, SIGTERM and SIGHUP request a stop through the token; a second one ends the process.

@@ -31,8 +31,8 @@ std::vector<Property> metadataOf(const Checkpoint& content, WritePlan& plan)
         plan.notes.push_back("safetensors holds only tensors, so " + counted(moved, "plain value") +
                              " went into its metadata as text.");
 
-    // Transformers refuses metadata that does not name a framework.
-    if (!metadata.empty() && std::ranges::find(metadata, "format", &Property::name) == metadata.end())
+    // Transformers refuses a file whose metadata does not name a framework.
+    if (std::ranges::find(metadata, "format", &Property::name) == metadata.end())
         metadata.push_back({"format", "pt"});
     return metadata;
 }

@@ -1,0 +1,219 @@
+#include "model/export/edits.h"
+
+#include "model/core/text.h"
+#include "model/io/error.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace ckpt {
+namespace {
+
+constexpr std::string_view choices =
+    "There are two choices: fill them from another checkpoint, such as an earlier save (--fill-from DONOR), or leave "
+    "them out and write what survives (--drop-lost).";
+
+const Finding* firstDamage(const Checkpoint& source, const ScanResults& results)
+{
+    for (const std::span<const Finding> findings : {source.findings(), results.findings()}) {
+        const auto damage = std::ranges::find(findings, Verdict::Corrupt, &Finding::verdict);
+        if (damage != findings.end())
+            return &*damage;
+    }
+    return nullptr;
+}
+
+class Decider {
+public:
+    Decider(const Checkpoint& source, const ScanResults& results, const ExportRequest& request, ExportPreview& preview)
+        : m_source(source),
+          m_results(results),
+          m_request(request),
+          m_preview(preview),
+          m_nodes(selectedNodes(source, request))
+    {
+        m_decisions.edits.devices = request.devices;
+    }
+
+    Decisions decide(Route route, const Effort& effort) &&
+    {
+        std::vector<TensorId> lost = selectedOf(lostTensors(m_source, m_results, m_request.subtree));
+        if (!m_request.donor && !m_request.dropLost)
+            requireNothingLost(lost, route);
+        if (m_request.donor)
+            lost = fill(lost, effort);
+        if (m_request.dropLost)
+            std::ranges::for_each(lost, [this](TensorId id) { drop(id); });
+        if (route == Route::Rebuild)
+            dropUndecodable();
+        noteDamage();
+        if (!m_request.stripPrefix.empty())
+            stripPrefix();
+        return std::move(m_decisions);
+    }
+
+private:
+    std::set<TensorId> selectedTensors() const
+    {
+        std::set<TensorId> tensors;
+        for (const NodeId id : m_nodes) {
+            if (m_source.node(id).kind == NodeKind::Tensor)
+                tensors.insert(m_source.tensorAt(id));
+        }
+        return tensors;
+    }
+
+    std::vector<TensorId> selectedOf(std::vector<TensorId> tensors) const
+    {
+        if (!tensors.empty())
+            std::erase_if(tensors, [selected = selectedTensors()](TensorId id) { return !selected.contains(id); });
+        return tensors;
+    }
+
+    bool coversWholeFile() const { return m_request.subtree == rootNode && m_request.onlyPrefix.empty(); }
+
+    void requireNothingLost(std::span<const TensorId> lost, Route route)
+    {
+        std::vector<std::string> paths;
+        for (const TensorId id : lost) {
+            if (route == Route::Rebuild || !m_source.tensor(id).isPlaceholder)
+                paths.push_back(m_source.pathOf(id));
+        }
+        if (!paths.empty())
+            throw Error(ErrorKind::Refused, fmt::format("The values of {} are not in this file: {}. {}",
+                                                        counted(paths.size(), "tensor"), listInWords(paths), choices));
+        if (const Finding* damage = firstDamage(m_source, m_results); damage && coversWholeFile())
+            throw Error(ErrorKind::Refused,
+                        fmt::format("{} Entries may have been lost without a trace. {}", damage->message, choices));
+        if (!lost.empty())
+            m_preview.notes.push_back("The values of " + counted(lost.size(), "placeholder") +
+                                      " are in other files, and stay there.");
+    }
+
+    /// Returns the tensors that the donor does not have.
+    std::vector<TensorId> fill(std::span<const TensorId> lost, const Effort& effort)
+    {
+        const Checkpoint& donor = *m_request.donor;
+        std::vector<TensorId> unmatched;
+        std::vector<std::string> obstacles;
+        for (const DonorMatch& match :
+             matchDonor(m_source, lost, donor, scanAll(donor, {.statistics = false}, effort))) {
+            if (!match.donorName) {
+                unmatched.push_back(match.lost);
+                obstacles.push_back(m_source.pathOf(match.lost) + " (" + match.obstacle + ")");
+                continue;
+            }
+            const TensorId from = donor.tensorAt(*match.donorName);
+            m_decisions.donorTensors.emplace(match.lost, from);
+            m_decisions.edits.fills.emplace(match.lost, TensorReader(donor, from));
+            m_preview.fills.push_back({m_source.pathOf(match.lost), donor.pathOf(*match.donorName)});
+        }
+        if (!unmatched.empty() && !m_request.dropLost)
+            throw Error(ErrorKind::Refused,
+                        fmt::format("{} has no match for {}: {}. Use another donor, or leave them out (--drop-lost).",
+                                    donor.path(), counted(unmatched.size(), "lost tensor"), listInWords(obstacles)));
+
+        m_preview.notes.push_back(m_preview.fills.empty()
+                                      ? "Nothing is taken from " + donor.path() + "."
+                                      : fmt::format("The values of {} come from {}. They are the donor's values, not "
+                                                    "the lost ones.",
+                                                    counted(m_preview.fills.size(), "tensor"), donor.path()));
+        m_decisions.edits.renames = recoverNames(m_source, donor);
+        for (const auto& [node, name] : m_decisions.edits.renames)
+            m_preview.notes.push_back(
+                fmt::format("{} had lost its name, and takes the donor's: {}.", m_source.pathOf(node), name));
+        return unmatched;
+    }
+
+    void drop(TensorId id)
+    {
+        m_decisions.edits.drops.insert(id);
+        m_preview.dropped.push_back(m_source.pathOf(id));
+    }
+
+    /// An edit copies such values without looking at them. A new file would have to understand them.
+    void dropUndecodable()
+    {
+        std::vector<std::string> paths;
+        for (const TensorId id : selectedTensors()) {
+            if (m_results.statusOf(m_source, id) != TensorStatus::Unsupported)
+                continue;
+            paths.push_back(fmt::format("{} ({})", m_source.pathOf(id), m_source.tensor(id).dtypeName()));
+            drop(id);
+        }
+        if (!paths.empty() && !m_request.dropLost)
+            throw Error(ErrorKind::Refused, "These values cannot be decoded, and so cannot go into a new file: " +
+                                                listInWords(paths) + ". They can be left out (--drop-lost).");
+    }
+
+    void noteDamage()
+    {
+        const Finding* damage = firstDamage(m_source, m_results);
+        if (!damage || !coversWholeFile())
+            return;
+        if (m_source.tensorIds().size() == 0)
+            throw Error(ErrorKind::Refused, damage->message + " No tensor survives to be exported.");
+        m_preview.notes.emplace_back("The source is damaged. Whatever it lost without a trace is missing here too.");
+    }
+
+    void stripPrefix()
+    {
+        const std::string& prefix = m_request.stripPrefix;
+        std::map<NodeId, std::string>& renames = m_decisions.edits.renames;
+        std::set<NodeId> parents;
+        for (const NodeId id : m_nodes) {
+            const Node& node = m_source.node(id);
+            if (node.name.kind == Segment::Kind::Field || !node.name.text.starts_with(prefix) ||
+                node.name.text == prefix)
+                continue;
+            renames[id] = node.name.text.substr(prefix.size());
+            parents.insert(node.parent);
+        }
+        for (const NodeId parent : parents) {
+            std::set<std::string_view> names;
+            for (const NodeId id : m_source.children(parent)) {
+                const std::string& name = renames.contains(id) ? renames[id] : m_source.node(id).name.text;
+                if (!names.insert(name).second)
+                    throw Error(ErrorKind::Refused,
+                                fmt::format("Without the prefix {} two entries would be called {}.", prefix, name));
+            }
+        }
+        if (parents.empty())
+            m_preview.notes.push_back(fmt::format("No key starts with {}, so none is renamed.", prefix));
+    }
+
+    const Checkpoint& m_source;
+    const ScanResults& m_results;
+    const ExportRequest& m_request;
+    ExportPreview& m_preview;
+    std::vector<NodeId> m_nodes;
+    Decisions m_decisions;
+};
+
+} // namespace
+
+std::vector<NodeId> selectedNodes(const Checkpoint& source, const ExportRequest& request)
+{
+    if (source.node(request.subtree).kind != NodeKind::Group)
+        return {request.subtree};
+    std::vector<NodeId> nodes;
+    for (const NodeId child : source.children(request.subtree)) {
+        if (!source.node(child).name.text.starts_with(request.onlyPrefix))
+            continue;
+        const std::vector<NodeId> below = source.subtree(child);
+        nodes.insert(nodes.end(), below.begin(), below.end());
+    }
+    // Views into a tensor travel with it, unless they themselves are what was asked for.
+    if (source.node(request.subtree).role != NodeRole::Part)
+        std::erase_if(nodes, [&](NodeId id) { return source.node(id).role == NodeRole::Part; });
+    return nodes;
+}
+
+Decisions decide(const Checkpoint& source, const ScanResults& results, const ExportRequest& request, Route route,
+                 const Effort& effort, ExportPreview& preview)
+{
+    return Decider(source, results, request, preview).decide(route, effort);
+}
+
+} // namespace ckpt

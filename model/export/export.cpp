@@ -1,0 +1,213 @@
+#include "model/export/export.h"
+
+#include "model/core/text.h"
+#include "model/export/content.h"
+#include "model/export/read_back.h"
+#include "model/export/target.h"
+#include "model/formats/registry.h"
+#include "model/io/atomic_output.h"
+#include "model/io/error.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace ckpt {
+namespace {
+
+/// Adds cancelling and progress to a writer, which then needs to know of neither.
+class WatchedSink final : public ByteSink {
+public:
+    WatchedSink(ByteSink& sink, std::stop_token stop, std::function<void(std::uint64_t)> onWritten)
+        : m_sink(sink), m_stop(std::move(stop)), m_onWritten(std::move(onWritten))
+    {
+    }
+
+    std::uint64_t size() const override { return m_sink.size(); }
+    void overwrite(std::uint64_t offset, ByteSpan bytes) override { m_sink.overwrite(offset, bytes); }
+
+    void write(ByteSpan bytes) override
+    {
+        throwIfCancelled(m_stop);
+        m_sink.write(bytes);
+        if (size() - m_reported >= mebibyte)
+            m_onWritten(size() - std::exchange(m_reported, size()));
+    }
+
+private:
+    ByteSink& m_sink;
+    std::stop_token m_stop;
+    std::function<void(std::uint64_t)> m_onWritten;
+    std::uint64_t m_reported = 0;
+};
+
+const Format& readerOf(const Checkpoint& checkpoint)
+{
+    checkpoint.throwIfChanged();
+    const Format* format = formatOf(checkpoint);
+    for (const Finding& finding : checkpoint.findings()) {
+        if (!format || (finding.verdict() == Verdict::Unsupported && finding.tensors.empty()))
+            throw Error(ErrorKind::Refused, fmt::format("{} cannot be used. {}", checkpoint.path(), finding.message));
+    }
+    if (!format)
+        throw Error(ErrorKind::Refused, checkpoint.path() + " is not a file that can be exported.");
+    return *format;
+}
+
+ScanResults checkIntegrity(const Checkpoint& source, const Effort& effort)
+{
+    ScanResults results = scanAll(source, {.statistics = false}, effort);
+    if (!results.isComplete())
+        throw Error(ErrorKind::Refused, results.findings().back().message);
+    return results;
+}
+
+void describeMoves(const Checkpoint& source, const DeviceMap& devices, const Format& format, ExportPreview& preview)
+{
+    bool asksForDevice = devices.otherDevices && devices.otherDevices->isDevice();
+    for (const DeviceUse& use : deviceUses(source)) {
+        Placement target = devices.targetOf(use.device);
+        if (target == use.device)
+            continue;
+        if (target.isDevice() && !format.writesDevices)
+            throw Error(ErrorKind::Refused,
+                        fmt::format("{} cannot record a device such as {}. Export to the CPU, and move the model after "
+                                    "loading it.",
+                                    format.name, target.toString()));
+        preview.moves.push_back({use, std::move(target)});
+    }
+    for (const DeviceMap::Rule& rule : devices.rules)
+        asksForDevice = asksForDevice || rule.to.isDevice();
+
+    if (asksForDevice && !format.writesDevices)
+        preview.notes.push_back(
+            fmt::format("{} cannot record a device; the loader decides where it goes.", format.name));
+    if (preview.moves.empty())
+        preview.notes.emplace_back(source.devices().empty()
+                                       ? "Nothing moves: the source is all on the CPU, which only a map of cpu changes."
+                                       : "Nothing moves: every device stays as it is.");
+}
+
+} // namespace
+
+struct Export::Plan {
+    SharedCheckpoint source;
+    ExportRequest request;
+    const Format* format = nullptr;
+    ExportPreview preview{};
+    Decisions decisions{};
+    SharedCheckpoint content{}; ///< Null where the source's own bytes are edited.
+    WritePlan files{};
+
+    bool planEdit(const ScanResults& results, const Effort& effort)
+    {
+        ExportPreview draft = preview;
+        decisions = decide(*source, results, request, Route::Edit, effort, draft);
+        std::optional<WritePlan> edited = format->edit(*source, decisions.edits, effort.stop);
+        if (edited) {
+            files = std::move(*edited);
+            preview = std::move(draft);
+        }
+        return edited.has_value();
+    }
+
+    void planRebuild(const ScanResults& results, const Effort& effort, bool keepsFormat)
+    {
+        if (!format->write)
+            throw Error(ErrorKind::Refused,
+                        fmt::format("This export needs a new file, and {} files can only be edited. End the name in an "
+                                    "extension such as .pt or .safetensors.",
+                                    format->name));
+        decisions = decide(*source, results, request, Route::Rebuild, effort, preview);
+        content = buildContent(*source, request, decisions, keepsFormat, preview);
+        files = format->write(*content);
+        if (!format->writesDevices && !content->devices().empty())
+            preview.notes.push_back(
+                fmt::format("{} cannot record a device, so everything loads on the CPU.", format->name));
+    }
+
+    Promise promise() const
+    {
+        static const Edits none;
+        return content ? Promise{*content, none, files, format->writesDevices}
+                       : Promise{*source, decisions.edits, files};
+    }
+
+    void throwIfInputsChanged() const
+    {
+        source->throwIfChanged();
+        if (request.donor)
+            request.donor->throwIfChanged();
+    }
+
+    void writeAndVerify(AtomicOutput& output, const Effort& effort, const ProgressCallback& onProgress) const
+    {
+        Progress progress = {.total = 2 * files.size};
+        const auto advance = [&](std::uint64_t bytes) {
+            progress.done = std::min(progress.done + bytes, progress.total);
+            if (onProgress)
+                onProgress(progress);
+        };
+        for (const PlannedFile& planned : files.files) {
+            FileSink& file = output.addFile(planned.name);
+            WatchedSink sink(file, effort.stop, advance);
+            planned.write(sink);
+            file.flush();
+        }
+        const std::string draft =
+            writesFolder(files) ? joinPath(output.draftPath(), files.files.back().name) : output.draftPath();
+        verifyReadBack(*openCheckpoint(draft, effort.stop), promise(), effort, advance);
+    }
+};
+
+Export::Export(SharedCheckpoint source, ExportRequest request, const Effort& effort, const ScanResults& known)
+    : m_plan(std::make_unique<Plan>(Plan{std::move(source), std::move(request)}))
+{
+    Plan& plan = *m_plan;
+    const Format& sourceFormat = readerOf(*plan.source);
+    if (plan.request.donor)
+        readerOf(*plan.request.donor);
+    requireNotAnInput(*plan.source, plan.request);
+
+    plan.format = &formatForTarget(*plan.source, sourceFormat, plan.request.target);
+    plan.preview.formatName = plan.format->name;
+    describeMoves(*plan.source, plan.request.devices, *plan.format, plan.preview);
+
+    const ScanResults results = known.isComplete() ? known : checkIntegrity(*plan.source, effort);
+    const bool keepsFormat = plan.format == &sourceFormat;
+    const bool keepsAll =
+        !plan.request.weightsOnly && plan.request.subtree == rootNode && plan.request.onlyPrefix.empty();
+    if (!(keepsFormat && keepsAll && plan.format->edit && plan.planEdit(results, effort)))
+        plan.planRebuild(results, effort, keepsFormat);
+
+    plan.preview.size = plan.files.size;
+    plan.preview.notes.insert(plan.preview.notes.end(), plan.files.notes.begin(), plan.files.notes.end());
+    requireRoomFor(plan.files, plan.request);
+}
+
+Export::Export(Export&&) noexcept = default;
+Export::~Export() = default;
+
+const ExportPreview& Export::preview() const
+{
+    return m_plan->preview;
+}
+
+void Export::run(const Effort& effort, const ProgressCallback& onProgress)
+{
+    const Plan& plan = *m_plan;
+    AtomicOutput output(plan.request.target,
+                        writesFolder(plan.files) ? AtomicOutput::Kind::Folder : AtomicOutput::Kind::File);
+    try {
+        plan.writeAndVerify(output, effort, onProgress);
+    } catch (const Error&) {
+        plan.throwIfInputsChanged(); // If they did, that is the cause, and the error only a symptom.
+        throw;
+    }
+    plan.throwIfInputsChanged();
+    throwIfCancelled(effort.stop);
+    requireNotAnInput(*plan.source, plan.request);
+    output.commit(plan.request.replaceTarget ? IfExists::Replace : IfExists::Refuse);
+}
+
+} // namespace ckpt

@@ -1,0 +1,218 @@
+#include "model/export/read_back.h"
+
+#include "model/analysis/statistics/blocks.h"
+#include "model/io/error.h"
+
+#include <algorithm>
+#include <mutex>
+#include <unordered_map>
+
+namespace ckpt {
+namespace {
+
+[[noreturn]] void reject(const std::string& reason)
+{
+    throw Error(ErrorKind::Refused, "The new file did not read back correctly, so it was discarded. " + reason);
+}
+
+TensorReader bytesOf(const Checkpoint& checkpoint, const TensorView& view)
+{
+    const SharedBytes& storage = checkpoint.storage(view.storage).bytes;
+    const SharedBytes bytes = view.dtype == DType::Unknown ? storage : slice(storage, view.span());
+    return {bytes, DType::UInt8, {bytes->size()}};
+}
+
+/// Whether equal stored bytes mean equal tensors, and cost no more to compare. That covers tensors that we cannot
+/// decode, and those with far more elements than bytes.
+bool areStoredAlike(const Checkpoint& a, const Tensor& left, const Checkpoint& b, const Tensor& right)
+{
+    const auto alike = [&](const TensorView* x, const TensorView* y) {
+        return x->dtype == y->dtype && x->shape == y->shape && x->strides == y->strides &&
+               a.storage(x->storage).byteOrder == b.storage(y->storage).byteOrder &&
+               x->span().size <= elementCount(x->shape) * sizeOf(x->dtype);
+    };
+    const auto layoutOf = [](const Tensor& tensor) {
+        return tensor.sparsity ? std::optional(tensor.sparsity->layout) : std::nullopt;
+    };
+    return left.shape() == right.shape() && !left.quantization && !right.quantization &&
+           left.negated == right.negated && left.conjugated == right.conjugated && layoutOf(left) == layoutOf(right) &&
+           std::ranges::equal(left.views(), right.views(), alike);
+}
+
+class ReadBack {
+public:
+    ReadBack(const Checkpoint& written, const Promise& promise) : m_written(written), m_promise(promise)
+    {
+        for (const NodeId id : written.subtree()) {
+            if (written.node(id).kind == NodeKind::Tensor)
+                m_unclaimed[written.flatNameOf(id)].push_back(written.tensorAt(id));
+        }
+    }
+
+    void checkDevices() const
+    {
+        std::set<Placement> planned = {m_promise.edits.devices.targetOf(Placement::cpu())};
+        for (const Placement& device : m_promise.origin.devices())
+            planned.insert(m_promise.edits.devices.targetOf(device));
+        for (const Placement& device : m_written.devices()) {
+            if (!planned.contains(device))
+                reject("It still asks for " + device.toString() + ".");
+        }
+    }
+
+    void pairTensors()
+    {
+        const Checkpoint& origin = m_promise.origin;
+        for (const NodeId id : origin.subtree()) {
+            const Node& node = origin.node(id);
+            if (node.kind != NodeKind::Tensor || m_promise.edits.drops.contains(origin.tensorAt(id)))
+                continue;
+            if (node.role == NodeRole::Content ||
+                (node.role == NodeRole::Metadata && m_unclaimed.contains(promisedName(id))))
+                pair(origin.tensorAt(id), promisedName(id));
+        }
+    }
+
+    void compare(const Effort& effort, const std::function<void(std::uint64_t)>& onCompared) const
+    {
+        std::mutex mutex;
+        parallelFor(m_chunks.size(), effort, [&](std::size_t i) {
+            const Pair& pair = m_pairs[m_chunks[i].first];
+            const ElementRange range = m_chunks[i].second;
+            compareChunk(pair, range, effort.stop);
+            const std::scoped_lock lock(mutex);
+            onCompared(range.count * sizeOf(pair.found.dtype()));
+        });
+    }
+
+private:
+    struct Pair {
+        TensorId id;
+        TensorReader expected;
+        TensorReader found;
+    };
+
+    std::string promisedName(NodeId id) const
+    {
+        const auto changed = m_promise.plan.flatNames.find(id);
+        return changed == m_promise.plan.flatNames.end() ? renamed(id) : changed->second;
+    }
+
+    std::string renamed(NodeId id) const
+    {
+        const Node& node = m_promise.origin.node(id);
+        const auto rename = m_promise.edits.renames.find(id);
+        std::string name = rename == m_promise.edits.renames.end() ? node.name.text : rename->second;
+        std::ranges::replace(name, '/', '.');
+        return node.parent == rootNode ? name : renamed(node.parent) + "." + name;
+    }
+
+    /// Different paths can share a flat name. They are then paired in the order of the trees.
+    TensorId claim(const std::string& name)
+    {
+        std::vector<TensorId>& tensors = m_unclaimed[name];
+        if (tensors.empty())
+            reject("It lacks " + name + ".");
+        const TensorId first = tensors.front();
+        tensors.erase(tensors.begin());
+        return first;
+    }
+
+    void pair(TensorId id, const std::string& name)
+    {
+        const TensorId foundId = claim(name);
+        if (!m_paired.emplace(id, foundId).second)
+            return;
+        const Checkpoint& origin = m_promise.origin;
+        const Tensor& expected = origin.tensor(id);
+        const Tensor& found = m_written.tensor(foundId);
+        const auto fill = m_promise.edits.fills.find(id);
+        const bool isFilled = fill != m_promise.edits.fills.end();
+        if (found.status != (isFilled ? TensorStatus::Ok : expected.status))
+            reject(name + " is " + std::string(nameOf(found.status)) + " in it.");
+        if (isFilled) {
+            addPair(id, fill->second, TensorReader(m_written, foundId));
+            return;
+        }
+
+        if (m_promise.keepsDevices &&
+            m_written.placementOf(foundId) != m_promise.edits.devices.targetOf(origin.placementOf(id)))
+            reject(name + " is on " + m_written.placementOf(foundId).toString() + " in it.");
+        const bool haveBytes =
+            origin.storage(expected.view.storage).bytes && m_written.storage(found.view.storage).bytes;
+        if (haveBytes && areStoredAlike(origin, expected, m_written, found)) {
+            for (std::size_t i = 0; i < found.views().size(); ++i)
+                addPair(id, bytesOf(origin, *expected.views()[i]), bytesOf(m_written, *found.views()[i]));
+        } else if (found.status == TensorStatus::Ok) {
+            addPair(id, TensorReader(origin, id), TensorReader(m_written, foundId));
+        }
+    }
+
+    void addPair(TensorId id, const TensorReader& expected, const TensorReader& found)
+    {
+        if (expected.dtype() != found.dtype() || expected.shape() != found.shape())
+            reject(m_promise.origin.pathOf(id) + " has another dtype or shape in it.");
+        found.requireWalkable();
+
+        // A compressed side must be read in its own order, and by one thread.
+        const TensorReader& leader = expected.seeksCheaply() ? found : expected;
+        const std::vector<std::size_t> order = leader.memoryOrder();
+        for (const ElementRange& range : splitIntoChunks(leader))
+            m_chunks.emplace_back(m_pairs.size(), range);
+        m_pairs.push_back({id, expected.permuted(order), found.permuted(order)});
+    }
+
+    void compareChunk(const Pair& pair, ElementRange range, const std::stop_token& stop) const
+    {
+        const std::size_t size = sizeOf(pair.found.dtype());
+        const bool inOrder = pair.expected.isContiguous() && pair.found.isContiguous();
+        const std::uint64_t step = (inOrder ? 128 * kibibyte : 4 * mebibyte) / size;
+        Bytes expected;
+        Bytes found;
+        for (std::uint64_t done = 0; done < range.count; done += step) {
+            throwIfCancelled(stop);
+            expected.resize(std::min(step, range.count - done) * size);
+            found.resize(expected.size());
+            pair.expected.read(range.first + done, expected);
+            pair.found.read(range.first + done, found);
+            if (asText(expected) != asText(found))
+                reject("The values of " + m_promise.origin.pathOf(pair.id) + " differ.");
+        }
+    }
+
+    const Checkpoint& m_written;
+    const Promise& m_promise;
+    std::unordered_map<std::string, std::vector<TensorId>> m_unclaimed;
+    std::set<std::pair<TensorId, TensorId>> m_paired;
+    std::vector<Pair> m_pairs;
+    std::vector<std::pair<std::size_t, ElementRange>> m_chunks;
+};
+
+void checkIntegrity(const Checkpoint& written, const Effort& effort)
+{
+    const auto check = [](const Finding& finding) {
+        if (finding.verdict() >= Verdict::Corrupt)
+            reject(finding.message);
+    };
+    std::ranges::for_each(written.findings(), check);
+    const ScanResults results = scanAll(written, {.statistics = false}, effort);
+    std::ranges::for_each(results.findings(), check);
+    for (const TensorId id : written.tensorIds()) {
+        if (const TensorResult* result = results.find(id); result && result->fault)
+            check(*result->fault);
+    }
+}
+
+} // namespace
+
+void verifyReadBack(const Checkpoint& written, const Promise& promise, const Effort& effort,
+                    const std::function<void(std::uint64_t)>& onCompared)
+{
+    checkIntegrity(written, effort);
+    ReadBack readBack(written, promise);
+    readBack.checkDevices();
+    readBack.pairTensors();
+    readBack.compare(effort, onCompared);
+}
+
+} // namespace ckpt

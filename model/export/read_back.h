@@ -1,0 +1,21 @@
+#pragma once
+
+#include "model/analysis/scan/scan.h"
+#include "model/formats/contract/write_plan.h"
+
+namespace ckpt {
+
+/// What a written file must hold: the tensors of `origin` after `edits`, under the names that `plan` promised.
+struct Promise {
+    const Checkpoint& origin;
+    const Edits& edits;
+    const WritePlan& plan;
+    bool keepsDevices = true;
+};
+
+/// Throws unless `written` is undamaged, asks for no other device than was planned, and has every promised tensor
+/// with the same elements, bit for bit. `onCompared` is called from any thread, one at a time.
+void verifyReadBack(const Checkpoint& written, const Promise& promise, const Effort& effort,
+                    const std::function<void(std::uint64_t bytes)>& onCompared);
+
+} // namespace ckpt
