@@ -18,6 +18,7 @@ add_subdirectory(model)
 if(CKPT_WINDOW)
     add_subdirectory(views)
 endif()
+add_subdirectory(app)
 
 if(CKPT_TESTS)
     enable_testing()

@@ -1,0 +1,88 @@
+#include "app/cli/console.h"
+
+#include "model/core/text.h"
+#include "model/io/error.h"
+#include "model/io/system.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+
+namespace ckpt::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string_view environment(const char* name)
+{
+    const char* value = std::getenv(name);
+    return value ? value : "";
+}
+
+bool understandsEscapes(std::FILE* stream)
+{
+    return isTerminal(::fileno(stream)) && environment("TERM") != "dumb";
+}
+
+TextStyle styleFor(std::FILE* stream)
+{
+    return {.colour = understandsEscapes(stream) && environment("NO_COLOR").empty()};
+}
+
+} // namespace
+
+Console::Console()
+    : m_style(styleFor(stdout)),
+      m_messageStyle(styleFor(stderr)),
+      m_effort{.stop = stopOnInterrupt()},
+      m_canDrawProgress(understandsEscapes(stderr))
+{
+}
+
+void Console::print(std::string_view text)
+{
+    clearProgress();
+    if (std::fwrite(text.begin(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
+        throwSystemError("Cannot write the report");
+}
+
+void Console::note(std::string_view sentence)
+{
+    clearProgress();
+    std::fputs((m_messageStyle.paint(sentence) + "\n").c_str(), stderr);
+}
+
+void Console::error(std::string_view sentence)
+{
+    clearProgress();
+    std::fputs((m_messageStyle.paint("error: ", Tone::Bad) + m_messageStyle.paint(sentence) + "\n").c_str(), stderr);
+}
+
+ProgressCallback Console::progress(std::string activity)
+{
+    if (!m_canDrawProgress)
+        return {};
+    m_nextDraw = Clock::now() + 300ms;
+    return [this, activity = std::move(activity)](Progress progress) { drawProgress(activity, progress); };
+}
+
+void Console::drawProgress(std::string_view activity, Progress progress)
+{
+    constexpr std::size_t barWidth = 24;
+    if (Clock::now() < m_nextDraw || progress.total == 0)
+        return;
+    m_nextDraw = Clock::now() + 100ms;
+    const double share = std::min(static_cast<double>(progress.done) / static_cast<double>(progress.total), 1.0);
+    const std::string bar(static_cast<std::size_t>(share * barWidth), '#');
+    std::fputs(fmt::format("\r{} [{:-<{}}] {:3.0f}%", printable(activity), bar, barWidth, 100 * share).c_str(), stderr);
+    m_progressIsShown = true;
+}
+
+void Console::clearProgress()
+{
+    if (std::exchange(m_progressIsShown, false))
+        std::fputs("\r\x1b[K", stderr);
+}
+
+} // namespace ckpt::cli

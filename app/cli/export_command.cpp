@@ -1,0 +1,130 @@
+#include "app/cli/export_command.h"
+
+#include "model/core/text.h"
+#include "model/export/export.h"
+#include "model/formats/registry.h"
+#include "model/io/error.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace ckpt::cli {
+namespace {
+
+Placement parseDevice(const std::string& text)
+{
+    if (const std::optional<Placement> placement = Placement::parse(text))
+        return *placement;
+    throw Error(ErrorKind::Refused, fmt::format("'{}' is not a device. Write cpu or cuda:N.", text));
+}
+
+/// A source may name any device, but a mistyped target would give a file that nothing loads.
+Placement parseTarget(const std::string& text)
+{
+    constexpr auto kinds = std::to_array<std::string_view>({"cpu", "cuda", "mps", "xpu"});
+    Placement target = parseDevice(text);
+    if (std::ranges::find(kinds, target.kind) == kinds.end())
+        throw Error(ErrorKind::Refused, fmt::format("'{}' is not a device to export to. Write cpu or cuda:N.", text));
+    if (!target.index && (target.kind == "cuda" || target.kind == "xpu"))
+        target.index = 0;
+    return target;
+}
+
+DeviceMap parseDeviceMap(const std::string& to, const std::vector<std::string>& maps)
+{
+    DeviceMap devices = maps.empty() ? DeviceMap::allToCpu() : DeviceMap();
+    if (!to.empty())
+        devices.otherDevices = parseTarget(to);
+    for (const std::string& map : maps) {
+        const std::size_t equals = map.find('=');
+        if (equals == std::string::npos)
+            throw Error(ErrorKind::Refused, fmt::format("--map takes FROM=TO, such as cuda:2=cuda:0, not '{}'.", map));
+        const DeviceMap::Rule rule = {parseDevice(map.substr(0, equals)), parseTarget(map.substr(equals + 1))};
+        const auto earlier = std::ranges::find(devices.rules, rule.from, &DeviceMap::Rule::from);
+        if (earlier != devices.rules.end() && earlier->to != rule.to)
+            throw Error(ErrorKind::Refused, "--map sends " + rule.from.toString() + " to two places.");
+        devices.rules.push_back(rule);
+    }
+    return devices;
+}
+
+std::string describe(const ExportPreview& preview, const TextStyle& style)
+{
+    std::string text;
+    for (const auto& [from, to] : preview.moves) {
+        const std::string load = counted(from.tensors, "tensor") + ", " + readableSize(from.bytes);
+        text += fmt::format("Move {} to {}: {}\n", style.paint(from.device.toString()), to.toString(),
+                            from.tensors > 0 ? load : "no tensors, only other objects");
+    }
+    for (const ExportPreview::Fill& fill : preview.fills)
+        text += fmt::format("Fill {} from the donor's {}\n", style.paint(fill.path), style.paint(fill.donorPath));
+    for (const std::string& path : preview.dropped)
+        text += fmt::format("Leave out {}\n", style.paint(path));
+    return text;
+}
+
+class ExportCommand final : public Command {
+public:
+    Usage usage() const override
+    {
+        return {"export", "Write a copy with corrected placement, or in another format",
+                "  checkpoint-cli export model.pt model.cpu.pt\n"
+                "  checkpoint-cli export trainer.states fixed.states --map cuda:2=cuda:0\n"
+                "  checkpoint-cli export model.pt model.safetensors --strip-prefix module.\n"
+                "  checkpoint-cli export broken.jld2 mended.jld2 --fill-from epoch3.jld2"};
+    }
+
+    void declare(Arguments& arguments) override
+    {
+        arguments.positional("IN", m_source, "The checkpoint, which is never changed");
+        arguments.positional("OUT", m_request.target, "The new file; its extension picks the format");
+        arguments.option("--to", "DEVICE", m_to, "Move what was on a device to cpu (the default) or cuda:N");
+        arguments.option("--map", "FROM=TO", m_maps, "Move one device, and without --to no other; may be repeated");
+        arguments.option("--fill-from", "DONOR", m_donor, "Give lost tensors the values of another checkpoint");
+        arguments.flag("--drop-lost", m_request.dropLost, "Leave out lost tensors, and write what survives");
+        arguments.flag("--weights-only", m_request.weightsOnly, "Write only tensors and plain values, and no classes");
+        arguments.option("--strip-prefix", "P", m_request.stripPrefix, "Take P off the keys that start with it");
+        arguments.flag("--force", m_request.replaceTarget, "Replace OUT if it exists");
+        arguments.flag("--dry-run", m_dryRun, "Say what would be done, and write nothing");
+    }
+
+    ExitCode run(Console& console) override
+    {
+        const Effort& effort = console.effort();
+        m_request.devices = parseDeviceMap(m_to, m_maps);
+        if (!m_donor.empty())
+            m_request.donor = openCheckpoint(m_donor, effort.stop);
+        Export job(openCheckpoint(m_source, effort.stop), m_request, effort);
+
+        const ExportPreview& preview = job.preview();
+        console.print(describe(preview, console.style()));
+        for (const std::string& note : preview.notes)
+            console.note(note);
+        if (m_dryRun)
+            return ExitCode::Fine;
+
+        job.run(effort, console.progress("Exporting"));
+        console.print(fmt::format("Wrote {} ({}), and read it back.\n",
+                                  console.style().paint(m_request.target, Tone::Strong), preview.formatName));
+        return ExitCode::Fine;
+    }
+
+private:
+    std::string m_source;
+    std::string m_donor;
+    std::string m_to;
+    std::vector<std::string> m_maps;
+    bool m_dryRun = false;
+    ExportRequest m_request;
+};
+
+} // namespace
+
+std::unique_ptr<Command> exportCommand()
+{
+    return std::make_unique<ExportCommand>();
+}
+
+} // namespace ckpt::cli

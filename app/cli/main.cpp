@@ -1,0 +1,22 @@
+#include "app/cli/check_command.h"
+#include "app/cli/command_line.h"
+#include "app/cli/export_command.h"
+#include "app/cli/show_command.h"
+#include "model/io/system.h"
+
+#include <array>
+
+int main(int argc, char** argv)
+{
+    using namespace ckpt::cli;
+
+    // In the order of --help.
+    const std::array commands = {
+        showCommand(),
+        checkCommand(),
+        exportCommand(),
+    };
+    const ExitCode code = runCommandLine(commands, argc, argv);
+    ckpt::exitIfInterrupted();
+    return static_cast<int>(code);
+}

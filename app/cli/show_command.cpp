@@ -1,0 +1,48 @@
+#include "app/cli/show_command.h"
+
+#include "model/formats/registry.h"
+#include "model/reports/check/check_report.h"
+
+namespace ckpt::cli {
+namespace {
+
+class ShowCommand final : public Command {
+public:
+    Usage usage() const override
+    {
+        return {"show", "Print the tree of a checkpoint, without reading any tensor's values",
+                "  checkpoint-cli show model.safetensors\n"
+                "  checkpoint-cli show --json model.pt | jq -r '.devices[]'"};
+    }
+
+    void declare(Arguments& arguments) override
+    {
+        arguments.positional("FILE", m_path, "A checkpoint, an index of shards, or the folder that holds one");
+        arguments.flag("--json", m_json, "Print one JSON object");
+    }
+
+    ExitCode run(Console& console) override
+    {
+        const SharedCheckpoint checkpoint = openCheckpoint(m_path, console.effort().stop);
+        const ScanResults unscanned;
+        const Diagnosis diagnosis = diagnose(*checkpoint, unscanned);
+        const CheckReport report = {*checkpoint, unscanned, diagnosis};
+        console.print(m_json ? report.toJson() + "\n" : report.toText(console.style(), true));
+        if (diagnosis.verdict == Verdict::Unsupported)
+            console.error(diagnosis.headline);
+        return diagnosis.verdict == Verdict::Unchecked ? ExitCode::Fine : exitCodeOf(diagnosis.verdict);
+    }
+
+private:
+    std::string m_path;
+    bool m_json = false;
+};
+
+} // namespace
+
+std::unique_ptr<Command> showCommand()
+{
+    return std::make_unique<ShowCommand>();
+}
+
+} // namespace ckpt::cli

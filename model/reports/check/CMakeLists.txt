@@ -1,0 +1,8 @@
+add_layer(check_report
+    SOURCES
+        check_json.cpp
+        check_report.h
+        check_text.cpp
+    PUBLIC ckpt::report_common ckpt::scan
+    PRIVATE fmt::fmt
+)

@@ -1,0 +1,106 @@
+#include "model/reports/check/check_report.h"
+
+namespace ckpt {
+namespace {
+
+void writeFigures(JsonWriter& json, const TensorResult& result)
+{
+    const Summary& summary = *result.summary;
+    if (summary.hasFinite()) {
+        json.field("min", summary.min()).field("max", summary.max());
+        json.field("mean", summary.mean()).field("std", summary.deviation());
+    }
+    json.field("nan", summary.nan()).field("inf", summary.inf()).field("zeros", summary.zeros());
+    if (result.histogram)
+        json.arrayField("histogram", result.histogram->counts);
+}
+
+void writeTensor(JsonWriter& json, const CheckReport& report, NodeId name)
+{
+    const Checkpoint& checkpoint = report.checkpoint;
+    const TensorId id = checkpoint.tensorAt(name);
+    const Tensor& tensor = checkpoint.tensor(id);
+    json.beginObject().field("path", checkpoint.pathOf(name));
+    if (name != tensor.mainName)
+        json.field("same_as", checkpoint.pathOf(id));
+    if (checkpoint.node(name).role == NodeRole::Part) {
+        NodeId whole = name;
+        while (checkpoint.node(whole).role == NodeRole::Part)
+            whole = checkpoint.node(whole).parent;
+        json.field("part_of", checkpoint.pathOf(whole));
+    }
+    json.field("dtype", tensor.dtypeName());
+    if (tensor.shapeIsKnown)
+        json.arrayField("shape", tensor.shape());
+    else
+        json.key("shape").null();
+    json.field("placement", checkpoint.placementOf(id).toString());
+    json.field("status", nameOf(report.results.statusOf(checkpoint, id)));
+    if (report.results.summaryOf(id))
+        writeFigures(json, *report.results.find(id));
+    json.endObject();
+}
+
+void writeFinding(JsonWriter& json, const Finding& finding, std::string_view path, bool isFirst)
+{
+    json.beginObject().field("code", nameOf(finding.code)).field("severity", nameOf(finding.severity()));
+    json.field("path", path).field("message", finding.message).field("remedy", finding.remedy);
+    if (isFirst && !finding.snippet.empty())
+        json.field("snippet", finding.snippet);
+    if (isFirst && finding.extent)
+        json.field("offset", finding.extent->range.offset);
+    json.endObject();
+}
+
+} // namespace
+
+void writeFindings(JsonWriter& json, const Checkpoint& checkpoint, std::span<const Finding> findings)
+{
+    json.key("findings").beginArray();
+    for (const Finding& finding : findings) {
+        // A device is a fact about the file, and each tensor's row already has its placement.
+        if (finding.tensors.empty() || finding.code == FindingCode::DeviceTagged) {
+            const NodeId first = finding.tensors.empty() ? rootNode : checkpoint.tensor(finding.tensors[0]).mainName;
+            writeFinding(json, finding, checkpoint.pathOf(finding.node.value_or(first)), true);
+            continue;
+        }
+        for (const TensorId id : finding.tensors)
+            writeFinding(json, finding, checkpoint.pathOf(id), id == finding.tensors.front());
+    }
+    json.endArray();
+}
+
+std::string CheckReport::toJson() const
+{
+    JsonWriter json;
+    json.beginObject().field("schema", reportSchema).field("file", checkpoint.path());
+    json.field("format", checkpoint.format().id).field("verdict", nameOf(diagnosis.verdict));
+    json.field("summary", diagnosis.headline);
+
+    json.key("devices").beginArray();
+    for (const Placement& device : checkpoint.devices())
+        json.value(device.toString());
+    json.endArray();
+
+    const std::vector<NodeId> nodes = checkpoint.subtree();
+    json.key("tensors").beginArray();
+    for (const NodeId id : nodes) {
+        if (checkpoint.node(id).kind == NodeKind::Tensor)
+            writeTensor(json, *this, id);
+    }
+    json.endArray();
+
+    json.key("values").beginArray();
+    for (const NodeId id : nodes) {
+        if (checkpoint.node(id).kind != NodeKind::Value)
+            continue;
+        json.beginObject().field("path", checkpoint.pathOf(id));
+        json.field("text", checkpoint.valueAt(id).toString()).endObject();
+    }
+    json.endArray();
+
+    writeFindings(json, checkpoint, diagnosis.findings);
+    return json.endObject().take();
+}
+
+} // namespace ckpt

@@ -1,0 +1,193 @@
+#include "model/core/text.h"
+#include "model/reports/check/check_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace ckpt {
+namespace {
+
+using Cell = TextTable::Cell;
+
+constexpr std::size_t mostPathsInFinding = 5;
+constexpr std::size_t longestValue = 100;
+
+std::string sparkline(const Histogram& histogram)
+{
+    constexpr std::array bars = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    const auto tallest = static_cast<double>(std::ranges::max(histogram.counts));
+    std::string line;
+    for (const std::uint64_t count : histogram.counts)
+        line += bars.at(count == 0 ? 0 : 1 + static_cast<std::size_t>(7 * static_cast<double>(count) / tallest));
+    return line;
+}
+
+Cell remarkOn(const CheckReport& report, NodeId name)
+{
+    const TensorId id = report.checkpoint.tensorAt(name);
+    if (name != report.checkpoint.tensor(id).mainName)
+        return {"same as " + report.checkpoint.pathOf(id), Tone::Faint};
+    if (const TensorStatus status = report.results.statusOf(report.checkpoint, id); status != TensorStatus::Ok)
+        return {std::string(nameOf(status)), status == TensorStatus::Unsupported ? Tone::Warning : Tone::Bad};
+
+    std::vector<std::string> counts;
+    if (const Summary* summary = report.results.summaryOf(id)) {
+        if (summary->nan() > 0)
+            counts.push_back(groupDigits(summary->nan()) + " NaN");
+        if (summary->inf() > 0)
+            counts.push_back(groupDigits(summary->inf()) + " Inf");
+    }
+    return {join(counts, ", "), Tone::Bad};
+}
+
+std::vector<Cell> tensorRow(const CheckReport& report, NodeId name, Cell label)
+{
+    const TensorId id = report.checkpoint.tensorAt(name);
+    const Tensor& tensor = report.checkpoint.tensor(id);
+    const Summary* summary = report.results.summaryOf(id);
+    const auto figure = [&](double (Summary::*member)() const) {
+        return Cell{summary && summary->hasFinite() ? shortNumber((summary->*member)()) : ""};
+    };
+    const TensorResult* result = report.results.find(id);
+    return {std::move(label),
+            {std::string(tensor.dtypeName())},
+            {tensor.shapeIsKnown ? shapeText(tensor.shape()) : "?"},
+            {report.checkpoint.placementOf(id).toString()},
+            figure(&Summary::min),
+            figure(&Summary::max),
+            figure(&Summary::mean),
+            figure(&Summary::deviation),
+            {result && result->histogram ? sparkline(*result->histogram) : ""},
+            remarkOn(report, name)};
+}
+
+std::string shortened(std::string text)
+{
+    if (text.size() <= longestValue)
+        return text;
+    std::size_t end = longestValue;
+    while (end > 0 && (text[end] & 0xC0) == 0x80) // Not inside a letter.
+        --end;
+    return text.substr(0, end) + "…";
+}
+
+std::string totalsOf(const Checkpoint& checkpoint)
+{
+    std::uint64_t tensors = 0;
+    std::uint64_t elements = 0;
+    for (const TensorId id : checkpoint.tensorIds()) {
+        const Tensor& tensor = checkpoint.tensor(id);
+        if (checkpoint.node(tensor.mainName).role == NodeRole::Part)
+            continue;
+        ++tensors;
+        elements += std::min(tensor.elementCount(), UINT64_MAX - elements);
+    }
+    std::uint64_t bytes = 0;
+    for (const SharedFile& file : checkpoint.files())
+        bytes += file->size();
+    return fmt::format("{}, {}, {} elements, {}", checkpoint.format().name, counted(tensors, "tensor"),
+                       readableCount(elements), readableSize(bytes));
+}
+
+std::string placesOf(const Checkpoint& checkpoint, const Finding& finding)
+{
+    if (finding.node)
+        return checkpoint.pathOf(*finding.node);
+    std::vector<std::string> paths(finding.tensors.size());
+    for (std::size_t i = 0; i < std::min(paths.size(), mostPathsInFinding); ++i)
+        paths[i] = checkpoint.pathOf(finding.tensors[i]);
+    return listInWords(paths, mostPathsInFinding);
+}
+
+std::string indented(std::string_view lines, std::string_view indent, const TextStyle& style, Tone tone)
+{
+    std::string text;
+    while (!lines.empty()) {
+        const std::size_t end = std::min(lines.find('\n'), lines.size());
+        text.append(indent).append(style.paint(lines.substr(0, end), tone)).push_back('\n');
+        lines.remove_prefix(std::min(end + 1, lines.size()));
+    }
+    return text;
+}
+
+} // namespace
+
+Tone toneOf(Verdict verdict)
+{
+    if (verdict == Verdict::Healthy)
+        return Tone::Good;
+    return verdict <= Verdict::Unchecked ? Tone::Warning : Tone::Bad;
+}
+
+std::string CheckReport::toText(const TextStyle& style, bool withTree) const
+{
+    const std::string tree = withTree ? treeText(style) : "";
+    return tree + (tree.empty() ? "" : "\n") + verdictText(style) + findingsText(style);
+}
+
+std::string CheckReport::verdictText(const TextStyle& style) const
+{
+    std::string text = style.paint(checkpoint.path(), Tone::Strong) + ": " +
+                       style.paint(nameOf(diagnosis.verdict), toneOf(diagnosis.verdict));
+    if (checkpoint.tensorIds().size() > 0)
+        text += style.paint("  (" + totalsOf(checkpoint) + ")", Tone::Faint);
+    return text + "\n  " + style.paint(diagnosis.headline) + "\n";
+}
+
+std::string CheckReport::treeText(const TextStyle& style) const
+{
+    if (checkpoint.children(rootNode).empty())
+        return {};
+    using enum TextTable::Align;
+    TextTable table({{"Name"},
+                     {"Type"},
+                     {"Shape"},
+                     {"Device"},
+                     {"Min", Right},
+                     {"Max", Right},
+                     {"Mean", Right},
+                     {"Std", Right},
+                     {"Histogram"},
+                     {""}});
+    for (const NodeId id : checkpoint.subtree()) {
+        const Node& node = checkpoint.node(id);
+        if (id == rootNode)
+            continue;
+        Cell label = {std::string(2 * (std::size_t{node.depth} - 1), ' ') + node.name.text,
+                      node.kind == NodeKind::Group ? Tone::Strong : Tone::Plain};
+        switch (node.kind) {
+        case NodeKind::Tensor: table.addRow(tensorRow(*this, id, std::move(label))); break;
+        case NodeKind::Group: table.addRow({std::move(label), {shortened(node.typeName), Tone::Faint}}); break;
+        case NodeKind::Value:
+            table.addRow({std::move(label), {"= " + shortened(checkpoint.valueAt(id).toString()), Tone::Faint}});
+            break;
+        case NodeKind::Reference:
+            table.addRow({std::move(label), {"same as /" + checkpoint.pathOf(checkpoint.targetOf(id)), Tone::Faint}});
+            break;
+        }
+    }
+    return table.toString(style, "  ");
+}
+
+std::string CheckReport::findingsText(const TextStyle& style) const
+{
+    constexpr std::array tones = {Tone::Faint, Tone::Warning, Tone::Bad};
+    std::string text;
+    for (const Finding& finding : diagnosis.findings) {
+        if (finding.code == FindingCode::NotScanned)
+            continue; // The headline says it, if it matters.
+        const Tone tone = tones.at(indexOf(finding.severity()));
+        const Tone detail = finding.severity() == Severity::Note ? Tone::Faint : Tone::Plain;
+        text += "  " + style.paint(fmt::format("{} [{}]", nameOf(finding.severity()), nameOf(finding.code)), tone);
+        text += " " + style.paint(finding.message, detail) + "\n";
+        if (const std::string places = placesOf(checkpoint, finding); !places.empty())
+            text += "    " + style.paint("In " + places + ".", detail) + "\n";
+        text += indented(finding.remedy, "    ", style, detail);
+        text += indented(finding.snippet, "        ", style, Tone::Strong);
+    }
+    return text;
+}
+
+} // namespace ckpt

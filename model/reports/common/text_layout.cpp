@@ -1,0 +1,92 @@
+#include "model/reports/common/text_layout.h"
+
+#include "model/core/ids.h"
+#include "model/core/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <clocale>
+#include <cwchar>
+
+namespace ckpt {
+namespace {
+
+/// One very long name sticks out, rather than pushing every other row across the screen.
+constexpr std::size_t widestColumn = 72;
+
+} // namespace
+
+std::string TextStyle::paint(std::string_view text, Tone tone) const
+{
+    constexpr std::array codes = {"", "1", "2", "32", "33", "1;31"};
+    if (!colour || tone == Tone::Plain || text.empty())
+        return printable(text);
+    return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(indexOf(tone)), printable(text));
+}
+
+std::size_t displayWidth(std::string_view text)
+{
+    // Our text is UTF-8 whatever the user's locale says.
+    static auto* const utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    auto* const previous = ::uselocale(utf8);
+    std::size_t width = 0;
+    for (std::mbstate_t state = {}; !text.empty(); state = {}) {
+        wchar_t letter = 0;
+        const std::size_t length = text.front() & 0x80 ? std::mbrtowc(&letter, text.begin(), text.size(), &state) : 0;
+        const bool decoded = length > 0 && length <= text.size();
+        width += decoded ? std::max(::wcwidth(letter), 0) : 1;
+        text.remove_prefix(decoded ? length : 1);
+    }
+    ::uselocale(previous);
+    return width;
+}
+
+std::string shortNumber(double number)
+{
+    return fmt::format("{:.4g}", number);
+}
+
+void TextTable::addRow(std::vector<Cell> cells)
+{
+    for (Cell& cell : cells)
+        cell.text = printable(cell.text);
+    m_rows.push_back(std::move(cells));
+}
+
+std::string TextTable::toString(const TextStyle& style, std::string_view indent) const
+{
+    const auto runsOn = [&](const std::vector<Cell>& row, std::size_t column) {
+        return column + 1 == row.size() && row.size() < m_columns.size();
+    };
+    std::vector<std::size_t> widths(m_columns.size());
+    for (const std::vector<Cell>& row : m_rows) {
+        for (std::size_t column = 0; column < row.size() && !runsOn(row, column); ++column)
+            widths[column] = std::max(widths[column], std::min(displayWidth(row[column].text), widestColumn));
+    }
+    std::vector<Cell> headings;
+    for (std::size_t column = 0; column < m_columns.size(); ++column) {
+        headings.push_back({widths[column] > 0 ? m_columns[column].heading : "", Tone::Faint});
+        widths[column] = std::max(widths[column], displayWidth(headings.back().text));
+    }
+
+    std::string text;
+    const auto addLine = [&](const std::vector<Cell>& row) {
+        std::string line(indent);
+        for (std::size_t column = 0; column < row.size(); ++column) {
+            const Cell& cell = row[column];
+            if (widths[column] == 0 && cell.text.empty())
+                continue;
+            const std::size_t padding = widths[column] - std::min(widths[column], displayWidth(cell.text));
+            const std::size_t before = m_columns[column].align == Align::Right && !runsOn(row, column) ? padding : 0;
+            line.append(before, ' ').append(style.paint(cell.text, cell.tone)).append(padding - before + 2, ' ');
+        }
+        text.append(line, 0, line.find_last_not_of(' ') + 1).push_back('\n');
+    };
+    addLine(headings);
+    std::ranges::for_each(m_rows, addLine);
+    return text;
+}
+
+} // namespace ckpt

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// Text for a terminal. Names from files are made `printable` here, so no caller can forget.
+namespace ckpt {
+
+enum class Tone : std::uint8_t { Plain, Strong, Faint, Good, Warning, Bad };
+
+struct TextStyle {
+    bool colour = false;
+
+    std::string paint(std::string_view text, Tone tone = Tone::Plain) const;
+};
+
+/// The columns that valid UTF-8 takes: two for Chinese, Japanese and Korean, none for a combining accent.
+std::size_t displayWidth(std::string_view text);
+
+/// Four significant digits.
+std::string shortNumber(double number);
+
+class TextTable {
+public:
+    enum class Align : std::uint8_t { Left, Right };
+
+    struct Column {
+        std::string heading;
+        Align align = Align::Left;
+    };
+
+    struct Cell {
+        std::string text{};
+        Tone tone = Tone::Plain;
+    };
+
+    explicit TextTable(std::vector<Column> columns) : m_columns(std::move(columns)) {}
+
+    /// In a row with fewer cells than columns, the last cell runs on without widening its column.
+    void addRow(std::vector<Cell> cells);
+
+    /// Columns with no text below their heading are left out.
+    std::string toString(const TextStyle& style, std::string_view indent = {}) const;
+
+private:
+    std::vector<Column> m_columns;
+    std::vector<std::vector<Cell>> m_rows;
+};
+
+} // namespace ckpt
