@@ -1,2 +1,3 @@
 add_subdirectory(statistics)
 add_subdirectory(scan)
+add_subdirectory(compare)

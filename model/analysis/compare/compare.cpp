@@ -1,0 +1,307 @@
+#include "model/analysis/compare/compare.h"
+
+#include "model/core/text.h"
+#include "model/io/error.h"
+#include "model/values/element.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+namespace ckpt {
+namespace {
+
+constexpr std::size_t mostPairsInBatch = 1000;
+
+void requireContent(const Checkpoint& checkpoint)
+{
+    const bool isEmpty = checkpoint.children(rootNode).empty();
+    for (const Finding& finding : checkpoint.findings()) {
+        if (finding.verdict() == Verdict::Unsupported || (isEmpty && finding.verdict() == Verdict::Corrupt))
+            throw Error(ErrorKind::Refused, printable(checkpoint.path()) + " cannot be compared. " + finding.message);
+    }
+}
+
+std::vector<std::string> damageOf(const ComparedFile& file)
+{
+    std::vector<std::string> messages;
+    const auto consider = [&](const Finding& finding) {
+        // Other trouble with a tensor shows in its own row.
+        const bool isUnseen = finding.tensors.empty() &&
+                              (finding.verdict() == Verdict::Unchecked || finding.verdict() == Verdict::PointerOnly);
+        if ((isUnseen || finding.verdict() >= Verdict::Corrupt) &&
+            std::ranges::find(messages, finding.message) == messages.end())
+            messages.push_back(finding.message);
+    };
+    std::ranges::for_each(file.checkpoint->findings(), consider);
+    std::ranges::for_each(file.scan->findings(), consider);
+    for (const TensorId id : file.checkpoint->tensorIds()) {
+        if (const TensorResult* result = file.scan->find(id);
+            result && result->fault && result->fault->verdict() == Verdict::Corrupt)
+            consider(*result->fault);
+    }
+    return messages;
+}
+
+std::string obstacleIn(const ComparedFile& file, NodeId name, std::string_view label)
+{
+    switch (file.scan->statusOf(*file.checkpoint, file.checkpoint->tensorAt(name))) {
+    case TensorStatus::PointerOnly: return fmt::format("The values are not in {}.", label);
+    case TensorStatus::Corrupt: return fmt::format("The values in {} are damaged.", label);
+    case TensorStatus::Unsupported: return fmt::format("The values in {} are of a kind that cannot be read.", label);
+    case TensorStatus::Ok: break;
+    }
+    return {};
+}
+
+/// Empty for a tensor that cannot be read.
+std::optional<Value> plainValueAt(const ComparedFile& file, NodeId id)
+{
+    if (file.checkpoint->node(id).kind == NodeKind::Value)
+        return file.checkpoint->valueAt(id);
+    if (!file.canRead(id))
+        return std::nullopt;
+    const TensorReader reader(*file.checkpoint, file.checkpoint->tensorAt(id));
+    Bytes elements(reader.byteCount());
+    reader.read(0, elements);
+    std::vector<Value> items;
+    for (std::size_t offset = 0; offset < elements.size(); offset += sizeOf(reader.dtype()))
+        items.push_back(elementValue(reader.dtype(), ByteSpan(elements).subspan(offset, sizeOf(reader.dtype()))));
+    return reader.shape().empty() ? items.front() : Value::ofList(std::move(items));
+}
+
+ValuePair compareValues(const Comparison& comparison, NamePair names)
+{
+    const std::optional<Value> a = names.a ? plainValueAt(comparison.a, *names.a) : std::nullopt;
+    const std::optional<Value> b = names.b ? plainValueAt(comparison.b, *names.b) : std::nullopt;
+    ValuePair pair = {std::move(names), Change::Incomparable, a ? a->toString() : "", b ? b->toString() : ""};
+    if (!pair.a || !pair.b) {
+        pair.change = pair.a ? Change::Removed : Change::Added;
+    } else if (a && b) {
+        // Metadata holds only text, so there the epoch 3 is "3".
+        const bool byText = comparison.a.checkpoint->node(*pair.a).role == NodeRole::Metadata ||
+                            comparison.b.checkpoint->node(*pair.b).role == NodeRole::Metadata;
+        const bool isSame = sameValue(*a, *b) || (byText && a->toString(SIZE_MAX) == b->toString(SIZE_MAX));
+        pair.change = isSame ? Change::Identical : Change::Changed;
+    }
+    return pair;
+}
+
+/// Reads the pairs in batches whose parts share the threads, so many small tensors and one huge one keep them busy.
+class PairReader {
+public:
+    PairReader(Comparison& comparison, const Comparison* earlier) : m_comparison(comparison)
+    {
+        if (earlier && earlier->options.tolerance == comparison.options.tolerance) {
+            for (const TensorPair& pair : earlier->tensors) {
+                if (pair.difference)
+                    m_outcomes.try_emplace(keyOf(pair), &pair);
+            }
+        }
+        for (TensorPair& pair : comparison.tensors) {
+            if (!needsReading(pair))
+                continue;
+            // Tied names are read once.
+            const bool isNew = m_outcomes.try_emplace(keyOf(pair), &pair).second;
+            (isNew ? m_waiting : m_repeats).push_back(&pair);
+            m_totalBytes += isNew ? comparison.a.tensorAt(*pair.a).elementCount() * bytesPerElement(pair) : 0;
+        }
+    }
+
+    std::uint64_t totalBytes() const { return m_totalBytes; }
+
+    void run(const Effort& effort, const std::function<void(std::uint64_t bytes)>& onRead)
+    {
+        for (std::size_t first = 0; first < m_waiting.size(); first += mostPairsInBatch)
+            readBatch(std::span(m_waiting).subspan(first, std::min(mostPairsInBatch, m_waiting.size() - first)), effort,
+                      onRead);
+        for (TensorPair* pair : m_repeats) {
+            const TensorPair& known = *m_outcomes.at(keyOf(*pair));
+            pair->change = known.change;
+            pair->difference = known.difference;
+            pair->obstacle = known.obstacle;
+        }
+    }
+
+private:
+    using Key = std::tuple<TensorId, TensorId, bool>;
+
+    struct Part {
+        std::size_t pair;
+        std::size_t index;
+        std::string failure{};
+    };
+
+    Key keyOf(const TensorPair& pair) const
+    {
+        return {m_comparison.a.checkpoint->tensorAt(*pair.a), m_comparison.b.checkpoint->tensorAt(*pair.b),
+                pair.transposed};
+    }
+
+    std::uint64_t bytesPerElement(const TensorPair& pair) const
+    {
+        return sizeOf(m_comparison.a.tensorAt(*pair.a).dtype()) + sizeOf(m_comparison.b.tensorAt(*pair.b).dtype());
+    }
+
+    /// Settles the pairs that the structure alone decides.
+    bool needsReading(TensorPair& pair) const
+    {
+        if (!pair.a || !pair.b) {
+            pair.change = pair.a ? Change::Removed : Change::Added;
+            return false;
+        }
+        const std::string inA = obstacleIn(m_comparison.a, *pair.a, "A");
+        const std::string inB = obstacleIn(m_comparison.b, *pair.b, "B");
+        pair.obstacle = inA + (inA.empty() || inB.empty() ? "" : " ") + inB;
+        if (!pair.obstacle.empty())
+            return false;
+        Shape shapeB = m_comparison.b.tensorAt(*pair.b).shape();
+        if (pair.transposed)
+            std::ranges::reverse(shapeB);
+        if (m_comparison.a.tensorAt(*pair.a).shape() == shapeB)
+            return true;
+        pair.change = Change::Reshaped;
+        return false;
+    }
+
+    /// A failure that concerns one pair, as its obstacle. Any other goes on up, and ends the comparison.
+    static std::string obstacleFrom(const Error& error)
+    {
+        const ErrorKind kind = error.kind();
+        if (!error.isDamage() && kind != ErrorKind::Unsupported && kind != ErrorKind::OverLimit &&
+            kind != ErrorKind::WorkerFailed)
+            throw error;
+        return error.what();
+    }
+
+    void readBatch(std::span<TensorPair*> pairs, Effort effort, const std::function<void(std::uint64_t)>& onRead) const
+    {
+        std::vector<std::optional<DifferenceTask>> tasks(pairs.size());
+        std::vector<Part> parts;
+        for (std::size_t i = 0; i < pairs.size(); ++i) {
+            try {
+                tasks[i].emplace(m_comparison.readerA(*pairs[i]), m_comparison.readerB(*pairs[i]),
+                                 m_comparison.options.tolerance);
+                effort = tasks[i]->walk().affordable(effort);
+                for (std::size_t index = 0; index < tasks[i]->walk().partCount(); ++index)
+                    parts.push_back({i, index});
+            } catch (const Error& error) {
+                pairs[i]->obstacle = obstacleFrom(error);
+            }
+        }
+
+        std::mutex mutex;
+        parallelFor(parts.size(), effort, [&](std::size_t i) {
+            Part& part = parts[i];
+            try {
+                const std::uint64_t elements = tasks[part.pair]->run(part.index, effort.stop);
+                const std::scoped_lock lock(mutex);
+                onRead(elements * bytesPerElement(*pairs[part.pair]));
+            } catch (const Error& error) {
+                part.failure = obstacleFrom(error);
+            }
+        });
+
+        for (Part& part : parts) {
+            if (pairs[part.pair]->obstacle.empty())
+                pairs[part.pair]->obstacle = std::move(part.failure);
+        }
+        for (std::size_t i = 0; i < pairs.size(); ++i) {
+            if (!pairs[i]->obstacle.empty())
+                continue;
+            pairs[i]->difference = tasks[i]->result();
+            pairs[i]->change = pairs[i]->difference->changed > 0 ? Change::Changed : Change::Identical;
+        }
+    }
+
+    Comparison& m_comparison;
+    std::map<Key, const TensorPair*> m_outcomes;
+    std::vector<TensorPair*> m_waiting;
+    std::vector<TensorPair*> m_repeats;
+    std::uint64_t m_totalBytes = 0;
+};
+
+/// The bytes that `checkIntegrity` will read.
+std::uint64_t bytesToCheck(const ComparedFile& file)
+{
+    std::uint64_t bytes = 0;
+    for (const StorageId id : file.checkpoint->storageIds()) {
+        const Storage& storage = file.checkpoint->storage(id);
+        if (!file.scan && storage.isWhole() && (storage.crc32 || !storage.bytes->seeksCheaply()))
+            bytes += storage.size;
+    }
+    return bytes;
+}
+
+void checkIntegrity(ComparedFile& file, const Effort& effort, const std::function<void(std::uint64_t)>& onRead)
+{
+    if (!file.scan) {
+        const std::uint64_t expected = bytesToCheck(file);
+        std::uint64_t reported = 0;
+        ScanResults results;
+        for (Scan scan(*file.checkpoint, {.statistics = false}); !results.isComplete();) {
+            results.add(scan.next(effort, [&](Progress progress) {
+                const std::uint64_t done = std::clamp(progress.done, reported, expected);
+                onRead(done - std::exchange(reported, done));
+            }));
+        }
+        onRead(expected - reported);
+        file.scan = std::make_shared<ScanResults>(std::move(results));
+    }
+    file.damage = damageOf(file);
+}
+
+std::uint64_t bytesOfPairs(const Comparison& comparison)
+{
+    std::uint64_t bytes = 0;
+    for (const TensorPair& pair : comparison.tensors) {
+        if (pair.a && pair.b)
+            bytes += comparison.a.tensorAt(*pair.a).byteCount() + comparison.b.tensorAt(*pair.b).byteCount();
+    }
+    return bytes;
+}
+
+} // namespace
+
+Comparison compareCheckpoints(ComparedFile a, ComparedFile b, const ComparisonOptions& options, const Effort& effort,
+                              const ProgressCallback& onProgress, const Comparison* earlier)
+{
+    requireContent(*a.checkpoint);
+    requireContent(*b.checkpoint);
+    assert(!earlier || (earlier->a.checkpoint == a.checkpoint && earlier->b.checkpoint == b.checkpoint));
+    Pairing pairing = pairCheckpoints(*a.checkpoint, *b.checkpoint, options.pairing);
+    Comparison comparison = {.a = earlier ? earlier->a : std::move(a),
+                             .b = earlier ? earlier->b : std::move(b),
+                             .options = options,
+                             .inferences = std::move(pairing.inferences),
+                             .warnings = std::move(pairing.warnings)};
+    comparison.tensors.reserve(pairing.tensors.size());
+    for (NamePair& names : pairing.tensors)
+        comparison.tensors.push_back({std::move(names)});
+
+    Progress progress = {0, bytesToCheck(comparison.a) + bytesToCheck(comparison.b) + bytesOfPairs(comparison)};
+    const auto onRead = [&](std::uint64_t bytes) {
+        progress.done += bytes;
+        if (onProgress)
+            onProgress(progress);
+    };
+    checkIntegrity(comparison.a, effort, onRead);
+    checkIntegrity(comparison.b, effort, onRead);
+
+    PairReader reader(comparison, earlier);
+    progress.total = progress.done + reader.totalBytes();
+    reader.run(effort, onRead);
+    for (NamePair& names : pairing.values)
+        comparison.values.push_back(compareValues(comparison, std::move(names)));
+    for (NamePair& names : pairing.metadata)
+        comparison.metadata.push_back(compareValues(comparison, std::move(names)));
+
+    // Whatever was read from a file that has since changed may be a mixture of two saves.
+    comparison.a.checkpoint->throwIfChanged();
+    comparison.b.checkpoint->throwIfChanged();
+    return comparison;
+}
+
+} // namespace ckpt

@@ -1,0 +1,90 @@
+#include "model/analysis/compare/comparison.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace ckpt {
+namespace {
+
+template <typename Pair>
+ChangeCounts countChanges(const std::vector<Pair>& pairs)
+{
+    ChangeCounts counts;
+    for (const Pair& pair : pairs)
+        ++counts[pair.change];
+    return counts;
+}
+
+} // namespace
+
+std::string_view nameOf(Change change)
+{
+    constexpr std::array names = {"changed", "identical", "reshaped", "added", "removed", "incomparable"};
+    return names.at(static_cast<std::size_t>(change));
+}
+
+std::uint64_t ChangeCounts::total() const
+{
+    return std::accumulate(m_counts.begin(), m_counts.end(), std::uint64_t{0});
+}
+
+bool ComparedFile::canRead(NodeId name) const
+{
+    return scan->statusOf(*checkpoint, checkpoint->tensorAt(name)) == TensorStatus::Ok;
+}
+
+ChangeCounts Comparison::tensorCounts() const
+{
+    return countChanges(tensors);
+}
+
+ChangeCounts Comparison::valueCounts() const
+{
+    return countChanges(values);
+}
+
+bool Comparison::isIdentical() const
+{
+    return a.damage.empty() && b.damage.empty() && tensorCounts().different() == 0 && valueCounts().different() == 0;
+}
+
+std::pair<int, double> weightOf(Change change, const Difference* difference)
+{
+    switch (change) {
+    case Change::Changed:
+        if (difference && difference->nonFiniteChanged > 0)
+            return {6, static_cast<double>(difference->nonFiniteChanged)};
+        return {5, difference ? difference->relativeL2() : 0};
+    case Change::Incomparable: return {4, 0};
+    case Change::Reshaped: return {3, 0};
+    case Change::Added: return {2, 0};
+    case Change::Removed: return {1, 0};
+    case Change::Identical: break;
+    }
+    return {0, 0};
+}
+
+std::vector<const TensorPair*> Comparison::ranked() const
+{
+    std::vector<const TensorPair*> order;
+    order.reserve(tensors.size());
+    for (const TensorPair& pair : tensors)
+        order.push_back(&pair);
+    std::ranges::stable_sort(order, std::greater(), [](const TensorPair* pair) {
+        return weightOf(pair->change, pair->difference ? &*pair->difference : nullptr);
+    });
+    return order;
+}
+
+TensorReader Comparison::readerA(const TensorPair& pair) const
+{
+    return {*a.checkpoint, a.checkpoint->tensorAt(*pair.a)};
+}
+
+TensorReader Comparison::readerB(const TensorPair& pair) const
+{
+    const TensorReader reader(*b.checkpoint, b.checkpoint->tensorAt(*pair.b));
+    return pair.transposed ? reader.withAxesReversed() : reader;
+}
+
+} // namespace ckpt

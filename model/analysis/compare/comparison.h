@@ -1,0 +1,95 @@
+#pragma once
+
+#include "model/analysis/compare/difference.h"
+#include "model/analysis/compare/pairing.h"
+#include "model/analysis/scan/scan_results.h"
+
+#include <array>
+
+namespace ckpt {
+
+enum class Change : std::uint8_t { Changed, Identical, Reshaped, Added, Removed, Incomparable };
+
+constexpr std::array allChanges = {Change::Changed, Change::Identical, Change::Reshaped,
+                                   Change::Added,   Change::Removed,   Change::Incomparable};
+
+std::string_view nameOf(Change change);
+
+/// How many entries there are of each kind of change.
+class ChangeCounts {
+public:
+    std::uint64_t& operator[](Change change) { return m_counts.at(static_cast<std::size_t>(change)); }
+    std::uint64_t operator[](Change change) const { return m_counts.at(static_cast<std::size_t>(change)); }
+    std::uint64_t total() const;
+    std::uint64_t different() const { return total() - (*this)[Change::Identical]; }
+
+private:
+    std::array<std::uint64_t, allChanges.size()> m_counts = {};
+};
+
+struct TensorPair : NamePair {
+    Change change = Change::Incomparable;
+    std::optional<Difference> difference{}; ///< Of a pair that is identical or changed.
+    std::string obstacle{};                 ///< Why a pair is incomparable, as a sentence.
+};
+
+struct ValuePair : NamePair {
+    Change change = Change::Incomparable;
+    std::string textA{};
+    std::string textB{};
+};
+
+struct ComparisonOptions {
+    PairingOptions pairing{};
+    Tolerance tolerance{};
+
+    bool operator==(const ComparisonOptions&) const = default;
+};
+
+struct ComparedFile {
+    SharedCheckpoint checkpoint;
+
+    /// A finished scan, for its checksums. Left null, the comparison makes one.
+    std::shared_ptr<const ScanResults> scan{};
+
+    /// Set by the comparison: what is wrong with the file, such that parts of it may have gone unseen.
+    std::vector<std::string> damage{};
+
+    const Tensor& tensorAt(NodeId name) const { return checkpoint->tensor(checkpoint->tensorAt(name)); }
+    const Placement& placementAt(NodeId name) const { return checkpoint->placementOf(checkpoint->tensorAt(name)); }
+
+    /// Whether the tensor has values that can be trusted.
+    bool canRead(NodeId name) const;
+};
+
+/// Everything in which two checkpoints differ or agree. Each list is in the natural order of its names.
+struct Comparison {
+    ComparedFile a;
+    ComparedFile b;
+    ComparisonOptions options{};
+    std::vector<TensorPair> tensors{};
+    std::vector<ValuePair> values{};
+    std::vector<ValuePair> metadata{}; ///< Shown, but never a difference.
+    std::vector<Inference> inferences{};
+    std::vector<std::string> warnings{};
+
+    ChangeCounts tensorCounts() const;
+    ChangeCounts valueCounts() const;
+
+    /// Never true of a damaged file, or with an incomparable pair.
+    bool isIdentical() const;
+
+    /// The tensors from the largest change to the smallest.
+    std::vector<const TensorPair*> ranked() const;
+
+    /// For a side that `canRead`. B's is transposed if the pair is.
+    TensorReader readerA(const TensorPair& pair) const;
+    TensorReader readerB(const TensorPair& pair) const;
+};
+
+using SharedComparison = std::shared_ptr<const Comparison>;
+
+/// Orders pairs by how much they deserve a look: new NaN and Inf, then the relative change, then the other kinds.
+std::pair<int, double> weightOf(Change change, const Difference* difference);
+
+} // namespace ckpt

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "model/analysis/compare/pair_walk.h"
+
+namespace ckpt {
+
+/// An element has changed if |b - a| > absolute + relative * |a|. Between two integer tensors, any gap is a change.
+struct Tolerance {
+    double absolute = 0;
+    double relative = 0;
+
+    bool operator==(const Tolerance&) const = default;
+};
+
+/// How a tensor B differs from a tensor A of the same shape.
+///
+/// NaN equals NaN. The distances cover the elements that are finite on both sides, within the tolerance or not.
+struct Difference {
+    std::uint64_t elements = 0;
+    std::uint64_t changed = 0;
+    std::uint64_t nonFiniteChanged = 0; ///< Changed, with a NaN or an Inf on either side.
+    std::uint64_t newNonFinite = 0;     ///< Of those, the ones that are finite in A.
+
+    double maxAbs = 0;
+    std::uint64_t maxAbsAt = 0;    ///< A position in row-major order, if `maxAbs` is above zero.
+    std::uint64_t nonFiniteAt = 0; ///< That of one of the `nonFiniteChanged`, if there are any.
+
+    // The wider exponent lets the squares of float64's extremes add up without overflow.
+    long double squaresA = 0;
+    long double squaresB = 0;
+    long double squaredGaps = 0;
+    long double products = 0;
+
+    double l2() const;
+    double relativeL2() const;            ///< Over the norm of A. Infinite where only A is all zeros.
+    std::optional<double> cosine() const; ///< Empty where a side is all zeros.
+
+    /// The element to look at first: one that became or stopped being NaN or Inf, or else the largest difference.
+    std::optional<std::uint64_t> worstPosition() const;
+
+    /// Also adds up the tensors of a layer, though the positions then mean nothing.
+    void merge(const Difference& other);
+};
+
+/// The comparison of two tensors, in parts that threads can share with those of other comparisons.
+class DifferenceTask {
+public:
+    DifferenceTask(const TensorReader& a, const TensorReader& b, const Tolerance& tolerance);
+
+    const PairWalk& walk() const { return m_walk; }
+
+    /// Different parts may run at the same time. Returns the number of elements that it compared.
+    std::uint64_t run(std::size_t part, const std::stop_token& stop);
+
+    /// Once every part has run.
+    Difference result() const;
+
+private:
+    PairWalk m_walk;
+    DType m_typeA;
+    DType m_typeB;
+    Tolerance m_tolerance;
+    std::vector<Difference> m_parts;
+};
+
+/// The shapes must be equal. Throws where a side cannot be read.
+Difference compareTensors(const TensorReader& a, const TensorReader& b, const Tolerance& tolerance = {},
+                          const Effort& effort = {});
+
+/// `out[i] = b[i] - a[i]`, taken before rounding to float64. NaN less NaN is 0, as is Inf less Inf, since neither is a
+/// change. With a complex side it is the magnitude of the difference.
+void subtractElements(DType typeA, ByteSpan a, DType typeB, ByteSpan b, std::span<double> out);
+
+} // namespace ckpt

@@ -1,0 +1,101 @@
+#include "model/analysis/compare/difference_kernels.h"
+
+#include <algorithm>
+#include <array>
+
+#define HWY_TARGET_INCLUDE "difference_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace ckpt::kernels::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <typename Number>
+PairSums pairSums(std::span<const Number> a, std::span<const Number> b, double absolute, double relative)
+{
+    const hn::ScalableTag<double> doubles;
+    const hn::Rebind<Number, decltype(doubles)> stored;
+    const std::size_t lanes = hn::Lanes(doubles);
+    const auto absolutes = hn::Set(doubles, absolute);
+    const auto relatives = hn::Set(doubles, relative);
+
+    auto squaresA = hn::Zero(doubles);
+    auto squaresB = squaresA;
+    auto squaredGaps = squaresA;
+    auto products = squaresA;
+    auto widestGap = squaresA;
+    auto largestA = squaresA;
+    auto largestB = squaresA;
+    std::uint64_t beyondTolerance = 0;
+
+    // Zeros add nothing to any figure, so they pad the last numbers to a whole vector.
+    const std::size_t whole = a.size() / lanes * lanes;
+    std::array<Number, HWY_MAX_BYTES / sizeof(double)> lastA = {};
+    std::array<Number, HWY_MAX_BYTES / sizeof(double)> lastB = {};
+    std::ranges::copy(a.subspan(whole), lastA.begin());
+    std::ranges::copy(b.subspan(whole), lastB.begin());
+
+    for (std::size_t i = 0; i < a.size(); i += lanes) {
+        const auto storedA = hn::LoadU(stored, i < whole ? &a[i] : lastA.data());
+        const auto storedB = hn::LoadU(stored, i < whole ? &b[i] : lastB.data());
+        hn::Vec<decltype(doubles)> x;
+        hn::Vec<decltype(doubles)> y;
+        if constexpr (std::is_same_v<Number, double>) {
+            x = storedA;
+            y = storedB;
+            largestA = hn::Max(largestA, hn::Abs(x));
+            largestB = hn::Max(largestB, hn::Abs(y));
+        } else {
+            x = hn::PromoteTo(doubles, storedA);
+            y = hn::PromoteTo(doubles, storedB);
+        }
+        const auto gap = hn::Abs(hn::Sub(y, x));
+        squaresA = hn::MulAdd(x, x, squaresA);
+        squaresB = hn::MulAdd(y, y, squaresB);
+        squaredGaps = hn::MulAdd(gap, gap, squaredGaps);
+        products = hn::MulAdd(x, y, products);
+        widestGap = hn::Max(widestGap, gap);
+        beyondTolerance += hn::CountTrue(doubles, hn::Gt(gap, hn::MulAdd(relatives, hn::Abs(x), absolutes)));
+    }
+    return {.squaresA = hn::GetLane(hn::SumOfLanes(doubles, squaresA)),
+            .squaresB = hn::GetLane(hn::SumOfLanes(doubles, squaresB)),
+            .squaredGaps = hn::GetLane(hn::SumOfLanes(doubles, squaredGaps)),
+            .products = hn::GetLane(hn::SumOfLanes(doubles, products)),
+            .widestGap = hn::GetLane(hn::MaxOfLanes(doubles, widestGap)),
+            .largestA = hn::GetLane(hn::MaxOfLanes(doubles, largestA)),
+            .largestB = hn::GetLane(hn::MaxOfLanes(doubles, largestB)),
+            .beyondTolerance = beyondTolerance};
+}
+
+PairSums floatPairSums(std::span<const float> a, std::span<const float> b, double absolute, double relative)
+{
+    return pairSums(a, b, absolute, relative);
+}
+
+PairSums doublePairSums(std::span<const double> a, std::span<const double> b, double absolute, double relative)
+{
+    return pairSums(a, b, absolute, relative);
+}
+
+} // namespace ckpt::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ckpt::kernels {
+
+HWY_EXPORT(floatPairSums);
+HWY_EXPORT(doublePairSums);
+
+PairSums pairSumsOf(std::span<const float> a, std::span<const float> b, double absolute, double relative)
+{
+    return HWY_DYNAMIC_DISPATCH(floatPairSums)(a, b, absolute, relative);
+}
+
+PairSums pairSumsOf(std::span<const double> a, std::span<const double> b, double absolute, double relative)
+{
+    return HWY_DYNAMIC_DISPATCH(doublePairSums)(a, b, absolute, relative);
+}
+
+} // namespace ckpt::kernels
+#endif

@@ -1,0 +1,244 @@
+#include "model/analysis/compare/pairing.h"
+
+#include "model/core/text.h"
+#include "model/io/error.h"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+namespace ckpt {
+namespace {
+
+/// A longer tensor is not what became of a plain list.
+constexpr std::uint64_t mostElementsOfValue = 65'536;
+
+std::string dotted(std::string path)
+{
+    std::ranges::replace(path, '/', '.');
+    return path;
+}
+
+/// The entries of one checkpoint that take part.
+struct Side {
+    const Checkpoint& checkpoint;
+    std::vector<NodeId> nodes{};
+    std::vector<MatchName> names{};
+    std::vector<NodeId> metadata{};
+};
+
+bool takesPart(const Checkpoint& checkpoint, NodeId id)
+{
+    const Node& node = checkpoint.node(id);
+    if (node.kind == NodeKind::Tensor && node.role == NodeRole::KeyUse)
+        return checkpoint.tensor(checkpoint.tensorAt(id)).mainName == id;
+    return node.role == NodeRole::Content && (node.kind == NodeKind::Tensor || node.kind == NodeKind::Value);
+}
+
+Side collect(const Checkpoint& checkpoint, const std::string& subtree, std::string_view label)
+{
+    std::string top = dotted(subtree);
+    if (!top.empty() && !top.ends_with('.'))
+        top += '.';
+
+    Side side = {checkpoint};
+    for (const NodeId id : checkpoint.subtree()) {
+        const Node& node = checkpoint.node(id);
+        if (node.role == NodeRole::Metadata && node.kind == NodeKind::Value)
+            side.metadata.push_back(id);
+        if (!takesPart(checkpoint, id))
+            continue;
+        const std::string name = checkpoint.flatNameOf(id);
+        if (!(name + '.').starts_with(top))
+            continue;
+        side.nodes.push_back(id);
+        side.names.push_back({name.substr(std::min(top.size(), name.size())), node.kind == NodeKind::Tensor});
+    }
+    if (side.nodes.empty() && !top.empty())
+        throw Error(ErrorKind::Refused, fmt::format("{} has nothing under \"{}\".", label, printable(subtree)));
+    return side;
+}
+
+/// Names that would collide stay as they were, since pairing either one would be a guess.
+void rename(std::vector<MatchName>& names, std::span<const RenameRule> rules, std::vector<std::string>& warnings)
+{
+    if (rules.empty())
+        return;
+    std::vector<bool> used(rules.size());
+    std::map<std::string, std::vector<std::size_t>> sources;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+        std::string name = names[i].text;
+        for (std::size_t rule = 0; rule < rules.size(); ++rule) {
+            std::string next = rules[rule].appliedTo(name);
+            used[rule] = used[rule] || next != name;
+            name = std::move(next);
+        }
+        sources[name].push_back(i);
+    }
+    for (std::size_t rule = 0; rule < rules.size(); ++rule) {
+        if (!used[rule])
+            warnings.push_back(fmt::format("The rule \"{}={}\" changes no name in A.", printable(rules[rule].from),
+                                           printable(rules[rule].to)));
+    }
+
+    std::vector<std::string> collisions;
+    for (const auto& [name, places] : sources) {
+        if (places.size() == 1)
+            names[places.front()].text = name;
+        else if (names[places.front()].text != names[places.back()].text)
+            collisions.push_back(fmt::format("{} and {} would both be {}", printable(names[places.front()].text),
+                                             printable(names[places.back()].text), printable(name)));
+    }
+    if (!collisions.empty())
+        warnings.push_back(fmt::format("The rename rules cause {}, and those names stay as they were: {}.",
+                                       counted(collisions.size(), "collision"), listInWords(collisions, 2)));
+}
+
+bool couldBePlainValue(const Checkpoint& checkpoint, NodeId id)
+{
+    if (checkpoint.node(id).kind == NodeKind::Value)
+        return true;
+    const Tensor& tensor = checkpoint.tensor(checkpoint.tensorAt(id));
+    return tensor.status == TensorStatus::Ok && tensor.shape().size() <= 1 &&
+           tensor.elementCount() <= mostElementsOfValue;
+}
+
+void addPairs(const Side& a, Side& b, Pairing& pairing)
+{
+    for (std::size_t i = 0; i < a.nodes.size(); ++i) {
+        const MatchName& name = a.names[i];
+        NamePair pair = {name.text, a.nodes[i]};
+        bool isTensor = name.isTensor;
+        if (name.partner) {
+            MatchName& partner = b.names[*name.partner];
+            const NodeId other = b.nodes[*name.partner];
+            if (name.isTensor == partner.isTensor ||
+                (couldBePlainValue(a.checkpoint, a.nodes[i]) && couldBePlainValue(b.checkpoint, other))) {
+                pair.b = other;
+                isTensor = name.isTensor && partner.isTensor;
+            } else {
+                partner.partner.reset();
+            }
+        }
+        (isTensor ? pairing.tensors : pairing.values).push_back(std::move(pair));
+    }
+    for (std::size_t i = 0; i < b.nodes.size(); ++i) {
+        if (!b.names[i].partner)
+            (b.names[i].isTensor ? pairing.tensors : pairing.values).push_back({b.names[i].text, {}, b.nodes[i]});
+    }
+}
+
+/// A format that holds only tensors keeps a plain value as metadata, under its flat name.
+void findInMetadata(std::vector<NamePair>& values, const Checkpoint& owner, std::optional<NodeId> NamePair::* own,
+                    Side& other, std::optional<NodeId> NamePair::* missing)
+{
+    std::unordered_map<std::string_view, NodeId> entries;
+    for (const NodeId id : other.metadata)
+        entries.emplace(other.checkpoint.node(id).name.text, id);
+    std::vector<bool> taken(other.checkpoint.nodeIds().size());
+    for (NamePair& pair : values) {
+        if (pair.*missing || entries.empty())
+            continue;
+        auto found = entries.find(owner.flatNameOf(*(pair.*own)));
+        if (found == entries.end())
+            found = entries.find(pair.name);
+        if (found != entries.end()) {
+            pair.*missing = found->second;
+            taken[indexOf(found->second)] = true;
+            entries.erase(found);
+        }
+    }
+    std::erase_if(other.metadata, [&](NodeId id) { return taken[indexOf(id)]; });
+}
+
+std::vector<NamePair> pairMetadata(const Side& a, const Side& b)
+{
+    std::map<std::string, NamePair> byName;
+    for (const NodeId id : a.metadata)
+        byName[a.checkpoint.flatNameOf(id)].a = id;
+    for (const NodeId id : b.metadata)
+        byName[b.checkpoint.flatNameOf(id)].b = id;
+    std::vector<NamePair> pairs;
+    pairs.reserve(byName.size());
+    for (const auto& [name, pair] : byName)
+        pairs.push_back({name, pair.a, pair.b});
+    return pairs;
+}
+
+void markTransposed(const Checkpoint& a, const Checkpoint& b, const std::string& pattern, Pairing& pairing)
+{
+    const std::string glob = dotted(pattern);
+    const auto matches = [&](const std::string& name) {
+        return name == glob || ::fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+    };
+    bool isUsed = false;
+    for (NamePair& pair : pairing.tensors) {
+        if (!pair.a || !pair.b || b.tensor(b.tensorAt(*pair.b)).shape().size() < 2)
+            continue;
+        if (matches(pair.name) || matches(a.flatNameOf(*pair.a)) || matches(b.flatNameOf(*pair.b)))
+            pair.transposed = isUsed = true;
+    }
+    if (!isUsed)
+        pairing.warnings.push_back(
+            fmt::format("\"{}\" names no pair of two or more axes to transpose.", printable(pattern)));
+}
+
+} // namespace
+
+RenameRule RenameRule::parse(std::string_view text)
+{
+    const std::size_t equals = text.find('=');
+    if (equals == 0 || equals == std::string_view::npos)
+        throw Error(ErrorKind::Refused,
+                    fmt::format("A rename rule has the form FROM=TO, not \"{}\".", printable(text)));
+    return {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
+}
+
+std::string RenameRule::appliedTo(std::string name) const
+{
+    const bool atStart = from.starts_with('^');
+    const bool atEnd = from.ends_with('$');
+    const std::size_t anchors = (atStart ? 1 : 0) + (atEnd ? 1 : 0);
+    const std::string sought = dotted(from.substr(atStart ? 1 : 0, from.size() - anchors));
+    const std::string replacement = dotted(to);
+    if (atStart && atEnd)
+        return name == sought ? replacement : name;
+    if (atStart)
+        return name.starts_with(sought) ? name.replace(0, sought.size(), replacement) : name;
+    if (atEnd)
+        return name.ends_with(sought) ? name.replace(name.size() - sought.size(), sought.size(), replacement) : name;
+    for (std::size_t at = 0; !sought.empty() && (at = name.find(sought, at)) != std::string::npos;
+         at += replacement.size())
+        name.replace(at, sought.size(), replacement);
+    return name;
+}
+
+Pairing pairCheckpoints(const Checkpoint& a, const Checkpoint& b, const PairingOptions& options)
+{
+    Side sideA = collect(a, options.subtreeA, "A");
+    Side sideB = collect(b, options.subtreeB, "B");
+    Pairing pairing;
+    rename(sideA.names, options.renames, pairing.warnings);
+    pairing.inferences = matchNames(sideA.names, sideB.names);
+    addPairs(sideA, sideB, pairing);
+    findInMetadata(pairing.values, a, &NamePair::a, sideB, &NamePair::b);
+    findInMetadata(pairing.values, b, &NamePair::b, sideA, &NamePair::a);
+    pairing.metadata = pairMetadata(sideA, sideB);
+    for (const std::string& pattern : options.transposed)
+        markTransposed(a, b, pattern, pairing);
+
+    for (std::vector<NamePair>* pairs : {&pairing.tensors, &pairing.values, &pairing.metadata}) {
+        // A subtree may be a single entry, which leaves nothing of its name.
+        for (NamePair& pair : *pairs) {
+            if (pair.name.empty())
+                pair.name = pair.a ? a.flatNameOf(*pair.a) : b.flatNameOf(*pair.b);
+        }
+        std::ranges::stable_sort(*pairs, naturalLess, &NamePair::name);
+    }
+    return pairing;
+}
+
+} // namespace ckpt

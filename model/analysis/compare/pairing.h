@@ -1,0 +1,50 @@
+#pragma once
+
+#include "model/analysis/compare/name_matcher.h"
+#include "model/core/checkpoint.h"
+
+namespace ckpt {
+
+/// Turns A's names into B's. `from` is plain text, which a leading ^ ties to the start and a trailing $ to the end.
+struct RenameRule {
+    std::string from;
+    std::string to;
+
+    /// From "FROM=TO". Throws `ErrorKind::Refused`.
+    static RenameRule parse(std::string_view text);
+
+    std::string appliedTo(std::string name) const;
+    bool operator==(const RenameRule&) const = default;
+};
+
+/// In all of these, a slash and a dot are the same.
+struct PairingOptions {
+    std::string subtreeA{}; ///< Only what lies below this path is compared, by its name from there on.
+    std::string subtreeB{};
+    std::vector<RenameRule> renames{};     ///< Applied in order.
+    std::vector<std::string> transposed{}; ///< Names or globs of the pairs in which B's axes are reversed.
+
+    bool operator==(const PairingOptions&) const = default;
+};
+
+/// A name in A, in B, or in both.
+struct NamePair {
+    std::string name; ///< Dotted, and without what only one side has.
+    std::optional<NodeId> a{};
+    std::optional<NodeId> b{};
+    bool transposed = false;
+};
+
+/// Each list is in the natural order of its names.
+struct Pairing {
+    std::vector<NamePair> tensors{};  ///< One for each name, also of a tied tensor.
+    std::vector<NamePair> values{};   ///< One side may be a small tensor or metadata text, as conversions leave them.
+    std::vector<NamePair> metadata{}; ///< The containers' own.
+    std::vector<Inference> inferences{};
+    std::vector<std::string> warnings{};
+};
+
+/// Reads nothing. Throws `ErrorKind::Refused` for a subtree that does not exist.
+Pairing pairCheckpoints(const Checkpoint& a, const Checkpoint& b, const PairingOptions& options = {});
+
+} // namespace ckpt
