@@ -5,6 +5,7 @@ add_executable(checkpoint-cli
     command.cpp command.h
     command_line.cpp command_line.h
     console.cpp console.h
+    diff_command.cpp diff_command.h
     export_command.cpp export_command.h
     main.cpp
     show_command.cpp show_command.h
@@ -12,6 +13,7 @@ add_executable(checkpoint-cli
 publish_headers(checkpoint-cli)
 target_link_libraries(checkpoint-cli PRIVATE
     ckpt::check_report
+    ckpt::comparison_report
     ckpt::export
     ckpt::formats
     CLI11::CLI11

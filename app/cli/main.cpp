@@ -1,5 +1,6 @@
 #include "app/cli/check_command.h"
 #include "app/cli/command_line.h"
+#include "app/cli/diff_command.h"
 #include "app/cli/export_command.h"
 #include "app/cli/show_command.h"
 #include "model/io/system.h"
@@ -14,6 +15,7 @@ int main(int argc, char** argv)
     const std::array commands = {
         showCommand(),
         checkCommand(),
+        diffCommand(),
         exportCommand(),
     };
     const ExitCode code = runCommandLine(commands, argc, argv);

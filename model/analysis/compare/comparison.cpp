@@ -1,6 +1,7 @@
 #include "model/analysis/compare/comparison.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace ckpt {
@@ -46,6 +47,34 @@ ChangeCounts Comparison::valueCounts() const
 bool Comparison::isIdentical() const
 {
     return a.damage.empty() && b.damage.empty() && tensorCounts().different() == 0 && valueCounts().different() == 0;
+}
+
+ChangeScale::ChangeScale(const Comparison& comparison)
+{
+    constexpr double widest = 12;
+    double least = widest;
+    double most = -widest;
+    for (const TensorPair& pair : comparison.tensors) {
+        const double exponent = pair.change == Change::Changed ? std::log10(pair.difference->relativeL2()) : NAN;
+        if (std::isfinite(exponent)) {
+            least = std::min(least, std::max(exponent, -widest));
+            most = std::max(most, std::min(exponent, widest));
+        }
+    }
+    if (least <= most) {
+        m_low = std::pow(10.0, std::floor(least - 0.3));
+        m_high = std::pow(10.0, std::ceil(most));
+    }
+}
+
+double ChangeScale::shareOf(const Difference& difference) const
+{
+    constexpr double leastVisible = 0.03;
+    if (difference.changed == 0)
+        return 0;
+    if (difference.nonFiniteChanged > 0)
+        return 1;
+    return std::clamp(std::log(difference.relativeL2() / m_low) / std::log(m_high / m_low), leastVisible, 1.0);
 }
 
 std::pair<int, double> weightOf(Change change, const Difference* difference)

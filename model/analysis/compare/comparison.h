@@ -89,6 +89,23 @@ struct Comparison {
 
 using SharedComparison = std::shared_ptr<const Comparison>;
 
+/// The lengths of change bars. It is logarithmic: a step counter moves a million times as far as a fine-tuned weight.
+class ChangeScale {
+public:
+    explicit ChangeScale(const Comparison& comparison);
+
+    /// Powers of ten that enclose every finite relative change above zero.
+    double low() const { return m_low; }
+    double high() const { return m_high; }
+
+    /// From 0, for no change, to 1. New NaN and a change from all zeros get the most.
+    double shareOf(const Difference& difference) const;
+
+private:
+    double m_low = 0.01;
+    double m_high = 1;
+};
+
 /// Orders pairs by how much they deserve a look: new NaN and Inf, then the relative change, then the other kinds.
 std::pair<int, double> weightOf(Change change, const Difference* difference);
 

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace ckpt {
 namespace {
@@ -28,6 +29,7 @@ struct Side {
     std::vector<NodeId> nodes{};
     std::vector<MatchName> names{};
     std::vector<NodeId> metadata{};
+    std::vector<NodeId> sideNames{}; ///< Of tensors: uses as a key, and parts. They get no row of their own.
 };
 
 bool takesPart(const Checkpoint& checkpoint, NodeId id)
@@ -49,8 +51,11 @@ Side collect(const Checkpoint& checkpoint, const std::string& subtree, std::stri
         const Node& node = checkpoint.node(id);
         if (node.role == NodeRole::Metadata && node.kind == NodeKind::Value)
             side.metadata.push_back(id);
-        if (!takesPart(checkpoint, id))
+        if (!takesPart(checkpoint, id)) {
+            if (node.kind == NodeKind::Tensor)
+                side.sideNames.push_back(id);
             continue;
+        }
         const std::string name = checkpoint.flatNameOf(id);
         if (!(name + '.').starts_with(top))
             continue;
@@ -131,27 +136,34 @@ void addPairs(const Side& a, Side& b, Pairing& pairing)
     }
 }
 
-/// A format that holds only tensors keeps a plain value as metadata, under its flat name.
-void findInMetadata(std::vector<NamePair>& values, const Checkpoint& owner, std::optional<NodeId> NamePair::* own,
-                    Side& other, std::optional<NodeId> NamePair::* missing)
+/// Gives the pairs that lack their `missing` side one of the `spares`, which then leaves that list.
+template <typename NameOf>
+void complete(std::vector<NamePair>& pairs, std::optional<NodeId> NamePair::* missing, const Checkpoint& owner,
+              std::vector<NodeId>& spares, NameOf nameOfSpare)
 {
-    std::unordered_map<std::string_view, NodeId> entries;
-    for (const NodeId id : other.metadata)
-        entries.emplace(other.checkpoint.node(id).name.text, id);
-    std::vector<bool> taken(other.checkpoint.nodeIds().size());
-    for (NamePair& pair : values) {
-        if (pair.*missing || entries.empty())
+    std::unordered_map<std::string, NodeId> byName;
+    for (const NodeId id : spares)
+        byName.emplace(nameOfSpare(id), id);
+    std::unordered_set<NodeId> taken;
+    for (NamePair& pair : pairs) {
+        if (pair.*missing || byName.empty())
             continue;
-        auto found = entries.find(owner.flatNameOf(*(pair.*own)));
-        if (found == entries.end())
-            found = entries.find(pair.name);
-        if (found != entries.end()) {
+        auto found = byName.find(owner.flatNameOf(pair.a ? *pair.a : *pair.b));
+        if (found == byName.end())
+            found = byName.find(pair.name);
+        if (found != byName.end() && taken.insert(found->second).second)
             pair.*missing = found->second;
-            taken[indexOf(found->second)] = true;
-            entries.erase(found);
-        }
     }
-    std::erase_if(other.metadata, [&](NodeId id) { return taken[indexOf(id)]; });
+    std::erase_if(spares, [&](NodeId id) { return taken.contains(id); });
+}
+
+/// A flat format keeps a plain value as metadata under its flat name, and makes every name of a tensor a proper one.
+void undoConversion(Pairing& pairing, std::optional<NodeId> NamePair::* missing, const Checkpoint& owner, Side& other)
+{
+    complete(pairing.values, missing, owner, other.metadata,
+             [&](NodeId id) { return other.checkpoint.node(id).name.text; });
+    complete(pairing.tensors, missing, owner, other.sideNames,
+             [&](NodeId id) { return other.checkpoint.flatNameOf(id); });
 }
 
 std::vector<NamePair> pairMetadata(const Side& a, const Side& b)
@@ -224,8 +236,8 @@ Pairing pairCheckpoints(const Checkpoint& a, const Checkpoint& b, const PairingO
     rename(sideA.names, options.renames, pairing.warnings);
     pairing.inferences = matchNames(sideA.names, sideB.names);
     addPairs(sideA, sideB, pairing);
-    findInMetadata(pairing.values, a, &NamePair::a, sideB, &NamePair::b);
-    findInMetadata(pairing.values, b, &NamePair::b, sideA, &NamePair::a);
+    undoConversion(pairing, &NamePair::b, a, sideB);
+    undoConversion(pairing, &NamePair::a, b, sideA);
     pairing.metadata = pairMetadata(sideA, sideB);
     for (const std::string& pattern : options.transposed)
         markTransposed(a, b, pattern, pairing);

@@ -139,6 +139,21 @@ std::string remarksOn(const ValuePair& pair)
     return shown(pair.a ? pair.textA : pair.textB);
 }
 
+std::array<std::string, 6> figuresOf(const Comparison& comparison, const TensorPair& pair)
+{
+    if (!pair.difference || !pair.difference->worstPosition())
+        return {};
+    const Difference& difference = *pair.difference;
+    const std::optional<double> cosine = difference.cosine();
+    const bool hasIndex = difference.maxAbs > 0 && difference.elements > 1;
+    return {groupDigits(difference.changed) + " of " + groupDigits(difference.elements),
+            figureText(difference.relativeL2()),
+            figureText(difference.l2()),
+            cosine ? cosineText(*cosine) : "",
+            figureText(difference.maxAbs),
+            hasIndex ? indexText(indexInA(comparison, pair, difference.maxAbsAt)) : ""};
+}
+
 std::string figureText(double number)
 {
     return std::isfinite(number) ? fmt::format("{:.4g}", number) : Value::ofReal(number).toString();

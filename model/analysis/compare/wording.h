@@ -20,6 +20,9 @@ std::string remarksOn(const Comparison& comparison, const TensorPair& pair);
 /// "3 → 4"
 std::string remarksOn(const ValuePair& pair);
 
+/// Elements changed, relative L2, L2, cosine, the largest difference and its index. Empty where nothing differs.
+std::array<std::string, 6> figuresOf(const Comparison& comparison, const TensorPair& pair);
+
 /// Four significant digits.
 std::string figureText(double number);
 

@@ -1,0 +1,79 @@
+#include "model/analysis/compare/wording.h"
+#include "model/core/text.h"
+#include "model/reports/common/text_layout.h"
+#include "model/reports/comparison/comparison_report.h"
+
+namespace ckpt {
+namespace {
+
+using Cell = TextTable::Cell;
+
+Cell changeCell(Change change)
+{
+    Cell cell = {std::string(nameOf(change)), Tone::Warning};
+    if (change == Change::Identical)
+        cell.tone = Tone::Faint;
+    else if (change == Change::Added)
+        cell.tone = Tone::Good;
+    else if (change == Change::Removed || change == Change::Incomparable)
+        cell.tone = Tone::Bad;
+    return cell;
+}
+
+std::string tensorTable(const Comparison& comparison, const TextStyle& style, bool withIdentical)
+{
+    constexpr TextTable::Align right = TextTable::Align::Right;
+    TextTable table({{"Change"},
+                     {"Tensor"},
+                     {"Elements", right},
+                     {"Relative L2", right},
+                     {"L2", right},
+                     {"Cosine", right},
+                     {"Largest", right},
+                     {"At"},
+                     {"Remarks"}});
+    bool isEmpty = true;
+    for (const TensorPair* pair : comparison.ranked()) {
+        const std::string remarks = remarksOn(comparison, *pair);
+        if (pair->change == Change::Identical && remarks.empty() && !withIdentical)
+            continue;
+        std::vector<Cell> cells = {changeCell(pair->change), {pair->name}};
+        for (std::string& figure : figuresOf(comparison, *pair))
+            cells.push_back({std::move(figure)});
+        cells.push_back({remarks, Tone::Faint});
+        table.addRow(std::move(cells));
+        isEmpty = false;
+    }
+    return isEmpty ? "" : "\n" + table.toString(style);
+}
+
+std::string valueTable(std::span<const ValuePair> values, std::string heading, const TextStyle& style,
+                       bool withIdentical)
+{
+    TextTable table({{"Change"}, {std::move(heading)}, {""}});
+    bool isEmpty = true;
+    for (const ValuePair& pair : values) {
+        if (pair.change == Change::Identical && !withIdentical)
+            continue;
+        table.addRow({changeCell(pair.change), {pair.name}, {remarksOn(pair)}});
+        isEmpty = false;
+    }
+    return isEmpty ? "" : "\n" + table.toString(style);
+}
+
+} // namespace
+
+std::string comparisonText(const Comparison& comparison, const TextStyle& style, bool withIdentical)
+{
+    std::string text = style.paint("A  ", Tone::Faint) + style.paint(comparison.a.checkpoint->path()) + "\n" +
+                       style.paint("B  ", Tone::Faint) + style.paint(comparison.b.checkpoint->path()) + "\n\n" +
+                       style.paint(headlineOf(comparison), comparison.isIdentical() ? Tone::Good : Tone::Strong) +
+                       "\n" + style.paint(pairingSummary(comparison)) + "\n";
+    for (const std::string& caution : cautionsOf(comparison))
+        text += style.paint(caution, Tone::Warning) + "\n";
+    return text + tensorTable(comparison, style, withIdentical) +
+           valueTable(comparison.values, "Plain value", style, withIdentical) +
+           valueTable(comparison.metadata, "Metadata (not a difference)", style, withIdentical);
+}
+
+} // namespace ckpt
