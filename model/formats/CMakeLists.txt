@@ -1,5 +1,6 @@
 add_subdirectory(contract)
 add_subdirectory(impostors)
+add_subdirectory(julia)
 
 add_layer(formats
     SOURCES
@@ -10,6 +11,8 @@ add_layer(formats
 
 # Private, so that nothing above this layer can ask which format is open.
 foreach(format IN ITEMS
+    bson
+    jld2
     safetensors
 )
     add_subdirectory(${format})

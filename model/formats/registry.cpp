@@ -1,6 +1,8 @@
 #include "model/formats/registry.h"
 
+#include "model/formats/bson/bson_format.h"
 #include "model/formats/impostors/impostors.h"
+#include "model/formats/jld2/jld2_format.h"
 #include "model/formats/safetensors/safetensors_format.h"
 #include "model/io/error.h"
 
@@ -83,6 +85,8 @@ std::span<const Format* const> allFormats()
 {
     // Formats with a signature come before those that must be guessed from their structure.
     static const std::vector<const Format*> formats = {
+        &jld2::format(),
+        &bson::format(),
         &safetensors::format(),
     };
     return formats;

@@ -1,0 +1,106 @@
+#include "model/codecs/julia/declared_types.h"
+
+#include "model/codecs/julia/types.h"
+
+namespace ckpt::julia {
+namespace {
+
+/// Shared types can spell an exponential tree. Past this many slots, a lost tuple stays one lost thing.
+constexpr std::uint64_t mostRestoredSlots = 500'000;
+
+Object tupleOfType(Graph& graph, Ref type, Refs items, std::vector<bool> omitted)
+{
+    return {.kind = isType(type, "Core.Tuple") ? Kind::Tuple : Kind::Struct,
+            .type = type,
+            .fields = graph.keep(Fields{slotNamesOf(type), std::move(omitted)}),
+            .items = std::move(items)};
+}
+
+class Losses {
+public:
+    explicit Losses(Graph& graph) : m_graph(graph), m_singletons(graph) {}
+
+    void describe()
+    {
+        // By index, since this adds objects.
+        for (std::size_t i = 0, count = m_graph.objects().size(); i < count; ++i) {
+            Object& object = m_graph.objects()[i];
+            if (object.kind == Kind::Array && object.type) {
+                for (Ref item : object.items)
+                    declare(item, object.type);
+            } else if (object.kind == Kind::Struct && bareNameOf(object.type) == "Chain" && object.items.size() == 1) {
+                declare(object.items.front(), parameterOf(object.type, 0));
+            } else if (object.kind == Kind::Struct || object.kind == Kind::Tuple || object.kind == Kind::Lost) {
+                declare(&object, object.type);
+            }
+        }
+    }
+
+private:
+    void declare(Ref value, Ref type)
+    {
+        if (!is(type, Kind::Type) || isType(type, "Core.Any"))
+            return;
+        if (value->kind == Kind::Lost && !value->type)
+            value->type = type;
+        const Refs* slots = slotTypesOf(type);
+        const bool isTupleLike = value->kind == Kind::Tuple || value->kind == Kind::Lost || isNamedTuple(value);
+        if (!slots || !isTupleLike || value->items.size() > slots->size() || !m_visited.insert(value).second)
+            return;
+
+        const NestingGuard guard(m_depth);
+        if (value->kind == Kind::Lost || value->isPartial)
+            restoreSlots(*value, type, *slots);
+        for (std::size_t i = 0; i < value->items.size(); ++i)
+            declare(value->items[i], (*slots)[i]);
+    }
+
+    void restoreSlots(Object& value, Ref type, const Refs& slots)
+    {
+        m_restoredSlots += slots.size();
+        if (m_restoredSlots > mostRestoredSlots)
+            return;
+        Refs items = value.items;
+        std::vector<bool> omitted(slots.size());
+        for (std::size_t i = items.size(); i < slots.size(); ++i) {
+            omitted[i] = holdsNoData(slots[i]);
+            items.push_back(omitted[i] ? m_singletons.of(slots[i]) : m_graph.lost(value.damage));
+        }
+        value = tupleOfType(m_graph, type, std::move(items), std::move(omitted));
+    }
+
+    static bool holdsNoData(const Object* type)
+    {
+        const bool isFunction = bareNameOf(type).starts_with('#') && bareNameOf(type).rfind('#') == 0;
+        return isFunction || isType(type, "Core.Nothing") || (slotTypesOf(type) && slotTypesOf(type)->empty());
+    }
+
+    Graph& m_graph;
+    Singletons m_singletons;
+    std::unordered_set<Ref> m_visited;
+    std::uint64_t m_restoredSlots = 0;
+    std::size_t m_depth = 0;
+};
+
+} // namespace
+
+Ref Singletons::of(Ref type)
+{
+    return m_values.get(type, [&] {
+        const Refs* slots = slotTypesOf(type);
+        if (!slots)
+            return m_graph.singleton(type);
+        Refs items;
+        for (Ref slot : *slots)
+            items.push_back(of(slot));
+        return m_graph.add(tupleOfType(m_graph, type, std::move(items), std::vector(slots->size(), true)));
+    });
+}
+
+void describeLosses(Graph& graph)
+{
+    if (graph.hasLosses())
+        Losses(graph).describe();
+}
+
+} // namespace ckpt::julia

@@ -1,0 +1,94 @@
+#include "model/codecs/julia/graph.h"
+
+#include "model/io/checked.h"
+
+#include <algorithm>
+
+namespace ckpt::julia {
+namespace {
+
+/// BSON.jl has written Main.Core.Float32, and JLD2 Core.Core.Float32, Tuple and NTuple.
+std::string usualSpelling(std::string_view name)
+{
+    for (const std::string_view doubled : {"Main.Core.", "Main.Base.", "Core.Core.", "Base.Base."}) {
+        if (name.starts_with(doubled))
+            name.remove_prefix(doubled.find('.') + 1);
+    }
+    return std::string(name == "Tuple" ? "Core.Tuple" : name);
+}
+
+} // namespace
+
+Ref Object::field(std::string_view name) const
+{
+    if (!hasFieldNames())
+        return nullptr;
+    const auto found = std::ranges::find(fields->names, name);
+    return found == fields->names.end() ? nullptr : items[found - fields->names.begin()];
+}
+
+std::size_t Graph::ByContent::operator()(const Object* object) const
+{
+    std::size_t hash = std::hash<std::string>()(object->text) + indexOf(object->kind);
+    const auto mix = [&](Ref part) { hash = (hash ^ std::hash<Ref>()(part)) * 0x9E3779B97F4A7C15 + (hash >> 32); };
+    mix(object->type);
+    std::ranges::for_each(object->items, mix);
+    return hash;
+}
+
+bool Graph::ByContent::operator()(const Object* a, const Object* b) const
+{
+    return a->kind == b->kind && a->form == b->form && a->type == b->type && a->fields == b->fields &&
+           a->text == b->text && a->items == b->items;
+}
+
+void Graph::charge(std::uint64_t objects)
+{
+    throwIfCancelled(m_stop);
+    m_charged = checkedAdd(m_charged, objects);
+    limits::objects.enforce(m_charged);
+}
+
+Ref Graph::add(Object object)
+{
+    charge(1 + object.items.size());
+    m_textBytes += object.text.size();
+    limits::textBytes.enforce(m_textBytes);
+    m_hasLosses = m_hasLosses || object.kind == Kind::Lost || object.isPartial;
+    object.isInterned = false;
+    return &m_objects.emplace_back(std::move(object));
+}
+
+Ref Graph::intern(Object object)
+{
+    if (object.isPartial)
+        return add(std::move(object));
+    if (const auto known = m_interned.find(&object); known != m_interned.end())
+        return *known;
+    Ref added = add(std::move(object));
+    added->isInterned = true;
+    m_interned.insert(added);
+    return added;
+}
+
+Ref Graph::bits(Ref type, ByteSpan bytes)
+{
+    return intern({.kind = Kind::Bits, .type = type, .text = std::string(asText(bytes))});
+}
+
+Ref Graph::integer(std::int64_t number)
+{
+    return bits(type("Core.Int64"), std::as_bytes(std::span(&number, 1)));
+}
+
+Ref Graph::type(std::string_view name, Refs parameters)
+{
+    return intern({.kind = Kind::Type, .text = usualSpelling(name), .items = std::move(parameters)});
+}
+
+Ref Graph::lost(const Finding* damage, Ref type)
+{
+    return add({.kind = Kind::Lost, .type = type, .damage = damage});
+}
+
+} // namespace ckpt::julia

@@ -1,0 +1,10 @@
+add_layer(bson_format
+    SOURCES
+        bson_format.cpp bson_format.h
+        elements.h
+        field_names.cpp field_names.h
+        parser.cpp parser.h
+        raiser.cpp raiser.h
+    PUBLIC ckpt::format_contract
+    PRIVATE ckpt::compression ckpt::julia_meaning
+)

@@ -1,0 +1,268 @@
+#include "model/formats/bson/parser.h"
+
+#include "model/codecs/compression/crc32.h"
+#include "model/codecs/julia/declared_types.h"
+#include "model/codecs/julia/types.h"
+#include "model/core/text.h"
+#include "model/formats/bson/raiser.h"
+#include "model/io/cursor.h"
+#include "model/io/error.h"
+
+#include <set>
+
+namespace ckpt::bson {
+namespace {
+
+using namespace julia;
+
+constexpr std::uint64_t smallestDocument = 5; // The length and the terminator.
+
+/// An element whose value has not been read.
+struct Place {
+    std::string key;
+    ElementType type;
+    ByteRange value;
+};
+
+class Parser {
+public:
+    Parser(const SharedBytes& file, Contents& contents)
+        : m_file(file), m_contents(contents), m_graph(contents.graph), m_raiser(file, m_graph), m_shared(m_graph)
+    {
+    }
+
+    void parse()
+    {
+        const auto length = load<std::uint32_t>(m_file->read({0, sizeof(std::uint32_t)}));
+        if (length > m_file->size())
+            m_cut = m_contents.noteDamage(Finding::cutShort(length, m_file->size()));
+        else if (length < m_file->size())
+            m_contents.properties.push_back({"After the document", counted(m_file->size() - length, "byte")});
+
+        // Shared objects may come before or after their users, so find them first.
+        const std::vector<Place> variables = placesIn({0, length});
+        for (const Place& variable : variables) {
+            if (variable.key == backrefsKey && variable.type == ElementType::Array)
+                m_backrefs = placesIn(variable.value);
+        }
+        Refs pairs;
+        for (const Place& variable : variables) {
+            if (variable.key != backrefsKey)
+                pairs.insert(pairs.end(), {m_graph.symbol(variable.key), valueAt(variable)});
+        }
+        if (!m_contents.findings.empty())
+            salvageBackrefs(pairs);
+        m_contents.root = m_graph.add({.kind = Kind::Group, .items = std::move(pairs)});
+        describeLosses(m_graph);
+    }
+
+private:
+    /// Runs `step`, and returns the damage that stopped it, if any.
+    template <typename Step>
+    const Finding* attempt(std::uint64_t position, Step step)
+    {
+        try {
+            step();
+            return nullptr;
+        } catch (const Error& error) {
+            if (!error.isDamage())
+                throw;
+            if (error.kind() == ErrorKind::Truncated && m_cut)
+                return m_cut;
+            return m_contents.noteDamage(
+                {.code = FindingCode::Malformed,
+                 .message = std::string(error.what()) + " The damage is near offset " + groupDigits(position) + ".",
+                 .extent = Extent{.range = {position, 1}}});
+        }
+    }
+
+    /// The bytes of the value at the cursor, which must end before `end` but may reach past a cut.
+    static ByteRange extentOf(Cursor& cursor, ElementType type, std::uint64_t end)
+    {
+        const auto declared = [&](std::uint64_t least, std::uint64_t uncounted) {
+            const auto length = load<std::uint32_t>(cursor.peek(sizeof(std::uint32_t)));
+            if (length < least)
+                throw Error(ErrorKind::Malformed, "An element has an impossible length.");
+            return length + uncounted;
+        };
+        ByteRange range = {cursor.position(), 0};
+        switch (type) {
+        case ElementType::Null: break;
+        case ElementType::Boolean: range.size = 1; break;
+        case ElementType::Int32: range.size = 4; break;
+        case ElementType::Int64:
+        case ElementType::Double: range.size = 8; break;
+        case ElementType::String: range.size = declared(1, 4); break;
+        case ElementType::Binary: range.size = declared(0, 5); break;
+        case ElementType::Document:
+        case ElementType::Array: range.size = declared(smallestDocument, 0); break;
+        default: throw Error(ErrorKind::Malformed, "An element has a type that BSON.jl does not write.");
+        }
+        if (range.end() >= end)
+            throw Error(ErrorKind::Malformed, "An element reaches past the end of its document.");
+        return range;
+    }
+
+    /// Calls `visit` for each element of a document, with the cursor at its value.
+    template <typename Visit>
+    static void forEachElement(Cursor& cursor, ByteRange document, Visit visit)
+    {
+        cursor.seek(document.offset + sizeof(std::uint32_t));
+        for (auto type = cursor.read<ElementType>(); type != ElementType::End; type = cursor.read<ElementType>()) {
+            std::string key = cursor.readUntil('\0');
+            const ByteRange value = extentOf(cursor, type, document.end());
+            visit(Place{std::move(key), type, value});
+            cursor.seek(value.end());
+        }
+        if (cursor.position() != document.end())
+            throw Error(ErrorKind::Malformed, "A document ends before its length says.");
+    }
+
+    std::vector<Place> placesIn(ByteRange document)
+    {
+        Cursor cursor(*m_file);
+        std::vector<Place> places;
+        attempt(document.offset, [&] {
+            forEachElement(cursor, document, [&](Place place) {
+                m_graph.charge(1);
+                places.push_back(std::move(place));
+            });
+        });
+        return places;
+    }
+
+    Ref valueAt(const Place& place)
+    {
+        Ref value = nullptr;
+        const Finding* damage = attempt(place.value.offset, [&] {
+            Cursor cursor(*m_file, place.value.offset);
+            value = m_raiser.valueOf(readElement(cursor, place));
+        });
+        return damage ? m_graph.lost(damage) : value;
+    }
+
+    Element readElement(Cursor& cursor, const Place& place)
+    {
+        Element element = {.key = place.key, .type = place.type};
+        const auto number = [&](DType dtype) {
+            return m_graph.bits(typeFor(m_graph, dtype), cursor.take(sizeOf(dtype)));
+        };
+        switch (place.type) {
+        case ElementType::Boolean: element.object = number(DType::Bool); break;
+        case ElementType::Int32: element.object = number(DType::Int32); break;
+        case ElementType::Int64: element.object = number(DType::Int64); break;
+        case ElementType::Double: element.object = number(DType::Float64); break;
+        case ElementType::String:
+            limits::textBytes.enforce(std::min(place.value.size, cursor.remaining()));
+            element.text = cursor.readText(cursor.read<std::uint32_t>() - 1);
+            break;
+        case ElementType::Binary:
+            element.bytes = {place.value.offset + 5, place.value.size - 5}; // After the length and the subtype.
+            element.damage = m_file->contains(element.bytes) ? nullptr : m_cut;
+            break;
+        case ElementType::Array: readItems(cursor, place, element); break;
+        case ElementType::Document:
+            readItems(cursor, place, element);
+            element = {.key = place.key, .type = place.type, .object = raise(element, place)};
+            break;
+        default: element.object = m_graph.nothing();
+        }
+        return element;
+    }
+
+    void readItems(Cursor& cursor, const Place& place, Element& container)
+    {
+        const NestingGuard guard(m_depth);
+        std::uint64_t reached = place.value.offset + sizeof(std::uint32_t);
+        const Finding* damage = attempt(place.value.offset, [&] {
+            forEachElement(cursor, place.value, [&](const Place& item) {
+                container.items.push_back(readElement(cursor, item));
+                reached = item.value.end();
+            });
+        });
+        // The declared length tells whether anything followed the last element that was read.
+        const bool lacksItems = damage && reached + 1 < place.value.end();
+        if (lacksItems || place.type == ElementType::Document)
+            container.damage = damage;
+        if (lacksItems && place.type == ElementType::Array)
+            container.items.push_back({.object = m_graph.lost(damage)});
+    }
+
+    Ref raise(const Element& document, const Place& place)
+    {
+        if (document.damage) { // What it lacks is explained already.
+            try {
+                return raiseOrFollow(document);
+            } catch (const Error& error) {
+                if (!error.isDamage())
+                    throw;
+                return m_graph.lost(document.damage);
+            }
+        }
+        Ref object = nullptr;
+        const Finding* damage = attempt(place.value.offset, [&] { object = raiseOrFollow(document); });
+        return damage ? m_graph.lost(damage) : object;
+    }
+
+    Ref raiseOrFollow(const Element& document)
+    {
+        const Element* tag = document.find("tag");
+        if (!tag || tag->text != "backref")
+            return m_raiser.raise(document);
+        const Element* target = document.find("ref");
+        const std::int64_t number = target ? integerIn(target->object).value_or(0) : 0;
+        const bool isListed = number >= 1 && number <= std::ssize(m_backrefs);
+        if (number < 1 || (!isListed && m_contents.findings.empty()))
+            throw Error(ErrorKind::Malformed, "A reference leads to no object.");
+        return m_shared.get(number, [&] {
+            return isListed ? valueAt(m_backrefs[number - 1])
+                            : m_graph.lost(m_contents.noteDamage(m_contents.findings.front()));
+        });
+    }
+
+    /// Shared objects whose users were lost. BSON.jl lists one again for each further use, so copies are left out.
+    void salvageBackrefs(Refs& variables)
+    {
+        std::set<std::pair<std::uint64_t, std::uint32_t>> seen;
+        const auto isNew = [&](const Place& place) {
+            if (!m_file->contains(place.value))
+                return false;
+            const Bytes start = m_file->read({place.value.offset, std::min(place.value.size, mebibyte)});
+            return seen.emplace(place.value.size, crc32Of(start)).second;
+        };
+        for (std::int64_t number = 1; number <= std::ssize(m_backrefs); ++number) {
+            if (m_shared.has(number))
+                isNew(m_backrefs[number - 1]);
+        }
+        // The last copy is the one that references lead to.
+        for (std::int64_t number = std::ssize(m_backrefs); number >= 1; --number) {
+            if (m_shared.has(number) || !isNew(m_backrefs[number - 1]))
+                continue;
+            Ref object = m_shared.get(number, [&] { return valueAt(m_backrefs[number - 1]); });
+            const bool isCode = object->kind == Kind::Struct && packageOf(object->type) == "Core";
+            if (object->kind == Kind::Type || object->kind == Kind::Document || isCode)
+                continue;
+            const std::string name = "unnamed_" + std::to_string(number);
+            variables.push_back(m_graph.add({.kind = Kind::String, .form = Form::Invented, .text = name}));
+            variables.push_back(object);
+        }
+    }
+
+    SharedBytes m_file;
+    Contents& m_contents;
+    Graph& m_graph;
+    Raiser m_raiser;
+    std::vector<Place> m_backrefs;
+    Once<std::int64_t> m_shared;
+    const Finding* m_cut = nullptr;
+    std::size_t m_depth = 0;
+};
+
+} // namespace
+
+void parse(const SharedBytes& file, Contents& contents)
+{
+    Parser(file, contents).parse();
+}
+
+} // namespace ckpt::bson

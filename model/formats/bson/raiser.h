@@ -1,0 +1,36 @@
+#pragma once
+
+#include "model/formats/bson/elements.h"
+
+#include <map>
+
+namespace ckpt::bson {
+
+/// Gives BSON.jl's tagged documents their meaning as Julia values. It throws for one that breaks the rules.
+class Raiser {
+public:
+    Raiser(SharedBytes file, julia::Graph& graph) : m_file(std::move(file)), m_graph(graph) {}
+
+    julia::Ref valueOf(const Element& element);
+    julia::Ref raise(const Element& document);
+
+private:
+    julia::Refs valuesOf(const Element& array);
+    julia::Ref raiseGroup(const Element& document);
+    julia::Ref raiseType(const Element& document);
+    julia::Ref raiseArray(const Element& document);
+    julia::Ref raiseStruct(const Element& document);
+    julia::Ref raiseDict(julia::Ref type, const julia::Refs& halves, const Finding* damage);
+    julia::Ref raiseOther(const Element& document, const std::string& tag);
+
+    julia::Ref buffer(julia::Ref type, Shape shape, const Element& data);
+    std::optional<julia::Refs> unpack(const julia::Object* array);
+    julia::Ref unpackOne(julia::Ref type, ByteSpan bytes);
+
+    SharedBytes m_file;
+    julia::Graph& m_graph;
+    std::map<std::tuple<julia::Ref, std::size_t, bool>, const julia::Fields*> m_structFields;
+    std::map<std::vector<std::string>, const julia::Fields*> m_documentFields;
+};
+
+} // namespace ckpt::bson

@@ -1,0 +1,184 @@
+#include "model/formats/jld2/reader.h"
+
+#include "model/codecs/julia/types.h"
+#include "model/core/text.h"
+#include "model/formats/jld2/lookup3.h"
+
+#include <algorithm>
+
+namespace ckpt::jld2 {
+namespace {
+
+using namespace julia;
+
+/// Until 2020 JLD2 used JLD's text, with a version of its own.
+constexpr std::string_view olderSignature = "Julia data file (HDF5), version 0.2.";
+constexpr std::uint64_t firstObject = textHeaderSize + superblockSize;
+
+bool isZeros(std::string_view bytes)
+{
+    return bytes.find_first_not_of('\0') == std::string_view::npos;
+}
+
+/// A lost array takes only itself. Anything else may have been the way to objects that are still whole.
+bool mayHideObjects(const Graph& graph)
+{
+    return std::ranges::any_of(graph.objects(), [](const Object& object) {
+        const bool isArray =
+            isType(object.type, "Core.Array") && dtypeOf(parameterOf(object.type, 0)) != DType::Unknown;
+        return object.kind == Kind::Lost && !isArray;
+    });
+}
+
+/// A type, or the group that lists the types.
+bool isBookkeeping(const Object* object)
+{
+    const bool listsTypes =
+        object->kind == Kind::Group && !object->items.empty() && object->items[0]->text == "00000001";
+    return listsTypes || object->kind == Kind::Type;
+}
+
+} // namespace
+
+bool looksLikeJld2(std::string_view head)
+{
+    if (head.starts_with(textSignature.substr(0, textSignature.find(" Data"))) || head.starts_with(olderSignature))
+        return true;
+    // Both headers are written on closing. The first object is there from the start.
+    return head.size() > firstObject && isZeros(head.substr(0, textHeaderSize)) &&
+           isZeros(head.substr(textHeaderSize, superblockSize)) &&
+           head.substr(firstObject).starts_with(headerSignature);
+}
+
+ReadFile::ReadFile(const SharedBytes& file, const std::stop_token& stop)
+    : m_file(file), m_contents(Library::Jld2, stop), m_decoder(file, m_contents)
+{
+    readTextHeader();
+    Refs variables;
+    if (const std::optional<Superblock> superblock = readSuperblock()) {
+        variables = readClosedFile(*superblock);
+    } else {
+        const std::vector<Address> found = m_decoder.records().scan(firstObject, stop);
+        const Finding* cause = m_contents.noteDamage(m_contents.findings.front());
+        if (cause->code == FindingCode::NeverClosed && !found.empty())
+            m_decoder.blameUnwrittenBytesOn(cause, found.back());
+        salvage(found, variables);
+    }
+    m_contents.root = m_contents.graph.add({.kind = Kind::Group, .items = std::move(variables)});
+    describeLosses(m_contents.graph);
+}
+
+void ReadFile::readTextHeader()
+{
+    const std::string text(asText(m_file->read({0, std::min(m_file->size(), textHeaderSize)})));
+    if (text.size() < textHeaderSize || isZeros(text))
+        return;
+    m_textHeader = text.substr(0, text.find_last_not_of('\0') + 1);
+    const auto addProperty = [&](std::string name, std::string_view before) {
+        const std::size_t found = text.find(before);
+        if (found == std::string::npos)
+            return;
+        const std::string rest = text.substr(found + before.size());
+        m_contents.properties.push_back({std::move(name), rest.substr(0, rest.find_first_of(std::string(" )\0", 3)))});
+    };
+    addProperty("Format version", "version ");
+    addProperty("Julia version", "(Julia ");
+}
+
+/// Reports why there is none, if there is none.
+std::optional<ReadFile::Superblock> ReadFile::readSuperblock()
+{
+    if (m_file->size() < firstObject) {
+        m_contents.noteDamage(Finding::cutShort(firstObject, m_file->size()));
+        return std::nullopt;
+    }
+    const Bytes bytes = m_file->read({textHeaderSize, superblockSize});
+    const ByteSpan summed = ByteSpan(bytes).first(superblockSize - sizeof(std::uint32_t));
+    if (asText(bytes).starts_with(superblockSignature) && lookup3(summed) == load<std::uint32_t>(bytes, summed.size()))
+        return Superblock{.end = load<std::uint64_t>(bytes, 28), .root = load<Address>(bytes, 36)};
+
+    const Extent extent = {.range = {textHeaderSize, superblockSize}};
+    if (isZeros(asText(bytes)))
+        m_contents.noteDamage({.code = FindingCode::NeverClosed,
+                               .message =
+                                   "The program that wrote this file never closed it: it was killed, or is "
+                                   "still saving. JLD2 writes the names of the variables last, so they are lost.",
+                               .extent = extent});
+    else
+        m_contents.noteDamage({.code = FindingCode::ChecksumMismatch,
+                               .message = "The superblock fails its checksum, so JLD2 will not open this file.",
+                               .extent = extent});
+    return std::nullopt;
+}
+
+Refs ReadFile::readClosedFile(const Superblock& superblock)
+{
+    const std::stop_token& stop = m_contents.graph.stopToken();
+    if (superblock.end > m_file->size())
+        m_decoder.blameMissingBytesOn(m_contents.noteDamage(Finding::cutShort(superblock.end, m_file->size())));
+
+    const Object* root = m_decoder.objectAt(superblock.root);
+    Refs variables = root->kind == Kind::Group ? root->items : Refs();
+    if (root->kind != Kind::Group && m_contents.findings.empty())
+        m_contents.noteDamage({.code = FindingCode::Malformed, .message = "The root of the file is not a group."});
+    describeLosses(m_contents.graph);
+    // A cut can take a group's continuation, and with it some names, without leaving a lost object.
+    if (root->kind != Kind::Group || superblock.end > m_file->size() || mayHideObjects(m_contents.graph))
+        salvage(m_decoder.records().scan(firstObject, stop), variables);
+
+    if (superblock.end < m_file->size()) {
+        const std::uint64_t extra = m_file->size() - superblock.end;
+        const Finding unfinished = {
+            .code = FindingCode::InterruptedAppend,
+            .message = "The file has " + counted(extra, "byte") +
+                       " after its recorded end: a program was stopped while it appended. Julia loads only what was "
+                       "there before. Anything whole that was appended is shown without its name.",
+            .remedy = "Export the file to keep what was appended.",
+            .extent = Extent{.range = {superblock.end, extra}}};
+        m_contents.noteDamage(unfinished);
+        const std::vector<Address> found = m_decoder.records().scan(std::max(superblock.end, firstObject), stop);
+        const Finding unwritten = {.code = FindingCode::NeverClosed,
+                                   .message =
+                                       "The program that appended to this file stopped before it wrote these values."};
+        m_decoder.blameUnwrittenBytesOn(m_contents.graph.keep(unwritten),
+                                        found.empty() ? undefinedAddress : found.back());
+        salvage(found, variables);
+    }
+    return variables;
+}
+
+/// Adds the objects that nothing refers to. Holders come before what they hold, so fields keep their names.
+void ReadFile::salvage(const std::vector<Address>& found, Refs& variables)
+{
+    std::vector<std::pair<Address, Ref>> tops;
+    std::vector<Address> groups;
+    std::vector<Address> datasets;
+    std::unordered_set<Address> roots;
+    for (const Address address : found) {
+        const ObjectHeader header = m_decoder.records().headerAt(address);
+        if (header.isCommittedType()) // Its parameters are datasets too, but no variables.
+            m_decoder.decodeType(address);
+        else
+            (header.isGroup ? groups : datasets).push_back(address);
+        if (std::ranges::find(header.links, typesGroupName, &Link::name) != header.links.end())
+            roots.insert(address);
+    }
+    for (const std::vector<Address>* addresses : {&groups, &datasets}) {
+        for (const Address address : *addresses) {
+            if (!m_decoder.hasDecoded(address))
+                tops.emplace_back(address, m_decoder.objectAt(address));
+        }
+    }
+
+    for (const auto& [address, object] : tops) {
+        if (roots.contains(address)) {
+            variables.insert(variables.end(), object->items.begin(), object->items.end());
+        } else if (!m_decoder.isReferredTo(address) && !isBookkeeping(object)) {
+            const std::string name = "unnamed_" + std::to_string(++m_inventedNames);
+            variables.push_back(m_contents.graph.add({.kind = Kind::String, .form = Form::Invented, .text = name}));
+            variables.push_back(object);
+        }
+    }
+}
+
+} // namespace ckpt::jld2

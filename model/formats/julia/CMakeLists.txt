@@ -1,0 +1,11 @@
+# What JLD2 and BSON share: the meaning of Julia's values.
+add_layer(julia_meaning
+    SOURCES
+        advice.cpp advice.h
+        arrays.cpp arrays.h
+        component_axes.cpp component_axes.h
+        outline.cpp outline.h
+        plain_values.cpp plain_values.h
+        tree.cpp tree.h
+    PUBLIC ckpt::format_contract ckpt::julia_values
+)

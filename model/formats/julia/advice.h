@@ -1,0 +1,12 @@
+#pragma once
+
+#include "model/codecs/julia/graph.h"
+
+namespace ckpt::julia {
+
+enum class Library : std::uint8_t { Jld2, Bson };
+
+/// Lines that save a model with its values, for the framework whose types are in the graph.
+std::string savingSnippet(const Graph& graph, Library library);
+
+} // namespace ckpt::julia

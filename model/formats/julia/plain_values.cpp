@@ -1,0 +1,124 @@
+#include "model/formats/julia/plain_values.h"
+
+#include "model/codecs/julia/types.h"
+#include "model/core/text.h"
+#include "model/formats/julia/arrays.h"
+#include "model/values/element.h"
+
+namespace ckpt::julia {
+namespace {
+
+/// A larger sequence is a group. This also stops a shared tuple from folding into an exponential value.
+constexpr std::uint64_t mostFolded = 100'000;
+
+bool isSequence(const Object* object)
+{
+    return object->kind == Kind::Tuple || object->kind == Kind::Array ||
+           (object->kind == Kind::Buffer && !object->items.empty());
+}
+
+bool isComplexNumber(const Object* object)
+{
+    return object->kind == Kind::Struct && isType(object->type, "Base.Complex") && object->items.size() == 2 &&
+           object->items[0]->kind == Kind::Bits && object->items[1]->kind == Kind::Bits;
+}
+
+Value valueOfBits(const Object* bits)
+{
+    const DType dtype = dtypeOf(bits->type);
+    if (dtype != DType::Unknown && bits->text.size() == sizeOf(dtype))
+        return elementValue(dtype, asBytes(bits->text));
+    if (isType(bits->type, "Core.Char")) { // UTF-8, from the highest byte down.
+        const std::string character(bits->text.rbegin(), bits->text.rend());
+        return Value::opaque("'" + character.substr(0, character.find('\0')) + "'");
+    }
+    constexpr std::string_view digits = "0123456789abcdef";
+    std::string hex;
+    for (std::size_t i = std::min<std::size_t>(bits->text.size(), 32); i-- > 0;) {
+        const auto byte = static_cast<std::uint8_t>(bits->text[i]);
+        hex += {digits[byte >> 4], digits[byte & 0xF]};
+    }
+    return Value::opaque(displayNameOf(bits->type) + "(0x" + hex + ")");
+}
+
+std::string describe(const Object* object)
+{
+    switch (object->kind) {
+    case Kind::Undefined: return "#undef";
+    case Kind::Type: return displayNameOf(object);
+    case Kind::Union: return "Union";
+    case Kind::Custom: return displayNameOf(object->type) + "(" + object->items.front()->text + ")";
+    case Kind::Buffer: return shapeText(object->elements->shape) + " Array{" + displayNameOf(object->type) + "}";
+    case Kind::Struct: return isType(object->type, "BSON.Undef") ? "#undef" : displayNameOf(object->type);
+    default: return object->text;
+    }
+}
+
+} // namespace
+
+Ref withoutHooks(Ref object)
+{
+    // A big number or a module is written as a String, which would mislead without its type.
+    const bool isHooked = object->kind == Kind::Custom && object->items.front()->kind != Kind::String &&
+                          object->items.front()->kind != Kind::Custom;
+    return isHooked && !findArray(object) ? object->items.front() : object;
+}
+
+std::uint64_t PlainValues::weightOf(Ref object)
+{
+    object = withoutHooks(object);
+    if (!isSequence(object)) {
+        const bool isGroup = isDictionary(object) || isNamedTuple(object) ||
+                             (object->kind == Kind::Struct && !object->items.empty() && !isComplexNumber(object));
+        return isGroup || findArray(object) ? 0 : 1;
+    }
+
+    // A sequence that holds itself meets the 0 that this leaves.
+    if (const auto [known, isNew] = m_weights.try_emplace(object, 0); !isNew)
+        return known->second;
+    const NestingGuard guard(m_depth);
+    std::uint64_t weight = 1;
+    for (Ref item : object->items) {
+        const std::uint64_t itemWeight = weightOf(item);
+        weight += itemWeight + withoutHooks(item)->text.size() / sizeof(Value);
+        if (itemWeight == 0 || weight > mostFolded)
+            return 0;
+    }
+    return m_weights[object] = weight;
+}
+
+Value PlainValues::valueOf(Ref object)
+{
+    object = withoutHooks(object);
+    if (isSequence(object) || isComplexNumber(object)) {
+        std::vector<Value> items;
+        items.reserve(object->items.size());
+        for (Ref item : object->items)
+            items.push_back(valueOf(item));
+        const bool isList = object->kind == Kind::Array || object->kind == Kind::Buffer;
+        return isList ? Value::ofList(std::move(items)) : Value::ofTuple(std::move(items));
+    }
+    switch (object->kind) {
+    case Kind::Bits: return valueOfBits(object);
+    case Kind::String: return Value::ofText(object->text);
+    case Kind::Symbol: return Value::ofSymbol(object->text);
+    default: return isNothing(object) ? Value::none() : Value::opaque(describe(object));
+    }
+}
+
+std::optional<std::string> PlainValues::textOfKey(Ref key)
+{
+    if (isPlain(key))
+        return valueOf(key).toString(SIZE_MAX);
+    if (key->kind != Kind::Struct || findArray(key))
+        return std::nullopt;
+    std::vector<std::string> fields;
+    for (Ref item : key->items) {
+        if (!isPlain(item) || fields.size() == limits::rank.most)
+            return std::nullopt;
+        fields.push_back(valueOf(item).toString());
+    }
+    return displayNameOf(key->type) + "(" + join(fields, ", ") + ")";
+}
+
+} // namespace ckpt::julia

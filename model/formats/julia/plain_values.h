@@ -1,0 +1,30 @@
+#pragma once
+
+#include "model/codecs/julia/graph.h"
+#include "model/core/value.h"
+
+namespace ckpt::julia {
+
+/// What stands behind any serialization hooks, unless the hook's own type says more.
+Ref withoutHooks(Ref object);
+
+/// Finds the objects that the tree shows on one line: numbers, text, functions, and tuples or lists of only those.
+class PlainValues {
+public:
+    bool isPlain(Ref object) { return weightOf(object) > 0; }
+
+    /// `object` must be plain.
+    static Value valueOf(Ref object);
+
+    /// The text for a key that is plain, or a struct of plain fields such as a date.
+    std::optional<std::string> textOfKey(Ref key);
+
+private:
+    /// The number of values in it, or 0 if it is not plain.
+    std::uint64_t weightOf(Ref object);
+
+    std::unordered_map<Ref, std::uint64_t> m_weights;
+    std::size_t m_depth = 0;
+};
+
+} // namespace ckpt::julia

@@ -1,0 +1,139 @@
+#include "model/formats/julia/tree.h"
+
+#include "model/codecs/julia/types.h"
+#include "model/formats/julia/arrays.h"
+#include "model/formats/julia/component_axes.h"
+#include "model/formats/julia/outline.h"
+#include "model/io/error.h"
+
+namespace ckpt::julia {
+namespace {
+
+/// Further damage shares one finding, so that a ruined file does not bury the user.
+constexpr std::size_t mostFindings = 100;
+
+std::string typeNameOf(const Object* container)
+{
+    const bool isBuiltIn =
+        container->kind != Kind::Dict && container->kind != Kind::Struct && container->kind != Kind::Custom;
+    return isBuiltIn || isNamedTuple(container) ? std::string() : displayNameOf(container->type);
+}
+
+class TreeBuilder {
+public:
+    TreeBuilder(const Contents& contents, CheckpointBuilder& builder)
+        : m_contents(contents), m_builder(builder), m_outline(contents.root)
+    {
+    }
+
+    TensorObjects build() &&
+    {
+        m_groups[m_contents.root] = rootNode;
+        for (Outline::Entry& variable : m_outline.entriesOf(m_contents.root))
+            add(rootNode, std::move(variable.name), variable.value);
+        return std::move(m_tensorObjects);
+    }
+
+private:
+    void add(NodeId parent, Segment name, Ref object)
+    {
+        if (const std::optional<FoundArray> array = findArray(object)) {
+            const NodeId node = m_builder.addName(parent, std::move(name), tensorFor(*array));
+            if (array->axes)
+                addComponents(m_builder, node, array->axes);
+        } else if (m_outline.plainValues().isPlain(object)) {
+            m_builder.addValue(parent, std::move(name), PlainValues::valueOf(object));
+        } else if (const auto first = m_groups.find(withoutHooks(object)); first != m_groups.end()) {
+            m_builder.addRepeat(parent, std::move(name), first->second);
+        } else {
+            Ref container = withoutHooks(object);
+            const NodeId group =
+                m_builder.addGroup(parent, std::move(name), Outline::groupKindOf(container), typeNameOf(object));
+            m_groups[container] = group;
+            for (Outline::Entry& entry : m_outline.entriesOf(container))
+                add(group, std::move(entry.name), entry.value);
+            addUnnamedKeys(group, container);
+        }
+    }
+
+    void addUnnamedKeys(NodeId parent, Ref dictionary)
+    {
+        const Refs keys = m_outline.unnamedKeysOf(dictionary);
+        if (keys.empty())
+            return;
+        const NodeId group =
+            m_builder.addGroup(parent, Segment::field(std::string(Outline::keysName)), GroupKind::List);
+        m_builder.setRole(group, NodeRole::KeyUse);
+        for (std::size_t i = 0; i < keys.size(); ++i)
+            add(group, Segment::index(i + 1), keys[i]);
+    }
+
+    TensorId tensorFor(const FoundArray& array)
+    {
+        if (const auto known = m_tensors.find(array.identity); known != m_tensors.end())
+            return known->second;
+
+        const Elements& elements = array.elements;
+        Shape shape = elements.shape;
+        if (elements.lanes != 1)
+            shape.insert(shape.begin(), elements.lanes);
+        const StorageId storage = m_builder.addStorage(elements.storage);
+        const bool isForeign = elements.dtype == DType::Unknown && is(array.elementType, Kind::Type);
+        const TensorId id = m_builder.addTensor({.view = TensorView::columnMajor(storage, elements.dtype, shape),
+                                                 .foreignDType = isForeign ? displayNameOf(array.elementType) : "",
+                                                 .shapeIsKnown = array.shapeIsKnown});
+        if (array.isPointerOnly)
+            m_builder.report(pointerOnly(array), id);
+        else if (array.damage)
+            m_builder.report(*array.damage, id);
+        else if (!elements.obstacle.empty())
+            m_builder.report({.code = FindingCode::UnsupportedTensor, .message = elements.obstacle}, id);
+        m_tensorObjects[id] = array.identity;
+        return m_tensors[array.identity] = id;
+    }
+
+    Finding pointerOnly(const FoundArray& array)
+    {
+        if (m_snippet.empty())
+            m_snippet = savingSnippet(m_contents.graph, m_contents.library);
+        return {.code = FindingCode::PointerOnly,
+                .message = "A " + displayNameOf(array.gpuType) +
+                           " was saved as its device address alone, so the values are not in this file.",
+                .remedy = "If the training process still runs, move the model to the CPU and save it again now. "
+                          "Otherwise the values are gone: fill them from an earlier checkpoint.",
+                .snippet = m_snippet};
+    }
+
+    const Contents& m_contents;
+    CheckpointBuilder& m_builder;
+    Outline m_outline;
+    std::unordered_map<Ref, NodeId> m_groups;
+    std::unordered_map<Ref, TensorId> m_tensors;
+    TensorObjects m_tensorObjects;
+    std::string m_snippet;
+};
+
+} // namespace
+
+const Finding* Contents::noteDamage(Finding finding)
+{
+    if (findings.size() >= mostFindings && !m_damageByMessage.contains(finding.message))
+        finding = {.code = FindingCode::Malformed, .message = "The file is damaged in many more places."};
+    const Finding*& known = m_damageByMessage[finding.message];
+    if (!known) {
+        findings.push_back(finding);
+        known = graph.keep(std::move(finding));
+    }
+    return known;
+}
+
+TensorObjects buildTree(const Contents& contents, CheckpointBuilder& builder)
+{
+    for (const Property& property : contents.properties)
+        builder.addProperty(property.name, property.value);
+    for (const Finding& finding : contents.findings)
+        builder.report(finding);
+    return TreeBuilder(contents, builder).build();
+}
+
+} // namespace ckpt::julia

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "model/core/checkpoint_builder.h"
+#include "model/formats/julia/advice.h"
+
+namespace ckpt::julia {
+
+/// What a JLD2 or BSON file holds.
+struct Contents {
+    Contents(Library writtenBy, std::stop_token stop) : library(writtenBy), graph(std::move(stop)) {}
+
+    Library library;
+    Graph graph;
+    Ref root = nullptr; ///< A Group of the file's variables.
+    std::vector<Finding> findings;
+    std::vector<Property> properties;
+
+    /// The finding for some damage, which is added to the file's once.
+    const Finding* noteDamage(Finding finding);
+
+private:
+    std::map<std::string, const Finding*> m_damageByMessage;
+};
+
+/// The `FoundArray::identity` of each tensor, other than the parts of one.
+using TensorObjects = std::map<TensorId, Ref>;
+
+/// Fills the builder with the contents, as their author thinks of them.
+TensorObjects buildTree(const Contents& contents, CheckpointBuilder& builder);
+
+} // namespace ckpt::julia
