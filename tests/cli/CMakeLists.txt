@@ -1,0 +1,2 @@
+add_qt_test(cli)
+add_dependencies(tst_cli checkpoint-cli)

@@ -1,0 +1,127 @@
+#include "model/analysis/scan/diagnosis.h"
+#include "model/analysis/scan/scan.h"
+#include "model/codecs/compression/crc32.h"
+#include "model/io/error.h"
+#include "tests/support/checkpoints.h"
+#include "tests/support/files.h"
+
+#include <QTest>
+
+#include <limits>
+
+using namespace ckpt;
+using namespace ckpt::test;
+
+namespace {
+
+constexpr float notANumber = std::numeric_limits<float>::quiet_NaN();
+constexpr float infinity = std::numeric_limits<float>::infinity();
+
+Diagnosis judge(const Shape& shape, const std::vector<float>& values, const Names& ignored = {},
+                const Placement& placement = {})
+{
+    CheckpointBuilder builder("tree");
+    const NodeId group = builder.addGroup(rootNode, Segment::key("buffer"), GroupKind::Dictionary);
+    addTensor(builder, group, "[x]", DType::Float32, shape, bytesOf(values), placement);
+    const SharedCheckpoint checkpoint = std::move(builder).finish();
+    return diagnose(*checkpoint, scanAll(*checkpoint), ignored);
+}
+
+} // namespace
+
+class TestScan : public QObject {
+    Q_OBJECT
+
+private slots:
+    void tellsDivergenceFromDesign()
+    {
+        QCOMPARE(judge({2}, {1, notANumber}).verdict, Verdict::NonFinite);
+        QCOMPARE(judge({}, {notANumber}).verdict, Verdict::NonFinite);
+        QCOMPARE(judge({2}, {0, infinity}).verdict, Verdict::NonFinite);
+        QCOMPARE(judge({2}, {-infinity, -infinity}).verdict, Verdict::NonFinite);
+        QCOMPARE(judge({}, {infinity}).verdict, Verdict::Healthy);
+        QCOMPARE(judge({2}, {0, -infinity}).verdict, Verdict::Healthy);
+    }
+
+    void theWorstVerdictWins()
+    {
+        QCOMPARE(judge({1}, {1}, {}, Placement::cuda(2)).headline, "All values are here, but loading asks for cuda:2.");
+        QCOMPARE(judge({1}, {notANumber}, {}, Placement::cuda(2)).headline, "1 of 1 tensor holds NaN or Inf.");
+    }
+
+    void ignoresByGlobGroupOrPath()
+    {
+        for (const char* glob : {"buf*", "buffer", "buffer/[x]"})
+            QCOMPARE(judge({1}, {notANumber}, {glob}).verdict, Verdict::Healthy);
+        QCOMPARE(judge({1}, {notANumber}, {"buf"}).verdict, Verdict::NonFinite);
+    }
+
+    void warnsOfAZeroMatrixButNotOfAZeroBias()
+    {
+        QCOMPARE(problemCodes(judge({2, 2}, {0, 0, 0, 0}).findings), Names{"all-zero"});
+        QCOMPARE(problemCodes(judge({4}, {0, 0, 0, 0}).findings), Names());
+    }
+
+    void whatWasNotReadIsNotHealthy()
+    {
+        QCOMPARE(diagnose(*openFixture("python/base.safetensors"), {}).verdict, Verdict::Unchecked);
+    }
+
+    void aFailedChecksumSpoilsEveryViewOfTheStorage()
+    {
+        const Bytes values = bytesOf(std::vector<float>(1'500'000, 1)); // More than one chunk.
+        CheckpointBuilder builder("tree");
+        for (const std::uint32_t flip : {0U, 1U}) {
+            for (const std::uint64_t length : {1'500'000U, 10U}) {
+                const StorageId storage = builder.addStorage(
+                    {.bytes = inMemory(values), .size = values.size(), .crc32 = crc32Of(values) ^ flip});
+                builder.addTensor({.view = TensorView::rowMajor(storage, DType::Float32, {length})});
+                builder.addTensor({.view = TensorView::rowMajor(storage, DType::Float32, {3})});
+            }
+        }
+        const SharedCheckpoint checkpoint = std::move(builder).finish();
+        for (const bool statistics : {true, false}) {
+            const ScanResults results = scanAll(*checkpoint, {.statistics = statistics});
+            for (const TensorId id : checkpoint->tensorIds()) {
+                const bool isSound = indexOf(id) < 4;
+                QCOMPARE(results.statusOf(*checkpoint, id), isSound ? TensorStatus::Ok : TensorStatus::Corrupt);
+                QCOMPARE(results.summaryOf(id) != nullptr, isSound && statistics);
+            }
+        }
+    }
+
+    void readsPreferredTensorsFirst()
+    {
+        const SharedCheckpoint checkpoint = openFixture("python/base.safetensors");
+        const TensorId wanted = tensorIdAt(*checkpoint, "head.weight");
+        Scan scan(*checkpoint, {});
+        scan.prefer({wanted});
+        const ScanUpdate first = scan.next({});
+        QCOMPARE(first.tensors.size(), 1U);
+        QCOMPARE(first.tensors.front().id, wanted);
+        QCOMPARE(scan.next({}).tensors.size(), 13U);
+    }
+
+    void aFileThatChangesGivesNoFigures()
+    {
+        const Scratch scratch;
+        const std::string path = scratch.copyFixture("python/base.safetensors");
+        const SharedCheckpoint checkpoint = openCheckpoint(path);
+        writeFile(path, Bytes(30'000));
+        const ScanResults results = scanAll(*checkpoint);
+        QVERIFY(!results.summaryOf(TensorId{0}));
+        const Diagnosis diagnosis = diagnose(*checkpoint, results);
+        QCOMPARE(diagnosis.verdict, Verdict::Unchecked);
+        QCOMPARE(problemCodes(diagnosis.findings), Names{"changed-on-disk"});
+    }
+
+    void canBeCancelled()
+    {
+        const std::stop_source source;
+        source.request_stop();
+        QVERIFY_THROWS_EXCEPTION(Error, scanAll(*openFixture("python/base.safetensors"), {}, {source.get_token()}));
+    }
+};
+
+QTEST_APPLESS_MAIN(TestScan)
+#include "tst_scan.moc"

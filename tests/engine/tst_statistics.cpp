@@ -1,0 +1,156 @@
+#include "model/analysis/statistics/histogram.h"
+#include "model/analysis/statistics/kernels.h"
+#include "model/analysis/statistics/summary.h"
+#include "model/values/element.h"
+#include "tests/support/checkpoints.h"
+
+#include <QRandomGenerator>
+#include <QTest>
+
+#include <hwy/targets.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+using namespace ckpt;
+using namespace ckpt::test;
+
+namespace {
+
+template <typename Number>
+TensorReader readerOf(DType dtype, const std::vector<Number>& numbers)
+{
+    return {inMemory(bytesOf(numbers)), dtype, {numbers.size() * sizeof(Number) / sizeOf(dtype)}};
+}
+
+template <typename Number, typename Make>
+std::vector<Number> generated(std::size_t count, Make make)
+{
+    std::vector<Number> numbers(count);
+    QRandomGenerator random(3);
+    std::ranges::generate(numbers, [&] { return static_cast<Number>(make(random)); });
+    return numbers;
+}
+
+/// Holds the tuned path against two plain passes in long double.
+void compareWithReference(const TensorReader& reader)
+{
+    Numbers finite = numbersOf(reader);
+    const auto nan = std::erase_if(finite, [](double number) { return std::isnan(number); });
+    const auto inf = std::erase_if(finite, [](double number) { return std::isinf(number); });
+    const long double mean = std::accumulate(finite.begin(), finite.end(), 0.0L) / finite.size();
+    long double squares = 0;
+    for (const double number : finite)
+        squares += (number - mean) * (number - mean);
+    const long double deviation = std::sqrt(squares / finite.size());
+    const auto [min, max] = std::ranges::minmax(finite);
+
+    const Summary summary = summarize(reader);
+    QCOMPARE(summary.nan(), nan);
+    QCOMPARE(summary.inf(), inf);
+    QCOMPARE(summary.zeros(), static_cast<std::uint64_t>(std::ranges::count(finite, 0.0)));
+    QVERIFY(summary.min() == min && summary.max() == max);
+    QVERIFY(std::abs(summary.mean() - mean) <= 1e-13L * std::max(std::abs(min), std::abs(max)));
+    QVERIFY(std::abs(summary.deviation() - deviation) <= 1e-9L * deviation);
+
+    const double third = max / 3 - min / 3;
+    for (const Bins& bins : {Bins{min, max, 64}, Bins{min + third, max - third, 7}}) {
+        Numbers edges(bins.count);
+        std::ranges::generate(edges, [&, index = 0U]() mutable { return bins.edge(index++); });
+        std::vector<std::uint64_t> counts(bins.count);
+        for (const double number : finite) {
+            if (number >= bins.low && number <= bins.high)
+                ++counts[std::ranges::upper_bound(edges, number) - edges.begin() - 1];
+        }
+        const Histogram histogram = histogramOf(reader, bins);
+        QCOMPARE(histogram.counts, counts);
+        QCOMPARE(std::accumulate(counts.begin(), counts.end(), histogram.below + histogram.above), finite.size());
+    }
+}
+
+void addTargetRows()
+{
+    QTest::addColumn<qint64>("target");
+    for (const auto target : hwy::SupportedAndGeneratedTargets())
+        QTest::newRow(hwy::TargetName(target)) << static_cast<qint64>(target);
+}
+
+void useTargetOfRow()
+{
+    QFETCH(qint64, target);
+    hwy::SetSupportedTargetsForTest(target);
+}
+
+} // namespace
+
+class TestStatistics : public QObject {
+    Q_OBJECT
+
+private slots:
+    void cleanup() { hwy::SetSupportedTargetsForTest(0); }
+
+    void widensEveryHalf_data() { addTargetRows(); }
+    void widensEveryHalf()
+    {
+        useTargetOfRow();
+        std::vector<std::uint16_t> patterns(65536);
+        std::iota(patterns.begin(), patterns.end(), 0);
+        std::vector<float> floats(patterns.size());
+        for (const DType dtype : {DType::Float16, DType::BFloat16}) {
+            kernels::widenHalves(dtype, patterns, floats.data());
+            QVERIFY(std::ranges::equal(floats, patternValues(dtype),
+                                       [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }));
+        }
+    }
+
+    void agreesOnRandomBitsOfEveryDType_data() { addTargetRows(); }
+    void agreesOnRandomBitsOfEveryDType()
+    {
+        useTargetOfRow();
+        const auto bits =
+            generated<std::uint64_t>(10'006, [](QRandomGenerator& random) { return random.generate64(); });
+        for (const DTypeInfo& info : knownDTypes())
+            compareWithReference(readerOf(info.dtype, bits));
+    }
+
+    void agreesOnAwkwardNumbers_data() { addTargetRows(); }
+    void agreesOnAwkwardNumbers()
+    {
+        useTargetOfRow();
+        const auto around = [](double centre, double spread) {
+            return [=](QRandomGenerator& random) { return centre + spread * (random.generateDouble() - 0.5); };
+        };
+        compareWithReference(readerOf(DType::Float32, generated<float>(100'003, around(0.01, 0.3))));
+        compareWithReference(readerOf(DType::Float32, generated<float>(20'001, around(1e6, 10))));
+        compareWithReference(readerOf(DType::Float32, generated<float>(20'001, around(0, 1e-40))));
+        compareWithReference(readerOf(DType::Float64, generated<double>(20'001, around(1e9, std::sqrt(12)))));
+        compareWithReference(readerOf(DType::Float64, generated<double>(5'001, around(0, 1e-200))));
+        compareWithReference(readerOf(DType::Float64, generated<double>(5'001, around(0, 1e308))));
+
+        // Each of these lies exactly on the edge of a bin.
+        const auto onEdges = [](QRandomGenerator& random) { return random.bounded(-32, 33) * 0.25; };
+        compareWithReference(readerOf(DType::Float32, generated<float>(20'001, onEdges)));
+    }
+
+    void aConstantHasNoDeviation()
+    {
+        const Summary summary = summarize(readerOf(DType::Float32, std::vector<float>(10'000, 0.1F)));
+        QVERIFY(summary.deviation() == 0 && summary.mean() == 0.1F);
+    }
+
+    void doesNotDependOnTheThreadCount()
+    {
+        const TensorReader reader =
+            readerOf(DType::Float64,
+                     generated<double>(2'500'000, [](QRandomGenerator& random) { return random.generateDouble(); }));
+        const Summary alone = summarize(reader, {.threads = 1});
+        for (const unsigned threads : {2U, 7U}) {
+            const Summary shared = summarize(reader, {.threads = threads});
+            QVERIFY(shared.mean() == alone.mean() && shared.deviation() == alone.deviation());
+        }
+    }
+};
+
+QTEST_APPLESS_MAIN(TestStatistics)
+#include "tst_statistics.moc"
