@@ -39,3 +39,22 @@ build() {
     fi
     cmake --build "$root/build" -- "$@"
 }
+
+# python_folder ROOT NAME: where the Python for packaging/requirements/NAME.txt lives.
+python_folder() {
+    local digest
+    digest=$(sha256sum <"$1/packaging/requirements/$2.txt")
+    echo "${XDG_CACHE_HOME:-$HOME/.cache}/checkpoint-browser/python-$2-${digest:0:12}"
+}
+
+# prepare_python ROOT NAME
+prepare_python() {
+    local folder
+    folder=$(python_folder "$@")
+    if [[ ! -f $folder/complete ]]; then
+        echo "Installing in $folder: $(xargs <"$1/packaging/requirements/$2.txt")"
+        /usr/bin/python3 -m venv --clear "$folder"
+        "$folder/bin/pip" install --quiet --no-compile --requirement "$1/packaging/requirements/$2.txt"
+        touch "$folder/complete"
+    fi
+}

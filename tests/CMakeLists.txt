@@ -13,7 +13,11 @@ endfunction()
 
 add_subdirectory(compare)
 add_subdirectory(formats)
+add_subdirectory(engine)
+add_subdirectory(export)
+add_subdirectory(cli)
 add_subdirectory(interop)
+add_subdirectory(bench)
 
 if(CKPT_WINDOW)
     add_subdirectory(window)

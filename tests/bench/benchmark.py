@@ -1,0 +1,199 @@
+"""Times checkpoint-cli against plain reading and against the usual tools, and prints a Markdown table.
+
+Run it through tests/bench/run. Every figure is a whole process, and the best of several runs.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import inputs
+
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parents[1] / "build"
+CLI = BUILD / "bin/checkpoint-cli"
+READ = BUILD / "test-bin/bench_read"
+
+
+@dataclass
+class Cost:
+    seconds: float
+    megabytes: float = 0
+
+
+class Bench:
+    def __init__(self, folder, repeats):
+        self.folder = folder
+        self.repeats = repeats
+
+    def once(self, command):
+        # GNU time forks from a small process. A child of this one would inherit PyTorch's memory in its peak.
+        peak = self.folder / "peak"
+        start = time.perf_counter()
+        result = subprocess.run(
+            ["/usr/bin/time", "-q", "-f", "%M", "-o", peak, *command],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            check=False,
+        )
+        seconds = time.perf_counter() - start
+        if result.returncode not in (0, 1):
+            sys.exit(f"{command} failed: {result.stderr.decode()}")
+        return Cost(seconds, int(peak.read_text()) * 1024 / 1e6)
+
+    def side_by_side(self, *commands, output=None):
+        """Takes turns, so that a busy moment hits all commands alike. The first round only fills the page cache."""
+        rounds = []
+        for _ in range(self.repeats + 1):
+            rounds.append([])
+            for command in commands:
+                rounds[-1].append(self.once(command))
+                if output:
+                    output.unlink(missing_ok=True)
+                    os.sync()
+        return [
+            Cost(min(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+            for costs in zip(*rounds[1:], strict=True)
+        ]
+
+    def in_pytorch(self, *arguments):
+        """The script times itself, which leaves out the import."""
+        command = [sys.executable, HERE / "pytorch_baseline.py", *arguments]
+        return Cost(min(float(subprocess.check_output(command)) for _ in range(2)))
+
+
+def row(job, ours, baseline_name, baseline, most=None, *, speedup=None, memory=128):
+    ratio = ours.seconds / baseline.seconds
+    target, met = "", ours.megabytes < memory
+    if most:
+        target, met = f"at most {most}x", met and ratio <= most
+    if speedup:
+        target, met = f"{speedup}x faster", met and 1 / ratio >= speedup
+    result = f"{ratio:.2f}x" if most else f"{1 / ratio:.1f}x faster"
+    cells = [job, f"{ours.seconds:.3f} s", f"{ours.megabytes:.0f} MB", baseline_name, f"{baseline.seconds:.3f} s"]
+    print("|", " | ".join([*cells, result, target + ("" if met else " (missed)")]), "|", flush=True)
+
+
+def check(path, *options):
+    return [CLI, "check", "--json", *options, path]
+
+
+def convert(source, extension):
+    target = source.with_suffix(extension)
+    subprocess.run([CLI, "export", "--force", source, target], capture_output=True, check=True)
+    return target
+
+
+def bench_check(bench, base, size):
+    ours, binned, read = bench.side_by_side(check(base), check(base, "--bins", "64"), [READ, base])
+    row("`check`, float32", ours, "read", read, 2.5)
+    row("`check --bins 64`", binned, "read", read, 5)
+    row("`check --bins 64`", binned, "PyTorch", bench.in_pytorch("statistics", base), speedup=15)
+    for dtype in ("bfloat16", "float16"):
+        path = inputs.weights(bench.folder / "half.safetensors", size, dtype)
+        ours, read = bench.side_by_side(check(path), [READ, path])
+        row(f"`check`, {dtype}", ours, "read", read, 4)
+        path.unlink()
+    for name, extension in {"PyTorch zip": ".pt", "JLD2": ".jld2", "BSON": ".bson", "MXNet": ".params"}.items():
+        path = convert(base, extension)
+        ours, plain = bench.side_by_side(check(path), check(base))
+        row(f"`check`, {name}", ours, "safetensors", plain, 2)
+        path.unlink()
+
+
+def bench_diff(bench, base, size):
+    tuned = inputs.weights(bench.folder / "tuned.safetensors", size, noise=0.01)
+    flipped = convert(tuned, ".jld2")  # Column-major, so each pair lies transposed in the two files.
+    ours, transposed, read = bench.side_by_side(
+        [CLI, "diff", base, tuned], [CLI, "diff", base, flipped], [READ, base, tuned]
+    )
+    row("`diff`", ours, "read of both", read, 2.5)
+    row("`diff`, transposed", transposed, "`diff`", ours, 3)
+    pair = [convert(base, ".h5"), convert(tuned, ".h5")]
+    if shutil.which("h5diff"):
+        row("`diff`", ours, "`h5diff`", bench.once(["h5diff", *pair]))
+    for path in [tuned, flipped, *pair]:
+        path.unlink()
+
+
+def on_a_gpu(base):
+    path = base.with_suffix(".pt")
+    subprocess.run([CLI, "export", base, path, "--map", "cpu=cuda:2"], capture_output=True, check=True)
+    os.sync()
+    return path
+
+
+def bench_export(bench, base):
+    source, target = on_a_gpu(base), bench.folder / "out.pt"
+    copy = ["sh", "-c", 'cp --reflink=never "$0" "$1" && sync "$1"', source, target]
+    ours, copied = bench.side_by_side([CLI, "export", source, target], copy, output=target)
+    row("`export` to CPU", ours, "`cp` and `sync`", copied, 1.5)
+    row("`export` to CPU", ours, "`torch.load`, `torch.save`, sync", bench.in_pytorch("export", source, target))
+    source.unlink()
+    target.unlink()
+
+
+def costs_at(bench, size):
+    """Each job's cost at one size. Two files of that size exist at a time."""
+    base = inputs.weights(bench.folder / "a.safetensors", size)
+    jobs = {"`show`": [CLI, "show", base], "`check`": check(base), "`check --bins 64`": check(base, "--bins", "64")}
+    costs = dict(zip(jobs, bench.side_by_side(*jobs.values()), strict=True))
+    tuned = inputs.weights(bench.folder / "b.safetensors", size, noise=0.01)
+    (costs["`diff`"],) = bench.side_by_side([CLI, "diff", base, tuned])
+    tuned.unlink()
+    source, target = on_a_gpu(base), bench.folder / "out.pt"
+    base.unlink()
+    (costs["`export`"],) = bench.side_by_side([CLI, "export", source, target], output=target)
+    source.unlink()
+    return costs
+
+
+def bench_size(bench, size):
+    small, large = costs_at(bench, size), costs_at(Bench(bench.folder, 2), 10 * size)
+    for job, cost in large.items():
+        row(
+            f"{job}, {10 * size / 2**30:g} GiB", cost, f"{size / 2**30:g} GiB", small[job], 2 if job == "`show`" else 11
+        )
+
+
+def bench_many(bench):
+    few, many = (inputs.many_tensors(bench.folder / f"{count}.safetensors", count) for count in (10_000, 100_000))
+    for name, extension in {"safetensors": None, "PyTorch": ".pt", "JLD2": ".jld2"}.items():
+        paths = [convert(path, extension) if extension else path for path in (many, few)]
+        ours, smaller = bench.side_by_side(*([CLI, "show", path] for path in paths))
+        row(f"`show`, 100,000 tensors, {name}", ours, "10,000", smaller, 12, memory=300)
+
+
+def main():
+    parts = ["check", "diff", "export", "many", "size"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", action="append", choices=parts, help="run just this part; may be repeated")
+    parser.add_argument("--gib", type=float, default=1, help="the size of the inputs; 'size' also uses ten times it")
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--folder", help="where the inputs go; it needs 21 times their size")
+    options = parser.parse_args()
+    size = int(options.gib * 2**30)
+
+    print("| Job | Time | Peak memory | Baseline | Its time | Ratio | Target |\n" + "| --- " * 7 + "|")
+    with tempfile.TemporaryDirectory(dir=options.folder) as folder:
+        bench = Bench(Path(folder), options.repeats)
+        base = inputs.weights(bench.folder / "base.safetensors", size)
+        jobs = {
+            "check": lambda: bench_check(bench, base, size),
+            "diff": lambda: bench_diff(bench, base, size),
+            "export": lambda: bench_export(bench, base),
+            "many": lambda: bench_many(bench),
+            "size": lambda: bench_size(bench, size),
+        }
+        for part in options.only or parts:
+            jobs[part]()
+
+
+if __name__ == "__main__":
+    main()
