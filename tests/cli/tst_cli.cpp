@@ -27,7 +27,7 @@ Outcome run(const QStringList& arguments)
 {
     QProcess process;
     process.start(QCoreApplication::applicationDirPath() + "/../bin/checkpoint-cli", arguments);
-    const bool exited = process.waitForFinished(120'000) && process.exitStatus() == QProcess::NormalExit;
+    const bool exited = process.waitForFinished(120000) && process.exitStatus() == QProcess::NormalExit;
     return {exited ? process.exitCode() : -1, process.readAllStandardOutput(), process.readAllStandardError()};
 }
 
