@@ -1,6 +1,7 @@
 #include "model/core/checkpoint_builder.h"
 
 #include "model/core/limits.h"
+#include "model/core/text.h"
 #include "model/io/checked.h"
 
 #include <algorithm>
@@ -144,6 +145,8 @@ TensorId CheckpointBuilder::adoptTensor(const Checkpoint& other, TensorId id, co
         if (!std::ranges::binary_search(cause.tensors, id))
             continue;
         Finding copy = {cause.code, cause.message, cause.remedy, cause.snippet};
+        if (other.path() != draft().path()) // One shard of several.
+            copy.message = printable(fileNameOf(other.path())) + ": " + copy.message;
         if (cause.extent)
             copy.extent = Extent{addFile(other.files()[indexOf(cause.extent->file)]), cause.extent->range};
         report(std::move(copy), adopted);
