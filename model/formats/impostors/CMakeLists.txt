@@ -7,5 +7,5 @@ add_layer(impostors
         texts.cpp
         wrappers.cpp
     PUBLIC ckpt::format_contract
-    PRIVATE ckpt::compression fmt::fmt
+    PRIVATE ckpt::compression ckpt::zip fmt::fmt
 )

@@ -1,4 +1,5 @@
 #include "model/codecs/compression/decoder.h"
+#include "model/codecs/zip/archive.h"
 #include "model/core/text.h"
 #include "model/formats/impostors/clues.h"
 #include "model/io/error.h"
@@ -125,9 +126,36 @@ Diagnosis compressedFile(const Input& input, const Compressor& compressor, FindF
                  : fmt::format("{} -dc < {} > {}", compressor.program, path, shellQuoted(unpackedPath(input.path))));
 }
 
-Diagnosis zipArchive(const Input& input)
+/// "best.pt (PyTorch)", where the start of the member says that much.
+std::string describeMember(const zip::Archive& archive, const zip::Entry& entry, FindFormat findFormat)
 {
-    return wrapped({"zip", "zip archive"}, "This is a zip archive, but not itself a checkpoint.",
+    const Format* format = nullptr;
+    try {
+        const SharedBytes start = slice(archive.open(entry), {0, 64 * kibibyte});
+        format = findFormat(Input(inMemory(start->read({0, start->size()})), entry.name));
+    } catch (const Error& error) {
+        if (error.kind() == ErrorKind::System || error.kind() == ErrorKind::ChangedOnDisk)
+            throw;
+    }
+    return printable(entry.name) + (format ? fmt::format(" ({})", format->name) : "");
+}
+
+Diagnosis zipArchive(const Input& input, FindFormat findFormat)
+{
+    constexpr std::size_t mostDescribed = 5;
+    const FormatInfo format = {"zip", "zip archive"};
+    const zip::Archive archive(input.bytes);
+    if (archive.damage())
+        return {*archive.damage(), format}; // Perhaps a checkpoint that has lost what would have told us so.
+
+    std::vector<zip::Entry> entries(archive.entries().begin(), archive.entries().end());
+    std::erase_if(entries, [](const zip::Entry& entry) { return entry.name.ends_with('/'); });
+    std::ranges::stable_sort(entries, std::greater(), &zip::Entry::size);
+    std::vector<std::string> names;
+    names.reserve(entries.size());
+    for (const zip::Entry& entry : entries)
+        names.push_back(names.size() < mostDescribed ? describeMember(archive, entry, findFormat) : "");
+    return wrapped(format, "This is a zip archive, but not itself a checkpoint." + holding(names),
                    "unzip " + shellQuoted(input.path));
 }
 
@@ -142,8 +170,8 @@ std::optional<Diagnosis> diagnoseWrapper(const Input& input, FindFormat findForm
     }
     if (isTar(head))
         return tarArchive(input);
-    if (head.starts_with("PK\3\4"))
-        return zipArchive(input);
+    if (zip::startsLikeZip(head))
+        return zipArchive(input, findFormat);
     if (head.starts_with("7z\xBC\xAF\x27\x1C"))
         return wrapped({"7z", "7-Zip archive"}, "This is a 7-Zip archive.", "7z x " + shellQuoted(input.path));
     if (head.starts_with("Rar!\x1A\x07"))
