@@ -1,0 +1,16 @@
+#include "model/formats/contract/plain_copy.h"
+
+#include <algorithm>
+
+namespace ckpt {
+
+std::optional<WritePlan> copyIfUnchanged(const Checkpoint& source, const Edits& edits, const std::stop_token& /*stop*/)
+{
+    const auto isDamage = [](const Finding& finding) { return finding.verdict() >= Verdict::Corrupt; };
+    if (!edits.onlyMovesDevices() || source.files().empty() || std::ranges::any_of(source.findings(), isDamage))
+        return std::nullopt;
+    const SharedFile file = source.files().front();
+    return WritePlan::ofOneFile(file->size(), [file](ByteSink& sink) { sink.copy(*file); });
+}
+
+} // namespace ckpt

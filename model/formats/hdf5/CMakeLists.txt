@@ -1,0 +1,18 @@
+add_subdirectory(protocol)
+add_subdirectory(worker)
+
+add_layer(hdf5_format
+    SOURCES
+        catalog.cpp catalog.h
+        hdf5_format.cpp hdf5_format.h
+        jld_tree.cpp
+        keras_archive.cpp
+        plain_tree.cpp
+        session.cpp session.h
+        superblock.cpp superblock.h
+        trees.h
+        writer.cpp
+    PUBLIC ckpt::format_contract
+    PRIVATE ckpt::hdf5_protocol ckpt::zip
+)
+add_dependencies(ckpt_hdf5_format checkpoint-hdf5-worker)

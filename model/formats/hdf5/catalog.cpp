@@ -1,0 +1,259 @@
+#include "model/formats/hdf5/catalog.h"
+
+#include "model/core/limits.h"
+#include "model/core/text.h"
+#include "model/formats/hdf5/superblock.h"
+#include "model/io/checked.h"
+
+#include <algorithm>
+
+namespace ckpt::hdf5 {
+namespace {
+
+/// Each loss can cost seconds, and a file that causes this many has told us enough.
+constexpr int mostWorkersLost = 3;
+
+/// The elements of a dataset that only the library can find.
+class ManagedValues final : public ByteSource {
+public:
+    ManagedValues(std::shared_ptr<Session> session, const Object& object, std::uint64_t size)
+        : m_session(std::move(session)), m_address(object.address), m_chunkSize(object.dataset.chunkSize), m_size(size)
+    {
+    }
+
+    std::uint64_t size() const override { return m_size; }
+    bool seeksCheaply() const override { return false; }
+
+private:
+    void readInside(std::uint64_t offset, std::span<std::byte> out) const override
+    {
+        m_session->read(m_address, m_chunkSize, offset, out);
+    }
+
+    std::shared_ptr<Session> m_session;
+    Address m_address;
+    std::uint64_t m_chunkSize;
+    std::uint64_t m_size;
+};
+
+std::optional<Finding> incompleteness(const Superblock& superblock, std::uint64_t size)
+{
+    // Before version 3 the mark means little: old libraries leave it set, and a flush makes a file whole without it.
+    if (superblock.isMarkedOpen && (superblock.version >= 3 || superblock.fileSize < size))
+        return Finding{.code = FindingCode::NeverClosed,
+                       .message = "The file was never closed: its writer is still running, or was killed."};
+    if (superblock.fileSize > size)
+        return Finding::cutShort(superblock.fileSize, size);
+    return std::nullopt;
+}
+
+std::uint64_t countOf(const Datum& datum)
+{
+    std::uint64_t count = 1 + datum.value.text.size() / sizeof(Datum);
+    for (const Datum& item : datum.items)
+        count += countOf(item);
+    return count;
+}
+
+} // namespace
+
+Catalog::Catalog(Location location, CheckpointBuilder& builder) : m_location(std::move(location)), m_builder(builder)
+{
+    const ByteSource& file = *m_location.bytes;
+    const std::optional<std::uint64_t> offset = Superblock::find(file);
+    if (!offset && file.size() >= kibibyte)
+        throw Error(ErrorKind::Malformed, "The HDF5 signature is missing.");
+    if (!offset || file.size() - *offset < 48)
+        throw Error(ErrorKind::Truncated,
+                    "The file was cut short: it ends after " + counted(file.size(), "byte") + ", in its HDF5 header.");
+    const Superblock superblock = Superblock::read(file, *offset);
+    builder.addProperty("HDF5 superblock", "version " + std::to_string(superblock.version));
+
+    // The archive around a member has said that it is cut, and knows by how much.
+    const std::span<const Finding> earlier = builder.draft().findings();
+    const auto cut = std::ranges::find(earlier, FindingCode::Truncated, &Finding::code);
+    m_incomplete = incompleteness(superblock, file.size());
+    if (m_incomplete && cut != earlier.end())
+        m_incomplete = *cut;
+    if (m_incomplete)
+        builder.report(*m_incomplete);
+    m_session = std::make_shared<Session>(m_location.bytes, std::max(superblock.fileSize, file.size()));
+}
+
+Catalog::~Catalog()
+{
+    m_session->rest();
+}
+
+template <typename Result, typename Fetch>
+const Result& Catalog::fetchOnce(std::unordered_map<Address, Result>& known, Address address, Fetch fetch)
+{
+    if (const auto result = known.find(address); result != known.end())
+        return result->second;
+    if (const auto failure = m_failures.find(address); failure != m_failures.end())
+        throw Error(failure->second.kind, failure->second.message);
+    if (m_workersLost >= mostWorkersLost)
+        throw Error(ErrorKind::WorkerFailed, "The HDF5 library failed on this file too often to read the rest.");
+    try {
+        return known.emplace(address, fetch()).first->second;
+    } catch (const Error& error) {
+        m_workersLost += error.kind() == ErrorKind::WorkerFailed ? 1 : 0;
+        m_failures[address] = {error.kind(), error.what()};
+        throw;
+    }
+}
+
+const Object& Catalog::objectAt(Address address)
+{
+    return fetchOnce(m_objects, address, [&] {
+        Object object = m_session->describe(address, m_builder.stopToken());
+        std::ranges::stable_sort(object.links, naturalLess, &Link::name);
+        std::ranges::stable_sort(object.attributes, naturalLess, &Datum::name);
+        for (const Datum& attribute : object.attributes)
+            m_decodedCount += countOf(attribute);
+        limits::objects.enforce(++m_decodedCount);
+        return object;
+    });
+}
+
+const Datum& Catalog::elementsAt(Address address)
+{
+    return fetchOnce(m_elements, address, [&] {
+        Datum datum = m_session->decode(address, m_builder.stopToken());
+        limits::objects.enforce(m_decodedCount += countOf(datum));
+        return datum;
+    });
+}
+
+bool Catalog::canDecode(const Object& object)
+{
+    if (object.kind != Object::Kind::Dataset || object.dataset.layout == Dataset::Layout::External ||
+        !object.dataset.obstacle.empty())
+        return false;
+    try {
+        elementsAt(object.address);
+        return true;
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::Unsupported)
+            throw;
+        return false;
+    }
+}
+
+Finding Catalog::findingFor(const Error& error) const
+{
+    const bool isExplained =
+        m_incomplete && (error.kind() == ErrorKind::Truncated || m_incomplete->code == FindingCode::NeverClosed);
+    return isExplained ? *m_incomplete : Finding::from(error);
+}
+
+std::optional<Finding> Catalog::obstacleIn(const Object& object, std::uint64_t size)
+{
+    const Dataset& dataset = object.dataset;
+    if (!object.failures.empty())
+        return findingFor(Error(object.failures.front().kind, object.failures.front().message));
+    if (dataset.layout == Dataset::Layout::External)
+        return Finding{.code = FindingCode::UnsupportedTensor,
+                       .message = "The values are stored outside the dataset, in " + printable(dataset.obstacle) +
+                                  ". Such references are shown and never followed."};
+    if (!dataset.obstacle.empty())
+        return Finding{.code = FindingCode::UnsupportedTensor,
+                       .message = "The values need the HDF5 filter " + printable(dataset.obstacle) +
+                                  ", which is not built into the HDF5 library.",
+                       .remedy = "Save the file again with gzip, or with no compression."};
+    if (dataset.layout == Dataset::Layout::Contiguous) {
+        if (dataset.storedSize == size && (m_incomplete || m_location.bytes->contains({dataset.offset, size})))
+            return std::nullopt;
+        return Finding{.code = FindingCode::BadOffsets, .message = "The place of the values does not fit their shape."};
+    }
+
+    // Elements that were never written read as a fill value, so a few bytes can claim any number of them.
+    if (size / limits::expansion.most <= std::min(dataset.storedSize, m_location.bytes->size()))
+        return std::nullopt;
+    const std::uint64_t elements = elementCount(dataset.shape);
+    if (elements > limits::impliedElements.most - m_impliedElements)
+        return Finding{.code = FindingCode::UnsupportedTensor,
+                       .message = "The dataset claims more than " + groupDigits(limits::impliedElements.most) +
+                                  " elements that were never written."};
+    m_impliedElements += elements;
+    return std::nullopt;
+}
+
+Storage Catalog::storageOf(const Object& object, std::uint64_t size) const
+{
+    const Dataset& dataset = object.dataset;
+    Storage storage = {.size = size, .byteOrder = dataset.isBigEndian ? std::endian::big : std::endian::little};
+    if (dataset.layout != Dataset::Layout::Contiguous) {
+        storage.bytes = std::make_shared<ManagedValues>(m_session, object, size);
+        return storage;
+    }
+    storage.bytes = slice(m_location.bytes, {dataset.offset, size});
+    checkedAdd(checkedAdd(m_location.offset.value_or(0), dataset.offset), size);
+    if (m_location.offset)
+        storage.extent = Extent{.range = {*m_location.offset + dataset.offset, size}};
+    return storage;
+}
+
+NodeId Catalog::addTensor(NodeId parent, Segment name, const Object& object, TensorView view)
+{
+    const Dataset& dataset = object.dataset;
+    const std::uint64_t size = checkedMultiply(elementCount(view.shape), dataset.elementSize);
+    std::optional<Finding> obstacle = obstacleIn(object, size);
+    Storage storage = obstacle ? Storage{.size = size} : storageOf(object, size);
+    if (!obstacle && !storage.isWhole())
+        obstacle = m_incomplete;
+    view.storage = m_builder.addStorage(std::move(storage));
+
+    const std::string foreignDType = view.dtype == DType::Unknown ? dataset.typeClass : "";
+    const TensorId id = m_builder.addTensor({.view = std::move(view), .foreignDType = foreignDType});
+    const NodeId node = m_builder.addName(parent, std::move(name), id);
+    if (obstacle)
+        m_builder.report(std::move(*obstacle), id);
+    m_nodes.emplace(object.address, node);
+    m_checksumsAllValues &= dataset.isChecksummed || size == 0;
+    return node;
+}
+
+void Catalog::addUnreadable(NodeId parent, const Segment& name, Address address, const Error& error)
+{
+    if (!error.isDamage() && error.kind() != ErrorKind::WorkerFailed)
+        throw error;
+    Finding finding = findingFor(error);
+    finding.node = nodeOf(address);
+    if (!finding.node) {
+        const TensorId id = m_builder.addTensor({.view = {.storage = m_builder.addStorage({})}, .shapeIsKnown = false});
+        m_nodes.emplace(address, m_builder.addName(parent, name, id));
+        finding.tensors = {id};
+    }
+    m_builder.report(std::move(finding));
+}
+
+void Catalog::remember(const Object& object, NodeId node)
+{
+    m_nodes.emplace(object.address, node);
+    for (const Failure& failure : object.failures) {
+        Finding finding = findingFor(Error(failure.kind, failure.message));
+        finding.node = node;
+        m_builder.report(std::move(finding));
+    }
+}
+
+std::optional<NodeId> Catalog::nodeOf(Address address) const
+{
+    const auto node = m_nodes.find(address);
+    return node == m_nodes.end() ? std::nullopt : std::optional(node->second);
+}
+
+const Datum* attributeOf(const Object& object, std::string_view name)
+{
+    const auto attribute = std::ranges::find(object.attributes, name, &Datum::name);
+    return attribute == object.attributes.end() ? nullptr : &*attribute;
+}
+
+std::string_view textAttributeOf(const Object& object, std::string_view name)
+{
+    const Datum* attribute = attributeOf(object, name);
+    return attribute && attribute->value.kind == Value::Kind::Text ? std::string_view(attribute->value.text) : "";
+}
+
+} // namespace ckpt::hdf5

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "model/formats/contract/format.h"
+
+/// Whatever libhdf5 reads. It runs in a worker process; see protocol/messages.h.
+namespace ckpt::hdf5 {
+
+/// Any HDF5 file, Keras 2's .h5 and Keras 3's .weights.h5 among them.
+const Format& format();
+
+/// A zip archive of a model's configuration and such a file.
+const Format& kerasFormat();
+
+/// Julia's format before JLD2.
+const Format& jldFormat();
+
+WritePlan write(const Checkpoint& content);
+
+} // namespace ckpt::hdf5

@@ -1,0 +1,153 @@
+#include "model/core/text.h"
+#include "model/formats/hdf5/trees.h"
+
+#include <algorithm>
+#include <array>
+#include <unordered_set>
+
+namespace ckpt::hdf5 {
+namespace {
+
+Value valueOf(const Datum& datum)
+{
+    std::vector<Value> items;
+    items.reserve(datum.items.size());
+    for (const Datum& item : datum.items)
+        items.push_back(valueOf(item));
+    switch (datum.kind) {
+    case Datum::Kind::Opaque: return Value::opaque(counted(datum.value.text.size(), "opaque byte"));
+    case Datum::Kind::Reference: return datum.target == 0 ? Value::none() : Value::opaque("a reference to an object");
+    case Datum::Kind::Record: return Value::ofTuple(std::move(items));
+    case Datum::Kind::Array: return Value::ofList(std::move(items));
+    default: return datum.value;
+    }
+}
+
+bool hasLink(const Object& group, std::string_view name)
+{
+    return std::ranges::find(group.links, name, &Link::name) != group.links.end();
+}
+
+/// Keras 2 names itself. Keras 3 does not, but gives every object, the model included, a group "vars".
+bool isKeras(const Object& root)
+{
+    return attributeOf(root, "keras_version") || attributeOf(root, "layer_names") || hasLink(root, "vars");
+}
+
+/// What Keras needs to find its weights again, as opposed to what a user attached.
+bool isKerasBookkeeping(std::string_view attribute)
+{
+    constexpr auto names = std::to_array<std::string_view>(
+        {"backend", "keras_version", "layer_names", "weight_names", "name", "model_config", "training_config"});
+    return std::ranges::any_of(names, [&](std::string_view name) { return attribute.starts_with(name); });
+}
+
+class PlainTree {
+public:
+    explicit PlainTree(Catalog& catalog) : m_catalog(catalog), m_builder(catalog.builder()) {}
+
+    bool add()
+    {
+        const Object& root = m_catalog.objectAt(rootAddress);
+        m_isKeras = isKeras(root);
+        if (const std::string_view version = textAttributeOf(root, "keras_version"); !version.empty())
+            m_builder.addProperty("Keras", printable(version));
+        fillGroup(rootNode, root);
+
+        // Last, so that a tensor's main name is the one that it really has. Adding one can find more.
+        for (std::size_t i = 0; i < m_softLinks.size(); ++i) { // NOLINT(modernize-loop-convert)
+            const auto [parent, link] = m_softLinks[i];
+            addTarget(parent, *link);
+        }
+        return m_isKeras;
+    }
+
+private:
+    void fillGroup(NodeId node, const Object& group)
+    {
+        m_catalog.remember(group, node);
+        for (const Link& link : group.links) {
+            if (link.kind == Link::Kind::Hard)
+                addTarget(node, link);
+            else if (link.kind == Link::Kind::Soft)
+                m_softLinks.emplace_back(node, &link);
+            else
+                addUnfollowed(node, link);
+        }
+        addAttributes(node, group);
+    }
+
+    void addUnfollowed(NodeId parent, const Link& link)
+    {
+        const NodeId node = m_builder.addValue(parent, Segment::key(link.name), Value::opaque("link to " + link.path));
+        if (link.kind == Link::Kind::External)
+            m_builder.report({.code = FindingCode::ExternalData,
+                              .message = "The file links to other files. They were not opened, and are not checked.",
+                              .remedy = "Open each of them on its own.",
+                              .node = node});
+    }
+
+    void addTarget(NodeId parent, const Link& link)
+    {
+        const Segment name = Segment::key(link.name);
+        m_catalog.addOnce(parent, name, link.target, [&](const Object& object) {
+            if (object.kind == Object::Kind::Group)
+                fillGroup(m_builder.addGroup(parent, name, GroupKind::Dictionary), object);
+            else if (object.kind == Object::Kind::Dataset)
+                addDataset(parent, name, object);
+            else
+                m_catalog.remember(object, m_builder.addValue(parent, name, Value::opaque("a named datatype")));
+        });
+    }
+
+    void addDataset(NodeId parent, const Segment& name, const Object& object)
+    {
+        const Dataset& dataset = object.dataset;
+        const bool isBFloat16 = dataset.typeClass == "opaque" && dataset.elementSize == 2 &&
+                                textAttributeOf(object, "dtype") == "bfloat16"; // As Keras 3 saves it.
+        const DType dtype = isBFloat16 ? DType::BFloat16 : dataset.dtype;
+
+        // Numbers that we cannot decode stay a tensor, so that the file is not called healthy unseen.
+        const bool isText = dataset.typeClass == "string" || dataset.typeClass == "reference";
+        const bool isOneThing = dtype == DType::Unknown && dataset.space == Dataset::Space::Scalar;
+        if (dataset.space == Dataset::Space::Null) {
+            m_catalog.remember(object, m_builder.addValue(parent, name, Value::none()));
+        } else if ((isText || isOneThing) && m_catalog.canDecode(object)) {
+            m_catalog.remember(object, m_builder.addValue(parent, name, valueOf(m_catalog.elementsAt(object.address))));
+        } else {
+            const NodeId node =
+                m_catalog.addTensor(parent, name, object, TensorView::rowMajor({}, dtype, dataset.shape));
+            if (!isBFloat16)
+                addAttributes(node, object);
+        }
+    }
+
+    void addAttributes(NodeId owner, const Object& object)
+    {
+        if (object.attributes.empty())
+            return;
+        std::unordered_set<std::string_view> linkNames;
+        for (const Link& link : object.links)
+            linkNames.insert(link.name);
+        for (const Datum& attribute : object.attributes) {
+            const std::string name = (linkNames.contains(attribute.name) ? "@" : "") + attribute.name;
+            const NodeId node = m_builder.addValue(owner, Segment::field(name), valueOf(attribute));
+            if (m_isKeras && object.kind == Object::Kind::Group && isKerasBookkeeping(attribute.name))
+                m_builder.setRole(node, NodeRole::Metadata);
+        }
+    }
+
+    Catalog& m_catalog;
+    CheckpointBuilder& m_builder;
+    std::vector<std::pair<NodeId, const Link*>> m_softLinks;
+    bool m_isKeras = false;
+};
+
+} // namespace
+
+bool addPlainTree(Catalog& catalog)
+{
+    return PlainTree(catalog).add();
+}
+
+} // namespace ckpt::hdf5

@@ -1,0 +1,116 @@
+#pragma once
+
+#include "model/core/tensor.h"
+#include "model/core/value.h"
+#include "model/io/error.h"
+
+/// What passes between a program and its HDF5 worker.
+///
+/// The program sends a `Request`. The worker has no file: it asks for each range of bytes that libhdf5 wants, and at
+/// last gives its answer. So it takes no lock, sees the very bytes that we opened, and can read inside an archive.
+namespace ckpt::hdf5 {
+
+/// Where an object's header is, and so its identity.
+using Address = std::uint64_t;
+constexpr Address rootAddress = UINT64_MAX;
+
+/// An attribute, or the elements of a dataset that is not a tensor.
+struct Datum {
+    enum class Kind : std::uint8_t {
+        Plain,     ///< `value` is a number or text.
+        Opaque,    ///< `value.text` has the bytes.
+        Reference, ///< To `target`, which is 0 for none.
+        Record,
+        Array, ///< Flat, in the order of the file.
+    };
+
+    Kind kind = Kind::Plain;
+    std::string name{}; ///< Of an attribute, or of a member of a record.
+    Value value{};
+    Address target = 0;
+    std::vector<Datum> items{};
+};
+
+struct Link {
+    enum class Kind : std::uint8_t { Hard, Soft, Dangling, External };
+
+    Kind kind = Kind::Hard;
+    std::string name{};
+    Address target = 0;
+    std::string path{}; ///< Where it says that it leads, unless it is hard.
+};
+
+struct Dataset {
+    enum class Space : std::uint8_t { Null, Scalar, Array };
+    enum class Layout : std::uint8_t {
+        Contiguous, ///< The elements lie at `offset`, and need no library.
+        Managed,    ///< Chunked, compact or never written.
+        External,
+    };
+
+    Space space = Space::Null;
+    Shape shape{};
+
+    DType dtype = DType::Unknown;
+    std::string typeClass{}; ///< "string", "opaque" and so on.
+    Address typeAddress = 0; ///< Of a committed datatype.
+    std::uint64_t elementSize = 0;
+    bool isBigEndian = false;
+
+    Layout layout = Layout::Managed;
+    std::uint64_t offset = 0;
+    std::uint64_t storedSize = 0;
+    std::uint64_t chunkSize = 0; ///< In bytes, decompressed.
+    bool isChecksummed = false;
+    std::string obstacle{}; ///< The filter that we lack, or the file that holds the values.
+};
+
+struct Failure {
+    ErrorKind kind = ErrorKind::Malformed;
+    std::string message{};
+};
+
+struct Object {
+    enum class Kind : std::uint8_t { Group, Dataset, Datatype };
+
+    Kind kind = Kind::Group;
+    Address address = 0;
+    std::vector<Datum> attributes{};
+    std::vector<Link> links{};
+    Dataset dataset{};
+    std::vector<Failure> failures{}; ///< What cut the attributes or the links short.
+};
+
+/// A file without its tensors' values.
+struct Skeleton {
+    struct Piece {
+        std::uint64_t offset = 0;
+        std::string bytes{};
+    };
+
+    std::uint64_t size = 0;
+    std::vector<Piece> pieces{};          ///< In order. They may reach into the room that was left for values.
+    std::vector<std::uint64_t> offsets{}; ///< For each object of the request, where its values go.
+};
+
+struct Request {
+    enum class Kind : std::uint8_t {
+        Describe, ///< The `Object` at `address`.
+        Decode,   ///< The elements of that dataset, as a `Datum`.
+        Read,     ///< `range` of its elements' bytes, in row-major order.
+        LayOut,   ///< The `Skeleton` of a new file. A link's target is a position in `objects`; the root is first.
+    };
+
+    Kind kind = Kind::Describe;
+    Address address = 0;
+    ByteRange range{};
+    std::vector<Object> objects{};
+};
+
+/// The last byte of each of the worker's messages says what comes before it.
+enum class Reply : std::uint8_t { Answer, Failure, BytesWanted };
+
+/// Past this many numbers and strings, a dataset is not decoded into a `Datum`.
+constexpr std::uint64_t mostDecodedElements = 250'000;
+
+} // namespace ckpt::hdf5

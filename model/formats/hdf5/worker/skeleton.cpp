@@ -1,0 +1,117 @@
+#include "model/formats/hdf5/worker/skeleton.h"
+
+#include "model/formats/hdf5/worker/datatypes.h"
+#include "model/formats/hdf5/worker/driver.h"
+#include "model/io/byte_sink.h"
+
+namespace ckpt::hdf5 {
+namespace {
+
+Id withUtf8Names(hid_t propertyClass)
+{
+    Id properties(H5Pcreate(propertyClass));
+    check(H5Pset_char_encoding(properties, H5T_CSET_UTF8));
+    return properties;
+}
+
+/// Without them, the same content gives the same bytes.
+Id withoutTimes(hid_t propertyClass)
+{
+    Id properties(H5Pcreate(propertyClass));
+    check(H5Pset_obj_track_times(properties, false));
+    return properties;
+}
+
+Id textType()
+{
+    Id type(H5Tcopy(H5T_C_S1));
+    check(H5Tset_size(type, H5T_VARIABLE));
+    check(H5Tset_cset(type, H5T_CSET_UTF8));
+    return type;
+}
+
+void writeAttribute(hid_t owner, const Datum& datum)
+{
+    const bool isArray = datum.kind == Datum::Kind::Array;
+    const std::span<const Datum> items = isArray ? std::span(datum.items) : std::span(&datum, 1);
+    const Value first = items.empty() ? Value::ofReal(0) : items.front().value;
+
+    MemorySink elements;
+    for (const Datum& item : items) {
+        if (first.kind == Value::Kind::Text)
+            elements.writeNumber<const char*>(item.value.text.c_str());
+        else if (first.kind == Value::Kind::Real)
+            elements.writeNumber<double>(item.value.real);
+        else
+            elements.write(std::as_bytes(std::span(&item.value.integer, 1)).first(sizeOf(first.dtype)));
+    }
+
+    const Id type = first.kind == Value::Kind::Text ? textType() : typeOf(first.dtype);
+    const Id attribute(H5Acreate2(owner, datum.name.c_str(), type, spaceOf(isArray ? Shape{items.size()} : Shape{}),
+                                  withUtf8Names(H5P_ATTRIBUTE_CREATE), H5P_DEFAULT));
+    if (!items.empty())
+        check(H5Awrite(attribute, first.kind == Value::Kind::Real ? H5T_NATIVE_DOUBLE : type, elements.bytes().data()));
+}
+
+class Architect {
+public:
+    explicit Architect(const std::vector<Object>& objects)
+        : m_objects(objects), m_addresses(objects.size()), m_offsets(objects.size())
+    {
+        check(H5Pset_alloc_time(m_datasetCreation, H5D_ALLOC_TIME_EARLY));
+        check(H5Pset_fill_time(m_datasetCreation, H5D_FILL_TIME_NEVER));
+    }
+
+    std::vector<std::uint64_t> build(hid_t file) &&
+    {
+        fill(Id(H5Gopen2(file, "/", H5P_DEFAULT)), 0);
+        return std::move(m_offsets);
+    }
+
+private:
+    void fill(hid_t id, std::size_t position)
+    {
+        H5O_info_t info = {};
+        check(H5Oget_info2(id, &info, H5O_INFO_BASIC));
+        m_addresses[position] = info.addr;
+        for (const Datum& attribute : m_objects[position].attributes)
+            writeAttribute(id, attribute);
+        for (const Link& link : m_objects[position].links)
+            add(id, link);
+    }
+
+    void add(hid_t group, const Link& link)
+    {
+        const char* const name = link.name.c_str();
+        const Object& object = m_objects.at(link.target);
+        if (const Address earlier = m_addresses[link.target]; earlier != 0) {
+            check(H5Olink(Id(H5Oopen_by_addr(group, earlier)), group, name, m_linkCreation, H5P_DEFAULT));
+        } else if (object.kind == Object::Kind::Group) {
+            fill(Id(H5Gcreate2(group, name, m_linkCreation, m_groupCreation, H5P_DEFAULT)), link.target);
+        } else {
+            const Id dataset(H5Dcreate2(group, name, typeOf(object.dataset.dtype), spaceOf(object.dataset.shape),
+                                        m_linkCreation, m_datasetCreation, H5P_DEFAULT));
+            m_offsets[link.target] = H5Dget_offset(dataset);
+            fill(dataset, link.target);
+        }
+    }
+
+    const std::vector<Object>& m_objects;
+    std::vector<Address> m_addresses;
+    std::vector<std::uint64_t> m_offsets;
+    Id m_linkCreation = withUtf8Names(H5P_LINK_CREATE);
+    Id m_groupCreation = withoutTimes(H5P_GROUP_CREATE);
+    Id m_datasetCreation = withoutTimes(H5P_DATASET_CREATE);
+};
+
+} // namespace
+
+Skeleton layOut(const std::vector<Object>& objects)
+{
+    std::vector<std::uint64_t> offsets = Architect(objects).build(createSparseFile());
+    Skeleton skeleton = takeSparseFile();
+    skeleton.offsets = std::move(offsets);
+    return skeleton;
+}
+
+} // namespace ckpt::hdf5
