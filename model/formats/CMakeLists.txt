@@ -12,8 +12,11 @@ add_layer(formats
 # Private, so that nothing above this layer can ask which format is open.
 foreach(format IN ITEMS
     bson
+    hdf5
     jld2
+    numpy
     safetensors
+    sharded
 )
     add_subdirectory(${format})
     target_link_libraries(ckpt_formats PRIVATE ckpt::${format}_format)

@@ -1,9 +1,12 @@
 #include "model/formats/registry.h"
 
 #include "model/formats/bson/bson_format.h"
+#include "model/formats/hdf5/hdf5_format.h"
 #include "model/formats/impostors/impostors.h"
 #include "model/formats/jld2/jld2_format.h"
+#include "model/formats/numpy/numpy_format.h"
 #include "model/formats/safetensors/safetensors_format.h"
+#include "model/formats/sharded/sharded_format.h"
 #include "model/io/error.h"
 
 #include <algorithm>
@@ -76,7 +79,25 @@ void readFile(CheckpointBuilder& builder, const std::string& path)
 
 void readFolder(CheckpointBuilder& builder, const std::string& folder)
 {
-    report(builder, impostors::diagnoseFolder(listFolder(folder), allFormats()));
+    const std::vector<std::string> names = listFolder(folder);
+    if (const std::optional<std::string> index = sharded::chooseIndex(names))
+        readFile(builder, joinPath(folder, *index));
+    else
+        report(builder, impostors::diagnoseFolder(names, allFormats()));
+}
+
+/// Its shards are files of the other formats, so it is given the way to them.
+const Format& shardedFormat()
+{
+    static constexpr sharded::Formats formats = {openCheckpoint, formatOf};
+    static const Format row = {
+        .name = "Sharded checkpoint",
+        .extensions = {".index.json"},
+        .recognises = sharded::recognises,
+        .read = [](const Input& input, CheckpointBuilder& builder) { sharded::read(input, builder, formats); },
+        .edit = [](const Checkpoint& source, const Edits& edits,
+                   const std::stop_token& stop) { return sharded::edit(source, edits, stop, formats); }};
+    return row;
 }
 
 } // namespace
@@ -85,9 +106,8 @@ std::span<const Format* const> allFormats()
 {
     // Formats with a signature come before those that must be guessed from their structure.
     static const std::vector<const Format*> formats = {
-        &jld2::format(),
-        &bson::format(),
-        &safetensors::format(),
+        &jld2::format(),     &hdf5::jldFormat(), &hdf5::format(),        &hdf5::kerasFormat(), &numpy::npzFormat(),
+        &numpy::npyFormat(), &bson::format(),    &safetensors::format(), &shardedFormat(),
     };
     return formats;
 }

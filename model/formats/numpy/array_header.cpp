@@ -1,0 +1,178 @@
+#include "model/formats/numpy/array_header.h"
+
+#include "model/core/limits.h"
+#include "model/io/error.h"
+
+#include <charconv>
+#include <utility>
+
+namespace ckpt::numpy {
+namespace {
+
+constexpr std::uint64_t alignment = 64;
+
+[[noreturn]] void throwDamaged()
+{
+    throw Error(ErrorKind::Malformed, "The header of a NumPy array is damaged.");
+}
+
+/// The few Python literals that a header holds.
+class Literals {
+public:
+    explicit Literals(std::string_view text) : m_text(text) {}
+
+    bool accept(std::string_view token)
+    {
+        skipBlanks();
+        const bool isThere = m_text.starts_with(token);
+        m_text.remove_prefix(isThere ? token.size() : 0);
+        return isThere;
+    }
+
+    void expect(std::string_view token)
+    {
+        if (!accept(token))
+            throwDamaged();
+    }
+
+    /// Calls `readItem` for each item up to `closing`. The last may have a comma too.
+    template <typename ReadItem>
+    void readItems(std::string_view closing, ReadItem readItem)
+    {
+        while (!accept(closing)) {
+            readItem();
+            if (!accept(",")) {
+                expect(closing);
+                return;
+            }
+        }
+    }
+
+    std::string_view readString()
+    {
+        accept("u"); // Python 2
+        const char quote = accept("\"") ? '"' : '\'';
+        if (quote != '"')
+            expect("'");
+        std::size_t end = 0;
+        while (end < m_text.size() && m_text[end] != quote)
+            end += m_text[end] == '\\' ? 2 : 1;
+        if (end >= m_text.size())
+            throwDamaged();
+        return std::exchange(m_text, m_text.substr(end + 1)).substr(0, end);
+    }
+
+    std::uint64_t readNumber()
+    {
+        skipBlanks();
+        std::uint64_t number = 0;
+        const auto [end, failure] = std::from_chars(m_text.begin(), m_text.end(), number);
+        if (failure != std::errc())
+            throwDamaged();
+        m_text = {end, m_text.end()};
+        accept("L"); // Python 2
+        return number;
+    }
+
+    /// Steps over the rest of a list whose bracket has been taken.
+    void skipList()
+    {
+        for (std::size_t depth = 1; depth > 0;) {
+            if (m_text.empty())
+                throwDamaged();
+            if (m_text.front() == '\'' || m_text.front() == '"') {
+                readString();
+                continue;
+            }
+            depth += m_text.front() == '[' ? 1 : 0;
+            depth -= m_text.front() == ']' ? 1 : 0;
+            m_text.remove_prefix(1);
+        }
+    }
+
+    bool atEnd()
+    {
+        skipBlanks();
+        return m_text.empty();
+    }
+
+private:
+    void skipBlanks() { m_text.remove_prefix(std::min(m_text.find_first_not_of(" \t\r\n"), m_text.size())); }
+
+    std::string_view m_text;
+};
+
+void parseDictionary(std::string_view text, ArrayHeader& header)
+{
+    Literals literals(text);
+    unsigned seen = 0;
+    literals.expect("{");
+    literals.readItems("}", [&] {
+        const std::string_view key = literals.readString();
+        literals.expect(":");
+        if (key == "descr") {
+            seen |= 1U;
+            if (literals.accept("["))
+                literals.skipList();
+            else if (header.typeString = literals.readString(); !ElementType::parse(header.typeString))
+                throwDamaged();
+        } else if (key == "fortran_order") {
+            seen |= 2U;
+            header.isFortranOrder = literals.accept("True");
+            if (!header.isFortranOrder)
+                literals.expect("False");
+        } else if (key == "shape") {
+            seen |= 4U;
+            literals.expect("(");
+            literals.readItems(")", [&] {
+                header.shape.push_back(literals.readNumber());
+                limits::rank.enforce(header.shape.size());
+            });
+        } else {
+            throwDamaged();
+        }
+    });
+    if (seen != 7 || !literals.atEnd())
+        throwDamaged();
+}
+
+} // namespace
+
+ArrayHeader ArrayHeader::read(const ByteSource& file)
+{
+    // No cursor: its reading ahead would decompress values, and meet their damage here.
+    std::uint64_t offset = 0;
+    const auto next = [&](std::uint64_t size) {
+        if (!file.contains({offset, size}))
+            throw Error(ErrorKind::Truncated, "The file was cut short, in the header of an array.");
+        return file.read({std::exchange(offset, offset + size), size});
+    };
+    const Bytes start = next(signature.size() + 2);
+    const auto major = load<std::uint8_t>(start, signature.size());
+    if (!asText(start).starts_with(signature) || major < 1 || major > 3)
+        throwDamaged();
+
+    const std::size_t width = major == 1 ? 2 : 4;
+    const std::uint64_t length = width == 2 ? load<std::uint16_t>(next(width)) : load<std::uint32_t>(next(width));
+    limits::headerBytes.enforce(length);
+    ArrayHeader header = {.size = start.size() + width + length};
+    parseDictionary(asText(next(length)), header);
+    return header;
+}
+
+std::string ArrayHeader::toBytes() const
+{
+    std::string lengths;
+    for (const std::uint64_t length : shape)
+        lengths += std::to_string(length) + ", ";
+    std::string text = "{'descr': '" + typeString + "', 'fortran_order': " + (isFortranOrder ? "True" : "False") +
+                       ", 'shape': (" + lengths + "), }";
+
+    const std::size_t prefixSize = signature.size() + 4;
+    text.append(alignment - 1 - (prefixSize + text.size()) % alignment, ' ').push_back('\n');
+    const std::string versionAndLength = {1, 0, static_cast<char>(text.size() % 256),
+                                          static_cast<char>(text.size() / 256)};
+    return std::string(signature) + versionAndLength + text;
+}
+
+} // namespace ckpt::numpy

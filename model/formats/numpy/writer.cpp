@@ -1,0 +1,101 @@
+#include "model/codecs/zip/writer.h"
+
+#include "model/core/text.h"
+#include "model/formats/numpy/array_header.h"
+#include "model/formats/numpy/numpy_format.h"
+#include "model/io/checked.h"
+
+#include <algorithm>
+
+namespace ckpt::numpy {
+namespace {
+
+/// A tensor as an .npy file.
+class ArrayFile final : public ByteSource {
+public:
+    explicit ArrayFile(const TensorReader& tensor)
+    {
+        // Julia's arrays keep their order, which spares them a transposition.
+        const bool isFortranOrder = !tensor.isContiguous() && tensor.withAxesReversed().isContiguous();
+        m_header = ArrayHeader{typeStringOf(tensor.dtype()), isFortranOrder, tensor.shape()}.toBytes();
+        m_values = (isFortranOrder ? tensor.withAxesReversed() : tensor).asBytes();
+    }
+
+    std::uint64_t size() const override { return m_header.size() + m_values->size(); }
+    bool seeksCheaply() const override { return m_values->seeksCheaply(); }
+    std::uint64_t preferredReadSize() const override { return m_values->preferredReadSize(); }
+
+private:
+    void readInside(std::uint64_t offset, std::span<std::byte> out) const override
+    {
+        if (offset < m_header.size()) {
+            const ByteSpan part = asBytes(std::string_view(m_header).substr(offset, out.size()));
+            std::ranges::copy(part, out.begin());
+            out = out.subspan(part.size());
+            offset = m_header.size();
+        }
+        m_values->read(offset - m_header.size(), out);
+    }
+
+    std::string m_header;
+    SharedBytes m_values;
+};
+
+WritePlan startPlan(const Checkpoint& content)
+{
+    WritePlan plan;
+    planDenseTensors(content, "NumPy", [](DType dtype) { return !typeStringOf(dtype).empty(); }, plan);
+    std::vector<std::string> values;
+    for (const NodeId id : content.nodeIds()) {
+        if (content.node(id).kind == NodeKind::Value && content.node(id).role == NodeRole::Content)
+            values.push_back(content.pathOf(id));
+    }
+    if (!values.empty())
+        plan.notes.push_back("A NumPy file gets only the tensors, and not these plain values: " + listInWords(values) +
+                             ".");
+    return plan;
+}
+
+} // namespace
+
+WritePlan writeNpy(const Checkpoint& content)
+{
+    if (content.tensorIds().size() != 1)
+        throw Error(ErrorKind::Refused, "An .npy file holds exactly one tensor, and this export has " +
+                                            groupDigits(content.tensorIds().size()) +
+                                            ". Choose one, or export to .npz.");
+    WritePlan plan = startPlan(content);
+    for (const NodeId id : content.nodeIds()) {
+        if (content.node(id).kind == NodeKind::Tensor)
+            plan.flatNames[id] = loneArrayName;
+    }
+    const auto file = std::make_shared<ArrayFile>(TensorReader(content, TensorId{0}));
+    plan.size = file->size();
+    plan.files.push_back({.write = [file](ByteSink& sink) { sink.copy(*file); }});
+    return plan;
+}
+
+WritePlan writeNpz(const Checkpoint& content)
+{
+    constexpr std::size_t longestName = 65'000; // Zip counts a name's bytes in 16 bits.
+    WritePlan plan = startPlan(content);
+    std::vector<FlatTensor> tensors = flattenTensors(content, plan);
+    if (tensors.size() > content.tensorIds().size())
+        plan.notes.emplace_back("NumPy has no ties, so each name of a tied tensor gets its own copy.");
+    for (const FlatTensor& each : tensors) {
+        if (each.name.size() > longestName || each.name.find('\0') != std::string::npos)
+            throw Error(ErrorKind::Refused,
+                        "A zip archive cannot hold the name " + printable(each.name.substr(0, 80)) + ".");
+        plan.size = checkedAdd(plan.size, TensorReader(content, each.id).byteCount() + 256);
+    }
+
+    plan.files.push_back({.write = [&content, tensors = std::move(tensors)](ByteSink& sink) {
+        zip::Writer archive(sink);
+        for (const FlatTensor& each : tensors)
+            archive.add(each.name + std::string(memberExtension), ArrayFile(TensorReader(content, each.id)));
+        archive.finish();
+    }});
+    return plan;
+}
+
+} // namespace ckpt::numpy
