@@ -147,7 +147,8 @@ private slots:
 
     void namesFromAFileCannotDriveTheTerminal()
     {
-        const std::string header = R"({"\u001b[2J\u009b\u0022名前":{"dtype":"U8","shape":[],"data_offsets":[0,1]}})";
+        const std::string header = "{\"\\u001b[2J\\u009b\\\"名前\":"
+                                   R"({"dtype":"U8","shape":[],"data_offsets":[0,1]}})";
         MemorySink file;
         file.writeNumber<std::uint64_t>(header.size());
         file.writeText(header + "x");
