@@ -169,7 +169,8 @@ Export::Export(SharedCheckpoint source, ExportRequest request, const Effort& eff
         readerOf(*plan.request.donor);
     requireNotAnInput(*plan.source, plan.request);
 
-    plan.format = &formatForTarget(*plan.source, sourceFormat, plan.request.target);
+    const Format* conversion = conversionFor(*plan.source, sourceFormat, plan.request.target);
+    plan.format = conversion ? conversion : &sourceFormat;
     plan.preview.formatName = plan.format->name;
     describeMoves(*plan.source, plan.request.devices, *plan.format, plan.preview);
 

@@ -36,17 +36,17 @@ void requireReplaceableFolder(const WritePlan& plan, const std::string& folder)
 
 } // namespace
 
-const Format& formatForTarget(const Checkpoint& source, const Format& sourceFormat, const std::string& target)
+const Format* conversionFor(const Checkpoint& source, const Format& sourceFormat, const std::string& target)
 {
     const std::string extension = extensionOf(target);
     const auto claims = [&](const Format* format) {
         return std::ranges::find(format->extensions, extension) != format->extensions.end();
     };
     if (extension == extensionOf(source.path()) || claims(&sourceFormat))
-        return sourceFormat;
+        return nullptr;
     const auto match =
         std::ranges::find_if(allFormats(), [&](const Format* each) { return each->write && claims(each); });
-    return match == allFormats().end() ? sourceFormat : **match;
+    return match == allFormats().end() ? nullptr : *match;
 }
 
 void requireNotAnInput(const Checkpoint& source, const ExportRequest& request)

@@ -5,8 +5,8 @@
 
 namespace ckpt {
 
-/// The format that the target's extension asks for. An unknown or unchanged one keeps the source's.
-const Format& formatForTarget(const Checkpoint& source, const Format& sourceFormat, const std::string& target);
+/// The other format that the target's extension asks for. Null for an unknown or unchanged extension.
+const Format* conversionFor(const Checkpoint& source, const Format& sourceFormat, const std::string& target);
 
 /// Refuses a target that is one of the files being read, by any name or link.
 void requireNotAnInput(const Checkpoint& source, const ExportRequest& request);

@@ -20,7 +20,7 @@ using namespace ckpt::test;
 
 namespace {
 
-SharedCheckpoint oneTensor(const char* name, std::vector<float> values, Placement placement = {})
+SharedCheckpoint oneTensor(const char* name, const std::vector<float>& values, Placement placement = {})
 {
     CheckpointBuilder builder("tree");
     addTensor(builder, rootNode, name, DType::Float32, {values.size()}, bytesOf(values), std::move(placement));

@@ -47,12 +47,12 @@ Moments moments(std::span<const Number> numbers)
             highest = hn::Max(highest, values);
             zeros += hn::CountTrue(tag, hn::Eq(values, hn::Zero(tag)));
         }
-        const auto even = hn::Sub(loadAsDoubles(&numbers[i]), pivots);
-        const auto odd = hn::Sub(loadAsDoubles(&numbers[i + lanes]), pivots);
-        evenSum = hn::Add(evenSum, even);
-        oddSum = hn::Add(oddSum, odd);
-        evenSquares = hn::MulAdd(even, even, evenSquares);
-        oddSquares = hn::MulAdd(odd, odd, oddSquares);
+        const auto first = hn::Sub(loadAsDoubles(&numbers[i]), pivots);
+        const auto second = hn::Sub(loadAsDoubles(&numbers[i + lanes]), pivots);
+        evenSum = hn::Add(evenSum, first);
+        oddSum = hn::Add(oddSum, second);
+        evenSquares = hn::MulAdd(first, first, evenSquares);
+        oddSquares = hn::MulAdd(second, second, oddSquares);
     }
 
     Moments result = {.min = hn::GetLane(hn::MinOfLanes(tag, lowest)),
