@@ -13,6 +13,7 @@ list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/packaging/cmake")
 include(Toolchain)
 include(Layers)
 include(Dependencies)
+include(Cuda)
 
 add_subdirectory(model)
 if(CKPT_WINDOW)

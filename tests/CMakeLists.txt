@@ -16,6 +16,7 @@ add_subdirectory(formats)
 add_subdirectory(engine)
 add_subdirectory(export)
 add_subdirectory(cli)
+add_subdirectory(gpu)
 add_subdirectory(interop)
 add_subdirectory(bench)
 

@@ -5,10 +5,12 @@ add_executable(checkpoint-cli
     command.cpp command.h
     command_line.cpp command_line.h
     console.cpp console.h
+    devices_command.cpp devices_command.h
     diff_command.cpp diff_command.h
     export_command.cpp export_command.h
     main.cpp
     show_command.cpp show_command.h
+    verify_command.cpp verify_command.h
 )
 publish_headers(checkpoint-cli)
 target_link_libraries(checkpoint-cli PRIVATE
@@ -16,6 +18,7 @@ target_link_libraries(checkpoint-cli PRIVATE
     ckpt::comparison_report
     ckpt::export
     ckpt::formats
+    ckpt::gpu_report
     CLI11::CLI11
     fmt::fmt
 )

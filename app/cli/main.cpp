@@ -1,8 +1,10 @@
 #include "app/cli/check_command.h"
 #include "app/cli/command_line.h"
+#include "app/cli/devices_command.h"
 #include "app/cli/diff_command.h"
 #include "app/cli/export_command.h"
 #include "app/cli/show_command.h"
+#include "app/cli/verify_command.h"
 #include "model/io/system.h"
 
 #include <array>
@@ -13,10 +15,7 @@ int main(int argc, char** argv)
 
     // In the order of --help.
     const std::array commands = {
-        showCommand(),
-        checkCommand(),
-        diffCommand(),
-        exportCommand(),
+        showCommand(), checkCommand(), diffCommand(), exportCommand(), devicesCommand(), verifyCommand(),
     };
     const ExitCode code = runCommandLine(commands, argc, argv);
     ckpt::exitIfInterrupted();

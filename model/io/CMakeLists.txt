@@ -13,6 +13,7 @@ add_layer(io
         error.cpp error.h
         file.cpp file.h
         paths.cpp paths.h
+        shared_memory.cpp shared_memory.h
         system.cpp system.h
     PUBLIC Threads::Threads
 )

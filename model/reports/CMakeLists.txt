@@ -1,3 +1,4 @@
 add_subdirectory(common)
 add_subdirectory(check)
 add_subdirectory(comparison)
+add_subdirectory(gpu)

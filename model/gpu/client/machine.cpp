@@ -1,0 +1,75 @@
+#include "model/gpu/client/machine.h"
+
+#include "model/core/text.h"
+
+namespace ckpt::gpu {
+
+bool Machine::searchFailed() const
+{
+    return failure && failure->problem() > Problem::NoGpu;
+}
+
+Machine findGpus(const WorkerOptions& options, const std::stop_token& stop)
+{
+    try {
+        Worker worker(options, stop);
+        Machine machine;
+        const auto count = static_cast<int>(worker.ask({Request::Kind::Count}).number);
+        for (int index = 0; index < count; ++index)
+            machine.devices.push_back(worker.ask({Request::Kind::Describe, index}).device);
+        return machine;
+    } catch (const Error& error) {
+        if (error.kind() == ErrorKind::Cancelled)
+            throw;
+        return {.failure = Failure::from(error)};
+    }
+}
+
+std::optional<int> gpuCountOf(const Machine& machine)
+{
+    if (!machine.failure)
+        return static_cast<int>(machine.devices.size());
+    const Problem problem = machine.failure->problem();
+    return problem == Problem::NoDriver || problem == Problem::NoGpu ? std::optional(0) : std::nullopt;
+}
+
+std::optional<Mismatch> mismatchOf(const Checkpoint& checkpoint, std::optional<int> gpuCount)
+{
+    if (!gpuCount)
+        return std::nullopt;
+    Mismatch mismatch;
+    std::vector<std::string> names;
+    for (const Placement& device : checkpoint.devices()) {
+        if (device.kind == "cuda" && device.index.value_or(0) >= *gpuCount) {
+            mismatch.missing.push_back(device);
+            names.push_back(device.toString());
+        }
+    }
+    if (names.empty())
+        return std::nullopt;
+    mismatch.message = "Saved on " + listInWords(names) + ", and this machine has " +
+                       (gpuCount == 0 ? "no NVIDIA GPU" : counted(*gpuCount, "GPU")) + ".";
+    return mismatch;
+}
+
+std::uint64_t bytesToLoad(const Checkpoint& checkpoint)
+{
+    constexpr std::uint64_t allocationUnit = 512; // PyTorch's.
+    std::vector<bool> isCounted(checkpoint.storageIds().size());
+    std::uint64_t bytes = 0;
+    for (const TensorId id : checkpoint.tensorIds()) {
+        const Tensor& tensor = checkpoint.tensor(id);
+        if (tensor.status == TensorStatus::PointerOnly)
+            continue;
+        for (const TensorView* view : tensor.views()) {
+            if (isCounted[indexOf(view->storage)])
+                continue;
+            isCounted[indexOf(view->storage)] = true;
+            const std::uint64_t size = std::min(checkpoint.storage(view->storage).size, UINT64_MAX - allocationUnit);
+            bytes += std::min((size + allocationUnit - 1) / allocationUnit * allocationUnit, UINT64_MAX - bytes);
+        }
+    }
+    return bytes;
+}
+
+} // namespace ckpt::gpu

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "model/gpu/digest/digest.h"
+
+#include <cuda_runtime_api.h>
+
+namespace ckpt::gpu {
+
+/// Queues the kernel that writes one digest for each of `count` pieces.
+cudaError_t launchDigest(const Piece* pieces, std::uint32_t count, const std::byte* batch, Digest* digests,
+                         cudaStream_t stream);
+
+} // namespace ckpt::gpu
