@@ -17,6 +17,7 @@ add_subdirectory(engine)
 add_subdirectory(export)
 add_subdirectory(cli)
 add_subdirectory(gpu)
+add_subdirectory(watch)
 add_subdirectory(interop)
 add_subdirectory(bench)
 

@@ -11,6 +11,7 @@ add_executable(checkpoint-cli
     main.cpp
     show_command.cpp show_command.h
     verify_command.cpp verify_command.h
+    watch_command.cpp watch_command.h
 )
 publish_headers(checkpoint-cli)
 target_link_libraries(checkpoint-cli PRIVATE
@@ -19,6 +20,7 @@ target_link_libraries(checkpoint-cli PRIVATE
     ckpt::export
     ckpt::formats
     ckpt::gpu_report
+    ckpt::watch
     CLI11::CLI11
     fmt::fmt
 )

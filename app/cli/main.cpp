@@ -5,6 +5,7 @@
 #include "app/cli/export_command.h"
 #include "app/cli/show_command.h"
 #include "app/cli/verify_command.h"
+#include "app/cli/watch_command.h"
 #include "model/io/system.h"
 
 #include <array>
@@ -15,7 +16,8 @@ int main(int argc, char** argv)
 
     // In the order of --help.
     const std::array commands = {
-        showCommand(), checkCommand(), diffCommand(), exportCommand(), devicesCommand(), verifyCommand(),
+        showCommand(),    checkCommand(),  diffCommand(),  exportCommand(),
+        devicesCommand(), verifyCommand(), watchCommand(),
     };
     const ExitCode code = runCommandLine(commands, argc, argv);
     ckpt::exitIfInterrupted();

@@ -5,6 +5,7 @@ add_subdirectory(julia)
 add_layer(formats
     SOURCES
         registry.cpp registry.h
+        shard_names.cpp shard_names.h
     PUBLIC ckpt::format_contract
     PRIVATE ckpt::impostors
 )

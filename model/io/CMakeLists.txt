@@ -12,6 +12,7 @@ add_layer(io
         descriptor.cpp descriptor.h
         error.cpp error.h
         file.cpp file.h
+        folder.cpp folder.h
         paths.cpp paths.h
         shared_memory.cpp shared_memory.h
         system.cpp system.h

@@ -1,0 +1,121 @@
+#include "app/cli/watch_command.h"
+
+#include "model/reports/check/check_report.h"
+#include "model/watch/watcher.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace ckpt::cli {
+namespace {
+
+/// "run/epoch_7.pt: non-finite: 1 of 14 tensors holds NaN or Inf. First: fc.weight."
+std::string lineFor(const watch::Judgement& judgement, const TextStyle& style)
+{
+    const Diagnosis& diagnosis = judgement.diagnosis;
+    std::string sentences = diagnosis.headline;
+    if (diagnosis.verdict == Verdict::NonFinite)
+        sentences += " First: " + judgement.checkpoint->pathOf(diagnosis.findings.front().tensors.front()) + ".";
+    return fmt::format("{}: {}: {}", style.paint(judgement.checkpoint->path(), Tone::Strong),
+                       style.paint(nameOf(diagnosis.verdict), toneOf(diagnosis.verdict)), style.paint(sentences));
+}
+
+class WatchCommand final : public Command {
+public:
+    Usage usage() const override
+    {
+        return {"watch", "Judge each checkpoint in a folder as soon as it is saved",
+                "  checkpoint-cli watch runs/resnet\n"
+                "  checkpoint-cli watch runs/resnet --once --json\n"
+                "  checkpoint-cli watch runs/agent --exit-on-error --ignore 'replay_buffer/*'"};
+    }
+
+    void declare(Arguments& arguments) override
+    {
+        arguments.positional("FOLDER", m_folder, "Watched with its subfolders, and never written to");
+        arguments.flag("--once", m_options.once, "Judge what is there, and exit with the worst code");
+        arguments.flag("--exit-on-error", m_exitOnError, "Exit with 1 at the first bad save");
+        arguments.option("--settle", "SECONDS", m_settleSeconds,
+                         "How long an incomplete file must be still before it is corrupt; 60 by default");
+        arguments.option("--ignore", "GLOB", m_options.ignored,
+                         "Excuse NaN, Inf and zeros in these tensors; may be repeated");
+        arguments.flag("--json", m_json, "Print the JSON object of `check` for each save");
+    }
+
+    ExitCode run(Console& console) override
+    {
+        constexpr double aYear = 365 * 24 * 3600;
+        m_options.settle =
+            std::chrono::milliseconds(static_cast<std::int64_t>(1000 * std::min(m_settleSeconds, aYear)));
+        watch::watchFolder(
+            m_folder, m_options,
+            {.judged = [&](const auto& save, const auto& judgement) { return report(*save, judgement, console); },
+             .waiting = [&](const watch::Save& save) { explainWait(save, console); },
+             .troubled =
+                 [&](const std::string& trouble) {
+                     if (!trouble.empty())
+                         console.error(trouble);
+                     m_hadTrouble = true;
+                 }},
+            console.effort());
+
+        if (m_exitOnError && m_sawBadSave)
+            return ExitCode::Problem;
+        if (!m_worst)
+            console.note("There is no checkpoint in " + m_folder + ".");
+        return m_hadTrouble ? ExitCode::NotDone : m_worst.value_or(ExitCode::Fine);
+    }
+
+private:
+    watch::Next report(const watch::Save& save, const watch::Judgement& judgement, Console& console)
+    {
+        const CheckReport check = {*judgement.checkpoint, judgement.results, judgement.diagnosis};
+        console.print((m_json ? check.toJson() : lineFor(judgement, console.style())) + "\n");
+        m_worst = std::max(m_worst.value_or(ExitCode::Fine), exitCodeOf(save.verdict));
+        if (!save.isBad())
+            return watch::Next::Continue;
+
+        if (!m_json && std::exchange(m_lastRemedy, save.remedy) != save.remedy)
+            advise(save, console);
+        m_sawBadSave = true;
+        return m_exitOnError ? watch::Next::Stop : watch::Next::Continue;
+    }
+
+    /// On stderr, so that stdout keeps to one line a save.
+    static void advise(const watch::Save& save, Console& console)
+    {
+        const std::string advice = save.remedy + "\n" + save.snippet;
+        for (std::size_t start = 0, end = 0; start < advice.size(); start = end + 1) {
+            end = std::min(advice.find('\n', start), advice.size());
+            console.note((start > save.remedy.size() ? "    " : "") + advice.substr(start, end - start));
+        }
+    }
+
+    void explainWait(const watch::Save& save, Console& console) const
+    {
+        if (m_options.once)
+            console.note(fmt::format("{} may be being written. Waiting until it has been still for {} s (--settle).",
+                                     save.candidate.path(), m_settleSeconds));
+    }
+
+    std::string m_folder;
+    watch::WatchOptions m_options;
+    double m_settleSeconds = 60;
+    bool m_exitOnError = false;
+    bool m_json = false;
+
+    std::optional<ExitCode> m_worst;
+    bool m_sawBadSave = false;
+    bool m_hadTrouble = false;
+    std::string m_lastRemedy;
+};
+
+} // namespace
+
+std::unique_ptr<Command> watchCommand()
+{
+    return std::make_unique<WatchCommand>();
+}
+
+} // namespace ckpt::cli

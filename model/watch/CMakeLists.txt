@@ -1,0 +1,13 @@
+add_layer(watch
+    SOURCES
+        judge.cpp judge.h
+        ledger.cpp ledger.h
+        naming.cpp naming.h
+        run.cpp run.h
+        save.cpp save.h
+        sweep.cpp sweep.h
+        timeline.cpp timeline.h
+        watcher.cpp watcher.h
+    PUBLIC ckpt::scan
+    PRIVATE ckpt::compare ckpt::document ckpt::formats
+)

@@ -1,0 +1,134 @@
+#include "model/watch/judge.h"
+
+#include "model/analysis/scan/scan.h"
+#include "model/core/text.h"
+#include "model/formats/registry.h"
+#include "model/io/error.h"
+
+#include <algorithm>
+
+namespace ckpt::watch {
+namespace {
+
+using enum FindingCode;
+
+/// Whether a save that is under way can look like this. Most damage can: any byte may be the last so far.
+bool looksIncomplete(const Finding& finding, const Checkpoint& checkpoint)
+{
+    switch (finding.code) {
+    case Truncated:
+    case NeverClosed:
+    case BadOffsets:
+    case Malformed:
+    case ReaderFailed:
+    case MissingShard:
+    case EmptyFile:
+    case ZeroFilled:
+    case TextMangled:
+    case InterruptedAppend:
+    case OverLimit:
+    case Unreadable: return true;
+    case UnsupportedFormat: return checkpoint.format().id == FormatInfo().id;
+    default: return false;
+    }
+}
+
+/// A writer that lays out the whole file first leaves a sound structure around values that are not there yet.
+bool looksUnfilled(const Finding& finding, const Checkpoint& checkpoint, Circumstances circumstances)
+{
+    if (finding.code == ChecksumMismatch && circumstances.wasOverwrittenInPlace)
+        return true;
+    return (finding.code == ChecksumMismatch || finding.code == AllZero || finding.code == PointerOnly) &&
+           std::ranges::any_of(checkpoint.files(), [](const SharedFile& file) { return hasHoles(*file); });
+}
+
+/// Looks at little more than the head, since a run's folder may hold a whole dataset.
+bool isInKnownFormat(const std::string& path)
+try {
+    return formatOf(Input(std::make_shared<File>(path), path)) != nullptr;
+} catch (const Error&) {
+    return false;
+}
+
+SharedCheckpoint joinShards(const Candidate& candidate, const std::stop_token& stop)
+{
+    std::vector<SharedCheckpoint> shards;
+    CheckpointBuilder builder(candidate.path(), stop);
+    for (const Sighting& file : candidate.files) {
+        const Checkpoint& shard = *shards.emplace_back(openCheckpoint(file.path, stop));
+        builder.setFormat(shards.front()->format());
+        for (const SharedFile& each : shard.files())
+            builder.addFile(each);
+        for (const TensorId id : shard.tensorIds())
+            builder.addName(rootNode, Segment::key(shard.pathOf(id)), builder.adoptTensor(shard, id));
+        for (const Finding& finding : shard.findings()) {
+            if (finding.tensors.empty() && finding.severity() == Severity::Error)
+                builder.report({finding.code, fileNameOf(file.path) + ": " + finding.message, finding.remedy});
+        }
+    }
+    if (candidate.files.size() < candidate.looseShards) {
+        builder.report({MissingShard,
+                        "The save stopped after " + groupDigits(candidate.files.size()) + " of " +
+                            counted(candidate.looseShards, "shard") + ", and before its index.",
+                        "Save again, or use an earlier checkpoint."});
+    } else {
+        builder.report({UnlistedShard, "All shards are here, but no index lists them.",
+                        "Loaders that expect an index (*.index.json) will not find them. Save again."});
+    }
+    return std::move(builder).finish();
+}
+
+Ruling examine(const Candidate& candidate, Circumstances circumstances, std::span<const std::string> ignored,
+               const Effort& effort)
+{
+    const bool isNamed = candidate.kind == NameKind::Checkpoint;
+    if (!isNamed && !isInKnownFormat(candidate.path()))
+        return {Ruling::Kind::NotACheckpoint};
+
+    const SharedCheckpoint checkpoint = openCandidate(candidate, effort.stop);
+    const auto isIncomplete = [&](const Finding& finding) { return looksIncomplete(finding, *checkpoint); };
+    if (!circumstances.isSettled && std::ranges::any_of(checkpoint->findings(), isIncomplete))
+        return {Ruling::Kind::BeingWritten};
+    if (!isNamed && checkpoint->tensorIds().size() == 0)
+        return {Ruling::Kind::NotACheckpoint};
+
+    Judgement judgement = {checkpoint, scanAll(*checkpoint, {}, effort)};
+    judgement.diagnosis = diagnose(*checkpoint, judgement.results, ignored);
+    const auto mayChange = [&](const Finding& finding) {
+        return finding.code == ChangedOnDisk ||
+               (!circumstances.isSettled &&
+                (isIncomplete(finding) || looksUnfilled(finding, *checkpoint, circumstances)));
+    };
+    if (std::ranges::any_of(judgement.diagnosis.findings, mayChange))
+        return {Ruling::Kind::BeingWritten};
+    return {Ruling::Kind::Judged, std::move(judgement)};
+}
+
+} // namespace
+
+SharedCheckpoint openCandidate(const Candidate& candidate, const std::stop_token& stop)
+{
+    return candidate.looseShards > 0 ? joinShards(candidate, stop) : openCheckpoint(candidate.path(), stop);
+}
+
+Ruling judge(const Candidate& candidate, Circumstances circumstances, std::span<const std::string> ignored,
+             const Effort& effort)
+{
+    const Ruling ruling = examine(candidate, circumstances, ignored, effort);
+
+    // The verdict must be about the file that was seen to be still. NFS may have shown the sweep a stale size, and
+    // only opening the file has refreshed it.
+    return ruling.kind == Ruling::Kind::Judged && !candidate.isCurrent() ? Ruling{Ruling::Kind::BeingWritten} : ruling;
+}
+
+Judgement judgementOf(const Candidate& candidate, Finding finding)
+{
+    CheckpointBuilder builder(candidate.path());
+    builder.report(std::move(finding));
+    Judgement judgement = {std::move(builder).finish()};
+    judgement.results.add({.isLast = true});
+    judgement.diagnosis = diagnose(*judgement.checkpoint, judgement.results);
+    return judgement;
+}
+
+} // namespace ckpt::watch

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+/// What a name says about a file. Content decides the format, but an empty or half-written file has only its name.
+namespace ckpt::watch {
+
+enum class NameKind : std::uint8_t {
+    Other,      ///< A log, a picture, source code. It is never opened.
+    Temporary,  ///< It will be renamed or deleted. It is never opened.
+    Undecided,  ///< A checkpoint if it holds tensors: data.bin, step_100.
+    Checkpoint, ///< One whatever it holds.
+};
+
+NameKind kindOfName(std::string_view fileName);
+
+/// Whether a folder is one that tools keep for themselves, or that will be renamed.
+bool isPassedOver(std::string_view folderName);
+
+/// Whether a relative path may be temporary, though it could also be meant: tmp-checkpoint-500/model.pt, tmpa1b2.pt.
+bool mayBeTemporary(std::string_view path);
+
+bool isIndexName(std::string_view fileName);
+
+/// model-00002-of-00005.safetensors
+struct ShardName {
+    std::string indexName; ///< model.safetensors.index.json
+    std::uint32_t count;
+};
+
+std::optional<ShardName> parseShardName(std::string_view fileName);
+
+/// Whether a path has a number that can place it in a run, as epoch_3.pt has and best.jld2 has not.
+bool isNumbered(std::string_view path);
+
+} // namespace ckpt::watch

@@ -1,0 +1,5 @@
+add_layer(test_trainer SOURCES trainer.cpp trainer.h PUBLIC ckpt::test_support)
+
+add_qt_test(watch USES ckpt::test_trainer)
+add_dependencies(tst_watch checkpoint-cli)
+add_qt_test(run USES ckpt::test_trainer ckpt::watch)
