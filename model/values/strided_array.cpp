@@ -1,5 +1,7 @@
 #include "model/values/strided_array.h"
 
+#include "model/values/transpose.h"
+
 #include <algorithm>
 
 namespace ckpt {
@@ -90,7 +92,8 @@ private:
         const std::uint64_t run = spanOf(inner);
         const bool apart = outer.sourceStep > widestGap && outer.sourceStep >= run;
         const std::uint64_t step = apart ? run + runPadding : outer.sourceStep;
-        const std::uint64_t batch = step == 0 ? outer.length : std::max<std::uint64_t>(scratchSize / step, 1);
+        const std::uint64_t batch =
+            step == 0 ? outer.length : std::max<std::uint64_t>(scratchSize / (apart ? run : step), 1);
         for (std::uint64_t first = 0; first < outer.length; first += batch) {
             const std::uint64_t count = std::min(batch, outer.length - first);
             const std::span<std::byte> scratch = reserve((count - 1) * step + run);
@@ -116,6 +119,10 @@ private:
     void copyBox(std::span<const Axis> box, const std::byte* from, std::byte* to) const
     {
         const Axis& axis = box.front();
+        if (box.size() == 2 && axis.sourceStep == m_elementSize && box[1].outStep == m_elementSize) {
+            transpose(m_elementSize, box[1].length, axis.length, {from, box[1].sourceStep}, {to, axis.outStep});
+            return;
+        }
         if (box.size() > 1) {
             for (std::uint64_t i = 0; i < axis.length; ++i)
                 copyBox(box.subspan(1), from + i * axis.sourceStep, to + i * axis.outStep);

@@ -161,8 +161,8 @@ private:
     mutable std::atomic<int> m_rewinds = 0;
 };
 
-constexpr std::uint64_t rows = 2100;
-constexpr std::uint64_t columns = 1300;
+constexpr std::uint64_t rows = 2500;
+constexpr std::uint64_t columns = 2100;
 
 /// A matrix of several tiles, stored by rows or by columns, with a spike at [2000, 1111] if `shift` is not zero.
 Bytes largeMatrix(bool byColumns, float shift)

@@ -11,9 +11,9 @@ namespace {
 constexpr std::uint64_t blockBytes = 128 * kibibyte;
 constexpr std::uint64_t tileBytes = 4 * mebibyte;
 
-/// A compressed side that is read across its own order starts over for each tile, so there must be few.
-constexpr std::uint64_t sequentialTileBytes = 32 * mebibyte;
-constexpr std::uint64_t bytesInFlight = 64 * mebibyte;
+/// Where the orders differ, each row and each column of a tile costs a system call, or a compressed side a restart.
+constexpr std::uint64_t crossedTileBytes = 16 * mebibyte;
+constexpr std::uint64_t bytesInFlight = 80 * mebibyte;
 
 std::uint64_t dividedUp(std::uint64_t total, std::uint64_t step)
 {
@@ -23,22 +23,26 @@ std::uint64_t dividedUp(std::uint64_t total, std::uint64_t step)
 /// Memory that is aligned for any element, and not zeroed.
 class Buffer {
 public:
-    explicit Buffer(std::size_t size) : m_memory(static_cast<std::byte*>(::operator new(size, cacheLine))) {}
-    Buffer(const Buffer&) = delete;
-    Buffer& operator=(const Buffer&) = delete;
-    ~Buffer() { ::operator delete(m_memory, cacheLine); }
-
-    ByteSpan fill(const TensorReader& reader, std::uint64_t first, std::uint64_t count) const
+    ByteSpan fill(const TensorReader& reader, std::uint64_t first, std::uint64_t count)
     {
-        const std::span<std::byte> out(m_memory, count * sizeOf(reader.dtype()));
-        reader.read(first, out);
-        return out;
+        const std::size_t size = count * sizeOf(reader.dtype());
+        if (size > m_size) {
+            m_memory.reset(static_cast<std::byte*>(::operator new(size, cacheLine)));
+            m_size = size;
+        }
+        reader.read(first, {m_memory.get(), size});
+        return {m_memory.get(), size};
     }
 
 private:
     static constexpr std::align_val_t cacheLine{64};
 
-    std::byte* m_memory;
+    struct Free {
+        void operator()(std::byte* memory) const { ::operator delete(memory, cacheLine); }
+    };
+
+    std::unique_ptr<std::byte, Free> m_memory;
+    std::size_t m_size = 0;
 };
 
 /// Widens `tile` along `order`'s fastest axes, until those hold `run` elements or the tile holds `most`.
@@ -80,7 +84,7 @@ void PairWalk::planTiles(std::span<const std::size_t> followerOrder)
 {
     const Shape& shape = m_leader.shape();
     m_ordersDiffer = !std::ranges::is_sorted(followerOrder);
-    const std::uint64_t bytes = m_isSequential && m_ordersDiffer ? sequentialTileBytes : tileBytes;
+    const std::uint64_t bytes = m_ordersDiffer ? crossedTileBytes : tileBytes;
     const std::uint64_t most = bytes / sizeOf(m_follower.dtype());
 
     // A compressed leader must be read straight through. Otherwise a square tile gives both sides the longest runs.
@@ -161,8 +165,9 @@ void PairWalk::walkTile(std::uint64_t tile, const std::stop_token& stop,
     const std::uint64_t total = leader.elementCount();
     const std::size_t followerSize = sizeOf(follower.dtype());
     const std::uint64_t step = std::min(total, blockBytes / std::max(sizeOf(leader.dtype()), followerSize));
-    const Buffer leaderBuffer(step * sizeOf(leader.dtype()));
-    const Buffer followerBuffer((m_ordersDiffer ? total : step) * followerSize);
+    // They outlive the tile, because fresh pages cost more than reading into them does.
+    thread_local Buffer leaderBuffer;
+    thread_local Buffer followerBuffer;
     const ByteSpan wholeTile = m_ordersDiffer ? followerBuffer.fill(follower, 0, total) : ByteSpan();
     for (std::uint64_t first = 0; first < total; first += step) {
         throwIfCancelled(stop);
