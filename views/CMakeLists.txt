@@ -2,3 +2,4 @@
 set(CMAKE_AUTOMOC ON)
 
 add_subdirectory(theme)
+add_subdirectory(plots)

@@ -166,22 +166,10 @@ std::string cosineText(double cosine)
 
 Shape indexInA(const Comparison& comparison, const TensorPair& pair, std::uint64_t position)
 {
-    Shape index = comparison.a.tensorAt(*pair.a).shape();
-    for (std::size_t axis = index.size(); axis-- > 0;) {
-        const std::uint64_t length = index[axis];
-        index[axis] = position % length + comparison.a.checkpoint->format().firstIndex();
-        position /= length;
-    }
+    Shape index = indexAt(comparison.a.tensorAt(*pair.a).shape(), position);
+    for (std::uint64_t& each : index)
+        each += comparison.a.checkpoint->format().firstIndex();
     return index;
-}
-
-std::string indexText(const Shape& index)
-{
-    std::vector<std::string> parts;
-    parts.reserve(index.size());
-    for (const std::uint64_t each : index)
-        parts.push_back(std::to_string(each));
-    return "[" + join(parts, ", ") + "]";
 }
 
 } // namespace ckpt

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/analysis/compare/comparison.h"
+#include "model/values/indices.h"
 
 /// The words that the terminal, the reports and the window share. Names in them have been through `printable`.
 namespace ckpt {
@@ -31,8 +32,5 @@ std::string cosineText(double cosine);
 
 /// A row-major position as an index, counted as A's framework counts.
 Shape indexInA(const Comparison& comparison, const TensorPair& pair, std::uint64_t position);
-
-/// "[3, 17]"
-std::string indexText(const Shape& index);
 
 } // namespace ckpt

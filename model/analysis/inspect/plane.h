@@ -1,0 +1,57 @@
+#pragma once
+
+#include "model/values/indices.h"
+#include "model/values/tensor_reader.h"
+
+namespace ckpt {
+
+struct Cell {
+    std::uint64_t row = 0;
+    std::uint64_t column = 0;
+
+    bool operator==(const Cell&) const = default;
+};
+
+/// Consecutive rows or columns.
+struct Stretch {
+    std::uint64_t first = 0;
+    std::uint64_t count = 0;
+
+    std::uint64_t end() const { return first + count; }
+    bool contains(std::uint64_t place) const { return place >= first && place < end(); }
+    bool operator==(const Stretch&) const = default;
+};
+
+/// A tensor of any rank seen as a matrix.
+struct Plane {
+    Shape shape{};
+    Shape index{}; ///< Where the axes that are not shown stand.
+
+    /// From the slowest to the fastest. With two, the first numbers the tiles.
+    std::vector<std::size_t> rowAxes{};
+    std::vector<std::size_t> columnAxes{};
+
+    /// The two axes that vary fastest in the framework's order: those of one filter, in a convolution kernel.
+    /// A vector is a column.
+    static Plane of(const Shape& shape, bool isColumnMajor);
+
+    /// With up to two more axes laid out as a grid of tiles.
+    Plane tiled() const;
+    Plane transposed() const { return {shape, index, columnAxes, rowAxes}; }
+
+    std::uint64_t rows() const;
+    std::uint64_t columns() const;
+    bool shows(std::size_t axis) const;
+
+    Shape indexOf(Cell cell) const;
+    Cell cellOf(const Shape& element) const;
+
+    /// A reader of shape `{rows(), columns()}`. It may throw as `TensorReader::requireWalkable` does.
+    TensorReader matrixOf(const TensorReader& tensor) const;
+
+    bool operator==(const Plane&) const = default;
+};
+
+TensorReader partOf(const TensorReader& matrix, Stretch rows, Stretch columns);
+
+} // namespace ckpt

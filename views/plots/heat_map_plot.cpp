@@ -1,0 +1,392 @@
+#include "views/plots/heat_map_plot.h"
+
+#include "model/items/common/display_text.h"
+#include "views/theme/colors.h"
+#include "views/theme/theme.h"
+
+#include <qcustomplot.h>
+
+namespace ckpt {
+namespace {
+
+constexpr int pixelsPerBlock = 2;
+constexpr int mostBlocksAcross = 640;
+
+/// In neither scale, and neither theme.
+constexpr QRgb nonFiniteColor = 0xFF1FD6;
+
+QCPColorGradient gradientOf(bool isDiverging, const QPalette& palette)
+{
+    const bool dark = isDark(palette);
+    const QColor neutral = blend(palette.color(QPalette::Base), palette.color(QPalette::Text), 0.04);
+    QList<QColor> stops = {dark ? 0x2F6FD0U : 0x6FA6E6U, dark ? 0xB5D8FFU : 0x123F8CU};
+    if (isDiverging)
+        stops = {stops[1], stops[0], neutral, dark ? 0xC2601AU : 0xF0A35AU, dark ? 0xFFD9A0U : 0x96330AU};
+    else
+        stops.prepend(neutral);
+
+    QCPColorGradient gradient;
+    for (qsizetype i = 0; i < stops.size(); ++i)
+        gradient.setColorStopAt(static_cast<double>(i) / static_cast<double>(stops.size() - 1), stops[i]);
+    gradient.setNanHandling(QCPColorGradient::nhNanColor);
+    gradient.setNanColor(nonFiniteColor);
+    return gradient;
+}
+
+/// An element's coordinate is its centre.
+Interval extentOf(Stretch stretch)
+{
+    return {static_cast<double>(stretch.first) - 0.5, static_cast<double>(stretch.end()) - 0.5};
+}
+
+bool covers(const Ruling& ruling, Stretch stretch)
+{
+    return ruling.stretch.first <= stretch.first && stretch.end() <= ruling.stretch.end();
+}
+
+/// The library places a map by the centres of its outer cells, and so needs two cells each way.
+struct MapAxis {
+    explicit MapAxis(const Ruling& ruling)
+        : cells(std::max(static_cast<int>(ruling.blocks()), 2)), last(ruling.blocks() - 1)
+    {
+        const auto length = static_cast<double>(ruling.blocks() * ruling.step);
+        const double start = extentOf(ruling.stretch).low;
+        centres = {start + length / cells / 2, start + length - length / cells / 2};
+    }
+
+    std::size_t blockOf(int cell) const { return std::min<std::size_t>(cell, last); }
+
+    int cells;
+    std::size_t last;
+    QCPRange centres;
+};
+
+} // namespace
+
+HeatMapPlot::HeatMapPlot(QWidget* parent) : Plot(parent), m_scale(new QCPColorScale(&canvas()))
+{
+    setAccessibleName(tr("Heat map"));
+    canvas().yAxis->setRangeReversed(true);
+    canvas().yAxis->grid()->setVisible(false);
+    canvas().plotLayout()->addElement(0, 1, m_scale);
+    canvas().plotLayout()->setColumnSpacing(0);
+    m_scale->setBarWidth(spacing::normal);
+    m_scale->setMinimumMargins({});
+    auto* margins = new QCPMarginGroup(&canvas());
+    canvas().axisRect()->setMarginGroup(QCP::msTop | QCP::msBottom, margins);
+    m_scale->setMarginGroup(QCP::msTop | QCP::msBottom, margins);
+    for (Layer* layer : {&m_overview, &m_detail}) {
+        layer->map = new QCPColorMap(canvas().xAxis, canvas().yAxis);
+        layer->map->setInterpolate(false);
+        layer->map->setColorScale(m_scale);
+    }
+    connect(this, &Plot::viewChanged, this, &HeatMapPlot::showOverviewIfNeeded);
+    setColorRange({0, 1});
+    clear();
+}
+
+void HeatMapPlot::clear()
+{
+    m_plane = {};
+    m_currentCell.reset();
+    for (Layer* layer : {&m_overview, &m_detail}) {
+        layer->grid.reset();
+        fill(*layer);
+    }
+    setAxis(Qt::Horizontal, {}, 1);
+    setAxis(Qt::Vertical, {}, 1);
+    m_scale->setVisible(false);
+}
+
+void HeatMapPlot::setPlane(const Plane& plane, std::uint64_t firstIndex)
+{
+    const bool hasSameAxes =
+        plane.shape == m_plane.shape && plane.rowAxes == m_plane.rowAxes && plane.columnAxes == m_plane.columnAxes;
+    if (!hasSameAxes)
+        clear();
+    m_plane = plane;
+    m_firstIndex = firstIndex;
+    m_overview.grid.reset();
+    fill(m_overview);
+    m_scale->setVisible(true);
+    if (!hasSameAxes) {
+        setAxis(Qt::Horizontal, plane.columnAxes, plane.columns());
+        setAxis(Qt::Vertical, plane.rowAxes, plane.rows());
+    }
+}
+
+void HeatMapPlot::setAxis(Qt::Orientation orientation, const std::vector<std::size_t>& axes, std::uint64_t length)
+{
+    const bool isHorizontal = orientation == Qt::Horizontal;
+    const auto tile = static_cast<qint64>(axes.size() > 1 ? m_plane.shape[axes.back()] : 1);
+    const auto first = static_cast<qint64>(m_firstIndex);
+    setBounds(orientation, extentOf({0, length}), 2);
+    setWholeTicks(
+        orientation, [=](qint64 tick) { return QString::number(tick / tile + first); }, isHorizontal ? 56 : 32, tile);
+    QCPAxis& axis = isHorizontal ? *canvas().xAxis : *canvas().yAxis;
+    axis.setVisible(!axes.empty());
+    axis.ticker()->setTickOrigin(static_cast<double>(tile == 1 ? -first : (tile - 1) / 2));
+}
+
+void HeatMapPlot::setGrid(SharedGrid grid)
+{
+    if (grid->rows.stretch.count == m_plane.rows() && grid->columns.stretch.count == m_plane.columns()) {
+        m_overview.grid = grid;
+        fill(m_overview);
+    }
+    m_detail.grid = std::move(grid);
+    fill(m_detail);
+    showOverviewIfNeeded();
+    redraw();
+}
+
+void HeatMapPlot::showOverviewIfNeeded()
+{
+    // Magnified further than this, it is one blur, and its size in pixels overflows the painter.
+    constexpr std::uint64_t mostMagnification = 50;
+    const Stretch rows = visibleStretch(Qt::Vertical);
+    const Stretch columns = visibleStretch(Qt::Horizontal);
+    const auto isUseful = [&](const SharedGrid& grid) {
+        return grid && grid->rows.stretch.count / mostMagnification <= rows.count &&
+               grid->columns.stretch.count / mostMagnification <= columns.count;
+    };
+    const bool hasDetail = isUseful(m_detail.grid);
+    m_detail.map->setVisible(hasDetail);
+    m_overview.map->setVisible(isUseful(m_overview.grid) && !(hasDetail && covers(m_detail.grid->rows, rows) &&
+                                                              covers(m_detail.grid->columns, columns)));
+}
+
+double HeatMapPlot::valueOf(const Grid& grid, const Block& block) const
+{
+    return block.value(grid.isExact() ? Aggregate::Largest : m_aggregate);
+}
+
+void HeatMapPlot::fill(const Layer& layer) const
+{
+    QCPColorMapData& cells = *layer.map->data();
+    if (!layer.grid) {
+        cells.clear();
+        return;
+    }
+    const MapAxis across(layer.grid->columns);
+    const MapAxis down(layer.grid->rows);
+    const QCPRange colors = m_scale->dataRange();
+    cells.setSize(across.cells, down.cells);
+    cells.setRange(across.centres, down.centres);
+    for (int y = 0; y < down.cells; ++y) {
+        for (int x = 0; x < across.cells; ++x) {
+            const Block& block = layer.grid->at(down.blockOf(y), across.blockOf(x));
+            // The library turns a value far outside its range into an int before it clamps.
+            cells.setCell(x, y,
+                          block.nonFinite > 0 ? qQNaN()
+                                              : std::clamp(valueOf(*layer.grid, block), colors.lower, colors.upper));
+        }
+    }
+}
+
+Stretch HeatMapPlot::visibleStretch(Qt::Orientation orientation) const
+{
+    const std::uint64_t length = orientation == Qt::Horizontal ? m_plane.columns() : m_plane.rows();
+    const Interval range = visible(orientation);
+    const std::uint64_t first = std::min(static_cast<std::uint64_t>(std::max(range.low + 0.5, 0.0)), length - 1);
+    return {first, std::clamp(static_cast<std::uint64_t>(std::ceil(range.high + 0.5)), first + 1, length) - first};
+}
+
+std::pair<Ruling, Ruling> HeatMapPlot::wantedRulings() const
+{
+    // The margins are known only once it is drawn, and depend on what it shows. Allow for the widest.
+    constexpr QSize margins(130, 60);
+    const auto blocksIn = [](int pixels) { return std::clamp(pixels / pixelsPerBlock, 16, mostBlocksAcross); };
+    return {Ruling::over(visibleStretch(Qt::Vertical), m_plane.rows(), blocksIn(height() - margins.height())),
+            Ruling::over(visibleStretch(Qt::Horizontal), m_plane.columns(), blocksIn(width() - margins.width()))};
+}
+
+void HeatMapPlot::setColorRange(Interval range)
+{
+    constexpr double largest = 1e240; // The library ignores a wider range.
+    m_scale->setDataRange({std::clamp(range.low, -largest, largest / 2), std::min(range.high, largest)});
+    restyle();
+}
+
+void HeatMapPlot::setAggregate(Aggregate aggregate)
+{
+    m_aggregate = aggregate;
+    restyle();
+}
+
+void HeatMapPlot::restyle()
+{
+    m_scale->setGradient(gradientOf(m_scale->dataRange().lower < 0, palette()));
+    for (QCPAxis* axis : m_scale->axis()->axisRect()->axes()) {
+        styleAxis(*axis);
+        axis->setBasePen(Qt::NoPen);
+    }
+    m_scale->axis()->setNumberPrecision(3);
+    m_scale->axis()->ticker()->setTickCount(4);
+    fill(m_overview);
+    fill(m_detail);
+    redraw();
+}
+
+void HeatMapPlot::setCurrentCell(std::optional<Cell> cell)
+{
+    m_currentCell = cell;
+    redraw();
+}
+
+void HeatMapPlot::zoomTo(Cell cell)
+{
+    constexpr QSizeF roomForNumber(72, 30);
+    const auto centre = [this](Qt::Orientation orientation, std::uint64_t place, double cells) {
+        const double reach = std::max(std::floor(cells / 2), 1.0) + 0.5;
+        setVisibleRange(orientation, {static_cast<double>(place) - reach, static_cast<double>(place) + reach});
+    };
+    centre(Qt::Horizontal, cell.column, (width() - 170) / roomForNumber.width());
+    centre(Qt::Vertical, cell.row, (height() - 80) / roomForNumber.height());
+}
+
+QRectF HeatMapPlot::rectOf(Stretch rows, Stretch columns) const
+{
+    const Interval across = extentOf(columns);
+    const Interval down = extentOf(rows);
+    return {pixelOf({across.low, down.low}), pixelOf({across.high, down.high})};
+}
+
+void HeatMapPlot::paintTileBorders(QPainter& painter) const
+{
+    constexpr double smallestTile = 6;
+    const QRectF area = dataRect();
+    const QRectF cell = rectOf({0, 1}, {0, 1});
+    const auto forEachBorder = [&](const std::vector<std::size_t>& axes, Stretch shown, double cellSize, auto draw) {
+        const std::uint64_t tile = axes.size() > 1 ? m_plane.shape[axes.back()] : 0;
+        const double tileSize = static_cast<double>(tile) * cellSize;
+        if (tileSize < smallestTile)
+            return;
+        painter.setPen(QPen(palette().base(), tileSize > 4 * smallestTile ? 3 : 1));
+        for (std::uint64_t place = (shown.first / tile + 1) * tile; place < shown.end(); place += tile)
+            draw(rectOf({place, 1}, {place, 1}).topLeft());
+    };
+    forEachBorder(m_plane.rowAxes, visibleStretch(Qt::Vertical), cell.height(),
+                  [&](QPointF at) { painter.drawLine(QLineF(area.left(), at.y(), area.right(), at.y())); });
+    forEachBorder(m_plane.columnAxes, visibleStretch(Qt::Horizontal), cell.width(),
+                  [&](QPointF at) { painter.drawLine(QLineF(at.x(), area.top(), at.x(), area.bottom())); });
+}
+
+void HeatMapPlot::paintNumbers(QPainter& painter) const
+{
+    const Grid& grid = *m_detail.grid;
+    const QFontMetricsF metrics(smallFont());
+    const QSizeF cell = rectOf({0, 1}, {0, 1}).size();
+    if (!grid.isExact() || cell.height() < metrics.height() ||
+        cell.width() < metrics.horizontalAdvance(QStringLiteral("-0.00888")))
+        return;
+    QCPColorGradient gradient = m_scale->gradient();
+    const QCPRange colors = m_scale->dataRange();
+    painter.setFont(smallFont());
+    for (std::size_t row = 0; row < grid.rows.blocks(); ++row) {
+        for (std::size_t column = 0; column < grid.columns.blocks(); ++column) {
+            const QRectF rect = rectOf(grid.rows.block(row), grid.columns.block(column));
+            if (!rect.intersects(dataRect()))
+                continue;
+            const double value = valueOf(grid, grid.at(row, column));
+            const QRgb behind = std::isfinite(value)
+                                    ? gradient.color(std::clamp(value, colors.lower, colors.upper), colors)
+                                    : nonFiniteColor;
+            painter.setPen(qGray(behind) > 135 ? Qt::black : Qt::white);
+            painter.drawText(rect, Qt::AlignCenter, numberText(value, 3));
+        }
+    }
+}
+
+/// A block of two pixels is easy to miss, so a few of them each get a ring.
+void HeatMapPlot::paintNonFinite(QPainter& painter) const
+{
+    constexpr qsizetype mostRings = 200;
+    constexpr double radius = 6;
+    const Grid& grid = *m_detail.grid;
+    QList<QPointF> centres;
+    for (std::size_t i = 0; i < grid.blocks.size() && centres.size() <= mostRings; ++i) {
+        if (grid.blocks[i].nonFinite == 0)
+            continue;
+        const QRectF rect =
+            rectOf(grid.rows.block(i / grid.columns.blocks()), grid.columns.block(i % grid.columns.blocks()));
+        if (std::min(rect.width(), rect.height()) < radius)
+            centres.append(rect.center());
+    }
+    painter.setPen(QPen(QColor(nonFiniteColor), 2));
+    for (const QPointF centre : centres.size() <= mostRings ? centres : QList<QPointF>())
+        painter.drawEllipse(centre, radius, radius);
+}
+
+void HeatMapPlot::paintOver(QPainter& painter)
+{
+    if (!m_detail.grid)
+        return;
+    painter.setBrush(Qt::NoBrush);
+    paintTileBorders(painter);
+    paintNumbers(painter);
+    paintNonFinite(painter);
+    if (m_currentCell) {
+        const QRectF rect = rectOf({m_currentCell->row, 1}, {m_currentCell->column, 1});
+        const double growX = std::max(spacing::normal - rect.width(), 0.0) / 2;
+        const double growY = std::max(spacing::normal - rect.height(), 0.0) / 2;
+        for (const QPen& pen : {QPen(palette().base(), 4), QPen(palette().text(), 2)}) {
+            painter.setPen(pen);
+            painter.drawRect(rect.adjusted(-growX, -growY, growX, growY));
+        }
+    }
+}
+
+Cell HeatMapPlot::cellAt(QPointF point) const
+{
+    const auto nearest = [](double place, std::uint64_t length) {
+        return std::min(static_cast<std::uint64_t>(std::max(place + 0.5, 0.0)), length - 1);
+    };
+    return {nearest(point.y(), m_plane.rows()), nearest(point.x(), m_plane.columns())};
+}
+
+QString HeatMapPlot::textOfIndex(Cell cell) const
+{
+    return toQString(indexText(m_plane.indexOf(cell), m_firstIndex));
+}
+
+void HeatMapPlot::hover(std::optional<QPointF> point)
+{
+    const Cell cell = cellAt(point.value_or(QPointF()));
+    const SharedGrid& grid = m_detail.grid;
+    if (!point || !grid || !grid->rows.stretch.contains(cell.row) || !grid->columns.stretch.contains(cell.column)) {
+        emit readOut({});
+        return;
+    }
+    const std::size_t row = grid->rows.blockOf(cell.row);
+    const std::size_t column = grid->columns.blockOf(cell.column);
+    const Block& block = grid->at(row, column);
+    if (grid->isExact()) {
+        emit readOut(tr("%1 = %2").arg(textOfIndex(cell), numberText(valueOf(*grid, block), 8)));
+        return;
+    }
+    const Stretch rows = grid->rows.block(row);
+    const Stretch columns = grid->columns.block(column);
+    const QString place =
+        tr("%1×%2 from %3").arg(rows.count).arg(columns.count).arg(textOfIndex({rows.first, columns.first}));
+    if (block.nonFinite > 0)
+        emit readOut(tr("%1: %2 NaN or Inf").arg(place, exactCountText(block.nonFinite)));
+    else
+        emit readOut(tr("%1: mean %2, RMS %3, largest %4")
+                         .arg(place, numberText(block.value(Aggregate::Mean), 3),
+                              numberText(block.value(Aggregate::RootMeanSquare), 3), numberText(block.largest, 3)));
+}
+
+void HeatMapPlot::click(QPointF point)
+{
+    if (m_detail.grid)
+        emit cellClicked(cellAt(point));
+}
+
+void HeatMapPlot::resizeEvent(QResizeEvent* event)
+{
+    Plot::resizeEvent(event);
+    emit resized();
+}
+
+} // namespace ckpt

@@ -1,0 +1,397 @@
+#include "views/plots/plot.h"
+
+#include "views/theme/colors.h"
+#include "views/theme/theme.h"
+
+#include <QApplication>
+#include <QFileDialog>
+#include <QMenu>
+#include <QMessageBox>
+#include <qcustomplot.h>
+
+namespace ckpt {
+namespace {
+
+constexpr std::array orientations = {Qt::Horizontal, Qt::Vertical};
+
+/// Lets a function paint above the data, also in a saved picture.
+class Overlay final : public QCPLayerable {
+public:
+    Overlay(QCustomPlot* canvas, std::function<void(QPainter&)> paint)
+        : QCPLayerable(canvas, QStringLiteral("legend")), m_paint(std::move(paint))
+    {
+    }
+
+private:
+    void applyDefaultAntialiasingHint(QCPPainter* painter) const override
+    {
+        painter->setRenderHint(QPainter::Antialiasing);
+    }
+    void draw(QCPPainter* painter) override { m_paint(*painter); }
+
+    std::function<void(QPainter&)> m_paint;
+};
+
+class WholeTicker final : public QCPAxisTicker {
+public:
+    WholeTicker(const QCPAxis& axis, std::function<QString(qint64)> label, int spacing, qint64 unit)
+        : m_axis(axis), m_label(std::move(label)), m_spacing(spacing), m_unit(static_cast<double>(unit))
+    {
+    }
+
+private:
+    double getTickStep(const QCPRange& range) override
+    {
+        const QSize room = m_axis.parentPlot()->viewport().size();
+        const int pixels = m_axis.orientation() == Qt::Horizontal ? room.width() : room.height();
+        const double least = std::max(range.size() / m_unit * m_spacing / std::max(pixels - m_spacing / 2, 1), 1.0);
+        const double decade = std::pow(10.0, std::floor(std::log10(least)));
+        for (const double multiple : {1, 2, 5}) {
+            if (multiple * decade >= least)
+                return multiple * decade * m_unit;
+        }
+        return 10 * decade * m_unit;
+    }
+
+    int getSubTickCount(double /*tickStep*/) override { return 0; }
+
+    QString getTickLabel(double tick, const QLocale& /*locale*/, QChar /*format*/, int /*precision*/) override
+    {
+        return m_label(std::llround(tick));
+    }
+
+    const QCPAxis& m_axis;
+    std::function<QString(qint64)> m_label;
+    int m_spacing;
+    double m_unit;
+};
+
+} // namespace
+
+Plot::Plot(QWidget* parent) : QWidget(parent), m_canvas(new QCustomPlot(this))
+{
+    setFocusPolicy(Qt::StrongFocus);
+    setMouseTracking(true);
+    setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
+    m_canvas->setAttribute(Qt::WA_TransparentForMouseEvents);
+    m_canvas->setFocusPolicy(Qt::NoFocus);
+    m_canvas->setLocale(QLocale::c());
+    m_canvas->setPlottingHint(QCP::phCacheLabels, false); // Cached labels lose the font's hinting and smoothing.
+    m_canvas->xAxis->grid()->setVisible(false);
+    new Overlay(m_canvas, [this](QPainter& painter) {
+        painter.save();
+        painter.setClipRect(dataRect());
+        paintOver(painter);
+        painter.restore();
+        paintHeading(painter);
+        paintMessage(painter);
+    });
+    applyTheme();
+}
+
+void Plot::setMessage(const QString& message)
+{
+    m_message = message;
+    setAccessibleDescription(message);
+    redraw();
+}
+
+void Plot::setTitle(const QString& title)
+{
+    m_title = title;
+    fitHeading();
+}
+
+void Plot::setLegend(const QList<std::pair<QString, QColor>>& entries)
+{
+    m_legend = entries;
+    fitHeading();
+}
+
+void Plot::fitHeading()
+{
+    const int heading = m_title.isEmpty() && m_legend.isEmpty() ? 0 : QFontMetrics(smallFont()).height();
+    m_canvas->axisRect()->setMinimumMargins({spacing::normal, spacing::wide + heading, spacing::page, spacing::normal});
+    redraw();
+}
+
+QCPAxis& Plot::axisAlong(Qt::Orientation orientation) const
+{
+    return orientation == Qt::Horizontal ? *m_canvas->xAxis : *m_canvas->yAxis;
+}
+
+Plot::Freedom& Plot::freedomAlong(Qt::Orientation orientation)
+{
+    return m_freedoms.at(orientation == Qt::Horizontal ? 0 : 1);
+}
+
+QRect Plot::dataRect() const
+{
+    return m_canvas->axisRect()->rect();
+}
+
+QPointF Plot::pixelOf(QPointF point) const
+{
+    return {m_canvas->xAxis->coordToPixel(point.x()), m_canvas->yAxis->coordToPixel(point.y())};
+}
+
+QPointF Plot::pointAt(QPointF pixel) const
+{
+    return {m_canvas->xAxis->pixelToCoord(pixel.x()), m_canvas->yAxis->pixelToCoord(pixel.y())};
+}
+
+void Plot::redraw()
+{
+    m_canvas->replot(QCustomPlot::rpQueuedReplot);
+}
+
+Interval Plot::visible(Qt::Orientation orientation) const
+{
+    const QCPRange range = axisAlong(orientation).range();
+    return {range.lower, range.upper};
+}
+
+void Plot::setBounds(Qt::Orientation orientation, Interval bounds, double narrowest)
+{
+    freedomAlong(orientation) = {bounds, std::min(narrowest, bounds.width())};
+    axisAlong(orientation).setRange(bounds.low, bounds.high);
+    redraw();
+}
+
+void Plot::setVisibleRange(Qt::Orientation orientation, Interval range)
+{
+    const Freedom& freedom = freedomAlong(orientation);
+    if (!freedom.bounds || range == visible(orientation))
+        return;
+    if (const double missing = freedom.narrowest - range.width(); missing > 0)
+        range = {range.low - missing / 2, range.high + missing / 2};
+    const QCPRange bounded = QCPRange(range.low, range.high).bounded(freedom.bounds->low, freedom.bounds->high);
+    if (bounded == axisAlong(orientation).range())
+        return;
+    axisAlong(orientation).setRange(bounded);
+    redraw();
+    emit viewChanged();
+}
+
+void Plot::resetZoom()
+{
+    for (const Qt::Orientation orientation : orientations)
+        setVisibleRange(orientation, freedomAlong(orientation).bounds.value_or(Interval()));
+}
+
+void Plot::zoom(double factor, QPointF pixel, Qt::KeyboardModifiers modifiers)
+{
+    const QPointF point = pointAt(pixel);
+    for (const Qt::Orientation orientation : orientations) {
+        if (modifiers.testFlag(orientation == Qt::Horizontal ? Qt::ControlModifier : Qt::ShiftModifier))
+            continue;
+        const Interval range = visible(orientation);
+        const double centre = orientation == Qt::Horizontal ? point.x() : point.y();
+        const double scale = std::max(factor, freedomAlong(orientation).narrowest / range.width());
+        setVisibleRange(orientation, {centre + (range.low - centre) * scale, centre + (range.high - centre) * scale});
+    }
+}
+
+void Plot::pan(QPointF pixels)
+{
+    const QPointF shift = pointAt(dataRect().center()) - pointAt(dataRect().center() + pixels);
+    for (const Qt::Orientation orientation : orientations) {
+        const double distance = orientation == Qt::Horizontal ? shift.x() : shift.y();
+        const Interval range = visible(orientation);
+        setVisibleRange(orientation, {range.low + distance, range.high + distance});
+    }
+}
+
+void Plot::setWholeTicks(Qt::Orientation orientation, std::function<QString(qint64)> label, int spacing, qint64 unit)
+{
+    QCPAxis& axis = axisAlong(orientation);
+    axis.setTicker(QSharedPointer<WholeTicker>::create(axis, std::move(label), spacing, unit));
+}
+
+void Plot::setLogarithmic(bool isLogarithmic)
+{
+    QCPAxis& axis = *m_canvas->yAxis;
+    axis.setScaleType(isLogarithmic ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
+    axis.setTicker(QSharedPointer<QCPAxisTicker>(isLogarithmic ? new QCPAxisTickerLog : new QCPAxisTicker));
+    axis.ticker()->setTickCount(4);
+    axis.setNumberPrecision(4);
+}
+
+void Plot::styleAxis(QCPAxis& axis) const
+{
+    const QPen line(borderColor(palette()));
+    axis.setBasePen(line);
+    axis.setTickPen(line);
+    axis.setTickLength(0, 3);
+    axis.setSubTicks(false);
+    axis.setTickLabelPadding(spacing::tight);
+    axis.setTickLabelFont(smallFont());
+    axis.setTickLabelColor(mutedColor(palette()));
+    axis.setLabelFont(smallFont());
+    axis.setLabelColor(mutedColor(palette()));
+    axis.setPadding(spacing::tight);
+    axis.setNumberFormat(QStringLiteral("g"));
+    axis.grid()->setPen(gridColor(palette()));
+    axis.grid()->setZeroLinePen(Qt::NoPen);
+}
+
+void Plot::applyTheme()
+{
+    m_canvas->setBackground(palette().base());
+    styleAxis(*m_canvas->xAxis);
+    styleAxis(*m_canvas->yAxis);
+    fitHeading();
+}
+
+void Plot::paintHeading(QPainter& painter) const
+{
+    const QFontMetrics metrics(smallFont());
+    QRect line(dataRect().left(), spacing::tight + 2, dataRect().width(), metrics.height());
+    painter.setFont(smallFont());
+    for (auto entry = m_legend.rbegin(); entry != m_legend.rend(); ++entry) {
+        constexpr int swatch = 8;
+        painter.setPen(mutedColor(palette()));
+        painter.drawText(line, Qt::AlignRight | Qt::AlignVCenter, entry->first);
+        line.setRight(line.right() - metrics.horizontalAdvance(entry->first) - spacing::tight - swatch);
+        painter.fillRect(line.right(), line.center().y() - swatch / 2 + 1, swatch, swatch, entry->second);
+        line.setRight(line.right() - spacing::wide);
+    }
+    painter.setPen(hasFocus() ? accentColor(palette()) : palette().color(QPalette::Text));
+    painter.drawText(line, Qt::AlignLeft | Qt::AlignVCenter,
+                     metrics.elidedText(m_title, Qt::ElideMiddle, line.width()));
+}
+
+void Plot::paintMessage(QPainter& painter) const
+{
+    if (m_message.isEmpty())
+        return;
+    constexpr int flags = Qt::AlignCenter | Qt::TextWordWrap;
+    const QMargins padding(spacing::wide, spacing::normal, spacing::wide, spacing::normal);
+    painter.setFont(font());
+    const QRect text = painter.boundingRect(dataRect().marginsRemoved(padding), flags, m_message);
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(palette().base());
+    painter.drawRoundedRect(text.marginsAdded(padding), spacing::tight, spacing::tight);
+    painter.setPen(mutedColor(palette()));
+    painter.drawText(text, flags, m_message);
+}
+
+bool Plot::save(const QString& path)
+{
+    constexpr double sharpness = 2;
+    if (!path.endsWith(u".pdf", Qt::CaseInsensitive))
+        return m_canvas->savePng(path, 0, 0, sharpness);
+    return m_canvas->savePdf(path, 0, 0, QCP::epNoCosmetic, QGuiApplication::applicationDisplayName(), m_title);
+}
+
+void Plot::saveAs()
+{
+    auto* dialog = new QFileDialog(this, tr("Save the Plot"));
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setAcceptMode(QFileDialog::AcceptSave);
+    dialog->setNameFilters({tr("PNG image (*.png)"), tr("PDF document (*.pdf)")});
+    dialog->setDefaultSuffix(QStringLiteral("png"));
+    dialog->selectFile(tr("plot"));
+    connect(dialog, &QFileDialog::filterSelected, dialog, [dialog](const QString& filter) {
+        dialog->setDefaultSuffix(filter.contains(u"*.pdf") ? QStringLiteral("pdf") : QStringLiteral("png"));
+    });
+    connect(dialog, &QFileDialog::fileSelected, this, [this](const QString& path) {
+        if (save(path))
+            return;
+        auto* box = new QMessageBox(QMessageBox::Warning, tr("Save the Plot"), tr("Cannot write %1.").arg(path),
+                                    QMessageBox::Ok, this);
+        box->setTextFormat(Qt::PlainText);
+        box->setAttribute(Qt::WA_DeleteOnClose);
+        box->open();
+    });
+    dialog->open();
+}
+
+bool Plot::event(QEvent* event)
+{
+    switch (event->type()) {
+    case QEvent::PaletteChange:
+        applyTheme();
+        restyle();
+        break;
+    case QEvent::Show:
+        // The library reads the scale of the screen once, before the widget is on one.
+        m_canvas->setBufferDevicePixelRatio(devicePixelRatioF());
+        redraw();
+        break;
+    case QEvent::FocusIn:
+    case QEvent::FocusOut: redraw(); break;
+    case QEvent::Leave: hover(std::nullopt); break;
+    default: break;
+    }
+    return QWidget::event(event);
+}
+
+void Plot::resizeEvent(QResizeEvent* event)
+{
+    m_canvas->resize(event->size());
+}
+
+void Plot::wheelEvent(QWheelEvent* event)
+{
+    constexpr double perNotch = 0.7;
+    const double notches = (event->angleDelta().x() + event->angleDelta().y()) / 120.0;
+    zoom(std::pow(perNotch, notches), event->position(), event->modifiers());
+}
+
+void Plot::mousePressEvent(QMouseEvent* event)
+{
+    m_lastPixel = event->position();
+    m_isDragging = false;
+}
+
+void Plot::mouseMoveEvent(QMouseEvent* event)
+{
+    const QPointF pixel = event->position();
+    if (!event->buttons().testFlag(Qt::LeftButton)) {
+        hover(dataRect().contains(pixel.toPoint()) ? std::optional(pointAt(pixel)) : std::nullopt);
+    } else if (m_isDragging || (pixel - m_lastPixel).manhattanLength() >= QApplication::startDragDistance()) {
+        m_isDragging = true;
+        pan(pixel - std::exchange(m_lastPixel, pixel));
+    }
+}
+
+void Plot::mouseReleaseEvent(QMouseEvent* event)
+{
+    if (event->button() == Qt::LeftButton && !m_isDragging && dataRect().contains(event->position().toPoint()))
+        click(pointAt(event->position()));
+}
+
+void Plot::mouseDoubleClickEvent(QMouseEvent* /*event*/)
+{
+    m_isDragging = true; // Its release is not one more click.
+    resetZoom();
+}
+
+void Plot::keyPressEvent(QKeyEvent* event)
+{
+    const QRectF area = dataRect();
+    switch (event->key()) {
+    case Qt::Key_Plus:
+    case Qt::Key_Equal: zoom(0.5, area.center(), {}); break;
+    case Qt::Key_Minus: zoom(2, area.center(), {}); break;
+    case Qt::Key_0: resetZoom(); break;
+    case Qt::Key_Left: pan({area.width() / 5, 0}); break;
+    case Qt::Key_Right: pan({-area.width() / 5, 0}); break;
+    case Qt::Key_Up: pan({0, area.height() / 5}); break;
+    case Qt::Key_Down: pan({0, -area.height() / 5}); break;
+    default: QWidget::keyPressEvent(event);
+    }
+}
+
+void Plot::contextMenuEvent(QContextMenuEvent* event)
+{
+    auto* menu = new QMenu(this);
+    menu->setAttribute(Qt::WA_DeleteOnClose);
+    menu->addActions(actions());
+    menu->addAction(tr("Reset &Zoom"), this, &Plot::resetZoom);
+    menu->addAction(tr("&Save Plot As…"), this, &Plot::saveAs);
+    menu->popup(event->globalPos());
+}
+
+} // namespace ckpt
