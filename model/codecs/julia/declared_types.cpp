@@ -43,6 +43,10 @@ private:
             return;
         if (value->kind == Kind::Lost && !value->type)
             value->type = type;
+        if (value->kind == Kind::Lost && holdsNoData(type))
+            replace(*value, *m_singletons.of(type));
+        if (isType(type, "Flux.Dense") || isType(type, "Main.Flux.Dense"))
+            restoreDense(*value, type);
         const Refs* slots = slotTypesOf(type);
         const bool isTupleLike = value->kind == Kind::Tuple || value->kind == Kind::Lost || isNamedTuple(value);
         if (!slots || !isTupleLike || value->items.size() > slots->size() || !m_visited.insert(value).second)
@@ -53,6 +57,31 @@ private:
             restoreSlots(*value, type, *slots);
         for (std::size_t i = 0; i < value->items.size(); ++i)
             declare(value->items[i], (*slots)[i]);
+    }
+
+    /// The one struct so common, and so fully described by its type Dense{σ, weight, bias}, that it pays to know it.
+    void restoreDense(Object& value, Ref type)
+    {
+        const bool isStruct = value.kind == Kind::Struct && !value.items.empty() && value.items.size() <= 3;
+        if (type->items.size() != 3 || (value.kind != Kind::Lost && !isStruct) || !m_visited.insert(&value).second)
+            return;
+        const NestingGuard guard(m_depth);
+        if (value.kind == Kind::Lost || value.isPartial) {
+            Refs items = value.items;
+            while (items.size() < 3)
+                items.push_back(m_graph.lost(value.damage));
+            const Fields* fields =
+                m_graph.keep(Fields{{"weight", "bias", "σ"}, {false, false, holdsNoData(type->items[0])}});
+            value = {.kind = Kind::Struct, .type = type, .fields = fields, .items = std::move(items)};
+        }
+        for (std::size_t i = 0; i < value.items.size(); ++i)
+            declare(value.items[i], type->items[(i + 1) % 3]);
+    }
+
+    static void replace(Object& lost, const Object& known)
+    {
+        lost = known;
+        lost.isInterned = false;
     }
 
     void restoreSlots(Object& value, Ref type, const Refs& slots)

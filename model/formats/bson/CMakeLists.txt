@@ -5,6 +5,7 @@ add_layer(bson_format
         field_names.cpp field_names.h
         parser.cpp parser.h
         raiser.cpp raiser.h
+        writer.cpp writer.h
     PUBLIC ckpt::format_contract
     PRIVATE ckpt::compression ckpt::julia_meaning
 )

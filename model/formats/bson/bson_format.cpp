@@ -3,6 +3,9 @@
 #include "model/core/text.h"
 #include "model/formats/bson/elements.h"
 #include "model/formats/bson/parser.h"
+#include "model/formats/bson/writer.h"
+#include "model/formats/julia/conversion.h"
+#include "model/formats/julia/editing.h"
 
 namespace ckpt::bson {
 namespace {
@@ -49,11 +52,33 @@ void read(const Input& input, CheckpointBuilder& builder)
     julia::buildTree(contents, builder);
 }
 
+std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, const std::stop_token& stop)
+{
+    const SharedFile& file = source.files().front();
+    julia::Contents contents(julia::Library::Bson, stop);
+    parse(file, contents);
+    if (julia::needsNoEditing(contents, edits))
+        return julia::planCopy(file);
+    std::optional<WritePlan> plan = julia::applyEdits(contents, source, edits);
+    if (plan)
+        planFile(contents.root, *plan);
+    return plan;
+}
+
+WritePlan write(const Checkpoint& content)
+{
+    julia::Contents contents(julia::Library::Bson, {});
+    WritePlan plan = julia::convert(content, "BSON", backrefsKey, contents);
+    planFile(contents.root, plan);
+    return plan;
+}
+
 } // namespace
 
 const Format& format()
 {
-    static const Format row = {.name = "BSON", .extensions = {".bson"}, .recognises = recognises, .read = read};
+    static const Format row = {
+        .name = "BSON", .extensions = {".bson"}, .recognises = recognises, .read = read, .edit = edit, .write = write};
     return row;
 }
 

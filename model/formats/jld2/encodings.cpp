@@ -121,6 +121,7 @@ const Encoding& Encodings::readCommitted(Address address)
     encoding.isEmpty = header.attribute("empty") != nullptr;
     // The type of types describes itself.
     encoding.type = type->datatype.committed == address ? m_graph.type("Core.DataType") : m_decoder.objectAt(address);
+    m_commitsBool = m_commitsBool || isType(encoding.type, "Core.Bool");
     if (const Attribute* written = header.attribute("written_type"))
         encoding.writtenType = m_decoder.valueOf(*written);
     if (encoding.datatype->typeClass == Class::Compound)

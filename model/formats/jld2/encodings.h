@@ -42,6 +42,9 @@ public:
     /// Format 0.2.0 also names the fields that have no data.
     bool listsAllFields() const { return m_listsAllFields; }
 
+    /// Early versions had no datatype for Bool, and cannot read the one that later ones use.
+    bool commitsBool() const { return m_commitsBool; }
+
 private:
     const Datatype& keep(const std::string& message);
     Encoding& plain(const Datatype& datatype);
@@ -59,6 +62,7 @@ private:
     std::unordered_map<Address, const Encoding*> m_committed;
     std::size_t m_depth = 0;
     bool m_listsAllFields = false;
+    bool m_commitsBool = false;
 };
 
 } // namespace ckpt::jld2

@@ -1,6 +1,10 @@
 #include "model/formats/jld2/jld2_format.h"
 
+#include "model/core/text.h"
 #include "model/formats/jld2/reader.h"
+#include "model/formats/jld2/writer.h"
+#include "model/formats/julia/conversion.h"
+#include "model/formats/julia/editing.h"
 
 namespace ckpt::jld2 {
 namespace {
@@ -17,11 +21,40 @@ void read(const Input& input, CheckpointBuilder& builder)
     julia::buildTree(file.contents(), builder);
 }
 
+std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, const std::stop_token& stop)
+{
+    ReadFile file(source.files().front(), stop);
+    if (julia::needsNoEditing(file.contents(), edits))
+        return julia::planCopy(file.bytes());
+    std::optional<WritePlan> plan = julia::applyEdits(file.contents(), source, edits);
+    if (!plan)
+        return std::nullopt;
+    if (const std::uint64_t attributes = file.decoder().foreignAttributes(); attributes > 0)
+        plan->notes.push_back("The new file lacks " + counted(attributes, "HDF5 attribute") + " of the source.");
+    try {
+        planFile(file.contents(), &file, *plan);
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::Unsupported)
+            throw;
+        return std::nullopt;
+    }
+    return plan;
+}
+
+WritePlan write(const Checkpoint& content)
+{
+    julia::Contents contents(julia::Library::Jld2, {});
+    WritePlan plan = julia::convert(content, "JLD2", typesGroupName, contents);
+    planFile(contents, nullptr, plan);
+    return plan;
+}
+
 } // namespace
 
 const Format& format()
 {
-    static const Format row = {.name = "JLD2", .extensions = {".jld2"}, .recognises = recognises, .read = read};
+    static const Format row = {
+        .name = "JLD2", .extensions = {".jld2"}, .recognises = recognises, .read = read, .edit = edit, .write = write};
     return row;
 }
 

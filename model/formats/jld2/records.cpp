@@ -11,9 +11,7 @@
 namespace ckpt::jld2 {
 namespace {
 
-constexpr std::uint64_t checksumSize = 4;
 constexpr std::uint64_t messagePrefixSize = 4;
-constexpr std::uint64_t heapPrefixSize = 16; // Of a heap, and of each object in it.
 constexpr std::string_view continuationSignature = "OCHK";
 
 /// An honest file has each record read a few times at most.

@@ -13,6 +13,8 @@ using Address = std::uint64_t;
 
 constexpr std::uint64_t textHeaderSize = 512;
 constexpr std::uint64_t superblockSize = 48;
+constexpr std::uint64_t checksumSize = 4;
+constexpr std::uint64_t heapPrefixSize = 16; ///< Of a heap, and of each object in it.
 constexpr Address undefinedAddress = UINT64_MAX;
 constexpr std::string_view superblockSignature = "\x89HDF\r\n\x1A\n";
 constexpr std::string_view headerSignature = "OHDR\x02";

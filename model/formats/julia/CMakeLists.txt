@@ -4,8 +4,14 @@ add_layer(julia_meaning
         advice.cpp advice.h
         arrays.cpp arrays.h
         component_axes.cpp component_axes.h
+        conversion.cpp conversion.h
+        editing.cpp editing.h
+        flat_names.cpp flat_names.h
+        maker.cpp maker.h
         outline.cpp outline.h
         plain_values.cpp plain_values.h
+        rewriter.cpp rewriter.h
+        struct_types.cpp
         tree.cpp tree.h
     PUBLIC ckpt::format_contract ckpt::julia_values
 )

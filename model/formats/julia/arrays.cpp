@@ -224,11 +224,14 @@ bool isGpuArray(const Object* object)
 
 std::optional<FoundArray> findArray(Ref object)
 {
-    if (bareNameOf(object->type) != "ComponentArray" || !itemOf(object, 0))
+    const bool isComponentArray = itemOf(object, 0) && bareNameOf(object->type) == "ComponentArray";
+    if (!isComponentArray && (object->kind != Kind::Custom || isGpuArray(object)))
         return denseArray(object);
     std::optional<FoundArray> found = denseArray(object->items.front());
-    if (found)
-        found->axes = parameterOf(parameterOf(object->type, 3), 0);
+    if (found) {
+        found->isWrapped = true;
+        found->axes = isComponentArray ? parameterOf(parameterOf(object->type, 3), 0) : nullptr;
+    }
     return found;
 }
 

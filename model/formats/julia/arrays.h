@@ -11,6 +11,7 @@ struct FoundArray {
     Elements elements{};       ///< The storage has the placement, and bytes only if the file has the values.
     bool shapeIsKnown = true;
     bool isPointerOnly = false;
+    bool isWrapped = false; ///< The object is a type of its own around the array, which an export keeps.
     const Finding* damage = nullptr;
     Ref gpuType = nullptr;
     Ref axes = nullptr; ///< The type that names the parts of a ComponentArray.

@@ -104,7 +104,7 @@ std::vector<Outline::Entry> Outline::entriesOf(Ref container, bool withObjectKey
     const Refs pairs = pairsOf(container);
     for (std::size_t i = 0; i + 1 < pairs.size(); i += 2) {
         if (withObjectKeys || plainNameOf(pairs[i]))
-            entries.push_back({nameOfKey(pairs[i]), pairs[i + 1]});
+            entries.push_back({nameOfKey(pairs[i]), pairs[i + 1], pairs[i]});
     }
     std::ranges::stable_sort(entries,
                              [](const Entry& a, const Entry& b) { return naturalLess(a.name.text, b.name.text); });

@@ -11,6 +11,7 @@ public:
     struct Entry {
         Segment name;
         Ref value;
+        Ref key = nullptr; ///< In a dictionary.
     };
 
     /// The name of the group that lists `unnamedKeysOf` a dictionary.

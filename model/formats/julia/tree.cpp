@@ -26,12 +26,11 @@ public:
     {
     }
 
-    TensorObjects build() &&
+    TreeIndex build() &&
     {
         m_groups[m_contents.root] = rootNode;
-        for (Outline::Entry& variable : m_outline.entriesOf(m_contents.root))
-            add(rootNode, std::move(variable.name), variable.value);
-        return std::move(m_tensorObjects);
+        addEntries(rootNode, m_contents.root);
+        return std::move(m_index);
     }
 
 private:
@@ -50,10 +49,18 @@ private:
             const NodeId group =
                 m_builder.addGroup(parent, std::move(name), Outline::groupKindOf(container), typeNameOf(object));
             m_groups[container] = group;
-            for (Outline::Entry& entry : m_outline.entriesOf(container))
-                add(group, std::move(entry.name), entry.value);
-            addUnnamedKeys(group, container);
+            addEntries(group, container);
         }
+    }
+
+    void addEntries(NodeId group, Ref container)
+    {
+        for (Outline::Entry& entry : m_outline.entriesOf(container)) {
+            add(group, std::move(entry.name), entry.value);
+            if (entry.key)
+                m_index.keys[m_builder.draft().children(group).back()] = {container, entry.key};
+        }
+        addUnnamedKeys(group, container);
     }
 
     void addUnnamedKeys(NodeId parent, Ref dictionary)
@@ -64,8 +71,12 @@ private:
         const NodeId group =
             m_builder.addGroup(parent, Segment::field(std::string(Outline::keysName)), GroupKind::List);
         m_builder.setRole(group, NodeRole::KeyUse);
-        for (std::size_t i = 0; i < keys.size(); ++i)
-            add(group, Segment::index(i + 1), keys[i]);
+        for (std::size_t i = 0; i < keys.size(); ++i) {
+            if (keys[i]->kind == Kind::Lost) // Nothing is known of it, so no donor could fill it.
+                m_builder.addValue(group, Segment::index(i + 1), Value::opaque("a lost key"));
+            else
+                add(group, Segment::index(i + 1), keys[i]);
+        }
     }
 
     TensorId tensorFor(const FoundArray& array)
@@ -88,7 +99,7 @@ private:
             m_builder.report(*array.damage, id);
         else if (!elements.obstacle.empty())
             m_builder.report({.code = FindingCode::UnsupportedTensor, .message = elements.obstacle}, id);
-        m_tensorObjects[id] = array.identity;
+        m_index.tensors[id] = array.identity;
         return m_tensors[array.identity] = id;
     }
 
@@ -97,8 +108,8 @@ private:
         if (m_snippet.empty())
             m_snippet = savingSnippet(m_contents.graph, m_contents.library);
         return {.code = FindingCode::PointerOnly,
-                .message = "A " + displayNameOf(array.gpuType) +
-                           " was saved as its device address alone, so the values are not in this file.",
+                .message = "Arrays of the type " + displayNameOf(array.gpuType) +
+                           " were saved as device addresses alone, so their values are not in this file.",
                 .remedy = "If the training process still runs, move the model to the CPU and save it again now. "
                           "Otherwise the values are gone: fill them from an earlier checkpoint.",
                 .snippet = m_snippet};
@@ -109,7 +120,7 @@ private:
     Outline m_outline;
     std::unordered_map<Ref, NodeId> m_groups;
     std::unordered_map<Ref, TensorId> m_tensors;
-    TensorObjects m_tensorObjects;
+    TreeIndex m_index;
     std::string m_snippet;
 };
 
@@ -127,7 +138,7 @@ const Finding* Contents::noteDamage(Finding finding)
     return known;
 }
 
-TensorObjects buildTree(const Contents& contents, CheckpointBuilder& builder)
+TreeIndex buildTree(const Contents& contents, CheckpointBuilder& builder)
 {
     for (const Property& property : contents.properties)
         builder.addProperty(property.name, property.value);

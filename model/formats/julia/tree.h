@@ -22,10 +22,18 @@ private:
     std::map<std::string, const Finding*> m_damageByMessage;
 };
 
-/// The `FoundArray::identity` of each tensor, other than the parts of one.
-using TensorObjects = std::map<TensorId, Ref>;
+/// The way back from a tree to the objects that it shows.
+struct TreeIndex {
+    struct Key {
+        Ref dictionary;
+        Ref key;
+    };
+
+    std::map<TensorId, Ref> tensors; ///< The `FoundArray::identity` of each, other than the parts of one.
+    std::map<NodeId, Key> keys;
+};
 
 /// Fills the builder with the contents, as their author thinks of them.
-TensorObjects buildTree(const Contents& contents, CheckpointBuilder& builder);
+TreeIndex buildTree(const Contents& contents, CheckpointBuilder& builder);
 
 } // namespace ckpt::julia

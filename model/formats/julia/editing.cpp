@@ -1,0 +1,88 @@
+#include "model/formats/julia/editing.h"
+
+#include "model/core/text.h"
+#include "model/formats/julia/flat_names.h"
+#include "model/formats/julia/rewriter.h"
+#include "model/io/error.h"
+
+#include <algorithm>
+
+namespace ckpt::julia {
+namespace {
+
+std::string inWords(const std::set<std::string>& names)
+{
+    return listInWords(std::vector(names.begin(), names.end()));
+}
+
+void addNotes(const Contents& contents, const Rewriter::Effects& effects, WritePlan& plan)
+{
+    if (!effects.dissolvedTypes.empty())
+        plan.notes.push_back("Some structs cannot be rebuilt from what is left, and become tuples of their fields: " +
+                             inWords(effects.dissolvedTypes) + ".");
+    if (!effects.typesWithGaps.empty())
+        plan.notes.push_back("Fields of " + inWords(effects.typesWithGaps) +
+                             " now hold `nothing`. If the struct declares them as arrays, Julia will refuse that; fill "
+                             "them from another checkpoint instead.");
+    if (!effects.deviceTypes.empty())
+        plan.notes.push_back("These are no arrays and stay as they were, so loading them needs their package: " +
+                             inWords(effects.deviceTypes) + ".");
+    if (std::ranges::find(contents.findings, FindingCode::ChecksumMismatch, &Finding::code) != contents.findings.end())
+        plan.notes.emplace_back("A record that fails its checksum may also have held plain values or the names of "
+                                "types. Those are written as they were read, so check them.");
+}
+
+} // namespace
+
+bool needsNoEditing(const Contents& contents, const Edits& edits)
+{
+    const auto namesGpu = [](const Object& object) {
+        return isGpuArrayType(&object) || isGpuArray(&object) || bareNameOf(&object) == "KnetJLD";
+    };
+    return edits.onlyMovesDevices() && contents.findings.empty() &&
+           std::ranges::none_of(contents.graph.objects(), namesGpu);
+}
+
+WritePlan planCopy(const SharedBytes& file)
+{
+    return WritePlan::ofOneFile(file->size(), [file](ByteSink& sink) { sink.copy(*file); });
+}
+
+std::optional<WritePlan> applyEdits(Contents& contents, const Checkpoint& source, const Edits& edits)
+{
+    CheckpointBuilder again(source.path(), contents.graph.stopToken());
+    const TreeIndex index = buildTree(contents, again);
+    source.throwIfChanged();
+
+    Rewriter rewriter(contents.graph, contents.root);
+    for (const auto& [node, name] : edits.renames) {
+        const auto found = index.keys.find(node);
+        if (found == index.keys.end() || !rewriter.rename(found->second.dictionary, found->second.key, name))
+            return std::nullopt;
+    }
+    for (const auto& [id, identity] : index.tensors) {
+        const TensorStatus status = source.tensor(id).status;
+        if (const auto fill = edits.fills.find(id); fill != edits.fills.end()) {
+            if (!hasJuliaType(fill->second.dtype()))
+                throw Error(ErrorKind::Refused, "Julia has no type for the " +
+                                                    std::string(nameOf(fill->second.dtype())) +
+                                                    " values that would fill " + source.pathOf(id) + ".");
+            rewriter.fill(identity, fill->second);
+        } else if (edits.drops.contains(id)) {
+            rewriter.drop(identity);
+        } else if (status == TensorStatus::PointerOnly || status == TensorStatus::Corrupt) {
+            throw Error(ErrorKind::Refused, "The values of " + source.pathOf(id) + " are not in this file.");
+        }
+    }
+
+    contents.root = rewriter.rewrite(contents.root);
+    std::map<TensorId, Ref> arrays;
+    for (const auto& [id, identity] : index.tensors)
+        arrays[id] = rewriter.rewrite(identity);
+    WritePlan plan;
+    addNotes(contents, rewriter.effects(), plan);
+    predictFlatNames(source, arrays, contents, plan);
+    return plan;
+}
+
+} // namespace ckpt::julia
