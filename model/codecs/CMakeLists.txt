@@ -1,4 +1,5 @@
 add_subdirectory(compression)
 add_subdirectory(julia)
 add_subdirectory(numpy)
+add_subdirectory(pickle)
 add_subdirectory(zip)

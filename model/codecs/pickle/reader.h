@@ -1,0 +1,26 @@
+#pragma once
+
+#include "model/codecs/pickle/graph.h"
+#include "model/core/finding.h"
+
+#include <stop_token>
+
+namespace ckpt::pickle {
+
+/// One pickle, from its first opcode to its STOP.
+struct Pickle {
+    Object* root = nullptr;
+    int protocol = 0;               ///< 0 also stands for 1, since neither announces itself.
+    std::vector<Object*> effects{}; ///< Calls that are made for their effect, and belong to no object.
+
+    std::uint64_t end = 0;         ///< The offset after its last byte.
+    std::uint64_t opcodeCount = 0; ///< Of those that were valid.
+    bool usesMemo = false;
+    std::optional<Finding> damage{}; ///< If set, `root` is what could be salvaged. Its offsets are the source's.
+};
+
+/// Decodes the pickle at `offset`, of any protocol, into `graph`. Nothing is imported or called, and long literals
+/// are not loaded. Damage does not throw.
+Pickle read(Graph& graph, const SharedBytes& source, std::uint64_t offset = 0, const std::stop_token& stop = {});
+
+} // namespace ckpt::pickle

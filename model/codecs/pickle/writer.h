@@ -1,0 +1,19 @@
+#pragma once
+
+#include "model/codecs/pickle/reader.h"
+#include "model/codecs/pickle/splice.h"
+
+#include <functional>
+
+namespace ckpt::pickle {
+
+/// Gives what to write in place of a persistent id's content. It is called in the order in which they will load.
+using PersistentIds = std::function<Object&(Object& persistentId)>;
+
+/// Appends a pickle that makes the same objects in the same order. Long literals are not read.
+///
+/// The protocol is kept, or raised to 2. There are no frames, and a graph that needs no later opcode gets only those
+/// that PyTorch's `weights_only` loader knows. What is unfinished becomes None.
+void write(Splice& out, const Pickle& pickle, const PersistentIds& persistentIds = {});
+
+} // namespace ckpt::pickle
