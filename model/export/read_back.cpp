@@ -135,7 +135,7 @@ private:
             return;
         }
 
-        if (m_promise.keepsDevices &&
+        if (m_promise.keepsDevices && !m_promise.plan.staysOnCpu.contains(id) &&
             m_written.placementOf(foundId) != m_promise.edits.devices.targetOf(origin.placementOf(id)))
             reject(name + " is on " + m_written.placementOf(foundId).toString() + " in it.");
         const bool haveBytes =

@@ -1,6 +1,7 @@
 add_subdirectory(contract)
 add_subdirectory(impostors)
 add_subdirectory(julia)
+add_subdirectory(python)
 
 add_layer(formats
     SOURCES
@@ -15,7 +16,10 @@ foreach(format IN ITEMS
     bson
     hdf5
     jld2
+    mxnet
     numpy
+    pickle
+    pytorch
     safetensors
     sharded
 )

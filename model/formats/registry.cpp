@@ -4,7 +4,10 @@
 #include "model/formats/hdf5/hdf5_format.h"
 #include "model/formats/impostors/impostors.h"
 #include "model/formats/jld2/jld2_format.h"
+#include "model/formats/mxnet/mxnet_format.h"
 #include "model/formats/numpy/numpy_format.h"
+#include "model/formats/pickle/pickle_format.h"
+#include "model/formats/pytorch/pytorch_format.h"
 #include "model/formats/safetensors/safetensors_format.h"
 #include "model/formats/sharded/sharded_format.h"
 #include "model/io/error.h"
@@ -106,8 +109,9 @@ std::span<const Format* const> allFormats()
 {
     // Formats with a signature come before those that must be guessed from their structure.
     static const std::vector<const Format*> formats = {
-        &jld2::format(),     &hdf5::jldFormat(), &hdf5::format(),        &hdf5::kerasFormat(), &numpy::npzFormat(),
-        &numpy::npyFormat(), &bson::format(),    &safetensors::format(), &shardedFormat(),
+        &jld2::format(),  &hdf5::jldFormat(),     &hdf5::format(),     &pytorch::format(),
+        &mxnet::format(), &hdf5::kerasFormat(),   &numpy::npzFormat(), &numpy::npyFormat(),
+        &bson::format(),  &safetensors::format(), &shardedFormat(),    &pickle::format(),
     };
     return formats;
 }

@@ -99,6 +99,13 @@ const Entry* Archive::find(std::string_view name) const
     return position == m_positions.end() ? nullptr : &m_entries[position->second];
 }
 
+bool Archive::isFollowedByAnother() const
+{
+    const SharedBytes rest = slice(m_bytes, {m_entries.empty() ? 0 : m_entries.back().range.end(), 64 * kibibyte});
+    const std::size_t end = asText(rest->read({0, rest->size()})).find(endRecordSignature);
+    return end != std::string_view::npos && hasSignature(*rest, end + endRecordSize, localHeaderSignature);
+}
+
 SharedBytes Archive::open(const Entry& entry) const
 {
     if (entry.state == Entry::State::Misplaced)

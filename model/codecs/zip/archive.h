@@ -33,6 +33,9 @@ public:
     /// Why the entries had to be found without the directory, if they had to. The ones after a cut are missing.
     const std::optional<Finding>& damage() const { return m_damage; }
 
+    /// Whether a second archive starts right after this one's end record.
+    bool isFollowedByAnother() const;
+
     /// The decompressed bytes, read on demand and not checked; of a cut entry, those that are left.
     /// Throws `ErrorKind::Malformed` for a misplaced entry and `ErrorKind::Unsupported` for an unknown method.
     SharedBytes open(const Entry& entry) const;

@@ -41,6 +41,7 @@ struct WritePlan {
     std::uint64_t size = 0;                    ///< Near enough for a progress bar.
     std::vector<std::string> notes{};          ///< Sentences about what the output does not keep.
     std::map<NodeId, std::string> flatNames{}; ///< For tensor names that the format has to change.
+    std::set<TensorId> staysOnCpu{};           ///< Asked to move, but of a kind that has no device.
 
     static WritePlan ofOneFile(std::uint64_t size, std::function<void(ByteSink&)> write);
 };

@@ -1,0 +1,199 @@
+#include "model/formats/mxnet/mxnet_format.h"
+
+#include "model/core/limits.h"
+#include "model/formats/mxnet/ndarray.h"
+#include "model/io/error.h"
+
+#include <algorithm>
+
+namespace ckpt::mxnet {
+namespace {
+
+constexpr std::string_view signature("\x12\x01\0\0\0\0\0\0\0\0\0\0\0\0\0\0", 16);
+
+/// The count is all that is known of the arrays after a cut, and a damaged count can be anything.
+constexpr std::uint64_t mostUnseenArrays = 10'000;
+
+/// The structure of a file, as far as it can be followed.
+struct Params {
+    std::uint64_t count = 0;
+    std::vector<Record> records;
+    std::vector<std::string> names;
+    bool isList = false; ///< Saved without names.
+    std::optional<Finding> damage;
+
+    Params(const ByteSource& bytes, const std::stop_token& stop)
+    {
+        Cursor cursor(bytes);
+        std::uint64_t reached = 0;
+        try {
+            cursor.skip(signature.size());
+            count = cursor.read<std::uint64_t>();
+            while (records.size() < count) {
+                throwIfCancelled(stop);
+                limits::nodes.enforce(records.size() + 1);
+                reached = records.emplace_back(Record::read(cursor)).range.end();
+                cursor.seek(reached);
+            }
+            readNames(cursor);
+        } catch (const Error& error) {
+            if (!error.isDamage())
+                throw;
+            damage = Finding::from(error);
+            damage->extent = Extent{.range = {cursor.position(), 1}};
+            if (error.kind() == ErrorKind::Truncated)
+                damage = Finding::cutShort(std::max(reached, bytes.size()) + 1, bytes.size());
+        }
+    }
+
+    void readNames(Cursor& cursor)
+    {
+        const auto nameCount = cursor.read<std::uint64_t>();
+        if (nameCount != 0 && nameCount != count)
+            throw Error(ErrorKind::Malformed, "The file does not have as many names as arrays.");
+        isList = nameCount == 0 && count > 0;
+        while (names.size() < nameCount) {
+            const auto size = cursor.read<std::uint64_t>();
+            if (size > mebibyte)
+                throw Error(ErrorKind::Malformed, "The length of a name is damaged.");
+            names.push_back(cursor.readText(size));
+        }
+        if (!cursor.atEnd()) {
+            isList = false;
+            throw Error(ErrorKind::Malformed, "The file goes on after its last name, so bytes were added or zeroed.");
+        }
+    }
+
+    /// The names come last, so they are the first thing that a cut takes.
+    Segment nameOf(std::size_t position) const
+    {
+        if (position < names.size())
+            return Segment::key(names[position]);
+        return isList ? Segment::index(position)
+                      : Segment{Segment::Kind::Invented, "array_" + std::to_string(position)};
+    }
+};
+
+/// An array as it is to be written.
+struct Planned {
+    std::string name;
+    std::function<void(pickle::Splice&)> append;
+};
+
+WritePlan planFile(const std::vector<Planned>& arrays, bool withNames, WritePlan plan = {})
+{
+    auto out = std::make_shared<pickle::Splice>();
+    out->appendText(signature);
+    out->appendNumber<std::uint64_t>(arrays.size());
+    for (const Planned& array : arrays)
+        array.append(*out);
+    out->appendNumber<std::uint64_t>(withNames ? arrays.size() : 0);
+    for (const Planned& array : withNames ? std::span(arrays) : std::span<const Planned>()) {
+        out->appendNumber<std::uint64_t>(array.name.size());
+        out->appendText(array.name);
+    }
+    plan.size = out->size();
+    plan.files.push_back({.write = [out](ByteSink& sink) { sink.copy(*out); }});
+    return plan;
+}
+
+bool recognises(const Input& input)
+{
+    return input.head().size() >= sizeof(std::uint64_t) &&
+           signature.starts_with(input.head().substr(0, signature.size()));
+}
+
+void read(const Input& input, CheckpointBuilder& builder)
+{
+    builder.setFormat({.id = "mxnet-params", .name = "MXNet parameters"});
+    const Params params(*input.bytes, builder.stopToken());
+    if (params.damage)
+        builder.report(*params.damage);
+    if (params.isList)
+        builder.describeRoot(GroupKind::List);
+
+    const python::Payload file = {input.bytes, ByteRange{0, input.bytes->size()}};
+    for (std::size_t position = 0; position < params.records.size(); ++position) {
+        const Record& record = params.records[position];
+        if (record.isSet)
+            builder.addName(rootNode, params.nameOf(position), record.addTo(builder, file));
+        else
+            builder.addValue(rootNode, params.nameOf(position), Value::none());
+    }
+    const std::uint64_t unseen = params.count - params.records.size();
+    for (std::uint64_t i = 0; i < (unseen <= mostUnseenArrays ? unseen : 1); ++i) {
+        const TensorId id = builder.addTensor({.view = {.storage = builder.addStorage({})}, .shapeIsKnown = false});
+        builder.addName(rootNode, params.nameOf(params.records.size() + i), id);
+        builder.report(*params.damage, id);
+    }
+}
+
+std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, const std::stop_token& stop)
+{
+    if (source.files().empty())
+        return std::nullopt;
+    const SharedBytes bytes = source.files().front();
+    const Params params(*bytes, stop);
+    const bool isNumpyMode = std::ranges::any_of(params.records, &Record::hasNumpyShape);
+
+    std::vector<Planned> arrays;
+    for (const NodeId id : source.children(rootNode)) {
+        const Node& node = source.node(id);
+        const std::string& name = edits.renames.contains(id) ? edits.renames.at(id) : node.name.text;
+        const std::optional<TensorId> tensor =
+            node.kind == NodeKind::Tensor ? std::optional(source.tensorAt(id)) : std::nullopt;
+        const Placement target = edits.devices.targetOf(tensor ? source.placementOf(*tensor) : Placement::cpu());
+        if (tensor && edits.fills.contains(*tensor)) {
+            const TensorReader& values = edits.fills.at(*tensor);
+            arrays.push_back({name, [=](pickle::Splice& out) { appendArray(out, values, target, isNumpyMode); }});
+        } else if (tensor && edits.drops.contains(*tensor)) {
+            if (params.isList)
+                arrays.push_back({name, [=](pickle::Splice& out) { appendUnsetArray(out, isNumpyMode); }});
+        } else if (node.row < params.records.size()) {
+            const Record* record = &params.records[node.row];
+            arrays.push_back({name, [=](pickle::Splice& out) { record->copyTo(out, bytes, target); }});
+        }
+    }
+    return planFile(arrays, !params.isList || !edits.renames.empty());
+}
+
+WritePlan write(const Checkpoint& content)
+{
+    WritePlan plan;
+    planDenseTensors(content, "MXNet", holdsDType, plan);
+    const std::vector<FlatTensor> tensors = flattenTensors(content, plan);
+    const auto needsNumpyMode = [&](const FlatTensor& each) {
+        return content.tensor(each.id).shape().empty() || content.tensor(each.id).elementCount() == 0;
+    };
+    const bool isNumpyMode = std::ranges::any_of(tensors, needsNumpyMode);
+    if (isNumpyMode)
+        plan.notes.emplace_back("There are scalars or empty arrays, so the file loads only in MXNet's NumPy mode.");
+    if (std::ranges::count(content.subtree(), NodeKind::Value, [&](NodeId id) { return content.node(id).kind; }) > 0)
+        plan.notes.emplace_back("MXNet's parameter files hold only arrays, so plain values are left out.");
+
+    std::vector<Planned> arrays;
+    arrays.reserve(tensors.size());
+    for (const FlatTensor& each : tensors) {
+        arrays.push_back({each.name, [&](pickle::Splice& out) {
+                              appendArray(out, TensorReader(content, each.id), content.placementOf(each.id),
+                                          isNumpyMode);
+                          }});
+    }
+    return planFile(arrays, true, std::move(plan));
+}
+
+} // namespace
+
+const Format& format()
+{
+    static const Format row = {.name = "MXNet",
+                               .extensions = {".params"},
+                               .recognises = recognises,
+                               .read = read,
+                               .edit = edit,
+                               .write = write,
+                               .writesDevices = true};
+    return row;
+}
+
+} // namespace ckpt::mxnet

@@ -1,0 +1,14 @@
+# What the formats that are built on pickle have in common.
+add_layer(python_objects
+    SOURCES
+        editing.cpp editing.h
+        imports.cpp imports.h
+        instance.cpp instance.h
+        library.cpp library.h
+        numpy_library.cpp numpy_library.h
+        payload.cpp payload.h
+        plain_values.cpp plain_values.h
+        tree.cpp tree.h
+    PUBLIC ckpt::format_contract ckpt::pickle
+    PRIVATE ckpt::numpy fmt::fmt
+)

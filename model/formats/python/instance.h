@@ -1,0 +1,32 @@
+#pragma once
+
+#include "model/codecs/pickle/graph.h"
+
+namespace ckpt::python {
+
+using pickle::Graph;
+using pickle::Kind;
+using pickle::Object;
+
+/// An object as its author thinks of it, without the helpers that pickle calls to make it.
+struct Instance {
+    std::string typeName{};
+    Graph::Objects arguments{};
+    Graph::Objects items{};
+    std::span<Object::Entry> entries{};
+    Object* state = &Object::missing();
+    bool isMapping = false;
+
+    static Instance of(const Object& object);
+};
+
+/// Python 2 has another name for the module of built-ins.
+bool isBuiltin(const Object& global, std::string_view name);
+
+/// Whether `global` is `name` in `package` or in any module below it.
+bool isFrom(const Object& global, std::string_view package, std::string_view name);
+
+/// Gives the dictionaries whose entries travel as an argument, such as Python 2's OrderedDict, entries like any other.
+void spreadEntries(Graph& graph);
+
+} // namespace ckpt::python

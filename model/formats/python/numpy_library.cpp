@@ -1,0 +1,202 @@
+#include "model/formats/python/numpy_library.h"
+
+#include "model/codecs/numpy/element_type.h"
+#include "model/codecs/pickle/transcoding.h"
+#include "model/core/text.h"
+#include "model/io/checked.h"
+#include "model/values/element.h"
+
+#include <algorithm>
+
+namespace ckpt::python {
+namespace {
+
+/// Arrays of text up to this size are shown as lists.
+constexpr std::uint64_t largestTextArray = mebibyte;
+
+/// The objects that describe an array. Those that damage took do not exist.
+struct ArrayParts {
+    const Object& shape;
+    const Object& dtype;
+    const Object& data;
+    bool isFortran = false;
+    const Object& axisOrder = Object::missing();
+};
+
+/// (version, shape, dtype, is Fortran, data), where the oldest files have no version.
+ArrayParts partsInState(const Object& state)
+{
+    const std::size_t first = state.item(0).is(Kind::Tuple) ? 0 : 1;
+    return {state.item(first), state.item(first + 1), state.item(first + 3), state.item(first + 2).integer() == 1};
+}
+
+std::optional<ArrayParts> partsOf(const Object& object)
+{
+    const bool isCut = object.is(Kind::Unfinished);
+    const Object& callee = isCut ? object.item(0) : object.callee();
+    if (isFrom(callee, "numpy", "_reconstruct") || isFrom(callee, "numpy", "_mareconstruct"))
+        return partsInState(object.state());
+    if (isFrom(callee, "jax", "_reconstruct_array"))
+        return partsInState(object.argument(2));
+    if (isFrom(callee, "numpy", "_frombuffer"))
+        return ArrayParts{object.argument(2), object.argument(1), object.argument(0), object.argument(3).text() == "F",
+                          object.argument(4)};
+    return std::nullopt;
+}
+
+/// numpy.dtype("f4", ...) with the state (version, byte order, ...). Types from ml_dtypes give a class for the text.
+numpy::ElementType typeIn(const Object& dtype)
+{
+    const Object& code = dtype.argument(0);
+    numpy::ElementType type = numpy::ElementType::parse(code.text()).value_or(numpy::ElementType());
+    if (code.is(Kind::Global)) {
+        type.dtype = dtypeNamed(code.name()).value_or(DType::Unknown);
+        type.size = sizeOf(type.dtype);
+    }
+    type.byteOrder = dtype.state().item(1).text() == ">" ? std::endian::big : std::endian::little;
+    return type;
+}
+
+bool isText(const numpy::ElementType& type)
+{
+    return type.kind == 'U' || type.kind == 'S';
+}
+
+Strides stridesOf(const ArrayParts& parts, const Shape& shape)
+{
+    if (parts.axisOrder.isSequence())
+        return rowMajorStrides(shape);
+    return parts.isFortran ? columnMajorStrides(shape) : rowMajorStrides(shape);
+}
+
+/// From NumPy 2.3, an array that is contiguous in some other order is stored in that order, and then transposed.
+void transpose(TensorView& view, const Shape& axes)
+{
+    Shape sorted = axes;
+    std::ranges::sort(sorted);
+    if (axes.size() != view.shape.size() || std::ranges::adjacent_find(sorted) != sorted.end() ||
+        (!sorted.empty() && sorted.back() >= axes.size()))
+        throw Error(ErrorKind::Malformed, "The order of an array's axes is not valid.");
+    const TensorView stored = view;
+    for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+        view.shape[axis] = stored.shape[axes[axis]];
+        view.strides[axis] = stored.strides[axes[axis]];
+    }
+}
+
+Value elementIn(const numpy::ElementType& type, Bytes bytes)
+{
+    if (type.byteOrder == std::endian::big && type.kind != 'S')
+        swapByteOrder(type.kind == 'U' ? DType::UInt32 : type.dtype, bytes);
+    if (!isText(type))
+        return elementValue(type.dtype, bytes);
+    std::string text(type.kind == 'S' ? asText(bytes) : "");
+    for (std::size_t offset = 0; type.kind == 'U' && offset < bytes.size(); offset += sizeof(std::uint32_t))
+        pickle::appendUtf8(text, load<std::uint32_t>(bytes, offset));
+    text.erase(text.find_last_not_of('\0') + 1);
+    return Value::ofText(std::move(text));
+}
+
+Value textArrayIn(const numpy::ElementType& type, const ByteSource& bytes)
+{
+    if (type.size == 0 || bytes.size() > largestTextArray)
+        return Value::opaque("array of text, " + readableSize(bytes.size()));
+    std::vector<Value> items;
+    for (std::uint64_t offset = 0; bytes.contains({offset, type.size}); offset += type.size)
+        items.push_back(elementIn(type, bytes.read({offset, type.size})));
+    return Value::ofList(std::move(items));
+}
+
+} // namespace
+
+bool NumpyLibrary::isTensor(const Object& object) const
+{
+    const std::optional<ArrayParts> parts = partsOf(object);
+    if (!parts)
+        return false;
+    const numpy::ElementType type = typeIn(parts->dtype);
+    return !isText(type) && !parts->data.is(Kind::List);
+}
+
+TensorId NumpyLibrary::addArray(const Object& array, const Placement& placement)
+{
+    const std::optional<ArrayParts> parts = partsOf(array);
+    if (!parts)
+        throw Error(ErrorKind::Malformed, "The values are missing from the pickle.");
+    const Shape shape = shapeIn(parts->shape);
+    const numpy::ElementType type = typeIn(parts->dtype);
+    if (parts->data.is(Kind::OutOfBandBuffer))
+        return m_context.addLost({.code = FindingCode::PointerOnly,
+                                  .message = "The pickle was written with out-of-band buffers, so the values went to "
+                                             "its buffer_callback and are not in this file.",
+                                  .remedy = "Load it together with those buffers, or pickle it again without them.",
+                                  .snippet = "pickle.dump(state, file, protocol=5)  # no buffer_callback"},
+                                 type.dtype, shape, placement);
+    if (m_context.damage && !literalOf(parts->data).exists())
+        return m_context.addLost(*m_context.damage, type.dtype, shape, placement);
+
+    const Payload& payload = m_context.payloads.of(parts->data);
+    Tensor tensor = {.view = {.dtype = type.dtype, .shape = shape, .strides = stridesOf(*parts, shape)}};
+    if (parts->axisOrder.isSequence())
+        transpose(tensor.view, shapeIn(parts->axisOrder));
+    if (type.dtype == DType::Unknown) {
+        tensor.foreignDType = parts->dtype.argument(0).text();
+        std::ranges::fill(tensor.view.strides, 0);
+    } else if (payload.bytes->size() != checkedMultiply(elementCount(shape), type.size)) {
+        throw Error(ErrorKind::Malformed, "An array's bytes do not match its shape.");
+    }
+    Storage storage = payload.storageAt({0, payload.bytes->size()}, placement);
+    storage.byteOrder = type.byteOrder;
+    tensor.view.storage = m_context.builder.addStorage(std::move(storage));
+    return m_context.builder.addTensor(std::move(tensor));
+}
+
+void NumpyLibrary::fill(Graph::Objects names, const TensorReader& values, const Placement& /*placement*/)
+{
+    const std::string code = numpy::typeStringOf(values.dtype());
+    if (code.empty())
+        throw Error(ErrorKind::Refused, "A NumPy array cannot hold " + std::string(nameOf(values.dtype())) + ".");
+    Graph& graph = m_context.graph;
+    Object& none = graph.none();
+    Object& unset = graph.integer(-1);
+    Object& dtype =
+        graph.call("numpy", "dtype", {&graph.text(code.substr(1)), &graph.boolean(false), &graph.boolean(true)});
+    graph.addState(dtype, graph.tuple({&graph.integer(3), &graph.text(code.substr(0, 1)), &none, &none, &none, &unset,
+                                       &unset, &graph.integer(0)}));
+
+    // NumPy 2 still loads this name, and NumPy 1 does not know the new one.
+    Object& array =
+        graph.call("numpy.core.multiarray", "_reconstruct",
+                   {&graph.global("numpy", "ndarray"), &graph.tuple({&graph.integer(0)}), &graph.word("b")});
+    graph.addState(array, graph.tuple({&graph.integer(1), &graph.tupleOf(values.shape()), &dtype, &graph.boolean(false),
+                                       &makeBytes(graph, m_context.protocol, values.asBytes())}));
+    for (Object* name : names)
+        name->become(array);
+}
+
+std::optional<Value> NumpyLibrary::valueOf(const Object& object)
+{
+    if (isFrom(object.callee(), "numpy", "dtype")) {
+        const DType dtype = typeIn(object).dtype;
+        return Value::opaque("numpy." +
+                             std::string(dtype == DType::Unknown ? object.argument(0).text() : nameOf(dtype)));
+    }
+    if (isFrom(object.callee(), "numpy", "scalar") && literalOf(object.argument(1)).exists()) {
+        const numpy::ElementType type = typeIn(object.argument(0));
+        const ByteSource& bytes = *m_context.payloads.of(object.argument(1)).bytes;
+        if ((type.dtype != DType::Unknown || isText(type)) && bytes.size() == type.size &&
+            type.size <= largestTextArray)
+            return elementIn(type, bytes.read({0, type.size}));
+    }
+    if (const std::optional<ArrayParts> parts = partsOf(object); parts && literalOf(parts->data).exists())
+        return textArrayIn(typeIn(parts->dtype), *m_context.payloads.of(parts->data).bytes);
+    return std::nullopt;
+}
+
+std::optional<Instance> NumpyLibrary::instanceOf(const Object& object) const
+{
+    const std::optional<ArrayParts> parts = partsOf(object);
+    return parts ? std::optional(Instance{.typeName = "numpy.ndarray", .items = parts->data.items()}) : std::nullopt;
+}
+
+} // namespace ckpt::python

@@ -1,0 +1,285 @@
+#include "model/formats/python/tree.h"
+
+#include "model/core/limits.h"
+#include "model/formats/python/plain_values.h"
+#include "model/io/error.h"
+
+#include <algorithm>
+
+namespace ckpt::python {
+namespace {
+
+/// Where a torch.nn.Module keeps what its state dict names directly.
+constexpr auto moduleRegisters = std::to_array<std::string_view>({"_parameters", "_buffers", "_modules"});
+
+bool isModule(const Instance& instance)
+{
+    return std::ranges::all_of(moduleRegisters, [&](std::string_view name) { return instance.state->find(name); });
+}
+
+/// Every module has a dozen private attributes for hooks, which are empty in nearly all.
+bool isUnusedPlumbing(const Object::Entry& attribute)
+{
+    const Object& value = *attribute.value;
+    const Instance instance = Instance::of(value);
+    const bool isEmpty = instance.entries.empty() && instance.items.empty() &&
+                         (instance.isMapping || value.is(Kind::Set) || instance.typeName == "set");
+    return attribute.key->text().starts_with('_') &&
+           (isEmpty || value.is(Kind::None) || attribute.key->text() == "_backend");
+}
+
+GroupKind groupKindOf(const Object& object, const Instance& instance)
+{
+    if (isModule(instance))
+        return GroupKind::Module;
+    if (instance.isMapping)
+        return GroupKind::Dictionary;
+    if (object.is(Kind::Tuple))
+        return GroupKind::Tuple;
+    return object.kind() < Kind::Dict || !instance.items.empty() ? GroupKind::List : GroupKind::Object;
+}
+
+class TreeBuilder {
+public:
+    TreeBuilder(Context& context, const Libraries& libraries, Origins* origins)
+        : m_context(context),
+          m_builder(context.builder),
+          m_libraries(libraries),
+          m_origins(origins),
+          m_plain(context, libraries)
+    {
+    }
+
+    void build(Object& root)
+    {
+        const bool isTensor = ownerOf(m_libraries, root) != nullptr;
+        if (isTensor) {
+            add(rootNode, {Segment::Kind::Invented, "tensor"}, root);
+        } else if (std::optional<Value> value = m_plain.valueOf(root)) {
+            if (!root.is(Kind::Unfinished))
+                m_builder.addValue(rootNode, {Segment::Kind::Invented, "value"}, std::move(*value));
+        } else {
+            const Instance instance = instanceOf(root);
+            m_builder.describeRoot(groupKindOf(root, instance), instance.typeName);
+            addContent(rootNode, root, instance);
+        }
+        // Adding one can put off more.
+        for (std::size_t next = 0; next < m_putOff.size();)
+            addKeyedByObject(m_putOff[next++]);
+    }
+
+private:
+    /// An entry that is named after its key, which may not have a name itself until the rest has been added.
+    struct PutOff {
+        NodeId parent;
+        Object::Entry* entry;
+        std::size_t position;
+    };
+
+    NodeId add(NodeId parent, Segment name, Object& object, NodeRole role = NodeRole::Content)
+    {
+        const NestingGuard guard(m_depth);
+        if (const auto first = m_groups.find(&object); first != m_groups.end())
+            return m_builder.addRepeat(parent, std::move(name), first->second);
+        if (Library* library = ownerOf(m_libraries, object))
+            return addTensor(parent, std::move(name), object, *library, role);
+        if (std::optional<Value> value = m_plain.valueOf(object))
+            return m_builder.addValue(parent, std::move(name), std::move(*value));
+
+        const Instance instance = instanceOf(object);
+        const NodeId group =
+            m_builder.addGroup(parent, std::move(name), groupKindOf(object, instance), instance.typeName);
+        if (role != NodeRole::Content)
+            m_builder.setRole(group, role);
+        addContent(group, object, instance);
+        return group;
+    }
+
+    NodeId addTensor(NodeId parent, Segment name, Object& object, Library& library, NodeRole role)
+    {
+        const bool isNew = !m_tensors.contains(&object);
+        if (isNew)
+            m_tensors[&object] = readTensor(object, library);
+        const NodeId node = m_builder.addName(parent, std::move(name), m_tensors[&object], role);
+
+        // Attributes sit beside their tensor, because what is below a tensor counts as a part of it.
+        Object& attributes = library.attributesOf(object);
+        const auto isCall = [](const Object::Entry& entry) { return entry.value->kind() >= Kind::Tuple; };
+        if (isNew && (attributes.is(Kind::Tuple) || std::ranges::any_of(attributes.entries(), isCall)))
+            add(parent, Segment::field(m_builder.draft().node(node).name.text + ".__dict__"), attributes);
+        return node;
+    }
+
+    TensorId readTensor(Object& object, Library& library)
+    {
+        TensorId id{};
+        try {
+            id = library.addTensor(object);
+        } catch (const Error& error) {
+            id = m_context.addLost(m_context.causeOf(error));
+        }
+        if (m_origins) {
+            m_origins->tensors[id].library = &library;
+            m_origins->tensors[id].objects.push_back(&object);
+        }
+        return id;
+    }
+
+    Instance instanceOf(const Object& object) const
+    {
+        for (const Library* library : m_libraries) {
+            if (std::optional<Instance> instance = library->instanceOf(object))
+                return std::move(*instance);
+        }
+        return Instance::of(object);
+    }
+
+    void addContent(NodeId group, Object& object, const Instance& instance)
+    {
+        m_groups.emplace(&object, group);
+        if (m_origins && !object.entries().empty())
+            m_origins->dictionaries.push_back(&object);
+        if (object.is(Kind::PersistentId)) {
+            add(group, Segment::field("persistent_id"), object.id());
+            m_builder.report({.code = FindingCode::UnsupportedTensor,
+                              .message = "The pickle refers to objects that its writer kept elsewhere.",
+                              .node = group});
+        }
+        if (object.callee().is(Kind::Call))
+            add(group, Segment::field("class"), object.callee());
+
+        const bool hasOnlyArguments = instance.items.empty() && instance.entries.empty() && !instance.state->exists();
+        if (hasOnlyArguments)
+            addItems(group, instance.arguments);
+        else if (!instance.arguments.empty())
+            addItems(m_builder.addGroup(group, Segment::field("args"), GroupKind::Tuple), instance.arguments);
+        addAttributes(group, object.keywords().entries());
+        addItems(group, instance.items);
+        addEntries(group, instance.entries);
+        addState(group, instance);
+        if (object.contents() && !object.contents()->effects.empty())
+            addItems(m_builder.addGroup(group, Segment::field("calls"), GroupKind::List), object.contents()->effects);
+    }
+
+    void addItems(NodeId group, Graph::Objects items)
+    {
+        for (std::size_t index = 0; index < items.size(); ++index)
+            add(group, Segment::index(index), *items[index]);
+    }
+
+    void addEntries(NodeId group, std::span<Object::Entry> entries)
+    {
+        for (std::size_t position = 0; position < entries.size(); ++position) {
+            Object::Entry& entry = entries[position];
+            const std::optional<Value> key = isDevice(*entry.key) ? std::nullopt : m_plain.valueOf(*entry.key);
+            if (!key) {
+                m_context.graph.charge(1);
+                m_putOff.push_back({group, &entry, position});
+                continue;
+            }
+            const auto kind = entry.key->is(Kind::Integer) ? Segment::Kind::NumberKey : Segment::Kind::Key;
+            remember(add(group, {kind, key->toString(SIZE_MAX)}, *entry.value), entry);
+        }
+    }
+
+    bool isDevice(const Object& object) const
+    {
+        return std::ranges::any_of(m_libraries, [&](const Library* library) { return library->isDevice(object); });
+    }
+
+    void addKeyedByObject(PutOff putOff)
+    {
+        Object& key = *putOff.entry->key;
+        const auto named = m_tensors.find(&key);
+        const std::string label =
+            named == m_tensors.end() ? std::to_string(putOff.position) : m_builder.draft().pathOf(named->second);
+        if (named == m_tensors.end() && !m_groups.contains(&key))
+            add(putOff.parent, {Segment::Kind::Identity, "[" + label + "].key"}, key, NodeRole::KeyUse);
+        remember(add(putOff.parent, {Segment::Kind::Identity, "[" + label + "]"}, *putOff.entry->value), *putOff.entry);
+    }
+
+    void remember(NodeId node, Object::Entry& entry)
+    {
+        if (m_origins)
+            m_origins->keys.emplace(node, &entry);
+    }
+
+    void addState(NodeId group, const Instance& instance)
+    {
+        Object& state = *instance.state;
+        const auto isAttributes = [](const Object& object) { return Instance::of(object).isMapping; };
+        m_context.graph.charge(state.isShared() ? state.entries().size() : 0);
+        if (isModule(instance)) {
+            addModuleState(group, state);
+        } else if (instance.isMapping && isAttributes(state)) {
+            addDictionaryState(group, instance);
+        } else if (isAttributes(state)) {
+            addAttributes(group, state.entries());
+        } else if (state.is(Kind::Tuple) && state.items().size() == 2 && state.item(1).is(Kind::Dict) &&
+                   (state.item(0).is(Kind::None) || state.item(0).is(Kind::Dict))) {
+            // A class with __slots__.
+            addAttributes(group, state.item(0).entries());
+            addAttributes(group, state.item(1).entries());
+        } else if (state.exists()) {
+            add(group, Segment::field("state"), state);
+        }
+    }
+
+    void addAttribute(NodeId group, const Object::Entry& attribute, NodeRole role = NodeRole::Content)
+    {
+        const std::optional<Value> name = m_plain.valueOf(*attribute.key);
+        add(group, Segment::field(name ? name->toString() : "?"), *attribute.value, role);
+    }
+
+    void addAttributes(NodeId group, std::span<const Object::Entry> attributes)
+    {
+        for (const Object::Entry& attribute : attributes)
+            addAttribute(group, attribute);
+    }
+
+    /// Dictionaries with attribute access keep every entry a second time in their state.
+    void addDictionaryState(NodeId group, const Instance& instance)
+    {
+        std::set<std::string_view> keys;
+        for (const Object::Entry& entry : instance.entries)
+            keys.insert(entry.key->text());
+        for (const Object::Entry& attribute : instance.state->entries()) {
+            const std::string_view name = attribute.key->text();
+            if (!keys.contains(name))
+                addAttribute(group, attribute, name == "_metadata" ? NodeRole::Metadata : NodeRole::Content);
+        }
+    }
+
+    void addModuleState(NodeId group, const Object& state)
+    {
+        for (const std::string_view name : moduleRegisters)
+            addAttributes(group, state.get(name).entries());
+        for (const Object::Entry& attribute : state.entries()) {
+            if (std::ranges::count(moduleRegisters, attribute.key->text()) == 0 && !isUnusedPlumbing(attribute))
+                addAttribute(group, attribute);
+        }
+    }
+
+    Context& m_context;
+    CheckpointBuilder& m_builder;
+    const Libraries& m_libraries;
+    Origins* m_origins;
+    PlainValues m_plain;
+    std::unordered_map<const Object*, NodeId> m_groups;
+    std::unordered_map<const Object*, TensorId> m_tensors;
+    std::vector<PutOff> m_putOff;
+    std::size_t m_depth = 0;
+};
+
+} // namespace
+
+void buildTree(Context& context, const Libraries& libraries, Object& root, Origins* origins)
+{
+    TreeBuilder(context, libraries, origins).build(root);
+    relocateAll(context.graph, libraries, [&](const Placement& recorded) {
+        context.builder.recordDevice(recorded);
+        return recorded;
+    });
+}
+
+} // namespace ckpt::python

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "model/formats/python/library.h"
+
+namespace ckpt::python {
+
+/// Where the tree's parts came from, for an export to edit them there.
+struct Origins {
+    struct Source {
+        Library* library = nullptr;
+        std::vector<Object*> objects; ///< Tied tensors are pickled once for each name.
+    };
+
+    std::map<TensorId, Source> tensors;
+    std::unordered_map<NodeId, Object::Entry*> keys;
+    std::vector<Object*> dictionaries; ///< Those that are shown as such, and not as an object's attributes.
+};
+
+/// Adds the objects below `root` to the context's builder, and records their devices. `origins` may be null.
+void buildTree(Context& context, const Libraries& libraries, Object& root, Origins* origins);
+
+} // namespace ckpt::python

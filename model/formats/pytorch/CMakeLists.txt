@@ -1,0 +1,14 @@
+add_layer(pytorch_format
+    SOURCES
+        content_graph.cpp content_graph.h
+        device_records.cpp device_records.h
+        legacy_file.cpp legacy_file.h
+        placeholders.cpp placeholders.h
+        pytorch_format.cpp pytorch_format.h
+        rebuild_calls.cpp rebuild_calls.h
+        storages.cpp storages.h
+        torch_library.cpp torch_library.h
+        zip_file.cpp zip_file.h
+    PUBLIC ckpt::python_objects
+    PRIVATE ckpt::compression ckpt::zip
+)

@@ -1,0 +1,107 @@
+#include "model/formats/pytorch/legacy_file.h"
+
+#include "model/io/checked.h"
+
+#include <algorithm>
+
+namespace ckpt::pytorch {
+namespace {
+
+/// The number 0x1950a86a20f9469cfc6c, as the binary protocols and as the text ones spell it.
+constexpr std::string_view magic = "\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
+constexpr std::string_view decimalMagic = "L119547037146038801333356L";
+
+constexpr int version = 1001;
+constexpr std::uint64_t countSize = sizeof(std::int64_t);
+
+Object& systemInfo(Graph& graph)
+{
+    Object& sizes = graph.collection(Kind::Dict);
+    graph.insert(sizes, graph.text("short"), graph.integer(2));
+    graph.insert(sizes, graph.text("int"), graph.integer(4));
+    graph.insert(sizes, graph.text("long"), graph.integer(4));
+    Object& info = graph.collection(Kind::Dict);
+    graph.insert(info, graph.text("protocol_version"), graph.integer(version));
+    graph.insert(info, graph.text("little_endian"), graph.boolean(true));
+    graph.insert(info, graph.text("type_sizes"), sizes);
+    return info;
+}
+
+} // namespace
+
+bool LegacyFile::recognises(std::string_view head)
+{
+    return head.starts_with(decimalMagic) ||
+           (head.starts_with('\x80') && head.substr(0, 32).find(magic) != std::string_view::npos);
+}
+
+LegacyFile::LegacyFile(Graph& graph, const python::Payload& file, const std::stop_token& stop)
+{
+    std::uint64_t offset = 0;
+    for (int preamble = 0; preamble < 3; ++preamble) { // The magic number, the version, and facts about the writer.
+        const pickle::Pickle part = pickle::read(graph, file.bytes, offset, stop);
+        if (part.damage)
+            throw Error(part.damage->code == FindingCode::Truncated ? ErrorKind::Truncated : ErrorKind::Malformed,
+                        part.damage->message);
+        offset = part.end;
+    }
+    objects = pickle::read(graph, file.bytes, offset, stop);
+    damage = objects.damage;
+    if (damage)
+        return;
+    const pickle::Pickle keys = pickle::read(graph, file.bytes, objects.end, stop);
+    damage = keys.damage;
+    if (!damage)
+        locateStorages(graph, file, keys);
+}
+
+void LegacyFile::locateStorages(Graph& graph, const python::Payload& file, const pickle::Pickle& keys)
+{
+    const std::map<std::string, StorageTicket> tickets = StorageTicket::allIn(graph);
+    const ByteSource& bytes = *file.bytes;
+    std::uint64_t offset = keys.end;
+    std::string previous;
+    for (const Object* key : keys.root->items()) {
+        const auto ticket = tickets.find(key->integer() ? std::to_string(*key->integer()) : std::string(key->text()));
+        const bool isReadable = bytes.contains({offset, countSize});
+        if (ticket == tickets.end() || (isReadable && load<std::uint64_t>(bytes.read({offset, countSize})) !=
+                                                          ticket->second.size / sizeOf(ticket->second.dtype))) {
+            damage = {.code = FindingCode::BadOffsets,
+                      .message = "A storage is not where the ones before it end, so bytes were changed, added or lost.",
+                      .extent = Extent{.range = {offset, countSize}}};
+            // Nothing vouches for the end of the storage before it.
+            storages.erase(previous);
+            return;
+        }
+        const ByteRange range = {checkedAdd(offset, countSize), ticket->second.size};
+        offset = checkedAdd(range.offset, range.size);
+        storages[ticket->first].storage = file.storageAt(range);
+        previous = ticket->first;
+    }
+    if (offset > bytes.size())
+        damage = Finding::cutShort(offset, bytes.size());
+    else if (offset < bytes.size() &&
+             recognises(asText(bytes.read({offset, std::min<std::uint64_t>(32, bytes.size() - offset)}))))
+        throw Error(ErrorKind::Unsupported, "The file holds several PyTorch checkpoints, one after the other.");
+}
+
+SharedBytes LegacyFile::assemble(const SavedObjects& saved)
+{
+    Graph graph;
+    auto out = std::make_shared<pickle::Splice>();
+    for (Object* part : {&graph.literal(Kind::BigInteger, magic), &graph.integer(version), &systemInfo(graph)})
+        pickle::write(*out, {.root = part});
+    out->append(saved.pickle);
+
+    Object& keys = graph.collection(Kind::List);
+    for (const SavedObjects::Record& record : saved.records)
+        graph.append(keys, graph.text(record.key));
+    pickle::write(*out, {.root = &keys});
+    for (const SavedObjects::Record& record : saved.records) {
+        out->appendNumber<std::uint64_t>(record.elementCount);
+        out->append(record.bytes);
+    }
+    return out;
+}
+
+} // namespace ckpt::pytorch

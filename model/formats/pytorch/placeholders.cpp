@@ -1,0 +1,97 @@
+#include "model/formats/pytorch/placeholders.h"
+
+#include "model/formats/pytorch/rebuild_calls.h"
+
+#include <algorithm>
+
+namespace ckpt::pytorch {
+namespace {
+
+using Names = std::unordered_set<std::string_view>;
+
+bool isStrided(const RebuildCall& call)
+{
+    return call.form == RebuildCall::Form::Strided || call.form == RebuildCall::Form::StridedWithDType;
+}
+
+bool hasShapeOfZero(const RebuildCall& call)
+{
+    return call.argument(2).items().size() == 1 && call.argument(2).item(0).integer() == 0;
+}
+
+bool namesWeight(std::string_view key)
+{
+    const std::string_view last = key.substr(key.rfind('.') + 1);
+    return last.find("weight") != std::string_view::npos || last.find("bias") != std::string_view::npos;
+}
+
+/// One dictionary of shapes, or a list of them.
+void addPartitioned(Graph& graph, const Object& shapes, Names& names)
+{
+    const auto add = [&](const Object& dictionary) {
+        graph.charge(1 + dictionary.entries().size());
+        for (const Object::Entry& entry : dictionary.entries()) {
+            const Object& shape = entry.value->is(Kind::Call) ? entry.value->argument(0) : *entry.value;
+            if (shape.items().size() != 1 || shape.item(0).integer() != 0)
+                names.insert(entry.key->text());
+        }
+    };
+    add(shapes);
+    for (const Object* group : shapes.items())
+        add(*group);
+}
+
+} // namespace
+
+std::unordered_set<const Object*> findPlaceholders(Graph& graph)
+{
+    struct Empty {
+        std::string_view name;
+        const Object* tensor;
+        const Object* dictionary;
+    };
+    std::vector<Empty> empties;
+    Names partitioned;
+    std::uint64_t weights = 0;
+    for (std::size_t index = 0; index < graph.size(); ++index) {
+        for (const Object::Entry& entry : graph[index].entries()) {
+            const std::string_view name = entry.key->text();
+            if (name == "param_shapes" || name == "frozen_param_shapes")
+                addPartitioned(graph, *entry.value, partitioned);
+            const RebuildCall call = RebuildCall::of(*entry.value);
+            if (!isStrided(call))
+                continue;
+            weights += namesWeight(name) ? 1 : 0;
+            if (hasShapeOfZero(call))
+                empties.push_back({name, entry.value, &graph[index]});
+        }
+    }
+
+    std::unordered_set<const Object*> stateDicts;
+    std::uint64_t emptyWeights = 0;
+    for (const Empty& empty : empties) {
+        if (namesWeight(empty.name)) {
+            ++emptyWeights;
+            stateDicts.insert(empty.dictionary);
+        }
+    }
+    std::unordered_set<const Object*> placeholders;
+    for (const Empty& empty : empties) {
+        if (partitioned.contains(empty.name) || (2 * emptyWeights > weights && stateDicts.contains(empty.dictionary)))
+            placeholders.insert(empty.tensor);
+    }
+    return placeholders;
+}
+
+Finding placeholderFinding()
+{
+    return {.code = FindingCode::PointerOnly,
+            .message = "These are the empty placeholders of DeepSpeed ZeRO-3, which splits every parameter among its "
+                       "processes. The values are in the partition files beside this one, not in it.",
+            .remedy = "Run DeepSpeed's zero_to_fp32.py on the checkpoint's folder to join the partitions.",
+            .snippet = "# To join what was saved: python zero_to_fp32.py CHECKPOINT_FOLDER OUTPUT\n"
+                       "# To save whole weights, set stage3_gather_16bit_weights_on_model_save, and on every rank:\n"
+                       "engine.save_16bit_model(\"output\")"};
+}
+
+} // namespace ckpt::pytorch

@@ -1,0 +1,160 @@
+#include "model/formats/pytorch/storages.h"
+
+#include "model/core/text.h"
+#include "model/io/checked.h"
+
+#include <algorithm>
+
+namespace ckpt::pytorch {
+namespace {
+
+struct StorageClass {
+    std::string_view name;
+    DType dtype;
+};
+
+constexpr auto storageClasses = std::to_array<StorageClass>({
+    {"BoolStorage", DType::Bool},
+    {"CharStorage", DType::Int8},
+    {"ShortStorage", DType::Int16},
+    {"IntStorage", DType::Int32},
+    {"LongStorage", DType::Int64},
+    {"ByteStorage", DType::UInt8},
+    {"UntypedStorage", DType::UInt8},
+    {"_UntypedStorage", DType::UInt8},
+    {"HalfStorage", DType::Float16},
+    {"BFloat16Storage", DType::BFloat16},
+    {"FloatStorage", DType::Float32},
+    {"DoubleStorage", DType::Float64},
+    {"ComplexFloatStorage", DType::Complex64},
+    {"ComplexDoubleStorage", DType::Complex128},
+    {"QInt8Storage", DType::QInt8},
+    {"QUInt8Storage", DType::QUInt8},
+    {"QInt32Storage", DType::QInt32},
+});
+
+/// Those that `torch.load` can restore a storage to, with the vendors' extensions.
+constexpr auto deviceKinds = std::to_array<std::string_view>(
+    {"cpu", "cuda", "mps", "xpu", "hpu", "mtia", "xla", "npu", "mlu", "musa", "maia", "ipu", "privateuseone"});
+
+} // namespace
+
+StorageTicket StorageTicket::of(const Object& persistentId)
+{
+    const Object& fields = persistentId.id();
+    const Object& key = fields.item(keyIndex);
+    const std::optional<Placement> placement = Placement::parse(fields.item(locationIndex).text());
+    if (!isOne(persistentId) || !fields.item(1).is(Kind::Global) || !placement ||
+        (key.text().empty() && !key.integer()))
+        throw Error(ErrorKind::Malformed, "A tensor's storage is not described as it should be.");
+
+    StorageTicket ticket = {.key = key.integer() ? std::to_string(*key.integer()) : std::string(key.text()),
+                            .className = fields.item(1).name(),
+                            .placement = *placement};
+    const auto* known = std::ranges::find(storageClasses, ticket.className, &StorageClass::name);
+    if (known != storageClasses.end())
+        ticket.dtype = known->dtype;
+    ticket.size = checkedMultiply(python::countIn(fields.item(countIndex)), sizeOf(ticket.dtype));
+    if (const Object& view = fields.item(countIndex + 1); view.isSequence())
+        ticket.viewOffset = checkedMultiply(python::countIn(view.item(1)), sizeOf(ticket.dtype));
+    return ticket;
+}
+
+std::map<std::string, StorageTicket> StorageTicket::allIn(Graph& graph)
+{
+    std::map<std::string, StorageTicket> tickets;
+    for (std::size_t index = 0; index < graph.size(); ++index) {
+        try {
+            if (isOne(graph[index])) {
+                const StorageTicket ticket = of(graph[index]);
+                tickets.try_emplace(ticket.key, ticket);
+            }
+        } catch (const Error& error) {
+            if (!error.isDamage())
+                throw;
+        }
+    }
+    return tickets;
+}
+
+std::string_view storageClassOf(DType dtype)
+{
+    const auto* known = std::ranges::find(storageClasses, dtype, &StorageClass::dtype);
+    return known == storageClasses.end() ? std::string_view() : known->name;
+}
+
+std::string locationOf(const Placement& placement)
+{
+    if (std::ranges::find(deviceKinds, placement.kind) == deviceKinds.end())
+        throw Error(ErrorKind::Refused, "A PyTorch file cannot record the device " + placement.toString() +
+                                            (placement.kind == "rocm" ? ". PyTorch calls AMD's GPUs cuda." : "."));
+    return placement.toString();
+}
+
+Object& addStorage(Graph& graph, StorageTable& table, Container container, DType dtype, SharedBytes bytes,
+                   const Placement& placement)
+{
+    std::string key = "new " + std::to_string(table.size());
+    while (table.contains(key))
+        key += "'";
+    const std::uint64_t size = bytes->size();
+    table[key].storage = {.bytes = std::move(bytes), .size = size};
+
+    const bool isTyped = !storageClassOf(dtype).empty();
+    std::vector<Object*> fields = {&graph.word("storage"),
+                                   isTyped ? &graph.global("torch", storageClassOf(dtype))
+                                           : &graph.global("torch.storage", "UntypedStorage"),
+                                   &graph.text(key), &graph.word(locationOf(placement)),
+                                   &graph.integer(static_cast<std::int64_t>(isTyped ? size / sizeOf(dtype) : size))};
+    if (container == Container::Legacy)
+        fields.push_back(&graph.none());
+    return graph.persistentId(graph.collection(Kind::Tuple, fields));
+}
+
+std::uint64_t SavedObjects::size() const
+{
+    constexpr std::uint64_t overhead = 200;
+    std::uint64_t sum = pickle->size();
+    for (const Record& record : records)
+        sum = checkedAdd(sum, record.bytes->size() + overhead);
+    return sum;
+}
+
+SavedObjects SavedObjects::of(Graph& graph, const pickle::Pickle& pickle, const StorageTable& table)
+{
+    SavedObjects saved;
+    std::unordered_map<const StoredBytes*, std::size_t> numbers;
+    const auto renumber = [&](Object& persistentId) -> Object& {
+        if (!StorageTicket::isOne(persistentId))
+            return persistentId.id();
+        const StorageTicket ticket = StorageTicket::of(persistentId);
+        const auto stored = table.find(ticket.key);
+        if (ticket.size > 0 && (stored == table.end() || !stored->second.storage.bytes))
+            throw Error(ErrorKind::Refused, "The values of the storage " + printable(ticket.key) +
+                                                " are lost, and something that cannot be left out refers to it.");
+        const StoredBytes* known = stored == table.end() ? nullptr : &stored->second;
+        const auto [number, isNew] = numbers.try_emplace(known, saved.records.size());
+        if (isNew || !known) {
+            number->second = saved.records.size();
+            const Storage storage = known ? known->storage : Storage();
+            const SharedBytes bytes = storage.bytes ? storage.bytes : inMemory({});
+            const std::uint64_t count = bytes->size() / sizeOf(ticket.dtype);
+            const std::uint64_t size = count * sizeOf(ticket.dtype);
+            saved.records.push_back({std::to_string(number->second),
+                                     size == bytes->size() ? bytes : slice(bytes, {0, size}), count,
+                                     size == storage.size ? storage.crc32 : std::nullopt});
+        }
+        const Record& record = saved.records[number->second];
+        std::vector<Object*> fields(persistentId.id().items().begin(), persistentId.id().items().end());
+        fields[StorageTicket::keyIndex] = &graph.text(record.key);
+        fields[StorageTicket::countIndex] =
+            &graph.integer(static_cast<std::int64_t>(record.bytes->size() / sizeOf(ticket.dtype)));
+        return graph.collection(Kind::Tuple, fields);
+    };
+    auto out = std::make_shared<pickle::Splice>();
+    pickle::write(*out, pickle, renumber);
+    saved.pickle = std::move(out);
+    return saved;
+}
+
+} // namespace ckpt::pytorch

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "model/codecs/pickle/writer.h"
+#include "model/formats/python/library.h"
+
+namespace ckpt::pytorch {
+
+using python::Graph;
+using python::Kind;
+using python::Object;
+
+/// What the pickle says of a storage: ("storage", class, key, location, element count), and in legacy files a view.
+struct StorageTicket {
+    std::string key;
+    DType dtype = DType::Unknown; ///< Bytes, for an untyped storage.
+    std::string_view className;
+    Placement placement;
+    std::uint64_t size = 0;       ///< In bytes.
+    std::uint64_t viewOffset = 0; ///< Before PyTorch 0.4, a storage could be a part of another.
+
+    static constexpr std::size_t keyIndex = 2;
+    static constexpr std::size_t locationIndex = 3;
+    static constexpr std::size_t countIndex = 4;
+
+    static bool isOne(const Object& object) { return object.id().item(0).text() == "storage"; }
+
+    /// Throws `ErrorKind::Malformed`.
+    static StorageTicket of(const Object& persistentId);
+
+    /// The tickets of a graph by their keys, without the ones that are not valid.
+    static std::map<std::string, StorageTicket> allIn(Graph& graph);
+};
+
+/// The name of the storage class for `dtype`, such as "FloatStorage". Newer dtypes have none.
+std::string_view storageClassOf(DType dtype);
+
+/// The location tag for a target. Throws `ErrorKind::Refused` for a device that PyTorch does not have.
+std::string locationOf(const Placement& placement);
+
+/// What a container holds under a storage's key.
+struct StoredBytes {
+    Storage storage{};
+    std::optional<Finding> fault{}; ///< Why it has no bytes.
+};
+
+using StorageTable = std::map<std::string, StoredBytes, std::less<>>;
+
+enum class Container : std::uint8_t { Zip, Legacy };
+
+/// Adds `bytes` to the table under a new key, and returns the persistent id that refers to them.
+Object& addStorage(Graph& graph, StorageTable& table, Container container, DType dtype, SharedBytes bytes,
+                   const Placement& placement);
+
+/// A pickle as it is to be written, and the storages that it still refers to.
+struct SavedObjects {
+    struct Record {
+        std::string key;
+        SharedBytes bytes;
+        std::uint64_t elementCount;
+        std::optional<std::uint32_t> crc32; ///< What the source says that the bytes sum to.
+    };
+
+    SharedBytes pickle;
+    std::vector<Record> records;
+
+    std::uint64_t size() const;
+
+    /// Numbers the storages in the order in which they load, which is what PyTorch does and can rely on.
+    /// A storage that was cut keeps the elements that are left.
+    static SavedObjects of(Graph& graph, const pickle::Pickle& pickle, const StorageTable& table);
+};
+
+} // namespace ckpt::pytorch

@@ -1,0 +1,362 @@
+#include "model/formats/pytorch/torch_library.h"
+
+#include "model/formats/pytorch/device_records.h"
+#include "model/formats/pytorch/legacy_file.h"
+#include "model/formats/pytorch/placeholders.h"
+#include "model/io/checked.h"
+
+#include <algorithm>
+
+namespace ckpt::pytorch {
+namespace {
+
+using Form = RebuildCall::Form;
+using python::countIn;
+using python::shapeIn;
+
+void require(bool holds)
+{
+    if (!holds)
+        throw Error(ErrorKind::Malformed, "A tensor is not described as PyTorch would describe it.");
+}
+
+DType dtypeIn(const Object& global)
+{
+    return dtypeNamed(global.name()).value_or(DType::Unknown);
+}
+
+Finding metaFinding()
+{
+    return {.code = FindingCode::PointerOnly,
+            .message = "These are meta tensors, which have a shape and a dtype but no values. The model was offloaded, "
+                       "or never given its weights, when it was saved.",
+            .remedy =
+                "Bring every weight onto a real device before saving, or fill the values from another checkpoint.",
+            .snippet = "# With Accelerate's offloading: accelerator.save_model(model, \"output\")\n"
+                       "state = model.state_dict()\n"
+                       "assert not any(tensor.is_meta for tensor in state.values())\n"
+                       "torch.save(state, \"model.pt\")"};
+}
+
+/// A wrapper subclass, such as a DTensor, has no values but those of the tensors among its attributes.
+bool wrapsTensors(const RebuildCall& call)
+{
+    const auto isTensor = [](const Object::Entry& entry) { return RebuildCall::of(*entry.value).form != Form::None; };
+    const auto hasTensor = [&](const Object* state) {
+        return std::ranges::any_of(state->entries().first(std::min<std::size_t>(state->entries().size(), 64)),
+                                   isTensor);
+    };
+    return call.form == Form::Wrapper &&
+           (hasTensor(call.attributes) || hasTensor(&call.attributes->item(0)) || hasTensor(&call.attributes->item(1)));
+}
+
+} // namespace
+
+TorchLibrary::TorchLibrary(python::Context& context, python::NumpyLibrary& numpy, python::Imports& imports,
+                           StorageSource source)
+    : m_context(context),
+      m_numpy(numpy),
+      m_imports(imports),
+      m_source(std::move(source)),
+      m_placeholders(findPlaceholders(context.graph))
+{
+}
+
+bool TorchLibrary::isTensor(const Object& object) const
+{
+    const RebuildCall call = RebuildCall::of(object);
+    return call.form != Form::None && !wrapsTensors(call);
+}
+
+TensorId TorchLibrary::addTensor(Object& object)
+{
+    const RebuildCall call = RebuildCall::of(object);
+    switch (call.form) {
+    case Form::Meta:
+        return m_context.addLost(metaFinding(), dtypeIn(call.argument(0)), shapeIn(call.argument(1)), {.kind = "meta"});
+    case Form::Wrapper:
+        return m_context.addLost({.code = FindingCode::UnsupportedTensor,
+                                  .message = "The values of " + std::string(call.argument(0).text()) +
+                                             " are in a form that only that class knows."},
+                                 dtypeIn(call.argument(1)), shapeIn(call.argument(2)),
+                                 deviceIn(call.argument(6)).value_or(Placement::cpu()));
+    case Form::Moved: {
+        const std::optional<Placement> placement = deviceIn(call.argument(2));
+        require(placement.has_value());
+        if (m_numpy.isTensor(call.argument(0)))
+            return m_numpy.addArray(call.argument(0), *placement);
+        return add(describe(RebuildCall::of(call.argument(0)), placement));
+    }
+    default: break;
+    }
+    Tensor tensor = describe(call, {});
+    tensor.isPlaceholder = m_placeholders.contains(&object);
+    return add(std::move(tensor));
+}
+
+TensorId TorchLibrary::add(Tensor tensor)
+{
+    CheckpointBuilder& builder = m_context.builder;
+    const TensorId id = builder.addTensor(std::move(tensor));
+    if (builder.draft().tensor(id).isPlaceholder)
+        builder.report(placeholderFinding(), id);
+    for (const TensorView* view : builder.draft().tensor(id).views()) {
+        if (const auto fault = m_faults.find(view->storage); fault != m_faults.end())
+            builder.report(*fault->second, id);
+    }
+    return id;
+}
+
+Tensor TorchLibrary::describe(const RebuildCall& call, const std::optional<Placement>& placement)
+{
+    if (call.form == Form::Sparse)
+        return describeSparse(call, placement);
+    if (call.form == Form::Storage) {
+        const OpenStorage storage = open(*call.call, placement);
+        const DType dtype = storage.ticket.dtype;
+        const std::uint64_t offset = std::min(storage.ticket.viewOffset, storage.ticket.size);
+        return {.view =
+                    TensorView::rowMajor(storage.id, dtype, {(storage.ticket.size - offset) / sizeOf(dtype)}, offset)};
+    }
+    Tensor tensor = describeStrided(call, placement);
+    if (call.form == Form::Quantized && tensor.dtype() != DType::Unknown)
+        tensor.quantization = describeQuantizer(call.argument(4));
+    return tensor;
+}
+
+Tensor TorchLibrary::describeStrided(const RebuildCall& call, const std::optional<Placement>& placement)
+{
+    require(call.form == Form::Strided || call.form == Form::StridedWithDType || call.form == Form::Quantized);
+    const OpenStorage storage = open(call.argument(0), placement);
+    const bool namesDType = call.form == Form::StridedWithDType;
+    const DType dtype = namesDType ? dtypeIn(call.argument(6)) : storage.ticket.dtype;
+    const std::uint64_t offset = checkedMultiply(countIn(call.argument(1)), sizeOf(dtype));
+
+    const Shape shape = shapeIn(call.argument(2));
+    const bool hasStrides = !call.argument(3).is(Kind::None);
+    Tensor tensor = {.view = {storage.id, checkedAdd(storage.ticket.viewOffset, offset), dtype, shape,
+                              hasStrides ? shapeIn(call.argument(3)) : rowMajorStrides(shape)}};
+    if (dtype == DType::Unknown) {
+        // Packed types have less than a byte an element, so claim no more than the first.
+        tensor.foreignDType = namesDType ? call.argument(6).name() : storage.ticket.className;
+        std::ranges::fill(tensor.view.strides, 0);
+        tensor.view.byteOffset = std::min(tensor.view.byteOffset, std::max<std::uint64_t>(storage.ticket.size, 1) - 1);
+    }
+    if (const Object& flags = call.argument(namesDType ? 7 : 6); flags.entries().size() <= 8) {
+        tensor.negated = flags.get("neg").integer() == 1;
+        tensor.conjugated = flags.get("conj").integer() == 1;
+    }
+    return tensor;
+}
+
+TensorView TorchLibrary::describePart(const Object& part, const std::optional<Placement>& placement)
+{
+    return describeStrided(RebuildCall::of(part), placement).view;
+}
+
+Tensor TorchLibrary::describeSparse(const RebuildCall& call, const std::optional<Placement>& placement)
+{
+    // A layout is a call with its name, or in old files a global.
+    const Object& named = call.argument(0);
+    const std::string_view layout = named.is(Kind::Call) ? named.argument(0).text() : named.text();
+    const Object& parts = call.argument(1);
+    const bool byRows = layout == "torch.sparse_csr" || layout == "torch.sparse_bsr";
+    const bool byColumns = layout == "torch.sparse_csc" || layout == "torch.sparse_bsc";
+    require(byRows || byColumns || layout == "torch.sparse_coo");
+
+    const std::size_t indexCount = byRows || byColumns ? 2 : 1;
+    Tensor tensor = describeStrided(RebuildCall::of(parts.item(indexCount)), placement);
+    Sparsity& sparsity = tensor.sparsity.emplace();
+    sparsity.shape = shapeIn(parts.item(indexCount + 1));
+    sparsity.blocked = layout.starts_with("torch.sparse_b");
+    if (byRows || byColumns)
+        sparsity.layout = byRows ? Sparsity::Layout::CompressedRows : Sparsity::Layout::CompressedColumns;
+    for (std::size_t index = 0; index < indexCount; ++index)
+        sparsity.indices.push_back(describePart(parts.item(index), placement));
+    return tensor;
+}
+
+/// (scheme, scale, zero point), or (scheme, scales, zero points, axis).
+Quantization TorchLibrary::describeQuantizer(const Object& quantizer)
+{
+    if (quantizer.items().size() == 3) {
+        require(quantizer.item(1).real() && quantizer.item(2).integer());
+        return {*quantizer.item(1).real(), *quantizer.item(2).integer()};
+    }
+    if (quantizer.item(1).is(Kind::List))
+        throw Error(ErrorKind::Unsupported, "Per-channel scales as PyTorch 1.3 stored them are not decoded.");
+    return {
+        .perChannel = {{describePart(quantizer.item(1)), describePart(quantizer.item(2)), countIn(quantizer.item(3))}}};
+}
+
+TorchLibrary::OpenStorage TorchLibrary::open(const Object& storage, const std::optional<Placement>& placement)
+{
+    if (isEmbeddedStorage(storage))
+        return openEmbedded(storage, placement);
+    const StorageTicket ticket = StorageTicket::of(storage);
+    if (const auto known = m_byKey.find(ticket.key); known != m_byKey.end())
+        return {known->second, ticket};
+
+    StoredBytes stored;
+    if (m_source.table && m_source.table->contains(ticket.key))
+        stored = m_source.table->at(ticket.key);
+    else if (m_source.damage && ticket.size == 0)
+        stored.storage.bytes = inMemory({});
+    else
+        stored.fault = m_source.damage.value_or(
+            Finding{.code = FindingCode::Malformed, .message = "The file has no record for the values."});
+    return {m_byKey[ticket.key] = addStorage(ticket, std::move(stored), placement), ticket};
+}
+
+const TorchLibrary::OpenStorage& TorchLibrary::openEmbedded(const Object& call,
+                                                            const std::optional<Placement>& placement)
+{
+    const Object& literal = python::literalOf(call.argument(0));
+    if (const auto known = m_embedded.find(&literal); known != m_embedded.end())
+        return known->second;
+
+    Graph graph;
+    LegacyFile file(graph, m_context.payloads.of(call.argument(0)), m_context.builder.stopToken());
+    m_context.graph.charge(graph.size() / 16);
+    m_imports.collect(graph);
+    if (file.damage || !StorageTicket::isOne(*file.objects.root))
+        throw Error(ErrorKind::Malformed, "A storage inside the pickle is damaged.");
+    StorageTicket ticket = StorageTicket::of(*file.objects.root);
+    ticket.className = m_context.graph.word(ticket.className.substr(0, Object::longestLoaded)).text();
+    const StorageId id = addStorage(ticket, std::move(file.storages[ticket.key]), placement);
+    return m_embedded.emplace(&literal, OpenStorage{id, std::move(ticket)}).first->second;
+}
+
+StorageId TorchLibrary::addStorage(const StorageTicket& ticket, StoredBytes stored,
+                                   const std::optional<Placement>& placement)
+{
+    Storage& storage = stored.storage;
+    if (!storage.bytes || !storage.isWhole())
+        storage.size = ticket.size;
+    else if (storage.size != ticket.size)
+        m_context.builder.report({.code = FindingCode::BadOffsets,
+                                  .message = "A storage's record is not as long as the pickle says.",
+                                  .extent = storage.extent});
+    storage.placement = placement.value_or(ticket.placement);
+    storage.byteOrder = m_source.byteOrder;
+    if (ticket.placement.kind == "meta") {
+        storage.bytes = nullptr;
+        stored.fault = metaFinding();
+    }
+    const StorageId id = m_context.builder.addStorage(std::move(storage));
+    if (stored.fault)
+        m_faults[id] = &m_causes.try_emplace(stored.fault->message, *stored.fault).first->second;
+    return id;
+}
+
+void TorchLibrary::addUnreachedStorages()
+{
+    if (m_context.damage)
+        return; // They belong to the tensor that the pickle broke off in.
+    Graph& graph = m_context.graph;
+    for (std::size_t index = 0; index < graph.size(); ++index) {
+        const Object& object = graph[index];
+        try {
+            if (StorageTicket::isOne(object)
+                    ? !m_byKey.contains(StorageTicket::of(object).key)
+                    : isEmbeddedStorage(object) && !m_embedded.contains(&python::literalOf(object.argument(0))))
+                add(describe(RebuildCall::of(object), {}));
+        } catch (const Error& error) {
+            m_context.builder.report(m_context.causeOf(error));
+        }
+    }
+}
+
+std::optional<Value> TorchLibrary::valueOf(const Object& object)
+{
+    if (const std::optional<Placement> device = deviceIn(object))
+        return Value::opaque(device->toString());
+    if (object.callee().text() != "torch.Size")
+        return std::nullopt;
+    m_context.graph.charge(object.argument(0).items().size());
+    std::vector<Value> sizes;
+    for (const Object* size : object.argument(0).items())
+        sizes.push_back(Value::ofInteger(size->integer().value_or(0)));
+    return Value::ofTuple(std::move(sizes));
+}
+
+std::optional<python::Instance> TorchLibrary::instanceOf(const Object& object) const
+{
+    const RebuildCall call = RebuildCall::of(object);
+    if (call.form != Form::Wrapper)
+        return std::nullopt;
+    return python::Instance{.typeName = std::string(call.argument(0).text()), .state = call.attributes};
+}
+
+Object& TorchLibrary::makeStorage(const TensorReader& values, const Placement& placement)
+{
+    Graph& graph = m_context.graph;
+    if (m_source.table)
+        return pytorch::addStorage(graph, *m_source.table, m_source.container, values.dtype(), values.asBytes(),
+                                   placement);
+    StorageTable table;
+    Graph inner;
+    Object& storage = pytorch::addStorage(inner, table, Container::Legacy, values.dtype(), values.asBytes(), placement);
+    const SharedBytes file = LegacyFile::assemble(SavedObjects::of(inner, {.root = &storage}, table));
+    return graph.call("torch.storage", "_load_from_bytes", {&python::makeBytes(graph, m_context.protocol, file)});
+}
+
+void TorchLibrary::fill(Graph::Objects names, const TensorReader& values, const Placement& placement)
+{
+    Graph& graph = m_context.graph;
+    Object& storage = makeStorage(values, placement).share();
+    for (Object* name : names) {
+        const RebuildCall old = RebuildCall::of(*name);
+        if (old.form == Form::Storage) {
+            name->become(storage);
+            continue;
+        }
+        if (old.form == Form::Sparse || old.form == Form::Quantized)
+            m_context.notes.insert("Sparse and quantized tensors that are filled become dense and dequantized.");
+        Object& tensor = makeStridedTensor(graph, storage, TensorView::rowMajor({}, values.dtype(), values.shape()));
+        if (old.form == Form::Strided && old.argument(4).is(Kind::Bool))
+            graph.setArgument(tensor, 4, old.argument(4)); // requires_grad
+
+        // What makes a parameter or a subclass of the tensor stays.
+        if (old.call != name && old.call == &name->argument(0)) {
+            graph.setArgument(*name, 0, tensor);
+        } else if (old.form != Form::Wrapper && old.arguments == &name->argument(2) && old.arguments->exists()) {
+            graph.setArgument(*name, 0, tensor.callee());
+            graph.setArgument(*name, 2, tensor.arguments());
+        } else {
+            name->become(tensor);
+        }
+    }
+}
+
+void TorchLibrary::relocate(Object& object, const python::Relocate& relocate)
+{
+    if (StorageTicket::isOne(object))
+        relocateStorage(m_context.graph, object, relocate);
+    else if (isEmbeddedStorage(object))
+        relocateEmbedded(object, relocate);
+    else
+        relocateObject(m_context, object, relocate);
+}
+
+void TorchLibrary::relocateEmbedded(Object& call, const python::Relocate& relocate)
+{
+    const auto known = m_embedded.find(&python::literalOf(call.argument(0)));
+    if (known != m_embedded.end() && relocate(known->second.ticket.placement) == known->second.ticket.placement)
+        return;
+    try {
+        Graph graph;
+        const LegacyFile file(graph, m_context.payloads.of(call.argument(0)), m_context.builder.stopToken());
+        m_context.graph.charge(graph.size() / 16);
+        if (file.damage || !StorageTicket::isOne(*file.objects.root) ||
+            !relocateStorage(graph, *file.objects.root, relocate))
+            return;
+        const SharedBytes moved = LegacyFile::assemble(SavedObjects::of(graph, file.objects, file.storages));
+        m_context.graph.setArgument(call, 0, python::withBytes(m_context.graph, call.argument(0), moved));
+    } catch (const Error& error) {
+        if (!error.isDamage()) // Its tensor has been reported.
+            throw;
+    }
+}
+
+} // namespace ckpt::pytorch

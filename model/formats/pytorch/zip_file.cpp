@@ -1,0 +1,319 @@
+#include "model/formats/pytorch/zip_file.h"
+
+#include "model/codecs/compression/crc32.h"
+#include "model/codecs/zip/archive.h"
+#include "model/codecs/zip/writer.h"
+#include "model/core/limits.h"
+#include "model/core/text.h"
+#include "model/io/error.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace ckpt::pytorch {
+namespace {
+
+using State = zip::Entry::State;
+
+constexpr std::string_view pickleName = "data.pkl";
+constexpr std::string_view storagePrefix = "data/";
+constexpr std::string_view alignmentName = ".storage_alignment";
+
+/// Other things that PyTorch keeps in the same container, and a record that gives each away.
+struct Relative {
+    std::string_view recordPrefix;
+    FormatInfo format;
+    std::string_view message;
+};
+
+constexpr FormatInfo torchScript = {.id = "torchscript", .name = "TorchScript"};
+constexpr std::string_view isTorchScript =
+    "This is a TorchScript archive, which is not read here. Load it with torch.jit.load, and save its state_dict().";
+constexpr FormatInfo torchExport = {.id = "pytorch-export", .name = "torch.export"};
+constexpr std::string_view isTorchExport = "This is a torch.export (PT2) archive, which is not read here. Load it with "
+                                           "torch.export.load, and save its state_dict.";
+
+constexpr auto relatives = std::to_array<Relative>({
+    {"constants.pkl", torchScript, isTorchScript},
+    {"code/__torch__", torchScript, isTorchScript},
+    {"archive_format", torchExport, isTorchExport},
+    {"serialized_exported_program.json", torchExport, isTorchExport},
+    {".data/extern_modules",
+     {.id = "pytorch-package", .name = "torch.package"},
+     "This is a torch.package archive, which is not read here. Load it with torch.package.PackageImporter."},
+});
+
+/// With its slash. Empty for a name that is in no folder.
+std::string_view folderOf(std::string_view name)
+{
+    return name.substr(0, name.find('/') + 1);
+}
+
+const Relative* relativeWith(const zip::Archive& archive, std::string_view folder)
+{
+    for (const zip::Entry& entry : archive.entries()) {
+        for (const Relative& relative : relatives) {
+            if (entry.name.starts_with(folder) &&
+                entry.name.compare(folder.size(), relative.recordPrefix.size(), relative.recordPrefix) == 0)
+                return &relative;
+        }
+    }
+    return nullptr;
+}
+
+SharedBytes bytesOf(std::string_view text)
+{
+    return inMemory({asBytes(text).begin(), asBytes(text).end()});
+}
+
+std::uint32_t checksumOf(const ByteSource& bytes, const std::stop_token& stop)
+{
+    std::uint32_t sum = 0;
+    for (std::uint64_t offset = 0; offset < bytes.size(); offset += mebibyte) {
+        throwIfCancelled(stop);
+        sum = crc32Of(bytes.read({offset, std::min(mebibyte, bytes.size() - offset)}), sum);
+    }
+    return sum;
+}
+
+/// Only the two ends are read. Together with a CRC of 0 that is proof enough.
+bool looksBlank(const ByteSource& bytes)
+{
+    const std::uint64_t reach = std::min(bytes.size(), kibibyte);
+    const auto isBlank = [&](std::uint64_t offset) {
+        return asText(bytes.read({offset, reach})).find_first_not_of('\0') == std::string_view::npos;
+    };
+    return isBlank(0) && (!bytes.seeksCheaply() || isBlank(bytes.size() - reach));
+}
+
+Finding skippedData()
+{
+    return {.code = FindingCode::PointerOnly,
+            .message = "The file was saved under torch.serialization.skip_data, which leaves zeros where the values "
+                       "should be. It loads without complaint, but the weights are not in it.",
+            .remedy = "Save again outside the skip_data block, or fill the values from another checkpoint.",
+            .snippet = "# Not inside `with torch.serialization.skip_data():`\n"
+                       "torch.save(model.state_dict(), \"model.pt\")"};
+}
+
+} // namespace
+
+class ZipFile::Reader {
+public:
+    Reader(ZipFile& result, Graph& graph, const SharedBytes& file, CheckpointBuilder& builder)
+        : m_result(result), m_graph(graph), m_file(file), m_builder(builder)
+    {
+    }
+
+    void read()
+    {
+        m_builder.setFormat({.id = "pytorch-zip", .name = "PyTorch", .checksumsValues = true});
+        const zip::Archive archive(m_file, m_builder.stopToken(), std::bind_front(&Reader::expectedSize, this));
+        if (!archive.entries().empty())
+            m_folder = folderOf(archive.entries().front().name);
+        refuseRelatives(archive);
+        m_result.damage = archive.damage();
+        if (archive.damage())
+            m_builder.report(*archive.damage());
+
+        readPickle(archive);
+        checkPickle(*archive.find(m_folder + std::string(pickleName)));
+        m_result.layout.folder = m_folder;
+        for (const zip::Entry& entry : archive.entries()) {
+            if (!entry.name.starts_with(m_folder) || entry.name.ends_with('/') || archive.find(entry.name) != &entry)
+                continue;
+            const std::string name = entry.name.substr(m_folder.size());
+            if (name.starts_with(storagePrefix))
+                m_result.storages[name.substr(storagePrefix.size())] = readStorage(archive, entry);
+            else if (name != pickleName)
+                readRecord(archive, entry, name);
+        }
+        if (!m_hasVersion)
+            m_result.layout.records.push_back({"version", bytesOf("3\n"), false});
+        if (!m_hasVersion && !archive.damage())
+            m_builder.report({.code = FindingCode::Malformed,
+                              .message = "The archive has no version record, without which PyTorch refuses it."});
+    }
+
+private:
+    /// Without a directory, data.pkl tells how long each storage is.
+    std::optional<std::uint64_t> expectedSize(const zip::Archive& soFar, const zip::Entry& entry)
+    {
+        m_folder = folderOf(soFar.entries().empty() ? entry.name : soFar.entries().front().name);
+        const std::string prefix = m_folder + std::string(storagePrefix);
+        if (!entry.name.starts_with(prefix) || !soFar.find(m_folder + std::string(pickleName)))
+            return std::nullopt;
+        if (!m_tickets) {
+            readPickle(soFar);
+            m_tickets = StorageTicket::allIn(m_graph);
+        }
+        const auto ticket = m_tickets->find(entry.name.substr(prefix.size()));
+        return ticket == m_tickets->end() ? std::nullopt : std::optional(ticket->second.size);
+    }
+
+    void refuseRelatives(const zip::Archive& archive)
+    {
+        if (const Relative* relative = relativeWith(archive, m_folder)) {
+            m_builder.setFormat(relative->format);
+            throw Error(ErrorKind::Unsupported, std::string(relative->message));
+        }
+        if (archive.isFollowedByAnother()) {
+            m_builder.setFormat({.id = "pytorch-distributed", .name = "torch.distributed.checkpoint"});
+            throw Error(ErrorKind::Unsupported,
+                        "The file holds several PyTorch archives, one after the other, as torch.distributed.checkpoint "
+                        "writes them. Its format_utils.dcp_to_torch_save makes one checkpoint of the folder.");
+        }
+    }
+
+    void readPickle(const zip::Archive& archive)
+    {
+        if (m_result.objects.root)
+            return;
+        const zip::Entry* entry = archive.find(m_folder + std::string(pickleName));
+        if (!entry && archive.damage())
+            throw Error(archive.damage()->code == FindingCode::Truncated ? ErrorKind::Truncated : ErrorKind::Malformed,
+                        archive.damage()->message);
+        if (!entry)
+            throw Error(ErrorKind::Malformed, "The archive has no data.pkl, which holds the names and shapes.");
+        SharedBytes bytes = archive.open(*entry);
+        if (bytes->seeksCheaply()) {
+            m_result.objectOffset = entry->range.offset;
+        } else {
+            limits::headerBytes.enforce(bytes->size());
+            bytes = inMemory(bytes->read({0, bytes->size()}));
+        }
+        m_result.objects = pickle::read(m_graph, bytes, 0, m_builder.stopToken());
+        m_result.objectBytes = std::move(bytes);
+    }
+
+    void checkPickle(const zip::Entry& entry)
+    {
+        // With set_crc32_options(False) every CRC is 0, and the file is sound.
+        m_hasChecksums = entry.crc32 != 0U;
+        if (!m_hasChecksums)
+            m_builder.setFormat({.id = "pytorch-zip", .name = "PyTorch"});
+
+        std::optional<Finding>& fault = m_result.objects.damage;
+        if (entry.state == State::Cut && m_result.damage) {
+            fault = fault ? m_result.damage : std::nullopt;
+        } else if (entry.crc32.value_or(0) != 0 &&
+                   checksumOf(*m_result.objectBytes, m_builder.stopToken()) != entry.crc32) {
+            fault = {.code = FindingCode::ChecksumMismatch,
+                     .message = "data.pkl fails its checksum, so names, shapes and plain values may be wrong.",
+                     .extent = Extent{.range = entry.range}};
+        } else if (fault) {
+            if (fault->code == FindingCode::Truncated)
+                fault = {.code = FindingCode::Malformed, .message = "data.pkl ends before its objects are complete."};
+            fault->extent = Extent{.range = entry.range};
+        }
+    }
+
+    StoredBytes readStorage(const zip::Archive& archive, const zip::Entry& entry) const
+    {
+        StoredBytes stored = {.storage = {.size = entry.size, .extent = Extent{.range = entry.range}}};
+        if (entry.state == State::Misplaced) {
+            stored.fault = {.code = FindingCode::BadOffsets,
+                            .message = "The zip record of the values is damaged, or not where it should be.",
+                            .extent = stored.storage.extent};
+            return stored;
+        }
+        const SharedBytes bytes = archive.open(entry);
+        if (entry.state == State::Cut)
+            stored.storage.size = UINT64_MAX; // The pickle knows better.
+        else if (m_hasChecksums && entry.crc32 == 0U && entry.size > 0 && looksBlank(*bytes))
+            stored.fault = skippedData();
+        else if (entry.crc32 != 0U)
+            stored.storage.crc32 = entry.crc32;
+        if (!stored.fault)
+            stored.storage.bytes = bytes;
+        return stored;
+    }
+
+    void readRecord(const zip::Archive& archive, const zip::Entry& entry, const std::string& name)
+    {
+        const bool isVersion = name == "version" || name == ".data/version";
+        try {
+            SharedBytes bytes = archive.open(entry);
+            const bool isSmall = entry.size <= mebibyte || entry.state == State::Cut;
+            const std::string text(isSmall ? asText(archive.read(entry)) : "");
+            if (name == "byteorder") {
+                m_result.byteOrder = text == "big" ? std::endian::big : std::endian::little;
+                m_builder.addProperty("Byte order", printable(text));
+            } else if (name == alignmentName) {
+                std::uint64_t& alignment = m_result.layout.alignment;
+                std::from_chars(text.data(), text.data() + text.size(), alignment);
+                if (alignment == 0 || alignment > 0x8000)
+                    alignment = ZipLayout().alignment;
+                bytes = bytesOf(std::to_string(alignment));
+            }
+            m_result.layout.records.push_back({name, std::move(bytes), m_result.storages.empty()});
+            m_hasVersion = m_hasVersion || isVersion;
+        } catch (const Error& error) {
+            if (!error.isDamage())
+                throw;
+            if (entry.state != State::Cut)
+                m_builder.report(Finding::from(error));
+        }
+    }
+
+    ZipFile& m_result;
+    Graph& m_graph;
+    const SharedBytes& m_file;
+    CheckpointBuilder& m_builder;
+    std::string m_folder;
+    std::optional<std::map<std::string, StorageTicket>> m_tickets;
+    bool m_hasChecksums = true;
+    bool m_hasVersion = false;
+};
+
+ZipFile::ZipFile(Graph& graph, const SharedBytes& file, CheckpointBuilder& builder)
+{
+    Reader(*this, graph, file, builder).read();
+}
+
+bool ZipFile::recognises(const Input& input)
+{
+    const std::string_view first = zip::firstName(input.head());
+    const std::string folder(folderOf(first));
+    if (folder.empty() || first.ends_with(".npy"))
+        return false;
+    // PyTorch's own writer follows the name with its padding field.
+    const bool isPadded = input.head().substr(first.data() + first.size() - input.head().data()).starts_with("FB");
+    if (first == folder + std::string(pickleName) && isPadded)
+        return true;
+
+    // Anyone's archive can hold a data.pkl.
+    const zip::Archive archive(input.bytes);
+    const auto has = [&](std::string_view name) { return archive.find(folder + std::string(name)) != nullptr; };
+    const bool hasVersion = has("version") || has(".data/version");
+    return (has(pickleName) && (hasVersion || has("data/0") || isPadded)) || (hasVersion && has("data/0")) ||
+           (isPadded && relativeWith(archive, folder));
+}
+
+ZipLayout ZipLayout::usual()
+{
+    return {.folder = "archive/",
+            .records = {{".format_version", bytesOf("1"), true},
+                        {std::string(alignmentName), bytesOf("64"), true},
+                        {"byteorder", bytesOf("little"), true},
+                        {"version", bytesOf("3\n"), false}}};
+}
+
+void ZipLayout::write(ByteSink& sink, const SavedObjects& saved) const
+{
+    zip::Writer archive(sink, alignment);
+    const auto addRecords = [&](bool precedeStorages) {
+        for (const Record& record : records) {
+            if (record.precedesStorages == precedeStorages)
+                archive.add(folder + record.name, *record.bytes);
+        }
+    };
+    archive.add(folder + std::string(pickleName), *saved.pickle);
+    addRecords(true);
+    for (const SavedObjects::Record& record : saved.records)
+        archive.add(folder + std::string(storagePrefix) + record.key, *record.bytes, record.crc32);
+    addRecords(false);
+    archive.finish();
+}
+
+} // namespace ckpt::pytorch
