@@ -138,7 +138,7 @@ void limitOwnMemory([[maybe_unused]] std::uint64_t bytes)
 {
     const rlimit noCore = {0, 0};
     ::setrlimit(RLIMIT_CORE, &noCore);
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) // Sanitizers reserve terabytes of addresses.
+#ifndef CKPT_SANITIZED // Sanitizers reserve terabytes of addresses.
     const rlimit memory = {bytes, bytes};
     ::setrlimit(RLIMIT_AS, &memory);
 #endif
