@@ -125,14 +125,19 @@ void CheckpointBuilder::checkBounds(TensorId id)
 
 TensorId CheckpointBuilder::adoptTensor(const Checkpoint& other, TensorId id, const std::optional<Placement>& placement)
 {
+    const auto adoptExtent = [&](const std::optional<Extent>& extent) -> std::optional<Extent> {
+        if (!extent || other.files().empty()) // What was read from memory has no place in a file.
+            return std::nullopt;
+        return Extent{addFile(other.files()[indexOf(extent->file)]), extent->range};
+    };
+
     Tensor tensor = other.tensor(id);
     for (TensorView* view : tensor.views()) {
         const auto [adopted, isNew] = m_adoptedStorages.try_emplace({&other, view->storage});
         if (isNew) {
             Storage storage = other.storage(view->storage);
             storage.placement = placement.value_or(storage.placement);
-            if (storage.extent)
-                storage.extent->file = addFile(other.files()[indexOf(storage.extent->file)]);
+            storage.extent = adoptExtent(storage.extent);
             adopted->second = addStorage(std::move(storage));
         }
         view->storage = adopted->second;
@@ -147,8 +152,7 @@ TensorId CheckpointBuilder::adoptTensor(const Checkpoint& other, TensorId id, co
         Finding copy = {cause.code, cause.message, cause.remedy, cause.snippet};
         if (other.path() != draft().path()) // One shard of several.
             copy.message = printable(fileNameOf(other.path())) + ": " + copy.message;
-        if (cause.extent)
-            copy.extent = Extent{addFile(other.files()[indexOf(cause.extent->file)]), cause.extent->range};
+        copy.extent = adoptExtent(cause.extent);
         report(std::move(copy), adopted);
     }
     return adopted;

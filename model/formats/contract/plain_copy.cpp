@@ -7,7 +7,9 @@ namespace ckpt {
 std::optional<WritePlan> copyIfUnchanged(const Checkpoint& source, const Edits& edits, const std::stop_token& /*stop*/)
 {
     const auto isDamage = [](const Finding& finding) { return finding.verdict() >= Verdict::Corrupt; };
-    if (!edits.onlyMovesDevices() || source.files().empty() || std::ranges::any_of(source.findings(), isDamage))
+    const auto moves = [&](const Placement& device) { return edits.devices.moves(device); };
+    if (!edits.onlyMovesDevices() || std::ranges::any_of(source.devices(), moves) || source.files().empty() ||
+        std::ranges::any_of(source.findings(), isDamage))
         return std::nullopt;
     const SharedFile file = source.files().front();
     return WritePlan::ofOneFile(file->size(), [file](ByteSink& sink) { sink.copy(*file); });

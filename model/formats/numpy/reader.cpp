@@ -1,8 +1,10 @@
 #include "model/codecs/compression/crc32.h"
 #include "model/codecs/zip/archive.h"
 #include "model/core/text.h"
+#include "model/formats/contract/graft.h"
 #include "model/formats/numpy/array_header.h"
 #include "model/formats/numpy/numpy_format.h"
+#include "model/formats/pickle/pickle_format.h"
 #include "model/io/checked.h"
 
 #include <algorithm>
@@ -44,92 +46,116 @@ Value textsOf(const ElementType& type, const Shape& shape, const ByteSource& val
     if (shape.empty())
         return textOf(type, bytes);
     std::vector<Value> texts;
+    texts.reserve(elementCount(shape));
     for (std::uint64_t i = 0; i < elementCount(shape); ++i)
         texts.push_back(textOf(type, ByteSpan(bytes).subspan(i * type.size, type.size)));
     return Value::ofList(std::move(texts));
 }
 
-std::string foreignNameOf(const ArrayHeader& header, const ElementType& type)
-{
-    if (header.typeString.empty())
-        return "record";
-    return type.kind == 'O' ? "object" : header.typeString;
-}
+class Reader {
+public:
+    explicit Reader(CheckpointBuilder& builder) : m_builder(builder) {}
 
-/// Adds the array whose .npy file is `file`, and returns the size that the file should have.
-std::uint64_t addArray(CheckpointBuilder& builder, const Segment& name, const Storage& file)
-{
-    const ArrayHeader header = ArrayHeader::read(*file.bytes);
-    const ElementType type = ElementType::parse(header.typeString).value_or(ElementType());
-    const bool hasKnownSize = !header.typeString.empty() && type.kind != 'O'; // Objects are a pickle.
-    const std::uint64_t size = hasKnownSize ? checkedMultiply(elementCount(header.shape), type.size)
-                                            : file.size - std::min(file.size, header.size);
-    const std::uint64_t end = checkedAdd(header.size, size);
+    /// Adds the array whose .npy file is `file`, and returns the size that the file should have.
+    std::uint64_t addArray(const Segment& name, const Storage& file)
+    {
+        const ArrayHeader header = ArrayHeader::read(*file.bytes);
+        const ElementType type = ElementType::parse(header.typeString).value_or(ElementType());
+        const bool hasKnownSize = !header.typeString.empty() && type.kind != 'O'; // Objects are a pickle.
+        const std::uint64_t size = hasKnownSize ? checkedMultiply(elementCount(header.shape), type.size)
+                                                : file.size - std::min(file.size, header.size);
+        const std::uint64_t end = checkedAdd(header.size, size);
 
-    Storage values = {.bytes = slice(file.bytes, {header.size, size}), .size = size, .byteOrder = type.byteOrder};
-    values.extent = file.extent;
-    if (file.bytes->seeksCheaply())
-        values.extent = Extent{.range = {file.extent->range.offset + header.size, size}};
-    if (file.crc32) {
-        if (end != file.size)
-            throw Error(ErrorKind::Malformed, "The size of an array does not match its header.");
-        // CRCs are linear, so the header's share can be taken out. The scan then reads the values only once.
-        values.crc32 = *file.crc32 ^ joinCrc32(crc32Of(file.bytes->read({0, header.size})), 0, size);
-    }
+        Storage values = {.bytes = slice(file.bytes, {header.size, size}), .size = size, .byteOrder = type.byteOrder};
+        values.extent = file.extent;
+        if (file.bytes->seeksCheaply())
+            values.extent = Extent{.range = {file.extent->range.offset + header.size, size}};
+        if (file.crc32) {
+            if (end != file.size)
+                throw Error(ErrorKind::Malformed, "The size of an array does not match its header.");
+            // CRCs are linear, so the header's share can be taken out. The scan then reads the values only once.
+            values.crc32 = *file.crc32 ^ joinCrc32(crc32Of(file.bytes->read({0, header.size})), 0, size);
+        }
 
-    const bool isText =
-        (type.kind == 'U' || type.kind == 'S') && size <= mostTextBytes && elementCount(header.shape) <= mostTexts;
-    if (isText && values.isWhole()) {
-        builder.addValue(rootNode, name, textsOf(type, header.shape, *values.bytes));
-        builder.addStorage(std::move(values));
+        if (type.kind == 'O') {
+            addObjects(name, values.bytes, header.shape.empty());
+            m_builder.addStorage(std::move(values));
+            return end;
+        }
+
+        const bool isText =
+            (type.kind == 'U' || type.kind == 'S') && size <= mostTextBytes && elementCount(header.shape) <= mostTexts;
+        if (isText && values.isWhole()) {
+            m_builder.addValue(rootNode, name, textsOf(type, header.shape, *values.bytes));
+            m_builder.addStorage(std::move(values));
+            return end;
+        }
+
+        const auto viewOf = header.isFortranOrder ? TensorView::columnMajor : TensorView::rowMajor;
+        Tensor tensor = {.view = viewOf(m_builder.addStorage(std::move(values)), type.dtype, header.shape, 0)};
+        if (type.dtype == DType::Unknown) {
+            tensor.foreignDType = header.typeString.empty() ? "record" : header.typeString;
+            std::ranges::fill(tensor.view.strides, 0); // Claim no more than the first byte.
+        }
+        m_builder.addName(rootNode, name, m_builder.addTensor(std::move(tensor)));
         return end;
     }
 
-    const auto viewOf = header.isFortranOrder ? TensorView::columnMajor : TensorView::rowMajor;
-    Tensor tensor = {.view = viewOf(builder.addStorage(std::move(values)), type.dtype, header.shape, 0)};
-    if (type.dtype == DType::Unknown) {
-        tensor.foreignDType = foreignNameOf(header, type);
-        std::ranges::fill(tensor.view.strides, 0); // Claim no more than the first byte.
-    }
-    builder.addName(rootNode, name, builder.addTensor(std::move(tensor)));
-    return end;
-}
+    void addMember(const zip::Archive& archive, const zip::Entry& entry)
+    {
+        std::string_view name = entry.name;
+        if (name.ends_with('/'))
+            return; // A folder, in an archive that was packed by hand.
+        if (!name.ends_with(memberExtension)) {
+            addLost(Segment::key(entry.name), {.code = FindingCode::UnsupportedTensor,
+                                               .message = "These members of the archive are not NumPy arrays.",
+                                               .remedy = "Unzip it, and open them on their own."});
+            return;
+        }
 
-void addLost(CheckpointBuilder& builder, const Segment& name, Finding cause)
-{
-    const TensorId id = builder.addTensor({.view = {.storage = builder.addStorage({})}, .shapeIsKnown = false});
-    builder.addName(rootNode, name, id);
-    builder.report(std::move(cause), id);
-}
-
-void addMember(CheckpointBuilder& builder, const zip::Archive& archive, const zip::Entry& entry)
-{
-    std::string_view name = entry.name;
-    if (name.ends_with('/'))
-        return; // A folder, in an archive that was packed by hand.
-    if (!name.ends_with(memberExtension)) {
-        addLost(builder, Segment::key(entry.name),
-                {.code = FindingCode::UnsupportedTensor,
-                 .message = "These members of the archive are not NumPy arrays.",
-                 .remedy = "Unzip it, and open them on their own."});
-        return;
+        name.remove_suffix(memberExtension.size());
+        const bool isCut = entry.state == zip::Entry::State::Cut;
+        try {
+            addArray(Segment::key(std::string(name)), {.bytes = archive.open(entry),
+                                                       .size = entry.size,
+                                                       .extent = Extent{.range = entry.range},
+                                                       .crc32 = isCut ? std::nullopt : entry.crc32});
+        } catch (const Error& error) {
+            if (!error.isDamage())
+                throw;
+            addLost(Segment::key(std::string(name)),
+                    isCut && archive.damage() ? *archive.damage() : Finding::from(error));
+        }
     }
 
-    name.remove_suffix(memberExtension.size());
-    const bool isCut = entry.state == zip::Entry::State::Cut;
-    try {
-        addArray(builder, Segment::key(std::string(name)),
-                 {.bytes = archive.open(entry),
-                  .size = entry.size,
-                  .extent = Extent{.range = entry.range},
-                  .crc32 = isCut ? std::nullopt : entry.crc32});
-    } catch (const Error& error) {
-        if (!error.isDamage())
-            throw;
-        addLost(builder, Segment::key(std::string(name)),
-                isCut && archive.damage() ? *archive.damage() : Finding::from(error));
+private:
+    void addLost(const Segment& name, Finding cause)
+    {
+        const TensorId id = m_builder.addTensor({.view = {.storage = m_builder.addStorage({})}, .shapeIsKnown = false});
+        m_builder.addName(rootNode, name, id);
+        m_builder.report(std::move(cause), id);
     }
-}
+
+    /// An array of objects is a pickle. That is how `numpy.save` keeps a dictionary of weights.
+    void addObjects(const Segment& name, const SharedBytes& bytes, bool isLoneObject)
+    {
+        CheckpointBuilder inner(m_builder.draft().path(), m_builder.stopToken());
+        pickle::format().read(Input(bytes, inner.draft().path()), inner);
+        const Checkpoint& objects = *m_pickles.emplace_back(std::move(inner).finish());
+
+        const std::span<const NodeId> items = objects.children(rootNode);
+        graft(m_builder, rootNode, name, objects, isLoneObject && items.size() == 1 ? items.front() : rootNode);
+        for (const Placement& device : objects.devices())
+            m_builder.recordDevice(device);
+        for (const Finding& finding : objects.findings()) {
+            if (finding.tensors.empty())
+                m_builder.report({finding.code, finding.message, finding.remedy, finding.snippet});
+        }
+    }
+
+    CheckpointBuilder& m_builder;
+    std::vector<SharedCheckpoint> m_pickles;
+};
 
 } // namespace
 
@@ -138,7 +164,7 @@ void readNpy(const Input& input, CheckpointBuilder& builder)
     builder.setFormat({.id = "npy", .name = "NumPy array"});
     const std::uint64_t size = input.bytes->size();
     const std::uint64_t end =
-        addArray(builder, Segment::key(std::string(loneArrayName)), Storage::at(input.bytes, {0, size}));
+        Reader(builder).addArray(Segment::key(std::string(loneArrayName)), Storage::at(input.bytes, {0, size}));
     if (end > size) {
         builder.report(Finding::cutShort(end, size));
     } else if (end < size && asText(slice(input.bytes, {end, size})->read({0, 1})) == "\x93") {
@@ -157,9 +183,10 @@ void readNpz(const Input& input, CheckpointBuilder& builder)
     const zip::Archive archive(input.bytes, builder.stopToken());
     if (archive.damage())
         builder.report(*archive.damage());
+    Reader reader(builder);
     for (const zip::Entry& entry : archive.entries()) {
         if (archive.find(entry.name) == &entry) // NumPy sees only the last of a name.
-            addMember(builder, archive, entry);
+            reader.addMember(archive, entry);
     }
 }
 

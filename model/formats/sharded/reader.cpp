@@ -1,4 +1,5 @@
 #include "model/core/text.h"
+#include "model/formats/contract/graft.h"
 #include "model/formats/sharded/index.h"
 
 #include <algorithm>
@@ -105,32 +106,17 @@ private:
             const auto listed = m_index.shardOf.find(name);
             const bool isOurs = listed == m_index.shardOf.end() ? m_unlisted.insert(name).second || isNested(shard, top)
                                                                 : listed->second == shardName;
-            if (isOurs)
-                adoptNode(shard, top, rootNode, found);
+            if (!isOurs)
+                continue;
+            graft(m_builder, rootNode, shard.node(top).name, shard, top);
+            for (const NodeId id : shard.subtree(top))
+                found.insert({shard.pathOf(id), shard.flatNameOf(id)});
         }
     }
 
     static bool isNested(const Checkpoint& shard, NodeId id)
     {
         return shard.node(id).kind == NodeKind::Group && shard.node(id).role == NodeRole::Content;
-    }
-
-    void adoptNode(const Checkpoint& shard, NodeId id, NodeId parent, std::set<std::string>& found)
-    {
-        const Node& node = shard.node(id);
-        NodeId copy{};
-        switch (node.kind) {
-        case NodeKind::Group: copy = m_builder.addGroup(parent, node.name, node.groupKind, node.typeName); break;
-        case NodeKind::Value: copy = m_builder.addValue(parent, node.name, shard.valueAt(id)); break;
-        case NodeKind::Tensor:
-            copy = m_builder.addName(parent, node.name, m_builder.adoptTensor(shard, shard.tensorAt(id)), node.role);
-            break;
-        case NodeKind::Reference: return;
-        }
-        m_builder.setRole(copy, node.role);
-        found.insert({shard.pathOf(id), shard.flatNameOf(id)});
-        for (const NodeId child : shard.children(id))
-            adoptNode(shard, child, copy, found);
     }
 
     void addMetadata()

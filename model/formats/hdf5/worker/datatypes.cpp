@@ -156,7 +156,7 @@ private:
     {
         if (H5Tis_variable_str(type) <= 0)
             return std::string(asText(bytes).substr(0, asText(bytes).find('\0')));
-        const char* const text = load<const char*>(bytes);
+        const auto* const text = std::bit_cast<const char*>(load<std::uintptr_t>(bytes));
         return text ? text : "";
     }
 
