@@ -8,6 +8,7 @@ project(CheckpointBrowser
 
 option(CKPT_WINDOW "Build checkpoint-browser, which needs Qt 6 Widgets and QCustomPlot" ON)
 option(CKPT_TESTS "Build the tests, which need Qt Test" ON)
+option(CKPT_FUZZ "Build the fuzzer, which needs Clang and its libFuzzer" OFF)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/packaging/cmake")
 include(Toolchain)
@@ -24,4 +25,7 @@ add_subdirectory(app)
 if(CKPT_TESTS)
     enable_testing()
     add_subdirectory(tests)
+endif()
+if(CKPT_TESTS OR CKPT_FUZZ)
+    add_subdirectory(tests/fuzz)
 endif()
