@@ -1,2 +1,5 @@
 add_qt_test(safetensors)
-add_qt_test(impostors)
+add_qt_test(impostors USES ckpt::zip)
+add_qt_test(containers USES ckpt::export)
+add_qt_test(damage USES ckpt::exercise ckpt::scan)
+add_qt_test(hdf5 USES ckpt::export)

@@ -1,4 +1,4 @@
-#include "model/core/text.h"
+#include "model/codecs/zip/writer.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
 
@@ -39,6 +39,15 @@ QByteArray gzipOf(const QByteArray& content)
     const auto size = static_cast<quint16>(content.size());
     const std::array<quint16, 2> lengths = {size, static_cast<quint16>(~size)};
     return raw("\x1F\x8B\x08\0\0\0\0\0\0\3\1") + QByteArray(reinterpret_cast<const char*>(lengths.data()), 4) + content;
+}
+
+QByteArray zipOf(std::string_view name, const QByteArray& content)
+{
+    MemorySink sink;
+    zip::Writer archive(sink);
+    archive.addText(name, content.toStdString());
+    archive.finish();
+    return QByteArray::fromStdString(std::string(asText(sink.bytes())));
 }
 
 QByteArray tarOf(const QByteArray& name)
@@ -108,6 +117,8 @@ private slots:
         row("hidden.pt", gzipOf("text"), "wrapped", "hidden.unpacked.pt");
         row("a.tgz", gzipOf(tarOf("run/best.pt")), "wrapped", "run/best.pt");
         row("a.tar", tarOf("best.pt"), "wrapped", "It holds best.pt");
+        row("a.zip", zipOf("run/best.h5", fixtureBytes("containers/variety.h5")), "wrapped", "run/best.h5 (HDF5)");
+        row("h5.tar", tarOf("a.h5").first(512) + fixtureBytes("containers/variety.h5"), "wrapped", "It holds a.h5");
         row("a.xz", raw("\xFD\x37zXZ\0\0\4"), "wrapped", "xz -dc");
     }
 

@@ -7,3 +7,4 @@ function(add_interop_test name framework)
     set_tests_properties(interop_${name} PROPERTIES LABELS interop SKIP_RETURN_CODE 77 TIMEOUT 1200
         ENVIRONMENT "CKPT_CLI=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/checkpoint-cli")
 endfunction()
+add_interop_test(containers torch)

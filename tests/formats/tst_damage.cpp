@@ -1,0 +1,181 @@
+#include "model/analysis/scan/diagnosis.h"
+#include "model/analysis/scan/scan.h"
+#include "model/core/text.h"
+#include "tests/fuzz/exercise.h"
+#include "tests/support/checkpoints.h"
+#include "tests/support/files.h"
+
+#include <QElapsedTimer>
+#include <QRandomGenerator>
+#include <QTest>
+
+using namespace ckpt;
+using namespace ckpt::test;
+
+namespace {
+
+constexpr auto samples = std::to_array<const char*>({
+    "containers/array.npy",
+    "containers/keras3.keras",
+    "containers/model.jld",
+    "containers/objects.npy",
+    "containers/variety.h5",
+    "julia/adam_iddict_tied.bson",
+    "julia/adam_iddict_tied.jld2",
+    "julia/compressed_shuffle_deflate.jld2",
+    "julia/variety.bson",
+    "julia/variety.jld2",
+    "python/base.safetensors",
+    "python/base_compressed.npz",
+    "python/base_fortran_bigendian.npz",
+    "python/base_keras_chunked_gzip.h5",
+    "python/base_sharded.safetensors.index.json",
+    "python/mxnet_1.9_adam_gpu2.states",
+    "python/mxnet_v2_gpu2.params",
+    "python/torch_legacy_cuda2.pt",
+    "python/torch_sparse_and_quantized.pt",
+    "python/torch_tied_and_views.pt",
+    "python/torch_training_state_cuda2.pt",
+});
+
+/// Several times the patience that we have with a worker, which a flip may well hang.
+constexpr int slowestMilliseconds = 60'000;
+
+/// A longer or another run: CKPT_DAMAGE_ROUNDS=1000 CKPT_DAMAGE_SEED=2
+int setting(const char* name, int usual)
+{
+    return qEnvironmentVariableIsSet(name) ? qEnvironmentVariableIntValue(name) : usual;
+}
+
+/// Anywhere, but more often near the ends, where formats keep their structure.
+std::size_t pickOffset(QRandomGenerator& random, std::size_t size)
+{
+    const int where = random.bounded(4);
+    const std::size_t offset = random.bounded(quint64{where < 2 ? std::min<std::size_t>(size, 1000) : size});
+    return where == 0 ? size - 1 - offset : offset;
+}
+
+/// Without its path, which salvage may have lost.
+std::string contentOf(const Checkpoint& file, TensorId id)
+{
+    const Tensor& tensor = file.tensor(id);
+    const SharedBytes values = TensorReader(file, id).asBytes();
+    return std::string(tensor.dtypeName()) + " " + shapeText(tensor.shape()) + " " +
+           std::string(asText(values->read({0, values->size()})));
+}
+
+/// The sample under its own name, beside the shards that an index needs.
+struct Workbench : Scratch {
+    Workbench()
+    {
+        copyFixture("python/base_sharded-00001-of-00002.safetensors");
+        copyFixture("python/base_sharded-00002-of-00002.safetensors");
+    }
+
+    SharedCheckpoint open(ByteSpan bytes) const
+    {
+        return openCheckpoint(write(fileNameOf(QTest::currentDataTag()), bytes));
+    }
+};
+
+/// The tensors of a sound file.
+class Originals {
+public:
+    explicit Originals(const Checkpoint& file)
+    {
+        for (const NodeId id : file.nodeIds()) {
+            if (file.node(id).kind == NodeKind::Tensor && file.tensor(file.tensorAt(id)).status == TensorStatus::Ok)
+                m_contents.insert(m_byPath[file.pathOf(id)] = contentOf(file, file.tensorAt(id)));
+        }
+    }
+
+    /// Under a name that the original has, it must be that tensor; under any other, one of them.
+    bool has(const std::string& path, const std::string& content) const
+    {
+        const auto named = m_byPath.find(path);
+        return named == m_byPath.end() ? m_contents.contains(content) : named->second == content;
+    }
+
+private:
+    std::map<std::string, std::string> m_byPath;
+    std::set<std::string> m_contents;
+};
+
+void addSamples()
+{
+    QTest::addColumn<int>("rounds");
+    for (const char* name : samples)
+        QTest::newRow(name) << setting("CKPT_DAMAGE_ROUNDS", 25);
+}
+
+} // namespace
+
+class TestDamage : public QObject {
+    Q_OBJECT
+
+private slots:
+    void hasASampleOfEveryFormat()
+    {
+        std::set<const Format*> covered;
+        for (const char* name : samples)
+            covered.insert(formatOf(*openFixture(name)));
+        for (const Format* format : allFormats())
+            QVERIFY2(covered.contains(format) || !format->recognises, std::string(format->name).c_str());
+    }
+
+    void aCutFileIsCorruptAndKeepsOnlyTrueValues_data() { addSamples(); }
+
+    void aCutFileIsCorruptAndKeepsOnlyTrueValues()
+    {
+        QFETCH(int, rounds);
+        const Workbench bench;
+        const Bytes whole = readFile(fixture(QTest::currentDataTag()));
+        const Originals originals(*bench.open(whole));
+        const std::size_t needed = whole.size() - (asText(whole).ends_with("}\n") ? 1 : 0);
+        QRandomGenerator random(setting("CKPT_DAMAGE_SEED", 1));
+        for (int round = 0; round < rounds; ++round) {
+            const std::size_t size = round == 0 ? needed - 1 : pickOffset(random, needed);
+            const std::string cut = "cut to " + counted(size, "byte") + ": ";
+            const SharedCheckpoint file = bench.open(ByteSpan(whole).first(size));
+            const ScanResults results = scanAll(*file);
+            const Diagnosis diagnosis = diagnose(*file, results);
+            QVERIFY2(diagnosis.verdict == Verdict::Corrupt, (cut + diagnosis.headline).c_str());
+            for (const TensorId id : file->tensorIds()) {
+                const TensorResult* result = results.find(id);
+                if (file->tensor(id).status == TensorStatus::Ok && result && !result->fault)
+                    QVERIFY2(originals.has(file->pathOf(id), contentOf(*file, id)), (cut + file->pathOf(id)).c_str());
+            }
+            exercise(*file);
+        }
+    }
+
+    void aFlippedFileEndsInAVerdict_data() { addSamples(); }
+
+    void aFlippedFileEndsInAVerdict()
+    {
+        QFETCH(int, rounds);
+        const Workbench bench;
+        QRandomGenerator random(setting("CKPT_DAMAGE_SEED", 1));
+        for (int round = 0; round < rounds; ++round) {
+            Bytes bytes = readFile(fixture(QTest::currentDataTag()));
+            std::string flips = "flipped:";
+            for (int count = random.bounded(1, 5); count > 0; --count) {
+                const std::size_t offset = pickOffset(random, bytes.size());
+                const int mask = random.bounded(2) == 0 ? 0xFF : 1 << random.bounded(8);
+                bytes[offset] ^= static_cast<std::byte>(mask);
+                flips += " " + std::to_string(offset) + "^" + std::to_string(mask);
+            }
+            QElapsedTimer timer;
+            timer.start();
+            try {
+                exercise(*bench.open(bytes));
+            } catch (const std::exception& error) {
+                QFAIL((flips + ": " + error.what()).c_str());
+            }
+            QVERIFY2(timer.elapsed() < slowestMilliseconds, flips.c_str());
+        }
+    }
+};
+
+QTEST_APPLESS_MAIN(TestDamage)
+#include "tst_damage.moc"
