@@ -2,3 +2,7 @@
 set(CMAKE_AUTOMOC ON)
 
 add_subdirectory(common)
+add_subdirectory(export)
+add_subdirectory(file)
+add_subdirectory(findings)
+add_subdirectory(tree)

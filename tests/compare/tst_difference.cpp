@@ -212,7 +212,8 @@ private slots:
             const Sample a = randomSample(randomDType(), count, isTame, random);
             Sample b = randomSample(random.bounded(2) ? a.dtype : randomDType(), count, isTame, random);
             if (a.dtype == b.dtype)
-                std::copy_n(a.elements.begin(), random.generate64() % (count + 1) * sizeOf(a.dtype), b.elements.begin());
+                std::copy_n(a.elements.begin(), random.generate64() % (count + 1) * sizeOf(a.dtype),
+                            b.elements.begin());
             const Tolerance tolerance = random.bounded(2) ? Tolerance() : Tolerance{0.1237, 0.3171};
 
             const Difference expected = plainDifference(a, b, count, tolerance);

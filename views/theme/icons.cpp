@@ -134,6 +134,19 @@ void paintBadge(QPainter& painter, const QRectF& area, Tone tone)
     painter.restore();
 }
 
+void paintLogo(QPainter& painter, const QRectF& area, QIcon::Mode /*mode*/)
+{
+    painter.save();
+    enterGrid(painter, area);
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(QColor(0x2563D4));
+    painter.drawRoundedRect(QRectF(0.5, 0.5, 15, 15), 3.5, 3.5);
+    painter.strokePath(pathOf({{{4, 12}, {4, 10}}, {{6.67, 12}, {6.67, 4}}, {{9.33, 12}, {9.33, 6.5}}}),
+                       roundPen(Qt::white, 1.7));
+    painter.strokePath(pathOf({{{12, 12}, {12, 10.5}}}), roundPen(0xFFC857, 1.7));
+    painter.restore();
+}
+
 class PaintedIcon : public QIconEngine {
 public:
     using Painting = std::function<void(QPainter&, const QRectF&, QIcon::Mode)>;
@@ -168,6 +181,11 @@ void paintGlyph(QPainter& painter, const QRectF& area, Glyph glyph, const QColor
     enterGrid(painter, area);
     painter.strokePath(pathOf(glyph), roundPen(color, 1.25));
     painter.restore();
+}
+
+QIcon applicationIcon()
+{
+    return QIcon(new PaintedIcon(paintLogo));
 }
 
 QIcon iconOf(Glyph glyph)

@@ -34,6 +34,9 @@ QIcon iconOf(Glyph glyph);
 /// A badge whose shape tells the tone as well as its colour does.
 QIcon iconOf(Tone tone);
 
+/// The same drawing as resources/checkpoint-browser.svg, which Qt could only read with one more plug-in.
+QIcon applicationIcon();
+
 /// Strokes a glyph in any colour, centred in `area`.
 void paintGlyph(QPainter& painter, const QRectF& area, Glyph glyph, const QColor& color);
 

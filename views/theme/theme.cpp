@@ -1,10 +1,10 @@
 #include "views/theme/theme.h"
 
 #include "views/theme/colors.h"
+#include "views/theme/flat_style.h"
 
 #include <QApplication>
 #include <QFontDatabase>
-#include <QStyleFactory>
 #include <QToolTip>
 
 namespace ckpt {
@@ -66,10 +66,18 @@ QFont scaledFont(double factor, QFont::Weight weight, QFont font = QApplication:
 void applyTheme(ColorScheme scheme)
 {
     const bool wantsDark = (systemIsDark() && scheme == ColorScheme::System) || scheme == ColorScheme::Dark;
-    QApplication::setStyle(QStringLiteral("Fusion"));
+    if (!qobject_cast<FlatStyle*>(QApplication::style()))
+        QApplication::setStyle(new FlatStyle);
     const QPalette palette = paletteOf(wantsDark ? dark : light);
     QApplication::setPalette(palette);
     QToolTip::setPalette(palette);
+
+    // Behind a selected row, a wash lets badges and quiet text keep their colours.
+    QPalette rows = palette;
+    rows.setColor(QPalette::Highlight, selectionColor(palette));
+    rows.setColor(QPalette::HighlightedText, palette.color(QPalette::Text));
+    for (const char* widgetClass : {"QAbstractItemView", "QMenu"})
+        QApplication::setPalette(rows, widgetClass);
 }
 
 QFont titleFont()

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <QAction>
+
+namespace ckpt {
+
+/// Everything that the window can be asked to do, with its words and its shortcut. Menus, buttons and banners share
+/// these; each has its member's name as its object name.
+class Actions : public QObject {
+    Q_OBJECT
+
+public:
+    explicit Actions(QObject* parent = nullptr);
+
+    QAction* open;
+    QAction* compare;
+    QAction* closeTab;
+    QAction* nextTab;
+    QAction* previousTab;
+    QAction* quit;
+    QAction* about;
+
+    // For the file in the current tab.
+    QAction* reload;
+    QAction* cancelScan;
+    QAction* resumeScan;
+    QAction* showRemedy;
+    QAction* goToNonFinite;
+    QAction* exportToCpu;
+    QAction* exportWithOptions;
+    QAction* exportSurvivors;
+    QAction* fillFromDonor;
+    QAction* cancelExport;
+    QAction* filter;
+    QAction* expandAll;
+    QAction* collapseAll;
+    QAction* showFindings;
+    QAction* showByteMap;
+
+    // For its selected row.
+    QAction* copyPath;
+    QAction* copyExpression;
+    QAction* copyStatistics;
+    QAction* exportSelection;
+    QAction* exportTensor;
+
+private:
+    QAction* make(const char* name, const QString& text, const QKeySequence& shortcut = {}, const QString& tip = {});
+};
+
+} // namespace ckpt

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "views/dialogs/export_dialog.h"
+#include "views/parts/banner.h"
+
+namespace ckpt {
+
+/// The exports of one open file, from the first click to the last word. It shows how the latest one is going, and is
+/// hidden until there is one.
+class ExportFlow : public Banner {
+    Q_OBJECT
+
+public:
+    explicit ExportFlow(const OpenFile& file, QWidget* parent = nullptr);
+
+    /// Goes ahead without a question where it can. If values are lost or nothing would move, it opens the dialog.
+    void exportToCpu(ExportSetup fallback);
+
+    void openDialog(ExportSetup setup);
+    void exportTensor(NodeId node);
+
+    bool isRunning() const { return m_task.isRunning(); }
+    void cancel();
+
+signals:
+    void runningChanged();
+    void openRequested(const std::string& path);
+
+private:
+    QAction* makeAction(const char* name, const QString& text);
+    void start(SharedCheckpoint source, ExportRequest request);
+    void askToReplace();
+    void conclude(Tone tone, const QString& headline, const QString& detail, const QList<QAction*>& actions);
+
+    const OpenFile& m_file;
+    ExportTask m_task;
+    ExportSetup m_setup;
+    SharedCheckpoint m_source; ///< The file may be reloaded while a question is open.
+    ExportRequest m_request;
+    QAction* m_cancel;
+    QAction* m_open;
+    QAction* m_copyPath;
+    QAction* m_options;
+    QAction* m_dismiss;
+};
+
+} // namespace ckpt

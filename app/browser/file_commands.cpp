@@ -1,0 +1,191 @@
+#include "app/browser/file_commands.h"
+
+#include "app/browser/actions.h"
+#include "app/browser/verdict_banner.h"
+#include "app/browser/workspace.h"
+#include "model/items/common/display_text.h"
+#include "model/items/tree/row_text.h"
+
+#include <QClipboard>
+#include <QGuiApplication>
+
+namespace ckpt {
+namespace {
+
+bool always(FilePage& /*page*/)
+{
+    return true;
+}
+
+bool canExport(FilePage& page)
+{
+    return page.file().isReadable() && page.showsTree() && !page.exports().isRunning();
+}
+
+bool canRepair(FilePage& page)
+{
+    const Verdict verdict = page.document().diagnosis().verdict;
+    return canExport(page) && (verdict == Verdict::Corrupt || verdict == Verdict::PointerOnly);
+}
+
+bool hasRow(FilePage& page)
+{
+    return page.showsTree() && page.tree().view().selectedRow();
+}
+
+/// Only while `hasRow`.
+struct Selection {
+    explicit Selection(FilePage& page)
+        : outline(*page.parameters().outline()),
+          id(*page.tree().view().selectedRow()),
+          row(outline.row(id)),
+          tensor(outline.tensorAt(id))
+    {
+    }
+
+    QString expression() const { return row.isFold() ? QString() : expressionFor(outline.checkpoint(), row.node); }
+
+    const Outline& outline;
+    RowId id;
+    const OutlineRow& row;
+    std::optional<TensorId> tensor;
+};
+
+void copy(const QString& text)
+{
+    QGuiApplication::clipboard()->setText(text);
+}
+
+} // namespace
+
+FileCommands::FileCommands(const Actions& actions, Workspace& workspace, QObject* parent)
+    : QObject(parent), m_actions(actions), m_workspace(workspace)
+{
+    bindReading();
+    bindViews();
+    bindExports();
+    bindRow();
+    connect(&workspace, &Workspace::fileAdded, this, &FileCommands::addContextMenu);
+    connect(&workspace, &Workspace::currentPageChanged, this, &FileCommands::update);
+    update();
+}
+
+void FileCommands::bind(QAction* action, Condition applies, Command run)
+{
+    connect(action, &QAction::triggered, this, [this, applies, run = std::move(run)] {
+        if (FilePage* page = m_workspace.currentFile(); page && applies(*page))
+            run(*page);
+    });
+    m_conditions.emplace_back(action, std::move(applies));
+}
+
+void FileCommands::update()
+{
+    FilePage* page = m_workspace.currentFile();
+    for (const auto& [action, applies] : m_conditions)
+        action->setEnabled(page && applies(*page));
+    m_actions.showFindings->setChecked(page && page->showsFindings());
+    m_actions.showByteMap->setChecked(page && page->showsByteMap());
+    if (const Finding* finding = page ? findingWithSnippet(page->document().diagnosis()) : nullptr)
+        m_actions.showRemedy->setText(snippetTitle(*finding, *page->document().checkpoint()));
+}
+
+void FileCommands::bindReading()
+{
+    const auto isIn = [](Document::State state) {
+        return [state](FilePage& page) { return page.document().state() == state; };
+    };
+    bind(m_actions.reload, always, [](FilePage& page) { page.document().reload(); });
+    bind(m_actions.cancelScan, isIn(Document::State::Scanning), [](FilePage& page) { page.document().cancelScan(); });
+    bind(m_actions.resumeScan, isIn(Document::State::Stopped), [](FilePage& page) { page.document().resumeScan(); });
+    bind(
+        m_actions.showRemedy, [](FilePage& page) { return findingWithSnippet(page.document().diagnosis()) != nullptr; },
+        [](FilePage& page) {
+            showSnippetOf(*findingWithSnippet(page.document().diagnosis()), *page.document().checkpoint(), &page);
+        });
+    bind(
+        m_actions.goToNonFinite,
+        [](FilePage& page) {
+            return page.file().isReadable() && page.showsTree() && firstNonFinite(page.document().diagnosis());
+        },
+        &FilePage::goToFirstNonFinite);
+}
+
+void FileCommands::bindViews()
+{
+    bind(m_actions.filter, &FilePage::showsTree, [](FilePage& page) { page.tree().focusFilter(); });
+    bind(m_actions.expandAll, &FilePage::showsTree, [](FilePage& page) { page.tree().view().expandGroups(); });
+    bind(m_actions.collapseAll, &FilePage::showsTree, [](FilePage& page) { page.tree().view().collapseAll(); });
+    bind(m_actions.showFindings, always, [](FilePage& page) { page.setFindingsShown(!page.showsFindings()); });
+    bind(m_actions.showByteMap, always, [](FilePage& page) { page.setByteMapShown(!page.showsByteMap()); });
+}
+
+ExportSetup FileCommands::setupFor(FilePage& page) const
+{
+    ExportSetup setup = {.donor = page.suggestedDonor(), .otherFiles = m_workspace.filePaths()};
+    std::erase(setup.otherFiles, page.document().path());
+    return setup;
+}
+
+void FileCommands::bindExports()
+{
+    const auto openDialogWith = [this](bool ExportSetup::* choice) {
+        return [this, choice](FilePage& page) {
+            ExportSetup setup = setupFor(page);
+            setup.*choice = true;
+            page.exports().openDialog(std::move(setup));
+        };
+    };
+    bind(m_actions.exportToCpu, canExport, [this](FilePage& page) { page.exports().exportToCpu(setupFor(page)); });
+    bind(m_actions.exportWithOptions, canExport, [this](FilePage& page) { page.exports().openDialog(setupFor(page)); });
+    bind(m_actions.exportSurvivors, canRepair, openDialogWith(&ExportSetup::dropsLost));
+    bind(m_actions.fillFromDonor, canRepair, openDialogWith(&ExportSetup::fills));
+    bind(
+        m_actions.cancelExport, [](FilePage& page) { return page.exports().isRunning(); },
+        [](FilePage& page) { page.exports().cancel(); });
+
+    const auto canExportRow = [](FilePage& page) {
+        return canExport(page) && hasRow(page) && (Selection(page).tensor || Selection(page).row.totals.tensors > 0);
+    };
+    bind(m_actions.exportSelection, canExportRow, [this](FilePage& page) {
+        const Selection selection(page);
+        const Node& node = selection.outline.checkpoint().node(selection.row.node);
+        ExportSetup setup = setupFor(page);
+        setup.subtree = selection.row.isFold() ? node.parent : selection.row.node;
+        setup.onlyPrefix = node.name.text.substr(0, selection.row.foldLength);
+        setup.partPath = selection.outline.pathOf(selection.id);
+        page.exports().openDialog(std::move(setup));
+    });
+
+    const auto canExportTensor = [](FilePage& page) {
+        const std::optional<TensorId> tensor = canExport(page) && hasRow(page) ? Selection(page).tensor : std::nullopt;
+        return tensor && page.document().results().statusOf(*page.document().checkpoint(), *tensor) == TensorStatus::Ok;
+    };
+    bind(m_actions.exportTensor, canExportTensor,
+         [](FilePage& page) { page.exports().exportTensor(Selection(page).row.node); });
+}
+
+void FileCommands::bindRow()
+{
+    bind(m_actions.copyPath, hasRow,
+         [](FilePage& page) { copy(displayName(Selection(page).outline.pathOf(Selection(page).id))); });
+    bind(
+        m_actions.copyExpression,
+        [](FilePage& page) { return hasRow(page) && !Selection(page).expression().isEmpty(); },
+        [](FilePage& page) { copy(Selection(page).expression()); });
+    bind(m_actions.copyStatistics, hasRow, [](FilePage& page) {
+        copy(statisticsText(Selection(page).outline, page.document().results(), Selection(page).id));
+    });
+}
+
+void FileCommands::addContextMenu(FilePage* page)
+{
+    ParameterView& view = page->tree().view();
+    auto* separator = new QAction(&view);
+    separator->setSeparator(true);
+    view.addActions({m_actions.copyPath, m_actions.copyExpression, m_actions.copyStatistics, separator,
+                     m_actions.exportSelection, m_actions.exportTensor});
+    view.setContextMenuPolicy(Qt::ActionsContextMenu);
+}
+
+} // namespace ckpt

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <QMainWindow>
+
+namespace ckpt {
+
+class Actions;
+class FilePage;
+class Menus;
+class Samples;
+class Workspace;
+
+class MainWindow : public QMainWindow {
+    Q_OBJECT
+
+public:
+    explicit MainWindow(QWidget* parent = nullptr);
+    ~MainWindow() override;
+
+    Workspace& workspace() const { return *m_workspace; }
+
+protected:
+    void closeEvent(QCloseEvent* event) override;
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
+
+private:
+    void connectActions();
+    void connectSamples();
+    void followCurrentPage();
+    void remember(FilePage* page);
+    void showRecentFiles();
+    void askWhatToOpen();
+    void askWhatToCompare();
+    void showAbout();
+
+    Actions* m_actions;
+    Samples* m_samples;
+    Workspace* m_workspace;
+    Menus* m_menus;
+};
+
+} // namespace ckpt

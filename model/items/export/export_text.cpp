@@ -1,0 +1,102 @@
+#include "model/items/export/export_text.h"
+
+#include "model/items/common/display_text.h"
+
+#include <QCoreApplication>
+#include <QRegularExpression>
+
+#include <algorithm>
+
+namespace ckpt {
+namespace {
+
+struct ExportText {
+    Q_DECLARE_TR_FUNCTIONS(ExportText)
+};
+
+QString tensorCount(std::uint64_t count)
+{
+    return countedText(count, ExportText::tr("%1 tensor"), ExportText::tr("%1 tensors"));
+}
+
+QString withoutOptions(std::string_view message)
+{
+    static const QRegularExpression option(QStringLiteral(R"( \(--[a-z-]+( [A-Z]+)?\))"));
+    return toQString(message).remove(option);
+}
+
+template <typename Item, typename Describe>
+void addList(QStringList& lines, const QString& title, const std::vector<Item>& items, Describe describe)
+{
+    constexpr std::size_t longest = 500;
+    if (items.empty())
+        return;
+    lines << QString() << title.arg(tensorCount(items.size()));
+    for (const Item& item : std::span(items).first(std::min(items.size(), longest)))
+        lines << QStringLiteral("    ") + describe(item);
+    if (items.size() > longest)
+        lines << ExportText::tr("    and %1 more").arg(exactCountText(items.size() - longest));
+}
+
+} // namespace
+
+QString refusalText(const Error& error)
+{
+    return withoutOptions(error.what());
+}
+
+QString previewText(const ExportPreview& preview)
+{
+    QStringList lines = {
+        ExportText::tr("A %1 file of about %2.").arg(toQString(preview.formatName), sizeText(preview.size))};
+    for (const auto& [from, to] : preview.moves) {
+        const QString what = from.tensors > 0 ? tensorCount(from.tensors) : ExportText::tr("what names it");
+        lines << ExportText::tr("From %1 to %2: %3.")
+                     .arg(displayName(from.device.toString()), displayName(to.toString()), what);
+    }
+    for (const std::string& note : preview.notes)
+        lines << withoutOptions(note);
+    addList(lines, ExportText::tr("Given the donor's values, and not the lost ones (%1):"), preview.fills,
+            [](const ExportPreview::Fill& fill) {
+                return fill.path == fill.donorPath ? displayName(fill.path)
+                                                   : displayName(fill.path + "  ←  " + fill.donorPath);
+            });
+    addList(lines, ExportText::tr("Left out (%1):"), preview.dropped, displayName);
+    return lines.join(u'\n');
+}
+
+QString outcomeText(const ExportPreview& preview)
+{
+    QStringList sentences = {ExportText::tr("It was read back and compared with its source.")};
+    if (!preview.fills.empty())
+        sentences << ExportText::tr("Filled with the donor's values, not the lost ones: %1.")
+                         .arg(tensorCount(preview.fills.size()));
+    if (!preview.dropped.empty())
+        sentences << ExportText::tr("Left out: %1.").arg(tensorCount(preview.dropped.size()));
+    return sentences.join(u' ');
+}
+
+std::string targetForPart(const Checkpoint& checkpoint, std::string_view partPath)
+{
+    // The path comes from the file, and must not be able to name another folder.
+    constexpr std::size_t longest = 80;
+    static const QRegularExpression unsafe(QStringLiteral(R"([^\w-]+)"),
+                                           QRegularExpression::UseUnicodePropertiesOption);
+    const QString tag = toQString(partPath.substr(partPath.size() - std::min(partPath.size(), longest)))
+                            .replace(unsafe, QStringLiteral("."));
+
+    std::string target = checkpoint.files().empty() ? checkpoint.path() : checkpoint.files().back()->path();
+    return target.insert(target.size() - extensionOf(target).size(), pathFromQString(u'.' + tag));
+}
+
+std::string withExtension(const std::string& target, std::string_view extension, const Checkpoint& source)
+{
+    const std::string old = extensionOf(target);
+    const bool namesFormat =
+        old == extensionOf(source.path()) || std::ranges::any_of(readableFileTypes(), [&](const FileType& type) {
+            return std::ranges::find(type.extensions, old) != type.extensions.end();
+        });
+    return target.substr(0, target.size() - (namesFormat ? old.size() : 0)).append(extension);
+}
+
+} // namespace ckpt

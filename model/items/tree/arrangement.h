@@ -1,0 +1,55 @@
+#pragma once
+
+#include "model/items/tree/columns.h"
+#include "model/items/tree/troubles.h"
+
+namespace ckpt {
+
+struct TreeQuery {
+    /// Each word must be in a row's path, or be its dtype, device or status. Case is ignored, and a slash is a dot.
+    QString filter{};
+    std::optional<TreeColumn> sortColumn{}; ///< Without one, the outline's own order.
+    Qt::SortOrder order = Qt::AscendingOrder;
+};
+
+/// All that the rows of an outline show.
+struct TreeFacts {
+    const Outline& outline;
+    const ScanResults& results;
+    const Troubles& troubles;
+    const TensorMarks& marks;
+
+    const TensorMark* markOf(TensorId id) const;
+
+    /// The number behind a tensor's cell, if it has one yet.
+    std::optional<double> figure(TensorId id, TreeColumn column) const;
+};
+
+/// Which rows of an outline are shown, and in what order. Making one takes too long for the window's thread.
+class Arrangement {
+public:
+    Arrangement(const TreeFacts& facts, const TreeQuery& query, const std::stop_token& stop = {});
+
+    std::span<const RowId> children(RowId parent) const
+    {
+        const std::size_t index = indexOf(parent);
+        return std::span(m_children).subspan(m_starts[index], m_starts[index + 1] - m_starts[index]);
+    }
+
+    /// Among its siblings, or -1 where it is filtered out.
+    int positionOf(RowId id) const { return m_positions[indexOf(id)]; }
+
+    bool isFiltered() const { return m_isFiltered; }
+    std::uint64_t shownTensors() const { return m_shownTensors; }
+
+private:
+    void gatherChildren(const Outline& outline, const std::vector<bool>& shown);
+
+    std::vector<RowId> m_children; ///< Those of row 0, then those of row 1, and so on.
+    std::vector<std::uint32_t> m_starts;
+    std::vector<int> m_positions;
+    bool m_isFiltered = false;
+    std::uint64_t m_shownTensors = 0;
+};
+
+} // namespace ckpt

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "model/items/tree/arrangement.h"
+
+#include <QCoreApplication>
+#include <QList>
+
+namespace ckpt {
+
+struct Cell {
+    QString text{};
+    QString toolTip{}; ///< Plain text.
+    std::optional<Tone> badge{};
+    bool isQuiet = false;
+};
+
+/// Puts what is known about the rows of an outline into words.
+class Cells {
+    Q_DECLARE_TR_FUNCTIONS(Cells)
+
+public:
+    Cells(const TreeFacts& facts, const Diagnosis& diagnosis);
+
+    static Cell heading(TreeColumn column);
+
+    /// "54 tensors · 3.58 M parameters · 13.7 MiB", with the same in exact figures as its tooltip.
+    static Cell totals(const Totals& totals);
+
+    Cell at(RowId id, TreeColumn column) const;
+
+    /// Where the thing that a row names has its main name, if that is elsewhere.
+    std::optional<NodeId> originalOf(RowId id) const;
+
+    /// The heights of a tensor's small histogram.
+    QList<float> bars(TensorId id) const;
+
+private:
+    Cell tally(RowId id) const;
+    Cell description(RowId id) const;
+    Cell status(TensorId id) const;
+    Cell ofTensor(TensorId id, TreeColumn column) const;
+    Cell statistic(TensorId id, TreeColumn column) const;
+
+    TreeFacts m_facts;
+    const Checkpoint& m_checkpoint;
+    const Diagnosis& m_diagnosis;
+};
+
+} // namespace ckpt

@@ -1,0 +1,91 @@
+#pragma once
+
+#include "model/core/checkpoint.h"
+
+#include <stop_token>
+
+namespace ckpt {
+
+enum class RowId : std::uint32_t {};
+
+constexpr RowId rootRow{0};
+
+/// The distinct tensors at or below a row.
+struct Totals {
+    std::uint64_t tensors = 0;
+    std::uint64_t parameters = 0;
+    std::uint64_t bytes = 0;
+};
+
+struct OutlineRow {
+    std::string label{}; ///< A chain of groups with one child each is one row: "layers › 1".
+    RowId parent = rootRow;
+
+    /// The last node of the chain. For a fold, the first of the nodes in it.
+    NodeId node = rootNode;
+
+    /// A fold is a group that the file does not have: the keys that share a start such as "encoder.", of this length.
+    std::uint32_t foldLength = 0;
+
+    /// For one more name of a tensor: the nearest row that also holds the name before it.
+    std::optional<RowId> tiedWithin{};
+
+    Totals totals{};
+
+    bool isFold() const { return foldLength > 0; }
+};
+
+/// A checkpoint's tree as its author thinks of it. Each row comes before its children, which are in reading order.
+/// It is immutable, and so safe to share with jobs.
+class Outline {
+public:
+    explicit Outline(SharedCheckpoint checkpoint, const std::stop_token& stop = {});
+
+    const Checkpoint& checkpoint() const { return *m_checkpoint; }
+
+    IdRange<RowId> rowIds() const { return IdRange<RowId>(m_rows.size()); }
+    const OutlineRow& row(RowId id) const { return m_rows[indexOf(id)]; }
+    RowId rowOf(NodeId node) const { return m_rowOfNode[indexOf(node)]; }
+
+    /// A fold is a group.
+    NodeKind kindOf(RowId id) const;
+    NodeRole roleOf(RowId id) const;
+    std::optional<TensorId> tensorAt(RowId id) const;
+    std::string pathOf(RowId id) const;
+
+    /// For each row, the sum of `weigh(TensorId)` at and below it. Ties count once, and parts not at all.
+    template <typename Weigh>
+    std::vector<std::uint64_t> rollUp(Weigh weigh) const
+    {
+        std::vector<std::uint64_t> sums(m_rows.size());
+        for (std::size_t index = m_rows.size() - 1; index > 0; --index) {
+            const OutlineRow& each = m_rows[index];
+            if (const std::optional<TensorId> tensor = countedTensorAt(static_cast<RowId>(index))) {
+                const std::uint64_t weight = weigh(*tensor);
+                sums[index] += weight;
+                if (each.tiedWithin) // This may wrap around, until that row's children have been added.
+                    sums[indexOf(*each.tiedWithin)] -= weight;
+            }
+            sums[indexOf(each.parent)] += sums[index];
+        }
+        return sums;
+    }
+
+private:
+    struct Branch;
+
+    std::optional<TensorId> countedTensorAt(RowId id) const;
+    std::vector<Branch> branchesOf(std::span<const NodeId> nodes, std::size_t skipped, int depth) const;
+    std::vector<Branch> branchesBelow(const Branch& branch, int depth) const;
+    void addRows(RowId parent, Branch branch, int depth, const std::stop_token& stop);
+    void findTies();
+    void addUp();
+
+    SharedCheckpoint m_checkpoint;
+    std::vector<OutlineRow> m_rows;
+    std::vector<RowId> m_rowOfNode;
+};
+
+using SharedOutline = std::shared_ptr<const Outline>;
+
+} // namespace ckpt

@@ -1,0 +1,101 @@
+#include "views/dialogs/target_chooser.h"
+
+#include "model/items/common/display_text.h"
+#include "model/items/export/export_text.h"
+#include "views/parts/prompts.h"
+
+#include <QComboBox>
+#include <QDir>
+#include <QFormLayout>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPushButton>
+
+#include <algorithm>
+
+namespace ckpt {
+namespace {
+
+bool claims(const FileType& type, const std::string& path)
+{
+    return std::ranges::find(type.extensions, extensionOf(path)) != type.extensions.end();
+}
+
+} // namespace
+
+TargetChooser::TargetChooser(SharedCheckpoint source, QFormLayout& form, QWidget* parent)
+    : QObject(parent),
+      m_source(std::move(source)),
+      m_conversions(conversionFileTypes()),
+      m_format(new QComboBox),
+      m_name(new QLineEdit)
+{
+    // A .npy file holds one tensor, and has an action of its own.
+    std::erase_if(m_conversions, [this](const FileType& type) {
+        return claims(type, m_source->path()) || type.extensions.front() == ".npy";
+    });
+    m_format->setObjectName("format");
+    m_format->addItem(tr("%1, like the source").arg(toQString(m_source->format().name)));
+    for (const FileType& type : m_conversions)
+        m_format->addItem(tr("%1 (%2)").arg(toQString(type.name), toQString(type.extensions.front())));
+
+    m_name->setObjectName("target");
+    auto* browse = new QPushButton(tr("Browse…"));
+    browse->setAccessibleName(tr("Browse for the new file"));
+    browse->setAutoDefault(false);
+    auto* row = new QHBoxLayout;
+    row->addWidget(m_name, 1);
+    row->addWidget(browse);
+    auto* label = new QLabel(tr("Save &as"));
+    label->setBuddy(m_name);
+    form.addRow(tr("For&mat"), m_format);
+    form.addRow(label, row);
+
+    connect(m_format, &QComboBox::currentIndexChanged, this, &TargetChooser::applyFormat);
+    connect(m_name, &QLineEdit::textEdited, this, &TargetChooser::followName);
+    connect(m_name, &QLineEdit::textChanged, this, &TargetChooser::changed);
+    connect(browse, &QPushButton::clicked, this, [this, parent] {
+        askForTarget(parent, tr("Export as"), target(), [this](const std::string& path) {
+            m_name->setText(pathToQString(path));
+            followName();
+        });
+    });
+}
+
+std::string TargetChooser::target() const
+{
+    QString name = m_name->text();
+    if (name == pathToQString(m_suggestion))
+        return m_suggestion; // Its bytes need not survive the trip through a QString.
+    if (name.startsWith(u"~/"))
+        name.replace(0, 1, QDir::homePath());
+    const std::string path = pathFromQString(name);
+    return path.empty() || path.starts_with('/') ? path : joinPath(folderOf(m_source->path()), path);
+}
+
+void TargetChooser::suggest(const std::string& target)
+{
+    m_suggestion = target;
+    if (!m_isUsersName)
+        applyFormat();
+}
+
+void TargetChooser::applyFormat()
+{
+    const int index = m_format->currentIndex();
+    const std::string base = m_isUsersName ? target() : m_suggestion;
+    const std::string extension =
+        index > 0 ? std::string(m_conversions[index - 1].extensions.front()) : extensionOf(m_source->path());
+    m_name->setText(pathToQString(index == 0 && !m_isUsersName ? base : withExtension(base, extension, *m_source)));
+}
+
+void TargetChooser::followName()
+{
+    m_isUsersName = true;
+    const auto type =
+        std::ranges::find_if(m_conversions, [this](const FileType& each) { return claims(each, target()); });
+    const QSignalBlocker blocker(m_format);
+    m_format->setCurrentIndex(type == m_conversions.end() ? 0 : static_cast<int>(type - m_conversions.begin()) + 1);
+}
+
+} // namespace ckpt

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "model/export/survey.h"
+
+#include <QObject>
+
+class QComboBox;
+class QFormLayout;
+class QLineEdit;
+
+namespace ckpt {
+
+/// The format and the name of an export. The extension picks the format, so each of the two follows the other.
+class TargetChooser : public QObject {
+    Q_OBJECT
+
+public:
+    /// Adds its two rows to `form`.
+    TargetChooser(SharedCheckpoint source, QFormLayout& form, QWidget* parent);
+
+    /// A bare name is beside the source.
+    std::string target() const;
+
+    /// It has no effect once the user has chosen a name.
+    void suggest(const std::string& target);
+
+signals:
+    void changed();
+
+private:
+    void applyFormat();
+    void followName();
+
+    SharedCheckpoint m_source;
+    std::vector<FileType> m_conversions;
+    std::string m_suggestion;
+    bool m_isUsersName = false;
+    QComboBox* m_format;
+    QLineEdit* m_name;
+};
+
+} // namespace ckpt

@@ -1,0 +1,171 @@
+#include "views/findings/byte_map_view.h"
+
+#include "model/items/common/background_jobs.h"
+#include "model/items/common/display_text.h"
+#include "views/theme/colors.h"
+#include "views/theme/theme.h"
+
+#include <QHelpEvent>
+#include <QPainter>
+#include <QToolTip>
+
+namespace ckpt {
+namespace {
+
+constexpr int stripHeight = 20;
+
+QColor bandColor(const QPalette& palette, bool isOdd)
+{
+    return blend(palette.color(QPalette::Base), seriesColor(0, palette), isOdd ? 0.5 : 0.75);
+}
+
+void paintDamage(QPainter& painter, const QRect& area, bool isMissing, const QPalette& palette)
+{
+    const QColor color = toneColor(Tone::Bad, palette);
+    painter.fillRect(area, isMissing ? toneBackground(Tone::Bad, palette) : color);
+    if (isMissing)
+        painter.fillRect(area, QBrush(color, Qt::BDiagPattern));
+}
+
+} // namespace
+
+ByteMapView::ByteMapView(const OpenFile& file, QWidget* parent) : QWidget(parent), m_document(file.document())
+{
+    setAccessibleName(tr("Map of the file's bytes"));
+    setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
+    connect(&file, &OpenFile::opened, this, [this] {
+        m_mapping.cancel();
+        m_map.reset();
+        m_selected.reset();
+        update();
+    });
+    connect(&file, &OpenFile::diagnosed, this, &ByteMapView::refresh);
+}
+
+void ByteMapView::refresh()
+{
+    if (!isVisible() || !m_document.checkpoint())
+        return;
+    m_mapping =
+        backgroundJobs().start([checkpoint = m_document.checkpoint(), findings = m_document.diagnosis().findings](
+                                   const JobContext&) { return std::make_shared<const ByteMap>(checkpoint, findings); },
+                               [this](std::shared_ptr<const ByteMap> map) {
+                                   m_map = std::move(map);
+                                   update();
+                               },
+                               [this](const Error&) { hide(); });
+}
+
+void ByteMapView::setSelected(std::optional<TensorId> tensor)
+{
+    m_selected = tensor;
+    update();
+}
+
+QSize ByteMapView::sizeHint() const
+{
+    return {400, fontMetrics().height() + stripHeight + 3 * spacing::normal + spacing::tight};
+}
+
+QRect ByteMapView::strip() const
+{
+    return {spacing::page, height() - stripHeight - spacing::wide, std::max(width() - 2 * spacing::page, 1),
+            stripHeight};
+}
+
+QRect ByteMapView::areaOf(ByteMap::Stretch stretch) const
+{
+    constexpr int narrowest = 3; // One flipped byte must still show.
+    const QRect whole = strip();
+    const int left = std::min(qRound(stretch.begin * whole.width()), whole.width() - narrowest);
+    return {whole.left() + left, whole.top(), std::max(qRound(stretch.end * whole.width()) - left, narrowest),
+            stripHeight};
+}
+
+ByteMap::Stretch ByteMapView::stretchAt(int x) const
+{
+    const double pixel = 1.0 / strip().width();
+    return {(x - strip().left()) * pixel, (x - strip().left() + 1) * pixel};
+}
+
+QString ByteMapView::describe(int x) const
+{
+    QStringList lines;
+    if (const ByteMap::Band* band = m_map->bandIn(stretchAt(x))) {
+        const Checkpoint& checkpoint = *m_map->checkpoint();
+        lines
+            << displayName(checkpoint.pathOf(band->tensor))
+            << tr("%1 from byte %2").arg(sizeText(band->extent.range.size), exactCountText(band->extent.range.offset));
+        if (checkpoint.files().size() > 1)
+            lines << tr("in %1").arg(displayFileName(checkpoint.file(band->extent.file).path()));
+    }
+    if (const ByteMap::Damage* damage = m_map->damageIn({stretchAt(x - 2).begin, stretchAt(x + 2).end}))
+        lines << toQString(damage->message);
+    return lines.isEmpty() ? tr("Names, headers and other structure") : lines.join(u'\n');
+}
+
+bool ByteMapView::event(QEvent* event)
+{
+    if (event->type() != QEvent::ToolTip)
+        return QWidget::event(event);
+    const auto* help = static_cast<QHelpEvent*>(event);
+    const bool isOnMap = m_map && strip().contains(help->pos());
+    QToolTip::showText(help->globalPos(), isOnMap ? plainToolTip(describe(help->x())) : QString(), this);
+    return true;
+}
+
+void ByteMapView::showEvent(QShowEvent* /*event*/)
+{
+    refresh();
+}
+
+void ByteMapView::mousePressEvent(QMouseEvent* event)
+{
+    const ByteMap::Band* band = m_map ? m_map->bandIn(stretchAt(event->pos().x())) : nullptr;
+    if (band && strip().contains(event->pos()))
+        emit placeChosen(m_map->checkpoint()->tensor(band->tensor).mainName);
+}
+
+void ByteMapView::paintEvent(QPaintEvent* /*event*/)
+{
+    QPainter painter(this);
+    const QRect whole = strip();
+    painter.fillRect(rect(), palette().base());
+    painter.fillRect(0, 0, width(), 1, borderColor(palette()));
+    painter.fillRect(whole, borderColor(palette()));
+    paintLegend(painter);
+    if (!m_map)
+        return;
+
+    // By pixel and not by band, so that the cost does not grow with the number of tensors.
+    for (int x = whole.left(); x <= whole.right(); ++x) {
+        if (const ByteMap::Band* band = m_map->bandIn(stretchAt(x)))
+            painter.fillRect(x, whole.top(), 1, stripHeight,
+                             bandColor(palette(), (band - m_map->bands().data()) % 2 == 1));
+    }
+    for (const ByteMap::Damage& damage : m_map->damage())
+        paintDamage(painter, areaOf(damage), damage.isMissing, palette());
+    if (const std::optional<ByteMap::Stretch> selected = m_selected ? m_map->stretchOf(*m_selected) : std::nullopt)
+        painter.fillRect(areaOf(*selected).adjusted(0, stripHeight + 2, 0, 5), palette().text());
+}
+
+void ByteMapView::paintLegend(QPainter& painter) const
+{
+    QRect line(spacing::page, spacing::normal + 1, width() - 2 * spacing::page, fontMetrics().height());
+    painter.setPen(mutedColor(palette()));
+    painter.drawText(line, Qt::AlignVCenter, tr("The file, from its first byte to its last"));
+
+    const auto swatchFor = [&](const QString& word) {
+        QRect used;
+        painter.drawText(line, Qt::AlignRight | Qt::AlignVCenter, word, &used);
+        const QRect swatch(used.left() - 16, line.center().y() - 4, 10, 10);
+        line.setRight(swatch.left() - spacing::page);
+        return swatch;
+    };
+    paintDamage(painter, swatchFor(tr("missing")), true, palette());
+    paintDamage(painter, swatchFor(tr("damaged")), false, palette());
+    painter.fillRect(swatchFor(tr("structure")), borderColor(palette()));
+    painter.fillRect(swatchFor(tr("tensors")), bandColor(palette(), false));
+}
+
+} // namespace ckpt

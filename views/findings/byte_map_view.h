@@ -1,0 +1,48 @@
+#pragma once
+
+#include "model/items/file/open_file.h"
+#include "model/items/findings/byte_map.h"
+
+#include <QWidget>
+
+namespace ckpt {
+
+/// A strip that stands for the bytes of a file, with its tensors as bands and its damage marked.
+class ByteMapView : public QWidget {
+    Q_OBJECT
+
+public:
+    /// `file` must outlive the view. The map is made only while the view is shown.
+    explicit ByteMapView(const OpenFile& file, QWidget* parent = nullptr);
+
+    /// Null until it is ready.
+    const ByteMap* map() const { return m_map.get(); }
+
+    void setSelected(std::optional<TensorId> tensor);
+
+    QSize sizeHint() const override;
+
+signals:
+    void placeChosen(ckpt::NodeId node);
+
+protected:
+    bool event(QEvent* event) override;
+    void showEvent(QShowEvent* event) override;
+    void paintEvent(QPaintEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
+
+private:
+    void refresh();
+    QRect strip() const;
+    QRect areaOf(ByteMap::Stretch stretch) const;
+    ByteMap::Stretch stretchAt(int x) const;
+    QString describe(int x) const;
+    void paintLegend(QPainter& painter) const;
+
+    const Document& m_document;
+    std::shared_ptr<const ByteMap> m_map;
+    std::optional<TensorId> m_selected;
+    Job m_mapping;
+};
+
+} // namespace ckpt

@@ -1,0 +1,28 @@
+#include "views/parts/elided_label.h"
+
+#include "views/theme/colors.h"
+
+#include <QPainter>
+
+namespace ckpt {
+
+ElidedLabel::ElidedLabel(QWidget* parent) : QLabel(parent)
+{
+    setTextFormat(Qt::PlainText);
+}
+
+QSize ElidedLabel::minimumSizeHint() const
+{
+    return {0, fontMetrics().height()};
+}
+
+void ElidedLabel::paintEvent(QPaintEvent* /*event*/)
+{
+    QPainter painter(this);
+    painter.setPen(mutedColor(palette()));
+    const bool fits = fontMetrics().horizontalAdvance(text()) <= width();
+    painter.drawText(rect(), static_cast<int>(alignment()),
+                     fits ? text() : fontMetrics().elidedText(text(), Qt::ElideRight, width()));
+}
+
+} // namespace ckpt

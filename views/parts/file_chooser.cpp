@@ -1,0 +1,67 @@
+#include "views/parts/file_chooser.h"
+
+#include "model/io/paths.h"
+#include "model/items/common/display_text.h"
+#include "views/parts/prompts.h"
+#include "views/theme/theme.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QPushButton>
+
+namespace ckpt {
+
+FileChooser::FileChooser(const QString& purpose, std::vector<std::string> candidates, std::string folder,
+                         QWidget* parent)
+    : QWidget(parent), m_paths(std::move(candidates)), m_list(new QComboBox)
+{
+    m_list->setAccessibleName(purpose);
+    m_list->setPlaceholderText(tr("Choose a checkpoint"));
+    m_list->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    m_list->setMinimumContentsLength(36);
+    for (const std::string& path : m_paths)
+        addItem(path);
+    m_list->setCurrentIndex(-1);
+    connect(m_list, &QComboBox::currentIndexChanged, this, [this] {
+        m_list->setToolTip(m_list->currentData(Qt::ToolTipRole).toString());
+        emit pathChanged();
+    });
+
+    auto* browse = new QPushButton(tr("Browse…"));
+    browse->setAccessibleName(tr("Browse: %1").arg(purpose));
+    browse->setAutoDefault(false);
+    connect(browse, &QPushButton::clicked, this, [this, purpose, folder = std::move(folder)] {
+        askForCheckpoint(this, purpose, folder, [this](const std::string& chosen) { setPath(chosen); });
+    });
+
+    auto* row = new QHBoxLayout(this);
+    row->setContentsMargins({});
+    row->setSpacing(spacing::normal);
+    row->addWidget(m_list, 1);
+    row->addWidget(browse);
+    setFocusProxy(m_list);
+}
+
+void FileChooser::addItem(const std::string& path)
+{
+    // Checkpoints of different runs often have the same name, and differ by their folder.
+    m_list->addItem(tr("%1  (in %2)").arg(displayFileName(path), displayFileName(folderOf(path))));
+    m_list->setItemData(m_list->count() - 1, plainToolTip(displayName(path)), Qt::ToolTipRole);
+}
+
+std::string FileChooser::path() const
+{
+    return m_list->currentIndex() < 0 ? std::string() : m_paths[m_list->currentIndex()];
+}
+
+void FileChooser::setPath(const std::string& path)
+{
+    const auto place = std::ranges::find(m_paths, path) - m_paths.begin();
+    if (!path.empty() && place == std::ssize(m_paths)) {
+        m_paths.push_back(path);
+        addItem(path);
+    }
+    m_list->setCurrentIndex(path.empty() ? -1 : static_cast<int>(place));
+}
+
+} // namespace ckpt

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <QString>
+
+#include <functional>
+#include <string>
+
+class QWidget;
+
+/// Questions for the user. None runs a nested event loop: each returns at once, and calls back only on a yes, and only
+/// while `parent` lives.
+namespace ckpt {
+
+void inform(QWidget* parent, const QString& headline, const QString& detail);
+
+/// The answer that does no harm is the default.
+void confirm(QWidget* parent, const QString& question, const QString& detail, const QString& yes, const QString& no,
+             std::function<void()> confirmed);
+
+/// An empty `folder` is wherever the last dialog was.
+void askForCheckpoint(QWidget* parent, const QString& title, const std::string& folder,
+                      std::function<void(std::string)> chosen);
+void askForCheckpoints(QWidget* parent, const std::string& folder, std::function<void(std::string)> chosenEach);
+
+/// It does not ask about replacing a file, since the export will.
+void askForTarget(QWidget* parent, const QString& title, const std::string& suggestion,
+                  std::function<void(std::string)> chosen);
+
+/// Shows lines of code to copy, under the reason for them.
+void showSnippet(QWidget* parent, const QString& title, const QString& advice, const QString& code);
+
+} // namespace ckpt

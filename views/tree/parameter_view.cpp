@@ -1,0 +1,209 @@
+#include "views/tree/parameter_view.h"
+
+#include "views/theme/colors.h"
+#include "views/tree/parameter_delegate.h"
+#include "views/tree/parameter_header.h"
+
+#include <QHelpEvent>
+#include <QPainter>
+#include <QScrollBar>
+#include <QToolTip>
+
+namespace ckpt {
+namespace {
+
+/// A file opens on as many whole levels as fit in this many rows.
+constexpr int rowsAtFirst = 160;
+
+/// Each open group costs QTreeView a persistent index, to be made again after every sort.
+constexpr int rowsAtMost = 6000;
+
+QModelIndex wideCellOf(const QModelIndex& row)
+{
+    const QModelIndex cell = row.siblingAtColumn(static_cast<int>(TreeColumn::Type));
+    return cell.data(TreeRole::IsWide).toBool() ? cell : QModelIndex();
+}
+
+} // namespace
+
+ParameterView::ParameterView(ParameterModel& model, QWidget* parent)
+    : QTreeView(parent), m_model(model), m_header(new ParameterHeader)
+{
+    setAccessibleName(tr("Parameters"));
+    setFrameShape(QFrame::NoFrame);
+    setUniformRowHeights(true);
+    setAllColumnsShowFocus(true);
+    setIndentation(18);
+    setHorizontalScrollMode(ScrollPerPixel);
+    setItemDelegate(new ParameterDelegate(this));
+    setHeader(m_header);
+    setModel(&model);
+    setSortingEnabled(true);
+    m_header->restoreColumns();
+
+    connect(&model, &QAbstractItemModel::modelReset, this, &ParameterView::restore);
+    connect(&model, &ParameterModel::figuresChanged, this, [this] {
+        m_header->setColumnShown(TreeColumn::Verified, m_model.hasVerification());
+        viewport()->update();
+    });
+    connect(this, &QTreeView::expanded, this, [this](const QModelIndex& index) {
+        if (!m_model.isFiltered())
+            m_expanded.insert(ParameterModel::rowAt(index));
+    });
+    connect(this, &QTreeView::collapsed, this, [this](const QModelIndex& index) {
+        if (!m_model.isFiltered())
+            m_expanded.erase(ParameterModel::rowAt(index));
+    });
+    // A wide cell runs through every column to its right.
+    connect(m_header, &QHeaderView::sectionResized, viewport(), qOverload<>(&QWidget::update));
+
+    m_settling.setSingleShot(true);
+    m_settling.setInterval(30);
+    connect(&m_settling, &QTimer::timeout, this, &ParameterView::interestChanged);
+    connect(verticalScrollBar(), &QScrollBar::valueChanged, &m_settling, qOverload<>(&QTimer::start));
+    restore();
+}
+
+/// A reset leaves the layout pending, so opening groups here is cheap: the rows are laid out once, afterwards.
+void ParameterView::restore()
+{
+    m_header->setColumnShown(TreeColumn::Verified, m_model.hasVerification());
+    if (!m_model.outline() || m_outline.lock() != m_model.outline()) {
+        m_outline = m_model.outline();
+        m_expanded.clear();
+        m_selected.reset();
+        expandLevels();
+        emit selectedRowChanged();
+        return;
+    }
+    if (m_model.isFiltered()) {
+        expandGroups();
+    } else {
+        for (const RowId id : m_expanded)
+            expand(m_model.indexOfRow(id));
+    }
+    showSelected();
+}
+
+void ParameterView::expandLevels()
+{
+    QModelIndexList level = {QModelIndex()};
+    for (int rows = m_model.rowCount(); !level.isEmpty();) {
+        QModelIndexList groups;
+        for (const QModelIndex& parent : level) {
+            for (int row = 0; row < std::min(m_model.rowCount(parent), rowsAtFirst); ++row) {
+                const QModelIndex child = m_model.index(row, 0, parent);
+                if (m_model.hasChildren(child) &&
+                    m_model.outline()->row(ParameterModel::rowAt(child)).totals.tensors > 0)
+                    groups << child;
+            }
+        }
+        // A tree of a few closed rows would say nothing, so its next level opens whatever the size.
+        const bool isTooBare = rows < 6;
+        for (const QModelIndex& group : groups)
+            rows += m_model.rowCount(group);
+        if (rows > rowsAtFirst && !isTooBare)
+            return;
+        for (const QModelIndex& group : groups)
+            expand(group);
+        level = groups;
+    }
+}
+
+void ParameterView::expandGroups()
+{
+    scheduleDelayedItemsLayout();
+    int rowsLeft = rowsAtMost;
+    expandInOrder({}, rowsLeft);
+}
+
+void ParameterView::expandInOrder(const QModelIndex& parent, int& rowsLeft)
+{
+    for (int row = 0; row < m_model.rowCount(parent) && rowsLeft > 0; ++row) {
+        --rowsLeft;
+        if (const QModelIndex child = m_model.index(row, 0, parent); m_model.hasChildren(child)) {
+            expand(child);
+            expandInOrder(child, rowsLeft);
+        }
+    }
+}
+
+void ParameterView::selectRow(RowId id)
+{
+    if (std::exchange(m_selected, id) != id)
+        emit selectedRowChanged();
+    showSelected();
+    m_settling.start();
+}
+
+void ParameterView::showSelected()
+{
+    const QModelIndex index = m_selected ? m_model.indexOfRow(*m_selected) : QModelIndex();
+    if (!index.isValid())
+        return;
+    for (QModelIndex above = index.parent(); above.isValid(); above = above.parent())
+        expand(above);
+    setCurrentIndex(index);
+    scrollTo(index);
+}
+
+void ParameterView::currentChanged(const QModelIndex& current, const QModelIndex& previous)
+{
+    QTreeView::currentChanged(current, previous);
+    if (!current.isValid() || m_selected == ParameterModel::rowAt(current))
+        return;
+    m_selected = ParameterModel::rowAt(current);
+    emit selectedRowChanged();
+    m_settling.start();
+}
+
+void ParameterView::updateGeometries()
+{
+    QTreeView::updateGeometries();
+    m_settling.start();
+}
+
+std::vector<TensorId> ParameterView::tensorsOfInterest() const
+{
+    std::vector<TensorId> tensors;
+    const auto add = [&](RowId id) {
+        if (const std::optional<TensorId> tensor = m_model.outline()->tensorAt(id))
+            tensors.push_back(*tensor);
+    };
+    if (m_selected)
+        add(*m_selected);
+    for (QModelIndex row = indexAt({1, 1}).siblingAtColumn(0);
+         row.isValid() && visualRect(row).top() < viewport()->height(); row = indexBelow(row))
+        add(ParameterModel::rowAt(row));
+    return tensors;
+}
+
+void ParameterView::drawRow(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const
+{
+    QStyleOptionViewItem row = option;
+    row.rect.setLeft(0);
+    row.rect.setRight(viewport()->width());
+    if (m_selected == ParameterModel::rowAt(index))
+        painter->fillRect(row.rect, selectionColor(palette()));
+    QTreeView::drawRow(painter, option, index);
+
+    if (const QModelIndex cell = wideCellOf(index); cell.isValid()) {
+        row.rect.setLeft(m_header->leftOfFigures());
+        ParameterDelegate::paintText(*painter, row, cell);
+    }
+}
+
+bool ParameterView::viewportEvent(QEvent* event)
+{
+    if (event->type() != QEvent::ToolTip)
+        return QTreeView::viewportEvent(event);
+    const auto* help = static_cast<QHelpEvent*>(event);
+    const QModelIndex pointed = indexAt(help->pos());
+    const QModelIndex wide =
+        pointed.column() >= static_cast<int>(TreeColumn::Type) ? wideCellOf(pointed) : QModelIndex();
+    QToolTip::showText(help->globalPos(), (wide.isValid() ? wide : pointed).data(Qt::ToolTipRole).toString(),
+                       viewport(), visualRect(pointed));
+    return true;
+}
+
+} // namespace ckpt

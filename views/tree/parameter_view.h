@@ -1,0 +1,59 @@
+#pragma once
+
+#include "model/items/tree/parameter_model.h"
+
+#include <QTimer>
+#include <QTreeView>
+
+#include <set>
+
+namespace ckpt {
+
+class ParameterHeader;
+
+/// The parameter tree. What is selected and what is open survive filtering and sorting.
+class ParameterView : public QTreeView {
+    Q_OBJECT
+
+public:
+    explicit ParameterView(ParameterModel& model, QWidget* parent = nullptr);
+
+    ParameterHeader& columns() const { return *m_header; }
+
+    /// It may be one that the filter hides for now.
+    std::optional<RowId> selectedRow() const { return m_selected; }
+
+    /// Opens the groups above the row. One that is filtered out is shown as soon as it no longer is.
+    void selectRow(RowId id);
+
+    /// Opens as many groups as the view can take without a stall, from the top down.
+    void expandGroups();
+
+    /// The selected tensor, then those in sight.
+    std::vector<TensorId> tensorsOfInterest() const;
+
+signals:
+    void selectedRowChanged();
+    void interestChanged();
+
+protected:
+    void drawRow(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override;
+    void currentChanged(const QModelIndex& current, const QModelIndex& previous) override;
+    bool viewportEvent(QEvent* event) override;
+    void updateGeometries() override;
+
+private:
+    void restore();
+    void expandLevels();
+    void expandInOrder(const QModelIndex& parent, int& rowsLeft);
+    void showSelected();
+
+    ParameterModel& m_model;
+    ParameterHeader* m_header;
+    std::weak_ptr<const Outline> m_outline; ///< The one that the next two belong to.
+    std::optional<RowId> m_selected;
+    std::set<RowId> m_expanded; ///< In the unfiltered tree.
+    QTimer m_settling;
+};
+
+} // namespace ckpt
