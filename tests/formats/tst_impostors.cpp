@@ -102,6 +102,7 @@ private slots:
         row("zeros", QByteArray(5000, '\0'), "zero-filled", "nothing but zeros (5,000 bytes)");
         row("hole", QByteArray(8192, '\0') + "data", "zero-filled", "8,192 zero bytes");
         row("stub", "\x89HD", "truncated", "3 bytes");
+        row("BSON stub", "Sw", "truncated", "2 bytes");
         row("zip stub", "PK", "truncated", "2 bytes");
         row("lfs", fixtureBytes("python/model.pt"), "git-lfs-pointer", "26,173 bytes");
         row("it's lfs", fixtureBytes("python/model.pt").replace("\n", "\r\n"), "git-lfs-pointer", R"(='it'\''s lfs')");
@@ -180,6 +181,10 @@ private slots:
     void takesNoCutFileForAMangledOne()
     {
         QCOMPARE(problemCodes(readBytes(spanOf(randomSafetensors().chopped(60)))->findings()), Names{"truncated"});
+        const QByteArray tags = QByteArray("é").repeated(200'000);
+        const QByteArray wordy =
+            raw("\0\0\7\0\0\0\0\0") + R"({"w":{"data_offsets":[0,4]},"__metadata__":{"tags":)" + '"' + tags;
+        QVERIFY(problemCodes(readBytes(spanOf(wordy + "\"}}\xFF\xFE."))->findings()).at(0) != "text-mangled");
         for (const std::string set : {"julia", "python"}) {
             for (const std::string& name : listFolder(fixtureRoot() + "/" + set + "/files")) {
                 const QByteArray whole = fixtureBytes(set + "/" + name);

@@ -42,14 +42,16 @@ std::optional<Diagnosis> diagnoseZeros(const Input& input)
 /// A file that ends before any format could tell that it is its own.
 std::optional<Diagnosis> diagnoseStub(const Input& input)
 {
-    constexpr auto signatures = std::to_array(
-        {"PK\3\4"sv, "HDF5-based Julia Data Format, version 0.0.0"sv, "Julia data file (HDF5), version 0.0.0"sv});
+    constexpr auto signatures =
+        std::to_array({"PK\3\4"sv, "HDF5-based Julia Data Format, version 0.0.0"sv,
+                       "Julia data file (HDF5), version 0.0.0"sv, "Julia data file (HDF5), version 0.1.0"sv});
     constexpr std::uint64_t shortestCheckpoint = 24;
     const std::string_view head = input.head();
     const bool startsSignature =
         std::ranges::any_of(signatures, [&](std::string_view signature) { return signature.starts_with(head); });
     const bool isBinaryScrap = head.size() < shortestCheckpoint && (!isText(head) || validUtf8(head) != head);
-    if (!startsSignature && !isBinaryScrap)
+    const bool mayBeALength = head.size() < sizeof(std::uint32_t); // BSON and safetensors start with one.
+    if (!startsSignature && !isBinaryScrap && !mayBeALength)
         return std::nullopt;
     return Diagnosis{{.code = FindingCode::Truncated,
                       .message = fmt::format("The file was cut short: it ends after {}, before its header does.",

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 namespace ckpt::impostors {
 namespace {
@@ -114,10 +115,15 @@ bool lostZeros(std::string_view sample, Trace trace)
 /// Real numbers are never valid UTF-8 for long.
 bool wasRecoded(std::string_view sample)
 {
-    sample = sample.substr(0, 256 * kibibyte);
-    const auto high = std::ranges::count_if(sample, [](unsigned char byte) { return byte >= 0x80; });
-    const std::size_t slack = 6; // The sample may end inside a letter.
-    return high >= 32 && validUtf8(sample).size() <= sample.size() + slack;
+    // Each look ends after an ASCII byte, and so not inside a letter. The short one settles most files.
+    const auto isAscii = [](unsigned char byte) { return byte < 0x80; };
+    const auto isValid = [&](std::string_view text) {
+        while (!text.empty() && !isAscii(text.back()))
+            text.remove_suffix(1);
+        return validUtf8(text) == text;
+    };
+    return isValid(sample.substr(0, 64 * kibibyte)) && isValid(sample) &&
+           std::ranges::count_if(sample, std::not_fn(isAscii)) >= 32;
 }
 
 /// The low bytes of UTF-16 text, which is what Windows PowerShell makes of a program's output.
