@@ -73,6 +73,16 @@ def test_chunked_values_are_those_of_h5py(tmp_path, libver, filters):
         assert_same(exported[name], values.astype("<f4"))
 
 
+def test_the_newest_format_is_never_called_damaged(tmp_path):
+    with h5py.File(tmp_path / "latest.h5", "w", libver="latest") as file:
+        file["plain"] = np.ones(3)
+        file["mask"] = np.ones(3, bool)
+        file.create_dataset("packed", data=np.ones((50, 50)), compression="gzip")
+    report = cli.check(tmp_path / "latest.h5")
+    assert report["verdict"] in {"healthy", "unchecked"}
+    assert len(report["tensors"]) == 3
+
+
 def test_a_file_that_its_writer_holds_open_is_read(tmp_path):
     with h5py.File(tmp_path / "live.h5", "w") as file:
         file["weight"] = np.arange(4.0)

@@ -67,6 +67,7 @@ Catalog::Catalog(Location location, CheckpointBuilder& builder) : m_location(std
         throw Error(ErrorKind::Truncated,
                     "The file was cut short: it ends after " + counted(file.size(), "byte") + ", in its HDF5 header.");
     const Superblock superblock = Superblock::read(file, *offset);
+    m_checksumsHeaders = superblock.version >= 2;
     builder.addProperty("HDF5 superblock", "version " + std::to_string(superblock.version));
 
     // The archive around a member has said that it is cut, and knows by how much.
@@ -142,6 +143,11 @@ bool Catalog::canDecode(const Object& object)
 
 Finding Catalog::findingFor(const Error& error) const
 {
+    if (m_checksumsHeaders && error.what() == unknownVersion) // It passed its checksum, so it was meant that way.
+        return {.code = FindingCode::UnsupportedTensor,
+                .message = "These entries are in a newer HDF5 format than the installed HDF5 library reads.",
+                .remedy =
+                    "Save the file again without libver=\"latest\", or build Checkpoint Browser with a newer HDF5."};
     const bool isExplained =
         m_incomplete && (error.kind() == ErrorKind::Truncated || m_incomplete->code == FindingCode::NeverClosed);
     return isExplained ? *m_incomplete : Finding::from(error);

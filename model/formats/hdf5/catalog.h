@@ -76,6 +76,7 @@ private:
     std::uint64_t m_decodedCount = 0;
     std::uint64_t m_impliedElements = 0;
     int m_workersLost = 0;
+    bool m_checksumsHeaders = false;
     bool m_checksumsAllValues = true;
 };
 

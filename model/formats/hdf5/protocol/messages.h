@@ -65,6 +65,9 @@ struct Dataset {
     std::string obstacle{}; ///< The filter that we lack, or the file that holds the values.
 };
 
+/// The message of a failure that is damage in some files, and in others only a format newer than the library.
+constexpr std::string_view unknownVersion = "An HDF5 header has a version that the library does not know.";
+
 struct Failure {
     ErrorKind kind = ErrorKind::Malformed;
     std::string message{};

@@ -33,6 +33,8 @@ void throwLibraryError()
                     "The values fail their checksum: some bytes changed after they were saved.");
     if (cause.find("checksum") != std::string::npos)
         throw Error(ErrorKind::BadChecksum, "An HDF5 header fails its checksum.");
+    if (cause.starts_with("bad version number for"))
+        throw Error(ErrorKind::Malformed, std::string(unknownVersion));
     throw Error(ErrorKind::Malformed, "The HDF5 library found damage: " + cause + ".");
 }
 
