@@ -96,10 +96,10 @@ private:
         const Placement target = m_request.devices.targetOf(m_source.placementOf(tensor));
         const Placement placement = target.isDevice() ? target : Placement::cpu();
         const auto filled = m_decisions.donorTensors.find(tensor);
-        m_builder.addName(parent, nameOf(id),
-                          filled == m_decisions.donorTensors.end()
-                              ? m_builder.adoptTensor(m_source, tensor, placement)
-                              : m_builder.adoptTensor(*m_request.donor, filled->second, placement));
+        const TensorId copy = filled == m_decisions.donorTensors.end()
+                                  ? m_builder.adoptTensor(m_source, tensor, placement)
+                                  : m_builder.adoptTensor(*m_request.donor, filled->second, placement);
+        keepRole(id, m_builder.addName(parent, nameOf(id), copy));
     }
 
     /// A dictionary loses the key. Anywhere else the slot stays, so that positions hold.

@@ -10,5 +10,5 @@ add_layer(python_objects
         plain_values.cpp plain_values.h
         tree.cpp tree.h
     PUBLIC ckpt::format_contract ckpt::pickle
-    PRIVATE ckpt::numpy fmt::fmt
+    PRIVATE ckpt::compression ckpt::numpy fmt::fmt
 )

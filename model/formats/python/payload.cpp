@@ -68,19 +68,22 @@ Payloads::Payloads(SharedBytes source, std::optional<std::uint64_t> offset, std:
 const Payload& Payloads::of(const Object& object)
 {
     const Object& literal = literalOf(object);
-    if (const auto known = m_known.find(&literal); known != m_known.end())
-        return known->second;
     // Protocol 2 spells empty bytes as a call.
     const Object& maker = withoutByteArray(object).callee();
     if (!literal.exists() && !isBuiltin(maker, "bytes") && !isBuiltin(maker, "bytearray"))
         throw Error(ErrorKind::Malformed, "The values are missing from the pickle.");
 
+    const auto [known, isNew] = m_known.try_emplace(&literal);
+    if (!isNew && !known->second.bytes)
+        throw Error(ErrorKind::Malformed, "A string in the pickle is not encoded as it should be.");
+    if (!isNew)
+        return known->second;
     Payload payload = {literal.bytes(), m_offset ? literal.rangeIn(*m_source) : std::nullopt};
     if (payload.place)
         payload.place->offset += *m_offset;
     if (literal.is(Kind::Text))
         payload.bytes = transcoded(pickle::Transcoding::Utf8ToLatin1, payload.bytes, m_stop);
-    return m_known.emplace(&literal, std::move(payload)).first->second;
+    return known->second = std::move(payload);
 }
 
 } // namespace ckpt::python

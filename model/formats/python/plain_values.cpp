@@ -1,5 +1,6 @@
 #include "model/formats/python/plain_values.h"
 
+#include "model/codecs/compression/crc32.h"
 #include "model/core/limits.h"
 #include "model/core/text.h"
 #include "model/io/error.h"
@@ -15,13 +16,6 @@ namespace {
 constexpr std::uint64_t longestText = 16 * mebibyte;
 constexpr std::uint64_t bytesPerWeight = 64;
 constexpr std::uint64_t heaviest = std::uint64_t{1} << 48;
-
-Value bytesValue(const Object& literal)
-{
-    if (literal.byteCount() > Object::longestLoaded)
-        return Value::opaque("bytes, " + readableSize(literal.byteCount()));
-    return Value::opaque("b'" + printable(literal.text()) + "'");
-}
 
 Value textValue(const Object& literal)
 {
@@ -80,6 +74,7 @@ std::optional<Value> PlainValues::valueOf(const Object& object)
     const bool isSingle = object.items().empty() && !object.is(Kind::Call);
     if (weight == 0 || (weight > m_allowance && !isSingle))
         return std::nullopt;
+    m_context.graph.charge(isSingle ? weight / bytesPerWeight : 0);
     m_allowance -= isSingle ? 0 : weight;
     return convert(object);
 }
@@ -103,12 +98,12 @@ std::uint64_t PlainValues::weigh(const Object& object)
 std::uint64_t PlainValues::weighCall(const Object& call)
 {
     if (const std::optional<Value> value = libraryValue(call)) {
-        m_context.graph.charge(value->items.size());
+        m_context.graph.charge(value->footprint() / sizeof(Value));
         m_allowance += value->items.size();
         return 1 + value->footprint() / sizeof(Value);
     }
     if (literalOf(call).exists())
-        return 1;
+        return weigh(literalOf(call));
     const Instance instance = Instance::of(call);
     if (instance.isMapping || instance.state->exists() || call.keywords().exists() || !call.callee().is(Kind::Global) ||
         (call.contents() && !call.contents()->effects.empty()))
@@ -169,6 +164,19 @@ Value PlainValues::convert(const Object& object)
     case Kind::Call: return convertCall(object);
     default: return Value::none();
     }
+}
+
+Value PlainValues::bytesValue(const Object& literal)
+{
+    const std::uint64_t size = literal.byteCount();
+    if (size <= Object::longestLoaded)
+        return Value::opaque("b'" + printable(literal.text()) + "'");
+    m_undecodedBytes += size;
+    if (size > longestText)
+        return Value::opaque("bytes, " + readableSize(size));
+    // The checksum lets a comparison see that they differ.
+    return Value::opaque(
+        fmt::format("bytes, {}, CRC {:08x}", readableSize(size), crc32Of(literal.bytes()->read({0, size}))));
 }
 
 Value PlainValues::convertCall(const Object& call)

@@ -13,6 +13,9 @@ public:
     /// take far more room than the file does.
     std::optional<Value> valueOf(const Object& object);
 
+    /// The size of the long runs of bytes that were only described.
+    std::uint64_t undecodedBytes() const { return m_undecodedBytes; }
+
 private:
     /// Roughly the number of values that the object spells out to, or 0 if it is not plain.
     std::uint64_t weigh(const Object& object);
@@ -20,6 +23,7 @@ private:
     std::uint64_t weighAll(Graph::Objects objects);
     std::optional<Value> libraryValue(const Object& object);
     Value convert(const Object& object);
+    Value bytesValue(const Object& literal);
     Value convertCall(const Object& call);
     std::vector<Value> convertAll(Graph::Objects objects);
 
@@ -27,6 +31,7 @@ private:
     const Libraries& m_libraries;
     std::unordered_map<const Object*, std::uint64_t> m_weights;
     std::uint64_t m_allowance;
+    std::uint64_t m_undecodedBytes = 0;
     std::size_t m_depth = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "model/formats/python/tree.h"
 
 #include "model/core/limits.h"
+#include "model/core/text.h"
 #include "model/formats/python/plain_values.h"
 #include "model/io/error.h"
 
@@ -66,6 +67,11 @@ public:
         // Adding one can put off more.
         for (std::size_t next = 0; next < m_putOff.size();)
             addKeyedByObject(m_putOff[next++]);
+        if (m_tensors.empty() && m_plain.undecodedBytes() > 0)
+            m_builder.report({.code = FindingCode::UnsupportedTensor,
+                              .message = "The pickle holds no tensor that is known here, but " +
+                                         readableSize(m_plain.undecodedBytes()) +
+                                         " that only its own classes can decode."});
     }
 
 private:
@@ -104,8 +110,9 @@ private:
 
         // Attributes sit beside their tensor, because what is below a tensor counts as a part of it.
         Object& attributes = library.attributesOf(object);
-        const auto isCall = [](const Object::Entry& entry) { return entry.value->kind() >= Kind::Tuple; };
-        if (isNew && (attributes.is(Kind::Tuple) || std::ranges::any_of(attributes.entries(), isCall)))
+        m_context.graph.charge(isNew ? attributes.entries().size() : 0);
+        const auto isCompound = [](const Object::Entry& entry) { return entry.value->kind() >= Kind::Tuple; };
+        if (isNew && (attributes.is(Kind::Tuple) || std::ranges::any_of(attributes.entries(), isCompound)))
             add(parent, Segment::field(m_builder.draft().node(node).name.text + ".__dict__"), attributes);
         return node;
     }
@@ -252,8 +259,16 @@ private:
 
     void addModuleState(NodeId group, const Object& state)
     {
-        for (const std::string_view name : moduleRegisters)
-            addAttributes(group, state.get(name).entries());
+        // A buffer that is not persistent is a cache, which the state dict leaves out and load_state_dict refuses.
+        std::set<std::string_view> caches;
+        for (const Object* name : Instance::of(state.get("_non_persistent_buffers_set")).items) {
+            m_context.graph.charge(1);
+            caches.insert(name->text());
+        }
+        for (const std::string_view name : moduleRegisters) {
+            for (const Object::Entry& entry : state.get(name).entries())
+                addAttribute(group, entry, caches.contains(entry.key->text()) ? NodeRole::Metadata : NodeRole::Content);
+        }
         for (const Object::Entry& attribute : state.entries()) {
             if (std::ranges::count(moduleRegisters, attribute.key->text()) == 0 && !isUnusedPlumbing(attribute))
                 addAttribute(group, attribute);

@@ -274,7 +274,7 @@ private:
         Object& dictionary = m_graph.call("collections", "OrderedDict", {});
         TakenKeys taken;
         for (const NodeId id : m_content.subtree(module)) {
-            if (m_content.node(id).kind == NodeKind::Tensor && m_content.node(id).role != NodeRole::Part)
+            if (m_content.node(id).kind == NodeKind::Tensor && m_content.node(id).role == NodeRole::Content)
                 insert(dictionary, taken, Segment::key(m_content.flatNameOf(id, module)), id, flatName);
         }
         return dictionary;

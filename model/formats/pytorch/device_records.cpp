@@ -47,7 +47,7 @@ Object* withMovedTarget(Graph& graph, const Object& function, const Object& argu
 void relocateDataParallel(Graph& graph, const Object& state, const Relocate& relocate)
 {
     Object::Entry* ids = state.find("device_ids");
-    if (!ids || !state.get("_modules").find("module"))
+    if (!ids || state.get("_modules").entries().size() > 8 || !state.get("_modules").find("module"))
         return;
     const auto move = [&](const Object& id) {
         const std::optional<Placement> recorded = id.is(Kind::Integer) ? numbered("cuda", id) : std::nullopt;
@@ -103,14 +103,13 @@ std::optional<Placement> deviceIn(const Object& object)
     return numbered(object.argument(0).text(), object.argument(1));
 }
 
-bool relocateStorage(Graph& graph, Object& persistentId, const Relocate& relocate)
+void relocateStorage(Graph& graph, Object& persistentId, const Relocate& relocate)
 {
     const Object& fields = persistentId.id();
     const std::optional<Placement> target = targetOf(fields.item(StorageTicket::locationIndex), relocate);
     if (target)
         persistentId.become(
             graph.persistentId(graph.withItem(fields, StorageTicket::locationIndex, graph.word(locationOf(*target)))));
-    return target.has_value();
 }
 
 void relocateObject(python::Context& context, Object& object, const Relocate& relocate)

@@ -83,6 +83,19 @@ std::unordered_set<const Object*> findPlaceholders(Graph& graph)
     return placeholders;
 }
 
+Finding metaFinding()
+{
+    return {.code = FindingCode::PointerOnly,
+            .message = "These are meta tensors, which have a shape and a dtype but no values. The model was offloaded, "
+                       "or never given its weights, when it was saved.",
+            .remedy =
+                "Bring every weight onto a real device before saving, or fill the values from another checkpoint.",
+            .snippet = "# With Accelerate's offloading: accelerator.save_model(model, \"output\")\n"
+                       "state = model.state_dict()\n"
+                       "assert not any(tensor.is_meta for tensor in state.values())\n"
+                       "torch.save(state, \"model.pt\")"};
+}
+
 Finding placeholderFinding()
 {
     return {.code = FindingCode::PointerOnly,

@@ -11,5 +11,6 @@ namespace ckpt::pytorch {
 std::unordered_set<const Object*> findPlaceholders(Graph& graph);
 
 Finding placeholderFinding();
+Finding metaFinding();
 
 } // namespace ckpt::pytorch

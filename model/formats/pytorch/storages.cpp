@@ -49,7 +49,7 @@ StorageTicket StorageTicket::of(const Object& persistentId)
         throw Error(ErrorKind::Malformed, "A tensor's storage is not described as it should be.");
 
     StorageTicket ticket = {.key = key.integer() ? std::to_string(*key.integer()) : std::string(key.text()),
-                            .className = fields.item(1).name(),
+                            .className = std::string(fields.item(1).name()),
                             .placement = *placement};
     const auto* known = std::ranges::find(storageClasses, ticket.className, &StorageClass::name);
     if (known != storageClasses.end())

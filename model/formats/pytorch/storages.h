@@ -13,7 +13,7 @@ using python::Object;
 struct StorageTicket {
     std::string key;
     DType dtype = DType::Unknown; ///< Bytes, for an untyped storage.
-    std::string_view className;
+    std::string className;
     Placement placement;
     std::uint64_t size = 0;       ///< In bytes.
     std::uint64_t viewOffset = 0; ///< Before PyTorch 0.4, a storage could be a part of another.

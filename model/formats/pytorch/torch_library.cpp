@@ -1,7 +1,6 @@
 #include "model/formats/pytorch/torch_library.h"
 
 #include "model/formats/pytorch/device_records.h"
-#include "model/formats/pytorch/legacy_file.h"
 #include "model/formats/pytorch/placeholders.h"
 #include "model/io/checked.h"
 
@@ -25,19 +24,6 @@ DType dtypeIn(const Object& global)
     return dtypeNamed(global.name()).value_or(DType::Unknown);
 }
 
-Finding metaFinding()
-{
-    return {.code = FindingCode::PointerOnly,
-            .message = "These are meta tensors, which have a shape and a dtype but no values. The model was offloaded, "
-                       "or never given its weights, when it was saved.",
-            .remedy =
-                "Bring every weight onto a real device before saving, or fill the values from another checkpoint.",
-            .snippet = "# With Accelerate's offloading: accelerator.save_model(model, \"output\")\n"
-                       "state = model.state_dict()\n"
-                       "assert not any(tensor.is_meta for tensor in state.values())\n"
-                       "torch.save(state, \"model.pt\")"};
-}
-
 /// A wrapper subclass, such as a DTensor, has no values but those of the tensors among its attributes.
 bool wrapsTensors(const RebuildCall& call)
 {
@@ -56,8 +42,7 @@ TorchLibrary::TorchLibrary(python::Context& context, python::NumpyLibrary& numpy
                            StorageSource source)
     : m_context(context),
       m_numpy(numpy),
-      m_imports(imports),
-      m_source(std::move(source)),
+      m_storages(context, imports, std::move(source)),
       m_placeholders(findPlaceholders(context.graph))
 {
 }
@@ -101,8 +86,8 @@ TensorId TorchLibrary::add(Tensor tensor)
     if (builder.draft().tensor(id).isPlaceholder)
         builder.report(placeholderFinding(), id);
     for (const TensorView* view : builder.draft().tensor(id).views()) {
-        if (const auto fault = m_faults.find(view->storage); fault != m_faults.end())
-            builder.report(*fault->second, id);
+        if (const Finding* fault = m_storages.faultOf(view->storage))
+            builder.report(*fault, id);
     }
     return id;
 }
@@ -112,7 +97,7 @@ Tensor TorchLibrary::describe(const RebuildCall& call, const std::optional<Place
     if (call.form == Form::Sparse)
         return describeSparse(call, placement);
     if (call.form == Form::Storage) {
-        const OpenStorage storage = open(*call.call, placement);
+        const OpenStorages::Opened storage = m_storages.open(*call.call, placement);
         const DType dtype = storage.ticket.dtype;
         const std::uint64_t offset = std::min(storage.ticket.viewOffset, storage.ticket.size);
         return {.view =
@@ -127,7 +112,7 @@ Tensor TorchLibrary::describe(const RebuildCall& call, const std::optional<Place
 Tensor TorchLibrary::describeStrided(const RebuildCall& call, const std::optional<Placement>& placement)
 {
     require(call.form == Form::Strided || call.form == Form::StridedWithDType || call.form == Form::Quantized);
-    const OpenStorage storage = open(call.argument(0), placement);
+    const OpenStorages::Opened storage = m_storages.open(call.argument(0), placement);
     const bool namesDType = call.form == Form::StridedWithDType;
     const DType dtype = namesDType ? dtypeIn(call.argument(6)) : storage.ticket.dtype;
     const std::uint64_t offset = checkedMultiply(countIn(call.argument(1)), sizeOf(dtype));
@@ -189,66 +174,6 @@ Quantization TorchLibrary::describeQuantizer(const Object& quantizer)
         .perChannel = {{describePart(quantizer.item(1)), describePart(quantizer.item(2)), countIn(quantizer.item(3))}}};
 }
 
-TorchLibrary::OpenStorage TorchLibrary::open(const Object& storage, const std::optional<Placement>& placement)
-{
-    if (isEmbeddedStorage(storage))
-        return openEmbedded(storage, placement);
-    const StorageTicket ticket = StorageTicket::of(storage);
-    if (const auto known = m_byKey.find(ticket.key); known != m_byKey.end())
-        return {known->second, ticket};
-
-    StoredBytes stored;
-    if (m_source.table && m_source.table->contains(ticket.key))
-        stored = m_source.table->at(ticket.key);
-    else if (m_source.damage && ticket.size == 0)
-        stored.storage.bytes = inMemory({});
-    else
-        stored.fault = m_source.damage.value_or(
-            Finding{.code = FindingCode::Malformed, .message = "The file has no record for the values."});
-    return {m_byKey[ticket.key] = addStorage(ticket, std::move(stored), placement), ticket};
-}
-
-const TorchLibrary::OpenStorage& TorchLibrary::openEmbedded(const Object& call,
-                                                            const std::optional<Placement>& placement)
-{
-    const Object& literal = python::literalOf(call.argument(0));
-    if (const auto known = m_embedded.find(&literal); known != m_embedded.end())
-        return known->second;
-
-    Graph graph;
-    LegacyFile file(graph, m_context.payloads.of(call.argument(0)), m_context.builder.stopToken());
-    m_context.graph.charge(graph.size() / 16);
-    m_imports.collect(graph);
-    if (file.damage || !StorageTicket::isOne(*file.objects.root))
-        throw Error(ErrorKind::Malformed, "A storage inside the pickle is damaged.");
-    StorageTicket ticket = StorageTicket::of(*file.objects.root);
-    ticket.className = m_context.graph.word(ticket.className.substr(0, Object::longestLoaded)).text();
-    const StorageId id = addStorage(ticket, std::move(file.storages[ticket.key]), placement);
-    return m_embedded.emplace(&literal, OpenStorage{id, std::move(ticket)}).first->second;
-}
-
-StorageId TorchLibrary::addStorage(const StorageTicket& ticket, StoredBytes stored,
-                                   const std::optional<Placement>& placement)
-{
-    Storage& storage = stored.storage;
-    if (!storage.bytes || !storage.isWhole())
-        storage.size = ticket.size;
-    else if (storage.size != ticket.size)
-        m_context.builder.report({.code = FindingCode::BadOffsets,
-                                  .message = "A storage's record is not as long as the pickle says.",
-                                  .extent = storage.extent});
-    storage.placement = placement.value_or(ticket.placement);
-    storage.byteOrder = m_source.byteOrder;
-    if (ticket.placement.kind == "meta") {
-        storage.bytes = nullptr;
-        stored.fault = metaFinding();
-    }
-    const StorageId id = m_context.builder.addStorage(std::move(storage));
-    if (stored.fault)
-        m_faults[id] = &m_causes.try_emplace(stored.fault->message, *stored.fault).first->second;
-    return id;
-}
-
 void TorchLibrary::addUnreachedStorages()
 {
     if (m_context.damage)
@@ -257,9 +182,7 @@ void TorchLibrary::addUnreachedStorages()
     for (std::size_t index = 0; index < graph.size(); ++index) {
         const Object& object = graph[index];
         try {
-            if (StorageTicket::isOne(object)
-                    ? !m_byKey.contains(StorageTicket::of(object).key)
-                    : isEmbeddedStorage(object) && !m_embedded.contains(&python::literalOf(object.argument(0))))
+            if (m_storages.isUnopened(object))
                 add(describe(RebuildCall::of(object), {}));
         } catch (const Error& error) {
             m_context.builder.report(m_context.causeOf(error));
@@ -288,23 +211,10 @@ std::optional<python::Instance> TorchLibrary::instanceOf(const Object& object) c
     return python::Instance{.typeName = std::string(call.argument(0).text()), .state = call.attributes};
 }
 
-Object& TorchLibrary::makeStorage(const TensorReader& values, const Placement& placement)
-{
-    Graph& graph = m_context.graph;
-    if (m_source.table)
-        return pytorch::addStorage(graph, *m_source.table, m_source.container, values.dtype(), values.asBytes(),
-                                   placement);
-    StorageTable table;
-    Graph inner;
-    Object& storage = pytorch::addStorage(inner, table, Container::Legacy, values.dtype(), values.asBytes(), placement);
-    const SharedBytes file = LegacyFile::assemble(SavedObjects::of(inner, {.root = &storage}, table));
-    return graph.call("torch.storage", "_load_from_bytes", {&python::makeBytes(graph, m_context.protocol, file)});
-}
-
 void TorchLibrary::fill(Graph::Objects names, const TensorReader& values, const Placement& placement)
 {
     Graph& graph = m_context.graph;
-    Object& storage = makeStorage(values, placement).share();
+    Object& storage = m_storages.make(values, placement).share();
     for (Object* name : names) {
         const RebuildCall old = RebuildCall::of(*name);
         if (old.form == Form::Storage) {
@@ -334,29 +244,9 @@ void TorchLibrary::relocate(Object& object, const python::Relocate& relocate)
     if (StorageTicket::isOne(object))
         relocateStorage(m_context.graph, object, relocate);
     else if (isEmbeddedStorage(object))
-        relocateEmbedded(object, relocate);
+        m_storages.relocateEmbedded(object, relocate);
     else
         relocateObject(m_context, object, relocate);
-}
-
-void TorchLibrary::relocateEmbedded(Object& call, const python::Relocate& relocate)
-{
-    const auto known = m_embedded.find(&python::literalOf(call.argument(0)));
-    if (known != m_embedded.end() && relocate(known->second.ticket.placement) == known->second.ticket.placement)
-        return;
-    try {
-        Graph graph;
-        const LegacyFile file(graph, m_context.payloads.of(call.argument(0)), m_context.builder.stopToken());
-        m_context.graph.charge(graph.size() / 16);
-        if (file.damage || !StorageTicket::isOne(*file.objects.root) ||
-            !relocateStorage(graph, *file.objects.root, relocate))
-            return;
-        const SharedBytes moved = LegacyFile::assemble(SavedObjects::of(graph, file.objects, file.storages));
-        m_context.graph.setArgument(call, 0, python::withBytes(m_context.graph, call.argument(0), moved));
-    } catch (const Error& error) {
-        if (!error.isDamage()) // Its tensor has been reported.
-            throw;
-    }
 }
 
 } // namespace ckpt::pytorch

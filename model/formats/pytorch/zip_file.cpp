@@ -2,7 +2,6 @@
 
 #include "model/codecs/compression/crc32.h"
 #include "model/codecs/zip/archive.h"
-#include "model/codecs/zip/writer.h"
 #include "model/core/limits.h"
 #include "model/core/text.h"
 #include "model/io/error.h"
@@ -14,10 +13,6 @@ namespace ckpt::pytorch {
 namespace {
 
 using State = zip::Entry::State;
-
-constexpr std::string_view pickleName = "data.pkl";
-constexpr std::string_view storagePrefix = "data/";
-constexpr std::string_view alignmentName = ".storage_alignment";
 
 /// Other things that PyTorch keeps in the same container, and a record that gives each away.
 struct Relative {
@@ -59,11 +54,6 @@ const Relative* relativeWith(const zip::Archive& archive, std::string_view folde
         }
     }
     return nullptr;
-}
-
-SharedBytes bytesOf(std::string_view text)
-{
-    return inMemory({asBytes(text).begin(), asBytes(text).end()});
 }
 
 std::uint32_t checksumOf(const ByteSource& bytes, const std::stop_token& stop)
@@ -129,7 +119,7 @@ public:
                 readRecord(archive, entry, name);
         }
         if (!m_hasVersion)
-            m_result.layout.records.push_back({"version", bytesOf("3\n"), false});
+            m_result.layout.addText("version", "3\n", false);
         if (!m_hasVersion && !archive.damage())
             m_builder.report({.code = FindingCode::Malformed,
                               .message = "The archive has no version record, without which PyTorch refuses it."});
@@ -244,7 +234,8 @@ private:
                 std::from_chars(text.data(), text.data() + text.size(), alignment);
                 if (alignment == 0 || alignment > 0x8000)
                     alignment = ZipLayout().alignment;
-                bytes = bytesOf(std::to_string(alignment));
+                m_result.layout.addText(name, std::to_string(alignment), m_result.storages.empty());
+                return;
             }
             m_result.layout.records.push_back({name, std::move(bytes), m_result.storages.empty()});
             m_hasVersion = m_hasVersion || isVersion;
@@ -288,32 +279,6 @@ bool ZipFile::recognises(const Input& input)
     const bool hasVersion = has("version") || has(".data/version");
     return (has(pickleName) && (hasVersion || has("data/0") || isPadded)) || (hasVersion && has("data/0")) ||
            (isPadded && relativeWith(archive, folder));
-}
-
-ZipLayout ZipLayout::usual()
-{
-    return {.folder = "archive/",
-            .records = {{".format_version", bytesOf("1"), true},
-                        {std::string(alignmentName), bytesOf("64"), true},
-                        {"byteorder", bytesOf("little"), true},
-                        {"version", bytesOf("3\n"), false}}};
-}
-
-void ZipLayout::write(ByteSink& sink, const SavedObjects& saved) const
-{
-    zip::Writer archive(sink, alignment);
-    const auto addRecords = [&](bool precedeStorages) {
-        for (const Record& record : records) {
-            if (record.precedesStorages == precedeStorages)
-                archive.add(folder + record.name, *record.bytes);
-        }
-    };
-    archive.add(folder + std::string(pickleName), *saved.pickle);
-    addRecords(true);
-    for (const SavedObjects::Record& record : saved.records)
-        archive.add(folder + std::string(storagePrefix) + record.key, *record.bytes, record.crc32);
-    addRecords(false);
-    archive.finish();
 }
 
 } // namespace ckpt::pytorch

@@ -1,27 +1,9 @@
 #pragma once
 
 #include "model/formats/contract/format.h"
-#include "model/formats/pytorch/storages.h"
+#include "model/formats/pytorch/zip_layout.h"
 
 namespace ckpt::pytorch {
-
-/// The records of an archive other than its pickle and its storages, and how they are laid out.
-struct ZipLayout {
-    struct Record {
-        std::string name; ///< Within the folder.
-        SharedBytes bytes;
-        bool precedesStorages;
-    };
-
-    std::string folder;
-    std::uint64_t alignment = 64;
-    std::vector<Record> records{};
-
-    /// What `torch.save` writes.
-    static ZipLayout usual();
-
-    void write(ByteSink& sink, const SavedObjects& saved) const;
-};
 
 /// The container from PyTorch 1.6 on: one folder with data.pkl, and data/KEY for each storage.
 class ZipFile {

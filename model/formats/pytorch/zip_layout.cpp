@@ -1,0 +1,39 @@
+#include "model/formats/pytorch/zip_layout.h"
+
+#include "model/codecs/zip/writer.h"
+
+namespace ckpt::pytorch {
+
+ZipLayout ZipLayout::usual()
+{
+    ZipLayout layout = {.folder = "archive/"};
+    layout.addText(".format_version", "1", true);
+    layout.addText(alignmentName, std::to_string(layout.alignment), true);
+    layout.addText("byteorder", "little", true);
+    layout.addText("version", "3\n", false);
+    return layout;
+}
+
+void ZipLayout::addText(std::string_view name, std::string_view text, bool precedesStorages)
+{
+    records.push_back({std::string(name), inMemory({asBytes(text).begin(), asBytes(text).end()}), precedesStorages});
+}
+
+void ZipLayout::write(ByteSink& sink, const SavedObjects& saved) const
+{
+    zip::Writer archive(sink, alignment);
+    const auto addRecords = [&](bool precedeStorages) {
+        for (const Record& record : records) {
+            if (record.precedesStorages == precedeStorages)
+                archive.add(folder + record.name, *record.bytes);
+        }
+    };
+    archive.add(folder + std::string(pickleName), *saved.pickle);
+    addRecords(true);
+    for (const SavedObjects::Record& record : saved.records)
+        archive.add(folder + std::string(storagePrefix) + record.key, *record.bytes, record.crc32);
+    addRecords(false);
+    archive.finish();
+}
+
+} // namespace ckpt::pytorch
