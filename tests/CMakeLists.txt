@@ -11,6 +11,7 @@ function(add_qt_test name)
         ENVIRONMENT "QT_QPA_PLATFORM=offscreen;CKPT_FIXTURES=${PROJECT_SOURCE_DIR}/tests/fixtures")
 endfunction()
 
+add_subdirectory(codecs)
 add_subdirectory(compare)
 add_subdirectory(formats)
 add_subdirectory(engine)

@@ -255,3 +255,11 @@ def test_julia_positions_keep_their_numbers(tmp_path):
         assert list(tensor.shape) == row["shape"]
         assert tensor.is_contiguous()
         assert tensor.double().mean().item() == pytest.approx(row["mean"], abs=1e-9)
+
+
+def test_buffers_that_are_not_persistent_stay_out_of_the_state_dict(tmp_path):
+    model = net()
+    model.body.register_buffer("cache", torch.ones(3), persistent=False)
+    source = save(model, tmp_path / "net.pt", "zip")
+    model.load_state_dict(torch.load(cli.export(source, tmp_path / "plain.pt", "--weights-only")))
+    assert load(cli.export(source, tmp_path / "same.pt"), "zip").body.cache.tolist() == [1, 1, 1]
