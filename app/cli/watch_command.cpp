@@ -1,5 +1,6 @@
 #include "app/cli/watch_command.h"
 
+#include "model/io/error.h"
 #include "model/reports/check/check_report.h"
 #include "model/watch/watcher.h"
 
@@ -45,6 +46,22 @@ public:
 
     ExitCode run(Console& console) override
     {
+        try {
+            watchUntilDone(console);
+        } catch (const Error& error) {
+            if (error.kind() != ErrorKind::Cancelled || m_options.once)
+                throw; // Otherwise a signal is how a watch ends.
+        }
+        if (m_exitOnError && m_sawBadSave)
+            return ExitCode::Problem;
+        if (!m_worst && m_options.once)
+            console.note("There is no checkpoint in " + m_folder + ".");
+        return m_hadTrouble ? ExitCode::NotDone : m_worst.value_or(ExitCode::Fine);
+    }
+
+private:
+    void watchUntilDone(Console& console)
+    {
         constexpr double aYear = 365 * 24 * 3600;
         m_options.settle =
             std::chrono::milliseconds(static_cast<std::int64_t>(1000 * std::min(m_settleSeconds, aYear)));
@@ -59,15 +76,8 @@ public:
                      m_hadTrouble = true;
                  }},
             console.effort());
-
-        if (m_exitOnError && m_sawBadSave)
-            return ExitCode::Problem;
-        if (!m_worst)
-            console.note("There is no checkpoint in " + m_folder + ".");
-        return m_hadTrouble ? ExitCode::NotDone : m_worst.value_or(ExitCode::Fine);
     }
 
-private:
     watch::Next report(const watch::Save& save, const watch::Judgement& judgement, Console& console)
     {
         const CheckReport check = {*judgement.checkpoint, judgement.results, judgement.diagnosis};

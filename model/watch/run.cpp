@@ -110,6 +110,25 @@ SharedSave Run::donorFor(const Save& save) const
     return donor && donor->id != save.id ? donor : nullptr;
 }
 
+SharedSave Run::unansweredAlarm() const
+{
+    std::vector<SharedSave> bad;
+    for (const Series& each : m_series) {
+        const auto last = std::find_if(each.saves.rbegin(), each.saves.rend(), [](const SharedSave& save) {
+            return !save->isGone && (save->isHealthy() || save->isBad());
+        });
+        if (last != each.saves.rend() && (*last)->isBad())
+            bad.push_back(*last);
+    }
+    // One that was too damaged to show its tensors has only its date.
+    const SharedSave healthy = m_series.empty() ? nullptr : m_series.front().lastHealthy();
+    for (const SharedSave& save : m_present) {
+        if (save->isBad() && save->figures.empty() && (!healthy || timeOf(save) >= timeOf(healthy)))
+            bad.push_back(save);
+    }
+    return bad.empty() ? nullptr : std::ranges::max(bad, {}, timeOf);
+}
+
 bool Run::isLastHealthy(const Save& save) const
 {
     return std::ranges::count(m_lastHealthy, save.id) > 0;

@@ -34,6 +34,9 @@ public:
 
     bool isLastHealthy(const Save& save) const;
 
+    /// The latest bad save that no healthy one of its model has followed, or null.
+    SharedSave unansweredAlarm() const;
+
 private:
     std::vector<SharedSave> m_present;
     std::vector<Series> m_series;

@@ -14,8 +14,12 @@ struct Machine {
     bool searchFailed() const;
 };
 
-/// Takes a second or so for each GPU. Only cancelling throws.
-Machine findGpus(const WorkerOptions& options = {}, const std::stop_token& stop = {});
+/// Measuring takes a second or so, and for that long a few hundred MiB of each GPU, which a running job may miss.
+enum class FreeMemory : std::uint8_t { Measure, Skip };
+
+/// Only cancelling throws.
+Machine findGpus(const WorkerOptions& options = {}, const std::stop_token& stop = {},
+                 FreeMemory freeMemory = FreeMemory::Measure);
 
 /// The CUDA devices that a checkpoint asks for and a machine lacks.
 struct Mismatch {

@@ -15,7 +15,7 @@ struct Device {
     int minor = 0;
     std::uint64_t totalBytes = 0;
     std::optional<std::uint64_t> freeBytes{};
-    std::string trouble{}; ///< Without `freeBytes`, why the GPU cannot be used just now.
+    std::string trouble{}; ///< Why the GPU cannot be used just now.
 
     std::string computeCapability() const { return std::to_string(major) + "." + std::to_string(minor); }
 };

@@ -8,6 +8,8 @@ namespace {
 
 enum class Tag : std::uint8_t { Answer, Failure };
 
+constexpr std::uint64_t unknown = UINT64_MAX;
+
 } // namespace
 
 Bytes encode(const Answer& answer)
@@ -19,7 +21,7 @@ Bytes encode(const Answer& answer)
     for (const int number : {device.index, device.major, device.minor})
         sink.writeNumber<std::int32_t>(number);
     sink.writeNumber<std::uint64_t>(device.totalBytes);
-    sink.writeNumber<std::uint64_t>(device.freeBytes.value_or(0));
+    sink.writeNumber<std::uint64_t>(device.freeBytes.value_or(unknown));
     sink.writeText(device.name + '\0' + device.trouble + '\0');
     return sink.take();
 }
@@ -48,7 +50,7 @@ Answer decodeAnswer(ByteSpan message)
     device.freeBytes = cursor.read<std::uint64_t>();
     device.name = cursor.readUntil('\0');
     device.trouble = cursor.readUntil('\0');
-    if (!device.trouble.empty())
+    if (device.freeBytes == unknown)
         device.freeBytes.reset();
     return answer;
 }

@@ -9,10 +9,11 @@ namespace ckpt::gpu {
 struct Request {
     enum class Kind : std::uint32_t {
         Count,    ///< Answers with `Answer::number`, at least 1.
-        Describe, ///< GPU `target`.
-        Open,     ///< Describes GPU `target`, and makes it the one that batches go to.
-        Start,    ///< Sends off slot `target`, and does not wait for it.
-        Finish,   ///< Waits for slot `target`. Answers with the nanoseconds that its upload took.
+        Identify, ///< Describes GPU `target` but for its free memory.
+        Describe,
+        Open,   ///< Describes GPU `target`, and makes it the one that batches go to.
+        Start,  ///< Sends off slot `target`, and does not wait for it.
+        Finish, ///< Waits for slot `target`. Answers with the nanoseconds that its upload took.
     };
 
     Kind kind = Kind::Count;

@@ -13,6 +13,7 @@ Answer Service::answer(const Request& request)
     try {
         switch (request.kind) {
         case Request::Kind::Count: return {.number = static_cast<std::uint64_t>(count())};
+        case Request::Kind::Identify: return {.device = properties(request.target)};
         case Request::Kind::Describe: return {.device = describe(request.target)};
         case Request::Kind::Open: return {.device = open(request.target)};
         case Request::Kind::Start: start(request); break;
