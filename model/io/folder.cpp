@@ -3,7 +3,6 @@
 #include "model/io/error.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,11 +11,11 @@
 namespace ckpt {
 namespace {
 
-FolderEntry::Type typeOf(DIR* folder, const dirent& entry)
+FolderEntry::Type typeOf(const std::string& folder, const dirent& entry)
 {
     unsigned type = entry.d_type;
     struct stat status = {};
-    if (type == DT_UNKNOWN && ::fstatat(::dirfd(folder), entry.d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+    if (type == DT_UNKNOWN && ::lstat(joinPath(folder, entry.d_name).c_str(), &status) == 0)
         type = IFTODT(status.st_mode);
     switch (type) {
     case DT_REG: return FolderEntry::Type::File;
@@ -38,7 +37,7 @@ std::vector<FolderEntry> entriesOf(const std::string& folder)
     std::vector<FolderEntry> entries;
     for (errno = 0; const dirent* entry = ::readdir(listing.get()); errno = 0) {
         if (const std::string_view name = entry->d_name; name != "." && name != "..")
-            entries.push_back({std::string(name), typeOf(listing.get(), *entry)});
+            entries.push_back({std::string(name), typeOf(folder, *entry)});
     }
     if (errno != 0)
         throwSystemError("Cannot list " + folder);

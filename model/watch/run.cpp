@@ -3,6 +3,7 @@
 #include "model/core/text.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 namespace ckpt::watch {
@@ -28,7 +29,7 @@ std::vector<SharedSave> inOrderOfTraining(const std::vector<SharedSave>& sortedB
     std::ranges::stable_sort(dated, {}, timeOf);
     for (const SharedSave& save : dated) {
         const auto isEarlier = [&](const SharedSave& other) { return timeOf(other) <= timeOf(save); };
-        ordered.insert(std::find_if(ordered.rbegin(), ordered.rend(), isEarlier).base(), save);
+        ordered.insert(std::ranges::find_if(std::views::reverse(ordered), isEarlier).base(), save);
     }
     return ordered;
 }
@@ -61,8 +62,8 @@ private:
 
 SharedSave Series::lastHealthy() const
 {
-    const auto last = std::find_if(saves.rbegin(), saves.rend(),
-                                   [](const SharedSave& save) { return save->isHealthy() && !save->isGone; });
+    const auto last = std::ranges::find_if(std::views::reverse(saves),
+                                           [](const SharedSave& save) { return save->isHealthy() && !save->isGone; });
     return last == saves.rend() ? nullptr : *last;
 }
 
@@ -114,7 +115,7 @@ SharedSave Run::unansweredAlarm() const
 {
     std::vector<SharedSave> bad;
     for (const Series& each : m_series) {
-        const auto last = std::find_if(each.saves.rbegin(), each.saves.rend(), [](const SharedSave& save) {
+        const auto last = std::ranges::find_if(std::views::reverse(each.saves), [](const SharedSave& save) {
             return !save->isGone && (save->isHealthy() || save->isBad());
         });
         if (last != each.saves.rend() && (*last)->isBad())

@@ -28,6 +28,13 @@ auto* recall(Memory& memory, const std::string& key)
     return known == memory.now.end() ? nullptr : &known->second;
 }
 
+bool leadsToFolder(const std::string& folder, const FolderEntry& entry)
+{
+    if (entry.type != FolderEntry::Type::Link)
+        return entry.type == FolderEntry::Type::Folder;
+    return stampOf(joinPath(folder, entry.name)).value_or(FileStamp()).kind == EntryKind::Folder;
+}
+
 Sighting look(std::string path)
 {
     const std::optional<FileStamp> stamp = stampOf(path);
@@ -88,10 +95,7 @@ Listing Sweeper::sweep(const std::stop_token& stop)
         std::vector<std::string> files;
         for (FolderEntry& entry : entries) {
             const bool isLink = entry.type == FolderEntry::Type::Link;
-            const bool isFolder =
-                isLink ? stampOf(joinPath(folder, entry.name)).value_or(FileStamp()).kind == EntryKind::Folder
-                       : entry.type == FolderEntry::Type::Folder;
-            if (!isFolder)
+            if (!leadsToFolder(folder, entry))
                 files.push_back(std::move(entry.name));
             else if (!isPassedOver(entry.name))
                 prefixes.insert(isLink ? prefixes.end() : prefixes.begin(), prefix + entry.name + "/");

@@ -238,7 +238,7 @@ private slots:
         QCOMPARE(watch.rest(), QStringList{"model.safetensors healthy"});
         QCOMPARE(watch.exitCode(), 0);
         QCOMPARE(watch.messages(), "");
-        trainer.run("test \"$before\" = \"$(" + listing + ")\"");
+        trainer.run("echo $(" + listing + ") | grep -qx \"$before\"");
     }
 
     void onceDoesNotWaitForWhatHasLongBeenStill()

@@ -113,8 +113,10 @@ private:
             checkOf(id).reason = error.what();
             return;
         }
-        for (std::size_t i = 0; i < arrays.size(); ++i) {
-            pipeline.add(arrays[i], [this, id, isFirst = i == 0, isLast = i + 1 == arrays.size()](const Arrival& each) {
+        for (const TensorReader& array : arrays) {
+            const bool isFirst = &array == &arrays.front();
+            const bool isLast = &array == &arrays.back();
+            pipeline.add(array, [this, id, isFirst, isLast](const Arrival& each) {
                 TensorCheck& check = checkOf(id);
                 if (isFirst && !each.readError)
                     check.figures = figuresOf(each.onDevice, m_checkpoint.tensor(id).dtype());
