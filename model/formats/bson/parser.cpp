@@ -8,6 +8,7 @@
 #include "model/io/cursor.h"
 #include "model/io/error.h"
 
+#include <algorithm>
 #include <set>
 
 namespace ckpt::bson {
@@ -214,10 +215,34 @@ private:
         const bool isListed = number >= 1 && number <= std::ssize(m_backrefs);
         if (number < 1 || (!isListed && m_contents.findings.empty()))
             throw Error(ErrorKind::Malformed, "A reference leads to no object.");
-        return m_shared.get(number, [&] {
-            return isListed ? valueAt(m_backrefs[number - 1])
-                            : m_graph.lost(m_contents.noteDamage(m_contents.findings.front()));
+        return sharedObject(number);
+    }
+
+    Ref sharedObject(std::int64_t number)
+    {
+        Ref shared = m_shared.get(number, [&] {
+            if (number > std::ssize(m_backrefs))
+                return m_graph.lost(m_contents.noteDamage(m_contents.findings.front()));
+            Ref object = valueAt(m_backrefs[number - 1]);
+            // Only a mutable struct is listed here, so it has an identity even if it has no fields.
+            return object->kind == Kind::Struct && object->isInterned ? m_graph.add(*object) : object;
         });
+        if (shared->kind == Kind::Undefined && m_shared.isFinished(number))
+            *shared = *m_graph.lost(m_contents.noteDamage(
+                {.code = FindingCode::Malformed, .message = "A reference leads only to itself."}));
+        return shared;
+    }
+
+    /// This tells weights from the code of a closure, whose arrays are all of integers.
+    bool holdsFloats(const Object* object)
+    {
+        if (object->kind == Kind::Buffer)
+            return !isInteger(object->elements->dtype);
+        if (const auto [known, isNew] = m_holdsFloats.try_emplace(object, false); !isNew)
+            return known->second;
+        const NestingGuard guard(m_depth);
+        const bool holdsAny = std::ranges::any_of(object->items, [&](const Object* item) { return holdsFloats(item); });
+        return m_holdsFloats[object] = holdsAny;
     }
 
     /// Shared objects whose users were lost. BSON.jl lists one again for each further use, so copies are left out.
@@ -238,9 +263,8 @@ private:
         for (std::int64_t number = std::ssize(m_backrefs); number >= 1; --number) {
             if (m_shared.has(number) || !isNew(m_backrefs[number - 1]))
                 continue;
-            Ref object = m_shared.get(number, [&] { return valueAt(m_backrefs[number - 1]); });
-            const bool isCode = object->kind == Kind::Struct && packageOf(object->type) == "Core";
-            if (object->kind == Kind::Type || object->kind == Kind::Document || isCode)
+            Ref object = sharedObject(number);
+            if (object->kind != Kind::Buffer && !holdsFloats(object))
                 continue;
             const std::string name = "unnamed_" + std::to_string(number);
             variables.push_back(m_graph.add({.kind = Kind::String, .form = Form::Invented, .text = name}));
@@ -254,6 +278,7 @@ private:
     Raiser m_raiser;
     std::vector<Place> m_backrefs;
     Once<std::int64_t> m_shared;
+    std::unordered_map<const Object*, bool> m_holdsFloats;
     const Finding* m_cut = nullptr;
     std::size_t m_depth = 0;
 };

@@ -105,8 +105,8 @@ Ref Raiser::raiseGroup(const Element& document)
         pairs.insert(pairs.end(), {m_graph.symbol(item.key), valueOf(item)});
     // A tagged document that was cut before its tag is no dictionary.
     const auto isOfTagged = [](const Element& item) {
-        return item.key == "type" || item.key == "size" || item.key == "name" || item.key == "params" ||
-               item.key == "ref";
+        const auto keys = {"type", "size", "name", "params", "ref", "path", "typename", "body", "var"};
+        return std::ranges::find(keys, item.key) != keys.end();
     };
     if (document.damage && std::ranges::all_of(document.items, isOfTagged))
         return m_graph.lost(document.damage);

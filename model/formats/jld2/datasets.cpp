@@ -138,6 +138,7 @@ void Decoder::decodeType(Address address)
 
 Ref Decoder::readObject(Address address)
 {
+    const NestingGuard guard(m_objectDepth);
     const Finding* untrusted = nullptr;
     try {
         const ObjectHeader header = checkedHeaderAt(address);
@@ -226,6 +227,15 @@ Bytes Decoder::bytesOf(const ObjectHeader& header, const Encoding& encoding, std
     return bytes;
 }
 
+bool Decoder::mayBeUnwritten(const DataLayout& layout, Address address) const
+{
+    if (address != m_lastObject || layout.layoutClass == LayoutClass::Compact || !layout.filters.empty())
+        return false;
+    // A writer stores a reference only once its target is complete, so then the zeros are the array's own.
+    const bool isVouchedFor = m_unwrittenBytes->code == FindingCode::NeverClosed && m_objectDepth > 1;
+    return !isVouchedFor && layout.isOneRun && endsInZeros(*m_records.file(), layout.range);
+}
+
 Ref Decoder::readBuffer(const ObjectHeader& header, const Encoding& encoding, Shape shape, Address address)
 {
     const Datatype& datatype = *encoding.datatype;
@@ -247,8 +257,7 @@ Ref Decoder::readBuffer(const ObjectHeader& header, const Encoding& encoding, Sh
     const Finding* damage = nullptr;
     if (layout.isOneRun && !m_records.file()->contains(layout.range))
         damage = explain(Error(ErrorKind::Truncated, "Its values lie outside the file."), address);
-    else if (address == m_lastObject && layout.layoutClass != LayoutClass::Compact && layout.filters.empty() &&
-             endsInZeros(*m_records.file(), layout.range))
+    else if (mayBeUnwritten(layout, address))
         damage = m_unwrittenBytes;
 
     const Elements* kept = m_graph.keep(std::move(elements));

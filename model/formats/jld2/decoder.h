@@ -59,6 +59,7 @@ private:
     julia::Ref readDataset(const ObjectHeader& header, Address address);
     julia::Ref readBuffer(const ObjectHeader& header, const Encoding& encoding, Shape shape, Address address);
     julia::Ref readArray(const ObjectHeader& header, const Encoding& encoding, Shape shape);
+    bool mayBeUnwritten(const DataLayout& layout, Address address) const;
     Bytes bytesOf(const ObjectHeader& header, const Encoding& encoding, std::uint64_t count);
 
     // Elements, in decoder.cpp. Bytes that fall short of an element are lost.
@@ -84,6 +85,7 @@ private:
     const Finding* m_unwrittenBytes = nullptr;
     Address m_lastObject = undefinedAddress;
     std::uint64_t m_foreignAttributes = 0;
+    std::size_t m_objectDepth = 0;
     std::size_t m_depth = 0;
 };
 

@@ -155,7 +155,8 @@ void Encodings::readFields(const ObjectHeader& header, Encoding& encoding)
         }
         if (address != 0)
             encoding.members[member] = &committedAt(address);
-        if (encoding.members[member]->datatype->size != members[member].size)
+        const Datatype& committed = *encoding.members[member]->datatype;
+        if (committed.size != members[member].size || committed.message.size() != members[member].message.size())
             throw Error(ErrorKind::Malformed, "The fields of a type do not match its layout.");
         encoding.fields.push_back({.member = member++});
     }

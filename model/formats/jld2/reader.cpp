@@ -44,18 +44,21 @@ bool looksLikeJld2(std::string_view head)
 {
     if (head.starts_with(textSignature.substr(0, textSignature.find(" Data"))) || head.starts_with(olderSignature))
         return true;
-    // Both headers are written on closing. The first object is there from the start.
-    return head.size() > firstObject && isZeros(head.substr(0, textHeaderSize)) &&
-           isZeros(head.substr(textHeaderSize, superblockSize)) &&
-           head.substr(firstObject).starts_with(headerSignature);
+    if (head.size() <= firstObject || !head.substr(firstObject).starts_with(headerSignature))
+        return false;
+    // The headers are written on closing, and the first object is there from the start. Or else the text is damaged.
+    const std::string_view text = head.substr(0, textHeaderSize);
+    return isZeros(head.substr(0, firstObject)) ||
+           (text.find(std::string_view("\0 (Julia ", 9)) != std::string_view::npos && !text.starts_with("Julia data"));
 }
 
 ReadFile::ReadFile(const SharedBytes& file, const std::stop_token& stop)
     : m_file(file), m_contents(Library::Jld2, stop), m_decoder(file, m_contents)
 {
+    const std::optional<Superblock> superblock = readSuperblock();
     readTextHeader();
     Refs variables;
-    if (const std::optional<Superblock> superblock = readSuperblock()) {
+    if (superblock) {
         variables = readClosedFile(*superblock);
     } else {
         const std::vector<Address> found = m_decoder.records().scan(firstObject, stop);
@@ -73,6 +76,12 @@ void ReadFile::readTextHeader()
     const std::string text(asText(m_file->read({0, std::min(m_file->size(), textHeaderSize)})));
     if (text.size() < textHeaderSize || isZeros(text))
         return;
+    if (!text.starts_with(textSignature) && !text.starts_with(olderSignature)) {
+        m_contents.noteDamage({.code = FindingCode::Malformed,
+                               .message = "The text at the start of the file is damaged, so JLD2 will not open it.",
+                               .extent = Extent{.range = {0, textHeaderSize}}});
+        return;
+    }
     m_textHeader = text.substr(0, text.find_last_not_of('\0') + 1);
     const auto addProperty = [&](std::string name, std::string_view before) {
         const std::size_t found = text.find(before);
@@ -123,8 +132,13 @@ Refs ReadFile::readClosedFile(const Superblock& superblock)
         m_contents.noteDamage({.code = FindingCode::Malformed, .message = "The root of the file is not a group."});
     describeLosses(m_contents.graph);
     // A cut can take a group's continuation, and with it some names, without leaving a lost object.
-    if (root->kind != Kind::Group || superblock.end > m_file->size() || mayHideObjects(m_contents.graph))
-        salvage(m_decoder.records().scan(firstObject, stop), variables);
+    if (root->kind != Kind::Group || superblock.end > m_file->size() || mayHideObjects(m_contents.graph)) {
+        const std::vector<Address> found = m_decoder.records().scan(firstObject, stop);
+        // A crash of the machine can leave a file its length, and zeros in place of its end.
+        if (root->kind == Kind::Lost && superblock.end <= m_file->size() && !found.empty())
+            m_decoder.blameUnwrittenBytesOn(root->damage, found.back());
+        salvage(found, variables);
+    }
 
     if (superblock.end < m_file->size()) {
         const std::uint64_t extra = m_file->size() - superblock.end;

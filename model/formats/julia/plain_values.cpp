@@ -5,6 +5,8 @@
 #include "model/formats/julia/arrays.h"
 #include "model/values/element.h"
 
+#include <algorithm>
+
 namespace ckpt::julia {
 namespace {
 
@@ -21,6 +23,23 @@ bool isComplexNumber(const Object* object)
 {
     return object->kind == Kind::Struct && isType(object->type, "Base.Complex") && object->items.size() == 2 &&
            object->items[0]->kind == Kind::Bits && object->items[1]->kind == Kind::Bits;
+}
+
+/// JLD2 stores an element of a Vector{Union{A, B}} as a value of each type, and a mask that says which one counts.
+std::optional<std::size_t> activeSideOf(const Object* object)
+{
+    if (object->kind != Kind::Struct || !isType(object->type, "JLD2.InlineUnionEl"))
+        return std::nullopt;
+    const auto isSimple = [](const Object* item) { return item->items.empty() && item->kind != Kind::Lost; };
+    const std::optional<std::int64_t> mask = integerIn(object->field("mask"));
+    return mask && std::ranges::all_of(object->items, isSimple) ? std::optional(*mask == 0 ? 0U : 1U) : std::nullopt;
+}
+
+/// Structs that mean one value to their author.
+bool isScalarStruct(const Object* object)
+{
+    return object->items.empty() || isComplexNumber(object) || activeSideOf(object) ||
+           isType(object->type, "Core.UnionAll");
 }
 
 Value valueOfBits(const Object* bits)
@@ -68,8 +87,8 @@ std::uint64_t PlainValues::weightOf(Ref object)
 {
     object = withoutHooks(object);
     if (!isSequence(object)) {
-        const bool isGroup = isDictionary(object) || isNamedTuple(object) ||
-                             (object->kind == Kind::Struct && !object->items.empty() && !isComplexNumber(object));
+        const bool isGroup =
+            isDictionary(object) || isNamedTuple(object) || (object->kind == Kind::Struct && !isScalarStruct(object));
         return isGroup || findArray(object) ? 0 : 1;
     }
 
@@ -97,6 +116,12 @@ Value PlainValues::valueOf(Ref object)
             items.push_back(valueOf(item));
         const bool isList = object->kind == Kind::Array || object->kind == Kind::Buffer;
         return isList ? Value::ofList(std::move(items)) : Value::ofTuple(std::move(items));
+    }
+    if (const std::optional<std::size_t> side = activeSideOf(object)) {
+        if (Ref active = object->field(*side == 0 ? "t1" : "t2"))
+            return valueOf(active);
+        const Object* type = parameterOf(object->type, *side); // It has no data.
+        return isType(type, "Core.Nothing") ? Value::none() : Value::opaque(displayNameOf(type));
     }
     switch (object->kind) {
     case Kind::Bits: return valueOfBits(object);
