@@ -13,3 +13,10 @@ add_interop_test(mxnet mxnet)
 add_interop_test(pytorch torch)
 add_interop_test(pytorch_export torch)
 add_interop_test(safetensors torch)
+
+add_interop_test(jld2_hdf5 torch) # That Python has h5py.
+
+# Julia needs no Python. The script says how it finds one.
+add_test(NAME interop_julia COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/test_julia")
+set_tests_properties(interop_julia PROPERTIES LABELS interop SKIP_RETURN_CODE 77 TIMEOUT 1200
+    ENVIRONMENT "CKPT_CLI=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/checkpoint-cli")
