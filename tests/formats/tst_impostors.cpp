@@ -18,8 +18,7 @@ QByteArray raw(const char (&bytes)[Size]) // NOLINT(modernize-avoid-c-arrays): a
 
 QByteArray fixtureBytes(std::string_view name)
 {
-    const Bytes bytes = readFile(fixture(name));
-    return {asText(bytes).data(), static_cast<qsizetype>(bytes.size())};
+    return QByteArray::fromStdString(std::string(asText(readFile(fixture(name)))));
 }
 
 ByteSpan spanOf(const QByteArray& bytes)
@@ -187,7 +186,7 @@ private slots:
         QVERIFY(problemCodes(readBytes(spanOf(wordy + "\"}}\xFF\xFE."))->findings()).at(0) != "text-mangled");
         for (const std::string set : {"julia", "python"}) {
             for (const std::string& name : listFolder(fixtureRoot() + "/" + set + "/files")) {
-                const QByteArray whole = fixtureBytes(set + "/" + name);
+                const QByteArray whole = fixtureBytes(joinPath(set, name));
                 for (const qsizetype size : {whole.size(), whole.size() / 2, whole.size() / 40}) {
                     const Names codes = problemCodes(readBytes(spanOf(whole).first(size))->findings());
                     QVERIFY2(std::ranges::count(codes, "text-mangled") == 0, name.c_str());
