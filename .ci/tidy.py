@@ -8,8 +8,11 @@ import functools
 import hashlib
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +34,10 @@ class Unit:
     source: Path
     command: str
     inputs: list[Path]
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return tuple(shlex.split(self.command.partition(" -o ")[0])[1:])
 
 
 def output_of(*command: str) -> str:
@@ -73,26 +80,59 @@ def fingerprint(unit: Unit, version: str) -> str:
     return result.hexdigest()
 
 
-def passes(unit: Unit, version: str) -> bool:
-    marker = PASSED / fingerprint(unit, version)
-    if marker.exists():
-        return True
+def complaints_about(unit: Unit) -> str:
     command = [TIDY, "-p", str(BUILD), *ARGUMENTS, str(unit.source)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        print(result.stdout or result.stderr, end="", flush=True)
-        return False
-    if unit.inputs:  # Without them, a change to a header would go unnoticed.
-        marker.touch()
-    return True
+    return (result.stdout or result.stderr or f"{unit.source}: {TIDY} failed\n") if result.returncode else ""
+
+
+def clean_together(units: list[Unit], checks: str) -> list[Unit]:
+    """Checks units as one file, taking out those that draw a complaint until the rest pass."""
+    while len(units) > 1:
+        # The analyzer looks into included .cpp files only where the including one has this name.
+        with tempfile.NamedTemporaryFile("w", prefix="UnifiedSource", suffix=".cpp", dir=BUILD) as unified:
+            unified.writelines(f'#include "{unit.source}"\n' for unit in units)
+            unified.flush()
+            options = [f"--checks={checks}", "--header-filter=/(app|model|views|tests|packaging)/"]
+            command = [TIDY, *ARGUMENTS, *options, unified.name, "--", *units[0].flags]
+            result = subprocess.run(command, cwd=BUILD, capture_output=True, text=True, check=False)
+        if result.returncode == 0:
+            return units
+        blamed = set(re.findall(r"^(\S+?):\d+:\d+: error", result.stdout, re.MULTILINE))
+        rest = [unit for unit in units if str(unit.source) not in blamed]
+        units = rest if len(rest) < len(units) else []
+    return []
+
+
+def check_group(units: list[Unit], version: str) -> int:
+    """Returns how many units have findings.
+
+    Nearly all of clang-tidy's time goes to library headers, so files with the same flags share one pass over them.
+    Whatever does not pass that way, often just for a private name that two files use, is judged alone.
+    """
+    compatible = clean_together(units, "-*,misc-unused-alias-decls")  # Little more than a parse.
+    clean = clean_together(compatible, "-bugprone-suspicious-include")
+    failures = 0
+    for unit in units:
+        if unit not in clean and (complaints := complaints_about(unit)):
+            print(complaints, end="", flush=True)
+            failures += 1
+        elif unit.inputs:  # Without them, a change to a header would go unnoticed.
+            (PASSED / fingerprint(unit, version)).touch()
+    return failures
 
 
 def main() -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
+    version = output_of(TIDY, "--version").partition("Host")[0]
     units = find_units([Path(argument).resolve() for argument in sys.argv[1:]] or [ROOT])
-    check = functools.partial(passes, version=output_of(TIDY, "--version").partition("Host")[0])
+    groups: dict[tuple[str, ...], list[Unit]] = {}
+    for unit in units:
+        if not (PASSED / fingerprint(unit, version)).exists():
+            groups.setdefault(unit.flags, []).append(unit)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        failures = list(pool.map(check, units)).count(False)
+        largest_first = sorted(groups.values(), key=len, reverse=True)
+        failures = sum(pool.map(functools.partial(check_group, version=version), largest_first))
     print(f"clang-tidy: {len(units)} files, {failures} with findings")
     return 1 if failures or not units else 0
 
