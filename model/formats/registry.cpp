@@ -99,7 +99,8 @@ const Format& shardedFormat()
         .recognises = sharded::recognises,
         .read = [](const Input& input, CheckpointBuilder& builder) { sharded::read(input, builder, formats); },
         .edit = [](const Checkpoint& source, const Edits& edits,
-                   const std::stop_token& stop) { return sharded::edit(source, edits, stop, formats); }};
+                   const std::stop_token& stop) { return sharded::edit(source, edits, stop, formats); },
+        .writesDevices = true};
     return row;
 }
 
