@@ -1,0 +1,85 @@
+# Two components: "cli", which needs no GUI library, and "window". Programs find their workers relative to themselves,
+# so an installed tree can be moved.
+
+include(GNUInstallDirs)
+
+set(app_id org.checkpointbrowser.CheckpointBrowser)
+set(maintainer "The Checkpoint Browser maintainers <maintainers@checkpointbrowser.example>")
+set(workers_folder libexec/checkpoint-browser)
+
+# install_compressed(TEMPLATE NAME DESTINATION COMPONENT): Debian wants manuals and changelogs gzipped, with no date.
+function(install_compressed template name destination component)
+    set(plain "${CMAKE_CURRENT_BINARY_DIR}/${component}/${name}")
+    configure_file(${template} "${plain}" @ONLY)
+    execute_process(COMMAND gzip -9 --no-name --keep --force "${plain}" COMMAND_ERROR_IS_FATAL ANY)
+    install(FILES "${plain}.gz" DESTINATION "${destination}" COMPONENT ${component})
+endfunction()
+
+# install_program(NAME COMPONENT): each program is also the name of its Debian package.
+function(install_program name component)
+    install(TARGETS ${name} RUNTIME DESTINATION bin COMPONENT ${component})
+    install_compressed(linux/${name}.1.in ${name}.1 "${CMAKE_INSTALL_MANDIR}/man1" ${component})
+    install_compressed(linux/changelog.in changelog "${CMAKE_INSTALL_DATADIR}/doc/${name}" ${component})
+
+    file(READ "${PROJECT_SOURCE_DIR}/LICENSE" licence)
+    file(READ linux/${name}.copyright notice)
+    file(CONFIGURE OUTPUT ${component}/copyright CONTENT "${licence}\n${notice}")
+    install(FILES "${CMAKE_CURRENT_BINARY_DIR}/${component}/copyright"
+        DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/${name}" COMPONENT ${component})
+endfunction()
+
+set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+
+install_program(checkpoint-cli cli)
+install(FILES linux/checkpoint-cli.bash RENAME checkpoint-cli
+    DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions" COMPONENT cli)
+foreach(worker IN ITEMS checkpoint-hdf5-worker checkpoint-gpu-worker)
+    if(TARGET ${worker})
+        install(TARGETS ${worker} RUNTIME DESTINATION ${workers_folder} COMPONENT cli)
+    endif()
+endforeach()
+set(CPACK_COMPONENTS_ALL cli)
+
+if(CKPT_WINDOW)
+    install_program(checkpoint-browser window)
+    install(FILES linux/checkpoint-browser.desktop DESTINATION "${CMAKE_INSTALL_DATADIR}/applications" COMPONENT window)
+    install(FILES linux/${app_id}.metainfo.xml DESTINATION "${CMAKE_INSTALL_DATADIR}/metainfo" COMPONENT window)
+    install(FILES linux/${app_id}.xml DESTINATION "${CMAKE_INSTALL_DATADIR}/mime/packages" COMPONENT window)
+    install(FILES "${PROJECT_SOURCE_DIR}/resources/checkpoint-browser.svg"
+        DESTINATION "${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps" COMPONENT window)
+    list(APPEND CPACK_COMPONENTS_ALL window)
+endif()
+
+add_subdirectory(static)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "${maintainer}")
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS ${CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS})
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+
+set(CPACK_DEBIAN_CLI_PACKAGE_NAME checkpoint-cli)
+set(CPACK_DEBIAN_CLI_DESCRIPTION [[
+Finds lost, cut and non-finite tensors in PyTorch, Julia, MXNet, Keras, NumPy
+and safetensors checkpoints, compares them, and moves them between devices.
+It needs none of those frameworks, and runs nothing from a file.
+
+This package has the command line, which needs no display.]])
+
+set(CPACK_DEBIAN_WINDOW_PACKAGE_NAME checkpoint-browser)
+# Qt loads its platform plugins at run time, where dpkg-shlibdeps cannot see them.
+set(CPACK_DEBIAN_WINDOW_PACKAGE_DEPENDS "checkpoint-cli (= ${PROJECT_VERSION}), qt6-qpa-plugins")
+set(CPACK_DEBIAN_WINDOW_PACKAGE_RECOMMENDS "fonts-dejavu-core, shared-mime-info")
+set(CPACK_DEBIAN_WINDOW_DESCRIPTION [[
+Shows the parameter tree of a checkpoint with statistics, histograms and heat
+maps, says what is wrong with it, compares it with another, and exports it to
+the CPU in one click.
+
+This package has the window.]])
+
+include(CPack)
