@@ -44,8 +44,7 @@ Samples::Samples(QObject* parent) : QObject(parent)
 {
     linkSamples();
     add("lostSample", iconOf(Tone::Bad), tr("Weights that were lost"),
-        tr("A Flux model, saved from the GPU without an error. The file holds only addresses."),
-        {"saved_from_gpu.jld2"});
+        tr("A Flux model, saved straight from the GPU. The file holds only addresses."), {"saved_from_gpu.jld2"});
     add("taggedSample", iconOf(Tone::Warning), tr("Stuck on cuda:2"),
         tr("A PyTorch training state that asks for a third GPU. One click moves it to the CPU."),
         {"trained_on_cuda2.pt"});
@@ -66,8 +65,8 @@ void Samples::add(const char* name, const QIcon& icon, const QString& title, con
 
 void Samples::unpack(const QStringList& files)
 {
-    const QString folder =
-        QStandardPaths::writableLocation(QStandardPaths::AppLocalDataLocation) + QStringLiteral("/samples");
+    const QString folder = QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) +
+                           QStringLiteral("/checkpoint-browser/samples");
     m_unpacking = backgroundJobs().start(
         [folder, files](const JobContext&) {
             std::vector<std::string> paths;

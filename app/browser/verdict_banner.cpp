@@ -8,19 +8,37 @@
 namespace ckpt {
 namespace {
 
-/// A verdict that is not bad news must not hide a warning, such as a pickle that can run commands.
+/// A verdict that is not bad news must not hide a warning, least of all that a pickle can run commands.
+const Finding* sideWarning(const Diagnosis& diagnosis)
+{
+    const Finding* warning = nullptr;
+    for (const Finding& finding : diagnosis.findings) {
+        const bool isWarning = finding.verdict() == Verdict::Healthy && finding.severity() == Severity::Warning;
+        if (isWarning && (!warning || finding.code == FindingCode::DangerousImport))
+            warning = &finding;
+    }
+    return diagnosis.verdict <= Verdict::DeviceTagged ? warning : nullptr;
+}
+
+Tone toneOf(const Diagnosis& diagnosis)
+{
+    const Finding* warning = sideWarning(diagnosis);
+    return warning && warning->code == FindingCode::DangerousImport ? Tone::Warning : toneOf(diagnosis.verdict);
+}
+
 QString detailOf(const Diagnosis& diagnosis)
 {
-    const auto isWarning = [](const Finding& each) {
-        return each.verdict() == Verdict::Healthy && each.severity() == Severity::Warning;
-    };
-    const auto warning = std::ranges::find_if(diagnosis.findings, isWarning);
-    if (diagnosis.verdict == Verdict::Healthy)
-        return warning == diagnosis.findings.end()
-                   ? QString()
-                   : VerdictBanner::tr("There is a warning (%1): %2")
-                         .arg(toQString(nameOf(warning->code)), toQString(warning->message));
-    return diagnosis.findings.empty() ? QString() : toQString(diagnosis.findings.front().remedy);
+    QStringList sentences;
+    if (diagnosis.verdict != Verdict::Healthy && !diagnosis.findings.empty())
+        sentences << toQString(diagnosis.findings.front().remedy);
+    if (const Finding* warning = sideWarning(diagnosis)) {
+        const QString place = warning->tensors.empty()
+                                  ? VerdictBanner::tr("Warning")
+                                  : countedText(warning->tensors.size(), VerdictBanner::tr("A warning on %1 tensor"),
+                                                VerdictBanner::tr("A warning on %1 tensors"));
+        sentences << VerdictBanner::tr("%1: %2").arg(place, toQString(warning->message));
+    }
+    return sentences.join(u' ');
 }
 
 } // namespace
@@ -62,7 +80,7 @@ void VerdictBanner::refresh()
                    tr("What is shown is the file as it was. Reload it once its writer has finished."));
         setButtons({m_actions.reload});
     } else {
-        setMessage(toneOf(diagnosis.verdict), toQString(diagnosis.headline), detailOf(diagnosis));
+        setMessage(toneOf(diagnosis), toQString(diagnosis.headline), detailOf(diagnosis));
         setButtons(remedies());
     }
     emit changed();

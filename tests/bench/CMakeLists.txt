@@ -3,3 +3,9 @@
 add_executable(bench_read bench_read.cpp)
 target_link_libraries(bench_read PRIVATE ckpt::statistics)
 set_target_properties(bench_read PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/test-bin")
+
+if(CKPT_WINDOW)
+    add_executable(bench_window bench_window.cpp)
+    target_link_libraries(bench_window PRIVATE ckpt::window_driver)
+    set_target_properties(bench_window PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/test-bin")
+endif()

@@ -2,3 +2,11 @@ add_layer(window_test_support
     SOURCES support/widgets.cpp support/widgets.h
     PUBLIC ckpt::test_support ckpt::theme
 )
+
+add_layer(window_driver
+    SOURCES support/window_driver.cpp support/window_driver.h
+    PUBLIC ckpt::browser ckpt::window_test_support
+)
+
+add_qt_test(window USES ckpt::window_driver)
+add_qt_test(window_export USES ckpt::window_driver)

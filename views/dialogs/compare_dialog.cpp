@@ -3,7 +3,6 @@
 #include "model/io/paths.h"
 #include "views/parts/file_chooser.h"
 #include "views/parts/pieces.h"
-#include "views/theme/icons.h"
 #include "views/theme/theme.h"
 
 #include <QDialogButtonBox>
@@ -29,7 +28,6 @@ CompareDialog::CompareDialog(const std::vector<std::string>& candidates, const s
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
     QPushButton* swap = buttons->addButton(tr("&Swap"), QDialogButtonBox::ResetRole);
     QPushButton* compare = buttons->addButton(tr("Compare"), QDialogButtonBox::AcceptRole);
-    swap->setIcon(iconOf(Glyph::Swap));
     swap->setAutoDefault(false);
     compare->setObjectName("compare");
     compare->setDefault(true);
@@ -37,8 +35,8 @@ CompareDialog::CompareDialog(const std::vector<std::string>& candidates, const s
 
     auto* form = new QFormLayout;
     form->setSpacing(spacing::normal);
-    form->addRow(tr("&A, before"), first);
-    form->addRow(tr("&B, after"), second);
+    form->addRow(formLabel(tr("&A, before"), first), first);
+    form->addRow(formLabel(tr("&B, after"), second), second);
 
     auto* column = new QVBoxLayout(this);
     column->setSizeConstraint(QLayout::SetFixedSize);

@@ -1,9 +1,7 @@
 #include "views/dialogs/device_targets.h"
 
 #include "model/items/common/display_text.h"
-#include "views/parts/icon_label.h"
 #include "views/parts/pieces.h"
-#include "views/theme/icons.h"
 #include "views/theme/theme.h"
 
 #include <QComboBox>
@@ -61,10 +59,13 @@ DeviceTargets::DeviceTargets(const std::vector<DeviceUse>& uses, QWidget* parent
         target->setMinimumWidth(22 * fontMetrics().averageCharWidth());
         connect(target, &QComboBox::currentIndexChanged, this, &DeviceTargets::changed);
 
+        auto* verb = new QLabel(tr("goes to"));
+        verb->setForegroundRole(QPalette::PlaceholderText);
+
         const int row = static_cast<int>(m_rows.size());
         grid->addWidget(sectionTitle(name), row, 0);
         grid->addWidget(amount, row, 1);
-        grid->addWidget(new IconLabel(14, iconOf(Glyph::Right)), row, 2);
+        grid->addWidget(verb, row, 2);
         grid->addWidget(target, row, 3);
         m_rows.emplace_back(use.device, target);
     }

@@ -11,6 +11,7 @@
 #include "views/theme/theme.h"
 
 #include <QCheckBox>
+#include <QComboBox>
 #include <QDialogButtonBox>
 #include <QFormLayout>
 #include <QLabel>
@@ -40,7 +41,7 @@ ExportDialog::ExportDialog(const OpenFile& file, ExportSetup setup, QWidget* par
       m_document(file.document()),
       m_setup(std::move(setup)),
       m_prefix(wrapperPrefix(*m_document.checkpoint())),
-      m_devices(new DeviceTargets(deviceUses(*m_document.checkpoint()))),
+      m_devices(new DeviceTargets(deviceUses(*m_document.checkpoint()), this)),
       m_previewIcon(new IconLabel(16)),
       m_previewTitle(sectionTitle({})),
       m_preview(new QPlainTextEdit)
@@ -52,8 +53,9 @@ ExportDialog::ExportDialog(const OpenFile& file, ExportSetup setup, QWidget* par
 
     auto* form = new QFormLayout;
     form->setHorizontalSpacing(spacing::page);
-    form->setVerticalSpacing(spacing::normal);
-    form->addRow(tr("Devices"), m_devices);
+    form->setVerticalSpacing(spacing::wide);
+    if (auto* firstTarget = m_devices->findChild<QComboBox*>())
+        form->addRow(formLabel(tr("&Devices"), firstTarget), m_devices);
     addLostValues(*form);
     addOptions(*form);
     m_target = new TargetChooser(m_document.checkpoint(), *form, this);
@@ -120,14 +122,15 @@ void ExportDialog::addLostValues(QFormLayout& form)
     choices->addWidget(m_donor);
     choices->addWidget(quietParagraph(tr("They get the donor's values. The lost ones cannot be brought back.")));
     choices->addWidget(m_drop);
-    form.addRow(tr("Lost values"), choices);
+    form.addRow(formLabel(tr("Lost values"), m_fill), choices);
 
     // Until a scan has ended, the export's own check may be the first to meet damage.
     const std::vector<Finding>& findings = m_document.diagnosis().findings;
     const bool mayBeLost = std::ranges::any_of(findings, [](const Finding& finding) {
         return finding.tensorStatus() != TensorStatus::Ok || finding.code == FindingCode::NotScanned;
     });
-    form.setRowVisible(choices, mayBeLost || m_setup.fills);
+    if (!mayBeLost && !m_setup.fills)
+        form.setRowVisible(choices, false);
 }
 
 void ExportDialog::addOptions(QFormLayout& form)
@@ -142,7 +145,7 @@ void ExportDialog::addOptions(QFormLayout& form)
                                  tr("A wrapper such as DataParallel or torch.compile put it there."));
         options->addWidget(m_stripPrefix);
     }
-    form.addRow(tr("Contents"), options);
+    form.addRow(formLabel(tr("Contents"), m_weightsOnly), options);
 }
 
 QLayout* ExportDialog::makePreview()
@@ -153,7 +156,7 @@ QLayout* ExportDialog::makePreview()
     m_preview->setTabChangesFocus(true);
     m_preview->document()->setDocumentMargin(spacing::normal);
     m_preview->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
-    m_preview->setMinimumHeight(9 * fontMetrics().lineSpacing());
+    m_preview->setMinimumHeight(10 * fontMetrics().lineSpacing());
 
     auto* grid = new QGridLayout;
     grid->setSpacing(spacing::normal);

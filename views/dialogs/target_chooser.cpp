@@ -2,7 +2,9 @@
 
 #include "model/items/common/display_text.h"
 #include "model/items/export/export_text.h"
+#include "views/parts/pieces.h"
 #include "views/parts/prompts.h"
+#include "views/theme/theme.h"
 
 #include <QComboBox>
 #include <QDir>
@@ -44,12 +46,11 @@ TargetChooser::TargetChooser(SharedCheckpoint source, QFormLayout& form, QWidget
     browse->setAccessibleName(tr("Browse for the new file"));
     browse->setAutoDefault(false);
     auto* row = new QHBoxLayout;
+    row->setSpacing(spacing::normal);
     row->addWidget(m_name, 1);
     row->addWidget(browse);
-    auto* label = new QLabel(tr("Save &as"));
-    label->setBuddy(m_name);
-    form.addRow(tr("For&mat"), m_format);
-    form.addRow(label, row);
+    form.addRow(formLabel(tr("For&mat"), m_format), m_format);
+    form.addRow(formLabel(tr("Save &as"), m_name), row);
 
     connect(m_format, &QComboBox::currentIndexChanged, this, &TargetChooser::applyFormat);
     connect(m_name, &QLineEdit::textEdited, this, &TargetChooser::followName);

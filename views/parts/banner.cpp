@@ -67,6 +67,9 @@ Banner::Banner(Weight weight, QWidget* parent)
     row->addWidget(m_progress);
     row->addLayout(m_buttons);
     m_progress->hide();
+    // Room for both lines from the start, so that the page below holds still while a verdict changes.
+    if (weight == Weight::Verdict)
+        row->addStrut(m_headline->fontMetrics().height() + words->spacing() + fontMetrics().height() + 2);
 }
 
 void Banner::setMessage(Tone tone, const QString& headline, const QString& detail)

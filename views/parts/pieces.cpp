@@ -37,6 +37,14 @@ QLabel* sectionTitle(const QString& text)
     return label;
 }
 
+QLabel* formLabel(const QString& text, QWidget* control)
+{
+    auto* label = new QLabel(text);
+    label->setBuddy(control);
+    label->setFixedHeight(control->sizeHint().height());
+    return label;
+}
+
 QWidget* hairline()
 {
     auto* line = new QWidget;

@@ -19,6 +19,9 @@ QLabel* quietParagraph(const QString& text = {});
 /// Names a part of a page or a dialog.
 QLabel* sectionTitle(const QString& text);
 
+/// For a form. It is level with `control`, the first in its row, and gives that its mnemonic.
+QLabel* formLabel(const QString& text, QWidget* control);
+
 QWidget* hairline();
 
 /// Follows the action's text, tooltip and enabled state.

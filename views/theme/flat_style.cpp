@@ -83,6 +83,23 @@ void drawToolButton(QPainter& painter, const QStyleOption& option)
         drawBox(painter, option.rect, fill);
 }
 
+bool hasIconAndText(const QStyleOptionToolButton& button)
+{
+    return button.toolButtonStyle == Qt::ToolButtonTextBesideIcon && !button.icon.isNull() && !button.text.isEmpty();
+}
+
+/// Qt's own puts the two hard against each other and the left edge.
+void drawToolLabel(QPainter& painter, const QStyleOptionToolButton& button)
+{
+    constexpr int gap = 6;
+    QRect area = button.rect.adjusted(gap, 0, 0, 0);
+    button.icon.paint(&painter, {area.topLeft(), QSize(button.iconSize.width(), area.height())}, Qt::AlignCenter,
+                      has(button, QStyle::State_Enabled) ? QIcon::Normal : QIcon::Disabled);
+    area.setLeft(area.left() + button.iconSize.width() + gap);
+    painter.setPen(button.palette.color(QPalette::ButtonText));
+    painter.drawText(area, Qt::AlignVCenter | Qt::TextHideMnemonic, button.text);
+}
+
 void drawTick(QPainter& painter, const QStyleOption& option, bool isRound)
 {
     const QRectF box = option.rect;
@@ -170,8 +187,9 @@ void FlatStyle::drawPrimitive(PrimitiveElement element, const QStyleOption* opti
         drawGlyph(*painter, option->rect, Glyph::Close, mutedColor(palette));
         break;
     case PE_FrameFocusRect:
-        if (has(*option, State_KeyboardFocusChange))
-            drawBox(*painter, option->rect, Qt::transparent, shaded(accentColor(palette), *option, 0.3), 3);
+        if (has(*option, State_KeyboardFocusChange)) // Halfway to the paper, it also shows on a button in the accent.
+            drawBox(*painter, option->rect, Qt::transparent,
+                    blend(accentColor(palette), palette.color(QPalette::Base), 0.4), 3);
         break;
     default: QProxyStyle::drawPrimitive(element, option, painter, widget);
     }
@@ -183,15 +201,17 @@ void FlatStyle::drawControl(ControlElement element, const QStyleOption* option, 
     const QPalette& palette = option->palette;
     const auto* button = qstyleoption_cast<const QStyleOptionButton*>(option);
     const auto* header = qstyleoption_cast<const QStyleOptionHeader*>(option);
+    const auto* tool = qstyleoption_cast<const QStyleOptionToolButton*>(option);
     const auto* bar = qstyleoption_cast<const QStyleOptionProgressBar*>(option);
     if (element == CE_PushButtonLabel && isPrimary(*option)) {
         QStyleOptionButton label = *button;
         label.palette.setColor(QPalette::ButtonText, palette.color(QPalette::Base));
         QProxyStyle::drawControl(element, &label, painter, widget);
-    } else if (element == CE_HeaderLabel && header) {
-        QStyleOptionHeader label = *header;
-        label.palette.setColor(QPalette::WindowText, mutedColor(palette));
-        QProxyStyle::drawControl(element, &label, painter, widget);
+    } else if (element == CE_HeaderLabel && header && header->icon.isNull()) {
+        painter->setPen(mutedColor(palette));
+        painter->drawText(header->rect, static_cast<int>(header->textAlignment | Qt::AlignVCenter), header->text);
+    } else if (element == CE_ToolButtonLabel && tool && hasIconAndText(*tool)) {
+        drawToolLabel(*painter, *tool);
     } else if (element == CE_HeaderSection || element == CE_HeaderEmptyArea) {
         const QColor base = palette.color(QPalette::Base);
         painter->fillRect(option->rect,
@@ -228,6 +248,28 @@ void FlatStyle::drawComplexControl(ComplexControl control, const QStyleOptionCom
     drawBox(*painter, handle, shaded(base, *option, isHovered(*option) ? 0.42 : 0.24), Qt::transparent, 3.5);
 }
 
+QRect FlatStyle::subElementRect(SubElement element, const QStyleOption* option, const QWidget* widget) const
+{
+    if (const auto* frame = qstyleoption_cast<const QStyleOptionFrame*>(option);
+        element == SE_LineEditContents && frame && frame->lineWidth > 0)
+        return option->rect.adjusted(4, 1, -4, -1);
+
+    // Qt makes room for a square as high as the header, which leaves none for the title of a narrow column.
+    constexpr int arrow = 12;
+    const auto* header = qstyleoption_cast<const QStyleOptionHeader*>(option);
+    if (!header || (element != SE_HeaderLabel && element != SE_HeaderArrow))
+        return QProxyStyle::subElementRect(element, option, widget);
+    const int margin = pixelMetric(PM_HeaderMargin, option, widget);
+    const QRect label = option->rect.adjusted(margin, 0, -margin, 0);
+    if (element == SE_HeaderLabel)
+        return label;
+    const int title = option->fontMetrics.horizontalAdvance(header->text) + 2;
+    const int left =
+        header->textAlignment.testFlag(Qt::AlignRight) ? label.right() - title - arrow : label.left() + title;
+    return {std::clamp(left, option->rect.left(), std::max(option->rect.left(), option->rect.right() - arrow)),
+            label.top(), arrow, label.height()};
+}
+
 QSize FlatStyle::sizeFromContents(ContentsType type, const QStyleOption* option, const QSize& size,
                                   const QWidget* widget) const
 {
@@ -242,7 +284,7 @@ QSize FlatStyle::sizeFromContents(ContentsType type, const QStyleOption* option,
     case CT_ComboBox:
     case CT_LineEdit: return padded(4, 14);
     case CT_TabBarTab: return padded(4, 18);
-    case CT_HeaderSection: return padded(0, 12);
+    case CT_HeaderSection: return {usual.width(), std::max(usual.height() - 4, line + 10)};
     case CT_ItemViewItem: return padded(0, 9);
     case CT_MenuItem: return usual + QSize(8, 3);
     default: return usual;
@@ -255,7 +297,9 @@ int FlatStyle::pixelMetric(PixelMetric metric, const QStyleOption* option, const
     case PM_SplitterWidth:
     case PM_TabBarBaseOverlap:
     case PM_TabBarBaseHeight: return 1;
-    case PM_TabBarTabOverlap: return 0;
+    case PM_TabBarTabOverlap:
+    case PM_TabBarTabShiftVertical: return 0;
+    case PM_HeaderMargin: return 6;
     case PM_ScrollBarExtent: return 12;
     case PM_ToolBarIconSize: return 16;
     case PM_ToolBarItemMargin:

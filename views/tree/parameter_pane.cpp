@@ -32,19 +32,20 @@ ParameterPane::ParameterPane(ParameterModel& model, QWidget* parent)
         tr("Filter (%1)").arg(QKeySequence(QKeySequence::Find).toString(QKeySequence::NativeText)));
     m_filter->setToolTip(tr("Words from a path, or a dtype, a device or a status"));
     m_filter->setClearButtonEnabled(true);
+    m_filter->setAcceptDrops(false); // A dropped file is for the window.
     m_filter->addAction(iconOf(Glyph::Search), QLineEdit::LeadingPosition)->setEnabled(false);
     m_filter->setFixedWidth(34 * fontMetrics().averageCharWidth());
     m_noMatch->setState(iconOf(Glyph::Search), tr("Nothing matches the filter"),
                         tr("Try part of a name, or a word such as float16, cuda:0 or non-finite."));
 
     auto* top = new QHBoxLayout;
-    top->setContentsMargins(spacing::page, spacing::normal, spacing::normal, spacing::tight);
+    top->setContentsMargins(spacing::normal - 2, spacing::normal, spacing::normal, spacing::tight);
     top->setSpacing(spacing::wide);
     top->addWidget(m_totals, 1);
     top->addWidget(m_filter);
 
     auto* column = new QVBoxLayout(this);
-    column->setContentsMargins({});
+    column->setContentsMargins(spacing::normal, 0, 0, 0);
     column->setSpacing(0);
     column->addLayout(top);
     column->addLayout(m_stack, 1);
@@ -53,6 +54,7 @@ ParameterPane::ParameterPane(ParameterModel& model, QWidget* parent)
     setFocusProxy(m_view);
 
     connect(m_filter, &QLineEdit::textChanged, &model, &ParameterModel::setFilter);
+    connect(m_filter, &QLineEdit::textEdited, m_view, &QTreeView::scrollToTop);
     connect(&model, &QAbstractItemModel::modelReset, this, &ParameterPane::describe);
     describe();
 }

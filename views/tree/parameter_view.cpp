@@ -13,7 +13,10 @@ namespace ckpt {
 namespace {
 
 /// A file opens on as many whole levels as fit in this many rows.
-constexpr int rowsAtFirst = 160;
+constexpr int rowsAtFirst = 320;
+
+/// It opens on its first tensor, if that takes no scrolling.
+constexpr int rowsSurelyInSight = 14;
 
 /// Each open group costs QTreeView a persistent index, to be made again after every sort.
 constexpr int rowsAtMost = 6000;
@@ -41,6 +44,8 @@ ParameterView::ParameterView(ParameterModel& model, QWidget* parent)
     setSortingEnabled(true);
     m_header->restoreColumns();
 
+    connect(&model, &QAbstractItemModel::modelAboutToBeReset, this, &ParameterView::placeBookmark);
+    connect(m_header, &QHeaderView::sortIndicatorChanged, this, &QTreeView::scrollToTop);
     connect(&model, &QAbstractItemModel::modelReset, this, &ParameterView::restore);
     connect(&model, &ParameterModel::figuresChanged, this, [this] {
         m_header->setColumnShown(TreeColumn::Verified, m_model.hasVerification());
@@ -68,21 +73,53 @@ ParameterView::ParameterView(ParameterModel& model, QWidget* parent)
 void ParameterView::restore()
 {
     m_header->setColumnShown(TreeColumn::Verified, m_model.hasVerification());
-    if (!m_model.outline() || m_outline.lock() != m_model.outline()) {
-        m_outline = m_model.outline();
-        m_expanded.clear();
-        m_selected.reset();
-        expandLevels();
-        emit selectedRowChanged();
-        return;
-    }
+    const bool isNewOutline = !m_model.outline() || m_outline.lock() != m_model.outline();
+    if (isNewOutline)
+        enterOutline();
     if (m_model.isFiltered()) {
         expandGroups();
-    } else {
+    } else if (m_model.outline()) {
         for (const RowId id : m_expanded)
             expand(m_model.indexOfRow(id));
     }
-    showSelected();
+
+    // Leaving a filter shows what was found among its neighbours. A sort, though, is to be read from the top.
+    const bool leavesFilter = std::exchange(m_wasFiltered, m_model.isFiltered()) && !m_model.isFiltered();
+    if (leavesFilter || m_owesReveal) {
+        showSelected();
+    } else if (m_selected) {
+        setAutoScroll(false);
+        setCurrentIndex(m_model.indexOfRow(*m_selected));
+        setAutoScroll(true);
+    }
+    if (isNewOutline)
+        emit selectedRowChanged();
+}
+
+void ParameterView::enterOutline()
+{
+    const SharedOutline& outline = m_model.outline();
+    m_outline = outline;
+    m_selected.reset();
+    m_owesReveal = false;
+    if (!outline)
+        return;
+    // A later save of the same model has the same rows, so after a reload the user is where they were.
+    if (m_bookmark.rows == outline->rowIds().size() && outline->pathOf(m_bookmark.row) == m_bookmark.path) {
+        m_selected = m_bookmark.row;
+        m_owesReveal = true;
+        return;
+    }
+    m_expanded.clear();
+    expandLevels();
+    int rowsLeft = rowsSurelyInSight;
+    m_selected = firstTensorBelow({}, rowsLeft);
+}
+
+void ParameterView::placeBookmark()
+{
+    if (m_selected)
+        m_bookmark = {m_model.outline()->rowIds().size(), *m_selected, m_model.outline()->pathOf(*m_selected)};
 }
 
 void ParameterView::expandLevels()
@@ -108,6 +145,19 @@ void ParameterView::expandLevels()
             expand(group);
         level = groups;
     }
+}
+
+std::optional<RowId> ParameterView::firstTensorBelow(const QModelIndex& parent, int& rowsLeft) const
+{
+    for (int row = 0; row < m_model.rowCount(parent) && rowsLeft > 0; ++row) {
+        --rowsLeft;
+        const QModelIndex child = m_model.index(row, 0, parent);
+        if (m_model.outline()->tensorAt(ParameterModel::rowAt(child)))
+            return ParameterModel::rowAt(child);
+        if (const std::optional<RowId> found = isExpanded(child) ? firstTensorBelow(child, rowsLeft) : std::nullopt)
+            return found;
+    }
+    return std::nullopt;
 }
 
 void ParameterView::expandGroups()
@@ -139,6 +189,7 @@ void ParameterView::selectRow(RowId id)
 void ParameterView::showSelected()
 {
     const QModelIndex index = m_selected ? m_model.indexOfRow(*m_selected) : QModelIndex();
+    m_owesReveal = m_selected && !index.isValid();
     if (!index.isValid())
         return;
     for (QModelIndex above = index.parent(); above.isValid(); above = above.parent())
@@ -153,6 +204,7 @@ void ParameterView::currentChanged(const QModelIndex& current, const QModelIndex
     if (!current.isValid() || m_selected == ParameterModel::rowAt(current))
         return;
     m_selected = ParameterModel::rowAt(current);
+    m_owesReveal = false;
     emit selectedRowChanged();
     m_settling.start();
 }

@@ -43,8 +43,17 @@ protected:
     void updateGeometries() override;
 
 private:
+    struct Bookmark {
+        std::size_t rows = 0;
+        RowId row = rootRow;
+        std::string path{};
+    };
+
     void restore();
+    void enterOutline();
+    void placeBookmark();
     void expandLevels();
+    std::optional<RowId> firstTensorBelow(const QModelIndex& parent, int& rowsLeft) const;
     void expandInOrder(const QModelIndex& parent, int& rowsLeft);
     void showSelected();
 
@@ -53,6 +62,9 @@ private:
     std::weak_ptr<const Outline> m_outline; ///< The one that the next two belong to.
     std::optional<RowId> m_selected;
     std::set<RowId> m_expanded; ///< In the unfiltered tree.
+    Bookmark m_bookmark;
+    bool m_wasFiltered = false;
+    bool m_owesReveal = false; ///< The selected row was asked for while it could not be shown.
     QTimer m_settling;
 };
 

@@ -41,7 +41,7 @@ WelcomePage::WelcomePage(QWidget* parent)
     m_recent->setSpacing(0);
 
     auto* content = new QWidget;
-    content->setMaximumWidth(110 * fontMetrics().averageCharWidth());
+    content->setMaximumWidth(100 * fontMetrics().horizontalAdvance(u'0'));
     auto* column = new QVBoxLayout(content);
     column->setSpacing(0);
     column->addStretch(2);

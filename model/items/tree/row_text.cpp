@@ -97,6 +97,11 @@ QString statisticsText(const Outline& outline, const ScanResults& results, RowId
     const Checkpoint& checkpoint = outline.checkpoint();
     add(u"path", displayName(outline.pathOf(row)));
 
+    if (outline.kindOf(row) == NodeKind::Value) {
+        add(u"value", displayName(checkpoint.valueAt(outline.row(row).node).toString(SIZE_MAX)));
+        return text;
+    }
+
     const std::optional<TensorId> id = outline.tensorAt(row);
     if (!id) {
         const Totals& totals = outline.row(row).totals;

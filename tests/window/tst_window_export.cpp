@@ -1,0 +1,220 @@
+#include "model/items/common/display_text.h"
+#include "tests/support/checkpoints.h"
+#include "tests/window/support/window_driver.h"
+
+#include <QComboBox>
+#include <QDir>
+#include <QLineEdit>
+#include <QMessageBox>
+#include <QPlainTextEdit>
+#include <QPushButton>
+#include <QTest>
+
+using namespace ckpt;
+using namespace ckpt::test;
+
+namespace {
+
+/// Waits for the banner to say that the export has been saved, and opens what it names.
+SharedCheckpoint awaitSaved(const WindowDriver& driver, const std::string& name)
+{
+    const ExportFlow& flow = driver.awaitWidget<ExportFlow>();
+    if (!await([&] { return !flow.isRunning(); }) || flow.headline() != "Saved as " + toQString(name))
+        throw std::runtime_error((flow.headline() + u' ' + flow.detail()).toStdString());
+    return openCheckpoint(driver.scratch().path(name));
+}
+
+bool previewSays(const WindowDriver& driver, const QString& words)
+{
+    const auto& preview = driver.awaitWidget<QPlainTextEdit>("preview");
+    const bool says = await([&] { return preview.toPlainText().contains(words); });
+    if (!says)
+        qWarning("The preview says: %s", qPrintable(preview.toPlainText()));
+    return says;
+}
+
+QStringList filesIn(const Scratch& scratch)
+{
+    return QDir(pathToQString(scratch.folder())).entryList(QDir::Files | QDir::Hidden);
+}
+
+} // namespace
+
+class TestWindowExport : public QObject {
+    Q_OBJECT
+
+private slots:
+    void exportsInOneClick()
+    {
+        const WindowDriver driver;
+        FilePage& page = driver.openCopyOf("python/torch_zip_cuda2.pt");
+        driver.click("exportToCpu");
+        const SharedCheckpoint saved = awaitSaved(driver, "torch_zip_cuda2.cpu.pt");
+        QVERIFY(page.exports().detail().contains(pathToQString(driver.scratch().folder())));
+        QCOMPARE(deviceNames(*saved), Names());
+        for (const std::string& path : tensorPaths(*page.document().checkpoint()))
+            QCOMPARE(numbersAt(*saved, path), numbersAt(*page.document().checkpoint(), path));
+        QCOMPARE(readFile(page.document().path()), readFile(fixture("python/torch_zip_cuda2.pt")));
+        saveScreenshots(driver.window(), "exported");
+
+        driver.click("openExport");
+        QCOMPARE(driver.awaitFile().document().diagnosis().verdict, Verdict::Healthy);
+    }
+
+    void asksBeforeReplacing()
+    {
+        const WindowDriver driver;
+        const Bytes precious = bytesOf(std::vector{1, 2, 3});
+        const std::string target = driver.scratch().write("torch_zip_cuda2.cpu.pt", precious);
+        driver.openCopyOf("python/torch_zip_cuda2.pt");
+
+        driver.trigger("exportToCpu");
+        saveScreenshots(driver.awaitWidget<QMessageBox>(), "replace");
+        QTest::keyClick(&driver.awaitWidget<QMessageBox>(), Qt::Key_Return);
+        QVERIFY(awaitJobs());
+        QCOMPARE(readFile(target), precious);
+
+        driver.trigger("exportToCpu");
+        driver.click("yes");
+        QVERIFY(!tensorPaths(*awaitSaved(driver, "torch_zip_cuda2.cpu.pt")).empty());
+    }
+
+    void cancellingEndsTheMatter()
+    {
+        const WindowDriver driver;
+        FilePage& page = driver.openCopyOf("python/torch_zip_cuda2.pt");
+        // With a file in the target's place, the job cannot finish before it is cancelled.
+        driver.scratch().write("torch_zip_cuda2.cpu.pt", {});
+        driver.trigger("exportToCpu");
+        driver.trigger("cancelExport");
+        QVERIFY(awaitJobs());
+        QCOMPARE(page.exports().headline(), "The export was cancelled");
+        QVERIFY(!driver.window().findChild<QMessageBox*>());
+        QCOMPARE(filesIn(driver.scratch()).size(), 2);
+        QVERIFY(driver.action("exportToCpu").isEnabled());
+    }
+
+    void closingDuringAnExportAsks()
+    {
+        const WindowDriver driver;
+        driver.openCopyOf("python/torch_zip_cuda2.pt");
+        driver.trigger("exportToCpu");
+        QVERIFY(!driver.window().close());
+        QVERIFY(driver.window().isVisible());
+        driver.click("yes");
+        QVERIFY(await([&] { return !driver.window().isVisible(); }));
+    }
+
+    void closingItsTabAsksToo()
+    {
+        const WindowDriver driver;
+        driver.openCopyOf("python/torch_zip_cuda2.pt");
+        driver.trigger("exportToCpu");
+        driver.trigger("closeTab");
+        QCOMPARE(driver.window().workspace().pageCount(), 1);
+        driver.click("yes");
+        QVERIFY(await([&] { return driver.window().workspace().pageCount() == 0; }));
+    }
+
+    void sendsEachDeviceItsOwnWay()
+    {
+        const WindowDriver driver;
+        driver.openCopyOf("python/torch_split_cuda0_cuda1.pt");
+        driver.trigger("exportWithOptions");
+        driver.awaitWidget<QComboBox>("cuda:1").setCurrentText("cuda:3");
+        QVERIFY(previewSays(driver, "From cuda:1 to cuda:3"));
+        saveScreenshots(driver.awaitWidget<ExportDialog>(), "export-dialog");
+        driver.click("export");
+        QCOMPARE(deviceNames(*awaitSaved(driver, "torch_split_cuda0_cuda1.cuda3.pt")), Names{"cuda:3"});
+    }
+
+    void convertsAndStripsAPrefix()
+    {
+        const WindowDriver driver;
+        driver.openCopyOf("python/finetuned_module_prefix.pt");
+        driver.trigger("exportToCpu");
+        QVERIFY(previewSays(driver, "Nothing moves"));
+        driver.click("stripPrefix");
+        auto& format = driver.awaitWidget<QComboBox>("format");
+        format.setCurrentIndex(format.findText(".safetensors", Qt::MatchContains));
+        driver.click("export");
+
+        const SharedCheckpoint saved = awaitSaved(driver, "finetuned_module_prefix.cpu.safetensors");
+        QCOMPARE(saved->format().id, "safetensors");
+        for (const std::string& path : tensorPaths(*saved))
+            QVERIFY(!path.starts_with("module."));
+    }
+
+    void neverOffersToOverwriteTheSource()
+    {
+        const WindowDriver driver;
+        driver.openCopyOf("python/torch_zip_cuda2.pt");
+        driver.trigger("exportWithOptions");
+        auto& name = driver.awaitWidget<QLineEdit>("target");
+        name.selectAll();
+        QTest::keyClicks(&name, "torch_zip_cuda2.pt");
+        QVERIFY(previewSays(driver, "is the source"));
+        QVERIFY(!driver.awaitWidget<QPushButton>("export").isEnabled());
+    }
+
+    void lostValuesNeedAChoice()
+    {
+        const WindowDriver driver;
+        const FilePage& page = driver.openCopyOf("python/damaged_truncated.safetensors");
+        driver.trigger("exportToCpu");
+        QVERIFY(previewSays(driver, "are not in this file"));
+        QVERIFY(!driver.awaitWidget<QPushButton>("export").isEnabled());
+        QVERIFY(!childOf<QPlainTextEdit>(page, "preview").toPlainText().contains("--"));
+        saveScreenshots(driver.awaitWidget<ExportDialog>(), "export-refused");
+
+        driver.click("drop");
+        QVERIFY(previewSays(driver, "Left out"));
+        driver.click("export");
+        const SharedCheckpoint saved = awaitSaved(driver, "damaged_truncated.cpu.safetensors");
+        QVERIFY(!tensorPaths(*saved).empty());
+        QCOMPARE(problemCodes(saved->findings()), Names());
+    }
+
+    void fillsFromADonor()
+    {
+        const WindowDriver driver;
+        FilePage& page = driver.openCopyOf("python/damaged_truncated.safetensors");
+        page.suggestDonor(fixture("python/base.safetensors"));
+        driver.click("fillFromDonor");
+        QVERIFY(previewSays(driver, "the donor's values, and not the lost ones"));
+        saveScreenshots(driver.awaitWidget<ExportDialog>(), "export-fill");
+        driver.click("export");
+
+        const SharedCheckpoint saved = awaitSaved(driver, "damaged_truncated.cpu.safetensors");
+        const SharedCheckpoint donor = openFixture("python/base.safetensors");
+        for (const std::string& path : tensorPaths(*donor))
+            QCOMPARE(numbersAt(*saved, path), numbersAt(*donor, path));
+        QVERIFY(page.exports().detail().contains("donor's values"));
+    }
+
+    void exportsAGroupOfDottedNames()
+    {
+        const WindowDriver driver;
+        const SharedCheckpoint source = driver.openCopyOf("python/base.safetensors").document().checkpoint();
+        driver.select("fc1");
+        driver.trigger("exportSelection");
+        driver.click("export");
+        Names saved = tensorPaths(*awaitSaved(driver, "base.fc1.safetensors"));
+        std::ranges::sort(saved);
+        QCOMPARE(saved, (Names{"fc1.bias", "fc1.weight"}));
+    }
+
+    void exportsOneTensorAsNpy()
+    {
+        const WindowDriver driver;
+        const SharedCheckpoint source = driver.openCopyOf("python/base.safetensors").document().checkpoint();
+        driver.select("fc1.weight");
+        driver.trigger("exportTensor");
+        driver.chooseFile(driver.scratch().path("one"));
+        const SharedCheckpoint saved = awaitSaved(driver, "one.npy");
+        QCOMPARE(numbersAt(*saved, tensorPaths(*saved).at(0)), numbersAt(*source, "fc1.weight"));
+    }
+};
+
+QTEST_MAIN(TestWindowExport)
+#include "tst_window_export.moc"
