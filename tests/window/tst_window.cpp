@@ -113,6 +113,8 @@ private slots:
         auto& places = driver.awaitWidget<QListView>("places");
         places.setCurrentIndex(places.model()->index(places.model()->rowCount() - 1, 0));
         QCOMPARE(driver.selectedPath(), page.document().checkpoint()->pathOf(finding.tensors.back()));
+        const ParameterView& view = page.tree().view();
+        QVERIFY(awaitJobs() && view.viewport()->rect().contains(view.visualRect(view.currentIndex())));
         QVERIFY(!driver.action("exportTensor").isEnabled());
         saveScreenshots(driver.window(), "lost");
 

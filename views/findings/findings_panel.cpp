@@ -32,20 +32,23 @@ protected:
     }
 };
 
-QListView* listOf(QAbstractItemModel& model, const char* name, const QString& accessibleName)
-{
-    auto* list = new QListView;
-    list->setObjectName(name);
-    list->setAccessibleName(accessibleName);
-    list->setFrameShape(QFrame::NoFrame);
-    list->setUniformItemSizes(true);
-    list->setLayoutMode(QListView::Batched); // One finding can list 100,000 tensors.
-    list->setBatchSize(2000);
-    list->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    list->setTextElideMode(Qt::ElideMiddle);
-    list->setModel(&model);
-    return list;
-}
+class PlainList : public QListView {
+public:
+    PlainList(QAbstractItemModel& model, const char* name, const QString& accessibleName)
+    {
+        setObjectName(name);
+        setAccessibleName(accessibleName);
+        setFrameShape(QFrame::NoFrame);
+        setViewportMargins(spacing::normal, spacing::normal, spacing::normal, 0);
+        putOnPaper(*this);
+        setUniformItemSizes(true);
+        setLayoutMode(QListView::Batched); // One finding can list 100,000 tensors.
+        setBatchSize(2000);
+        setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+        setTextElideMode(Qt::ElideMiddle);
+        QListView::setModel(&model);
+    }
+};
 
 } // namespace
 
@@ -66,8 +69,8 @@ void showSnippetOf(const Finding& finding, const Checkpoint& checkpoint, QWidget
 FindingsPanel::FindingsPanel(FindingsModel& model, QWidget* parent)
     : QWidget(parent),
       m_model(model),
-      m_list(listOf(model, "findings", tr("Findings"))),
-      m_places(listOf(m_tensors, "places", tr("Tensors of the finding"))),
+      m_list(new PlainList(model, "findings", tr("Findings"))),
+      m_places(new PlainList(m_tensors, "places", tr("Tensors of the finding"))),
       m_message(paragraph({}, strongFont())),
       m_remedy(paragraph()),
       m_snippet(new QPushButton)

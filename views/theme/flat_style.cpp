@@ -254,6 +254,9 @@ QRect FlatStyle::subElementRect(SubElement element, const QStyleOption* option, 
         element == SE_LineEditContents && frame && frame->lineWidth > 0)
         return option->rect.adjusted(4, 1, -4, -1);
 
+    if (element == SE_ItemViewItemFocusRect)
+        return option->rect;
+
     // Qt makes room for a square as high as the header, which leaves none for the title of a narrow column.
     constexpr int arrow = 12;
     const auto* header = qstyleoption_cast<const QStyleOptionHeader*>(option);

@@ -194,8 +194,9 @@ void ParameterView::showSelected()
         return;
     for (QModelIndex above = index.parent(); above.isValid(); above = above.parent())
         expand(above);
+    if (const QRect row = visualRect(index); row.top() < 0 || row.bottom() >= viewport()->height())
+        scrollTo(index, PositionAtCenter);
     setCurrentIndex(index);
-    scrollTo(index);
 }
 
 void ParameterView::currentChanged(const QModelIndex& current, const QModelIndex& previous)
@@ -207,6 +208,15 @@ void ParameterView::currentChanged(const QModelIndex& current, const QModelIndex
     m_owesReveal = false;
     emit selectedRowChanged();
     m_settling.start();
+}
+
+void ParameterView::resizeEvent(QResizeEvent* event)
+{
+    QTreeView::resizeEvent(event);
+    // A panel that opens below must not cover the selected row.
+    const QRect selected = visualRect(currentIndex());
+    if (selected.bottom() >= event->size().height() && selected.top() < event->oldSize().height())
+        scrollTo(currentIndex());
 }
 
 void ParameterView::updateGeometries()

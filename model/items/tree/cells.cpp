@@ -106,7 +106,8 @@ Cell Cells::description(RowId id) const
         const QString text = isText ? u'"' + startOf(value.text) + u'"' : startOf(value.toString());
         return {.text = text,
                 .toolTip = text,
-                .isQuiet = value.kind == Value::Kind::None || value.kind == Value::Kind::Opaque};
+                .isQuiet = value.kind == Value::Kind::None || value.kind == Value::Kind::Opaque ||
+                           (value.isSequence() && value.items.empty())};
     }
     if (const std::optional<NodeId> original = originalOf(id)) {
         const QString text = *original == rootNode ? tr("the whole checkpoint again")
