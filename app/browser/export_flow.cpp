@@ -58,6 +58,13 @@ void ExportFlow::exportToCpu(ExportSetup fallback)
     start(document.checkpoint(), {.target = suggestedTarget(*document.checkpoint())});
 }
 
+void ExportFlow::exportToDevice(const Placement& device)
+{
+    const SharedCheckpoint& source = m_file.document().checkpoint();
+    m_setup = {};
+    start(source, {.target = suggestedTarget(*source, device), .devices = {.otherDevices = device}});
+}
+
 void ExportFlow::openDialog(ExportSetup setup)
 {
     if (!m_file.isReadable())

@@ -16,6 +16,9 @@ public:
     /// Goes ahead without a question where it can. If values are lost or nothing would move, it opens the dialog.
     void exportToCpu(ExportSetup fallback);
 
+    /// Sends every recorded device there, without a question.
+    void exportToDevice(const Placement& device);
+
     void openDialog(ExportSetup setup);
     void exportTensor(NodeId node);
 

@@ -2,8 +2,10 @@
 
 #include "app/browser/actions.h"
 #include "app/browser/file_commands.h"
+#include "app/browser/gpu_commands.h"
 #include "app/browser/menus.h"
 #include "app/browser/preferences.h"
+#include "app/browser/run_commands.h"
 #include "app/browser/samples.h"
 #include "app/browser/workspace.h"
 #include "model/items/common/display_text.h"
@@ -60,6 +62,8 @@ MainWindow::MainWindow(QWidget* parent)
     connect(&m_workspace->welcome(), &WelcomePage::fileChosen, m_workspace, &Workspace::open);
     m_workspace->welcome().addButton(*m_actions->open);
     m_workspace->welcome().addButton(*m_actions->compare);
+    new RunCommands(*m_workspace, *m_menus, this);
+    new GpuCommands(*m_workspace, *m_menus, this);
     m_workspace->welcome().setFocus();
     showRecentFiles();
     followCurrentPage();

@@ -71,6 +71,12 @@ void Workspace::addPage(QWidget* page, const QString& description)
     page->setFocus();
 }
 
+bool Workspace::showPage(QWidget* page)
+{
+    m_tabs->setCurrentIndex(m_tabs->indexOf(page));
+    return currentPage() == page;
+}
+
 void Workspace::retitle()
 {
     const std::vector<FilePage*> pages = files();

@@ -29,6 +29,9 @@ public:
     /// Adopts the page and shows it. `description` is plain text, for its tab's tooltip.
     void addPage(QWidget* page, const QString& description);
 
+    /// False for a page that has been closed.
+    bool showPage(QWidget* page);
+
     WelcomePage& welcome() const { return *m_welcome; }
     int pageCount() const;
 

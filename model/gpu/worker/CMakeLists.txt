@@ -16,5 +16,4 @@ if(CKPT_HAS_CUDA)
 
     add_executable(checkpoint-gpu-worker main.cpp)
     target_link_libraries(checkpoint-gpu-worker PRIVATE ckpt::gpu_cuda)
-    install(TARGETS checkpoint-gpu-worker DESTINATION libexec/checkpoint-browser)
 endif()

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <QObject>
+
+class QAction;
+class QMenu;
+
+namespace ckpt {
+
+class DeviceList;
+class Menus;
+class VerifyFlow;
+class Workspace;
+
+/// The actions that concern a GPU, and the choice of one.
+class GpuCommands : public QObject {
+    Q_OBJECT
+
+public:
+    GpuCommands(Workspace& workspace, Menus& menus, QObject* parent = nullptr);
+
+private:
+    QAction* makeAction(const char* name, const QString& text, const QString& shortcut);
+    void fillChoices(QMenu& menu);
+    VerifyFlow* currentFlow() const;
+    QString obstacle() const;
+    void update();
+
+    Workspace& m_workspace;
+    DeviceList* m_devices;
+    QAction* m_verify;
+    QAction* m_verifySelection;
+    QAction* m_cancel;
+    QAction* m_export;
+};
+
+} // namespace ckpt

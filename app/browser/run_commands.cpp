@@ -1,0 +1,119 @@
+#include "app/browser/run_commands.h"
+
+#include "app/browser/file_page.h"
+#include "app/browser/menus.h"
+#include "app/browser/run_page.h"
+#include "app/browser/verdict_banner.h"
+#include "app/browser/workspace.h"
+#include "model/items/common/background_jobs.h"
+#include "model/items/common/display_text.h"
+#include "views/theme/icons.h"
+#include "views/welcome/welcome_page.h"
+
+#include <QFileDialog>
+#include <QMenu>
+#include <QPointer>
+#include <QSettings>
+#include <QToolBar>
+
+namespace ckpt {
+namespace {
+
+constexpr auto lastFolderKey = "run/lastFolder";
+
+} // namespace
+
+RunCommands::RunCommands(Workspace& workspace, Menus& menus, QObject* parent)
+    : QObject(parent), m_workspace(workspace), m_watch(new QAction(iconOf(Glyph::Eye), tr("&Watch a folder…"), this))
+{
+    m_watch->setObjectName("watchFolder");
+    m_watch->setIconText(tr("Watch a folder…"));
+    m_watch->setShortcut(tr("Ctrl+Shift+O"));
+    m_watch->setStatusTip(tr("Judge each checkpoint of a training run as soon as it is saved"));
+    m_watch->setToolTip(
+        tr("%1 (%2)").arg(m_watch->statusTip(), m_watch->shortcut().toString(QKeySequence::NativeText)));
+    menus.file().insertAction(menus.file().actions().at(1), m_watch);
+    menus.toolBar().insertAction(menus.toolBar().actions().at(1), m_watch);
+    workspace.welcome().addButton(*m_watch);
+
+    connect(m_watch, &QAction::triggered, this, &RunCommands::askForFolder);
+    connect(&workspace, &Workspace::fileAdded, this, [this](FilePage* page) {
+        connect(&page->file(), &OpenFile::opened, this, [this, page] { watchIfFolder(page); });
+        suggestDonors();
+    });
+}
+
+void RunCommands::askForFolder()
+{
+    auto* dialog = new QFileDialog(&m_workspace, tr("Watch a folder"), QSettings().value(lastFolderKey).toString());
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setFileMode(QFileDialog::Directory);
+    connect(dialog, &QFileDialog::fileSelected, this, [this](const QString& folder) {
+        QSettings().setValue(lastFolderKey, folder);
+        watch(pathFromQString(folder));
+    });
+    dialog->open();
+}
+
+RunPage& RunCommands::watch(const std::string& folder)
+{
+    for (RunPage* page : m_workspace.findChildren<RunPage*>()) {
+        if (page->folder().path() == folder && m_workspace.showPage(page))
+            return *page;
+    }
+    auto* page = new RunPage(folder);
+    connect(page, &RunPage::openRequested, &m_workspace, &Workspace::open);
+    connect(page, &RunPage::compareRequested, &m_workspace, &Workspace::compare);
+    connect(page, &RunPage::firstNanRequested, this, &RunCommands::showFirstNan);
+    connect(&page->folder(), &WatchedFolder::changed, this, &RunCommands::suggestDonors);
+    m_workspace.addPage(page, displayName(folder));
+    return *page;
+}
+
+/// A folder that is dropped on the window, or named on its command line, is a run unless it is a checkpoint itself.
+void RunCommands::watchIfFolder(FilePage* page)
+{
+    const Checkpoint& checkpoint = *page->document().checkpoint();
+    if (!checkpoint.files().empty() || checkpoint.format().id != FormatInfo().id)
+        return;
+    std::erase_if(m_inspections, [](const Job& job) { return !job.isRunning(); });
+    m_inspections.push_back(backgroundJobs().start(
+        [path = checkpoint.path()](const JobContext& /*job*/) { return stampOf(path).value_or(FileStamp()).kind; },
+        [this, page = QPointer(page)](EntryKind kind) {
+            if (kind != EntryKind::Folder || !page || !m_workspace.showPage(page))
+                return;
+            m_workspace.closeCurrentPage();
+            watch(page->document().path());
+        },
+        [](const Error& /*error*/) {}));
+}
+
+void RunCommands::showFirstNan(const std::string& path)
+{
+    FilePage* page = m_workspace.open(path);
+    auto* wish = new QObject(page); // It lasts until the scan has got there.
+    const auto fulfil = [page, wish] {
+        if (!page->file().isReadable() || !page->showsTree() || !firstNonFinite(page->document().diagnosis()))
+            return;
+        page->disconnect(wish);
+        wish->deleteLater();
+        page->goToFirstNonFinite();
+    };
+    connect(page, &FilePage::changed, wish, fulfil);
+    fulfil();
+}
+
+void RunCommands::suggestDonors()
+{
+    for (RunPage* runPage : m_workspace.findChildren<RunPage*>()) {
+        const watch::Run& run = runPage->folder().run();
+        for (FilePage* page : m_workspace.files()) {
+            if (const watch::SharedSave save = run.find(page->document().path())) {
+                const watch::SharedSave donor = run.donorFor(*save);
+                page->suggestDonor(donor ? donor->candidate.path() : std::string());
+            }
+        }
+    }
+}
+
+} // namespace ckpt

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "model/document/job.h"
+
+#include <QObject>
+
+#include <list>
+
+class QAction;
+
+namespace ckpt {
+
+class FilePage;
+class Menus;
+class RunPage;
+class Workspace;
+
+/// Opens folders as runs, and ties their tabs to those of their files.
+class RunCommands : public QObject {
+    Q_OBJECT
+
+public:
+    RunCommands(Workspace& workspace, Menus& menus, QObject* parent = nullptr);
+
+    /// Shows the folder's tab, opening it if there is none. The path must be absolute.
+    RunPage& watch(const std::string& folder);
+
+private:
+    void askForFolder();
+    void watchIfFolder(FilePage* page);
+    void showFirstNan(const std::string& path);
+    void suggestDonors();
+
+    Workspace& m_workspace;
+    QAction* m_watch;
+    std::list<Job> m_inspections;
+};
+
+} // namespace ckpt

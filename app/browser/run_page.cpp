@@ -1,0 +1,169 @@
+#include "app/browser/run_page.h"
+
+#include "model/core/text.h"
+#include "model/items/common/display_text.h"
+#include "views/parts/pieces.h"
+#include "views/run/desktop_notification.h"
+#include "views/run/run_banner.h"
+#include "views/run/save_list.h"
+#include "views/run/timeline_view.h"
+#include "views/theme/icons.h"
+
+#include <QAction>
+#include <QBoxLayout>
+#include <QClipboard>
+#include <QGuiApplication>
+#include <QInputDialog>
+#include <QSplitter>
+
+namespace ckpt {
+
+RunPage::RunPage(std::string path, QWidget* parent)
+    : QWidget(parent),
+      m_folder(std::move(path)),
+      m_saves(m_folder),
+      m_list(new SaveList(m_saves)),
+      m_timeline(new TimelineView(m_folder))
+{
+    setWindowTitle(displayFileName(m_folder.path()) + u'/');
+    makeActions();
+    m_banner = new RunBanner(m_folder, {m_copyLines, m_openFirstNan, m_openLastHealthy});
+    layOut();
+    connectViews();
+    refresh();
+}
+
+RunPage::~RunPage()
+{
+    // The views look at the members above, which would otherwise go first.
+    m_list->selectionModel()->disconnect(this);
+    qDeleteAll(findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
+}
+
+QAction* RunPage::makeAction(const char* name, const QString& text, const QString& shortcut,
+                             const std::function<void()>& run)
+{
+    QAction* action = addAction(text, QKeySequence(shortcut), this, run);
+    action->setObjectName(name);
+    return action;
+}
+
+void RunPage::makeActions()
+{
+    m_open = makeAction("openSave", tr("&Open the checkpoint"), tr("Ctrl+Return"),
+                        [this] { open(m_list->selectedSaves().front()); });
+    m_compare = makeAction("compareSaves", tr("&Compare the two"), tr("Ctrl+Shift+D"), [this] { compareSelected(); });
+    m_openFirstNan = makeAction("openFirstNan", tr("Open the &first NaN"), tr("Ctrl+Shift+J"),
+                                [this] { emit firstNanRequested(firstNan()->candidate.path()); });
+    m_openLastHealthy = makeAction("openLastHealthy", tr("Open the last &healthy"), tr("Ctrl+Shift+H"),
+                                   [this] { open(lastHealthy()); });
+    m_copyLines = makeAction("copyLines", tr("Cop&y the lines"), tr("Ctrl+Shift+L"),
+                             [this] { QGuiApplication::clipboard()->setText(linesToRun(m_folder.run())); });
+    makeAction("chooseLayer", tr("Choose a &layer"), tr("Ctrl+L"), [this] { m_timeline->focusLayers(); });
+    makeAction("ignoreTensors", tr("&Ignore tensors…"), tr("Ctrl+Shift+I"), [this] { askWhatToIgnore(); });
+    m_list->addActions({m_open, m_compare});
+    m_list->setContextMenuPolicy(Qt::ActionsContextMenu);
+}
+
+void RunPage::layOut()
+{
+    auto* sides = new QSplitter;
+    sides->setChildrenCollapsible(false);
+    sides->addWidget(m_list);
+    sides->addWidget(m_timeline);
+    sides->setSizes({4400, 5600});
+
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins({});
+    column->setSpacing(0);
+    column->addWidget(m_banner);
+    column->addWidget(sides, 1);
+    setFocusProxy(m_list);
+}
+
+void RunPage::connectViews()
+{
+    connect(&m_folder, &WatchedFolder::changed, this, &RunPage::refresh);
+    connect(&m_folder, &WatchedFolder::timelineChanged, this, &RunPage::refresh);
+    connect(&m_folder, &WatchedFolder::badSaveArrived, this, [this](const watch::SharedSave& save) {
+        notifyDesktop(*window(), tr("Bad save: %1").arg(displayName(save->candidate.name)), toQString(save->headline));
+    });
+    connect(m_list->selectionModel(), &QItemSelectionModel::selectionChanged, this, &RunPage::refresh);
+    connect(m_list, &QAbstractItemView::activated, this, [this](const QModelIndex& index) {
+        if (m_compare->isEnabled())
+            compareSelected();
+        else
+            open(m_saves.saveAt(index.row()));
+    });
+    connect(m_timeline, &TimelineView::pointActivated, this, &RunPage::open);
+    connect(m_timeline, &TimelineView::pointChosen, this, [this](const watch::SharedSave& save, bool another) {
+        m_list->selectSave(save->id, another && m_list->selectedSaves().size() == 1);
+        if (another)
+            m_compare->trigger();
+    });
+}
+
+watch::SharedSave RunPage::firstNan() const
+{
+    const watch::Timeline& timeline = m_folder.timeline();
+    for (std::size_t i = timeline.firstNan ? timeline.firstNan->point : SIZE_MAX; i < timeline.points.size(); ++i) {
+        if (const watch::SharedSave& save = timeline.points[i].save;
+            !save->isGone && save->verdict == Verdict::NonFinite)
+            return save;
+    }
+    return nullptr;
+}
+
+watch::SharedSave RunPage::lastHealthy() const
+{
+    const watch::Run& run = m_folder.run();
+    if (const watch::SharedSave alarm = run.unansweredAlarm())
+        return run.donorFor(*alarm);
+    return run.series().empty() ? nullptr : run.series()[m_folder.series()].lastHealthy();
+}
+
+void RunPage::refresh()
+{
+    const std::vector<watch::SharedSave> selected = m_list->selectedSaves();
+    m_open->setEnabled(selected.size() == 1);
+    m_compare->setEnabled(selected.size() == 2);
+    m_openFirstNan->setEnabled(firstNan() != nullptr);
+    m_openLastHealthy->setEnabled(lastHealthy() != nullptr);
+    m_copyLines->setEnabled(!linesToRun(m_folder.run()).isEmpty());
+    m_timeline->setSelected(selected);
+    m_banner->refresh();
+    const Tone tone = m_banner->verdict().tone();
+    setWindowIcon(tone == Tone::Bad ? iconOf(tone) : iconOf(Glyph::Folder));
+}
+
+void RunPage::open(const watch::SharedSave& save)
+{
+    if (!save->isGone)
+        emit openRequested(save->candidate.path());
+}
+
+void RunPage::compareSelected()
+{
+    const std::vector<watch::SharedSave> pair = m_list->selectedSaves();
+    emit compareRequested(pair[0]->candidate.path(), pair[1]->candidate.path());
+}
+
+void RunPage::askWhatToIgnore()
+{
+    auto* dialog = new QInputDialog(this);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setWindowTitle(tr("Ignore tensors"));
+    dialog->setLabelText(tr("Tensors that may hold NaN or Inf, one pattern to a line, such as replay_buffer/*"));
+    dialog->setOption(QInputDialog::UsePlainTextEditForTextInput);
+    dialog->setTextValue(toQString(join(m_folder.options().ignored, "\n")));
+    connect(dialog, &QInputDialog::textValueSelected, this, [this](const QString& text) {
+        watch::WatchOptions options = m_folder.options();
+        options.ignored.clear();
+        for (const QString& line : text.split(u'\n', Qt::SkipEmptyParts))
+            options.ignored.push_back(line.trimmed().toStdString());
+        m_folder.restart(std::move(options));
+    });
+    dialog->open();
+}
+
+} // namespace ckpt

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "model/items/run/save_list_model.h"
+
+#include <QWidget>
+
+namespace ckpt {
+
+class RunBanner;
+class SaveList;
+class TimelineView;
+
+/// The tab of a watched folder: how the run is going, its checkpoints and its timeline.
+class RunPage : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit RunPage(std::string path, QWidget* parent = nullptr);
+    ~RunPage() override;
+
+    WatchedFolder& folder() { return m_folder; }
+
+signals:
+    void openRequested(const std::string& path);
+    void firstNanRequested(const std::string& path);
+    void compareRequested(const std::string& a, const std::string& b);
+
+private:
+    QAction* makeAction(const char* name, const QString& text, const QString& shortcut,
+                        const std::function<void()>& run);
+    void makeActions();
+    void layOut();
+    void connectViews();
+    void refresh();
+    void open(const watch::SharedSave& save);
+    void compareSelected();
+    void askWhatToIgnore();
+    watch::SharedSave firstNan() const;
+    watch::SharedSave lastHealthy() const;
+
+    WatchedFolder m_folder;
+    SaveListModel m_saves;
+    SaveList* m_list;
+    TimelineView* m_timeline;
+    RunBanner* m_banner = nullptr;
+    QAction* m_open = nullptr;
+    QAction* m_compare = nullptr;
+    QAction* m_openFirstNan = nullptr;
+    QAction* m_openLastHealthy = nullptr;
+    QAction* m_copyLines = nullptr;
+};
+
+} // namespace ckpt

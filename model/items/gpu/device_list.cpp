@@ -1,0 +1,92 @@
+#include "model/items/gpu/device_list.h"
+
+#include "model/items/common/background_jobs.h"
+#include "model/items/common/display_text.h"
+
+#include <QSettings>
+
+namespace ckpt {
+namespace {
+
+constexpr auto chosenKey = "gpu/chosen";
+
+} // namespace
+
+DeviceList::DeviceList(QObject* parent) : QAbstractListModel(parent), m_wanted(QSettings().value(chosenKey).toInt())
+{
+    search(gpu::FreeMemory::Skip);
+}
+
+void DeviceList::setWorker(gpu::WorkerOptions worker)
+{
+    m_worker = std::move(worker);
+    search(gpu::FreeMemory::Skip);
+}
+
+void DeviceList::search(gpu::FreeMemory freeMemory)
+{
+    m_searching = backgroundJobs().start(
+        [worker = m_worker, freeMemory](const JobContext& job) { return findGpus(worker, job.stop(), freeMemory); },
+        [this](gpu::Machine machine) { adopt(std::move(machine)); },
+        [this](const Error& error) { adopt({.failure = gpu::Failure::from(error)}); });
+}
+
+void DeviceList::adopt(gpu::Machine machine)
+{
+    // A reset would close the list under the pointer.
+    if (rowCount() > 0 && rowCount() == std::ssize(machine.devices)) {
+        m_machine = std::move(machine);
+        emit dataChanged(index(0), index(rowCount() - 1));
+    } else {
+        beginResetModel();
+        m_machine = std::move(machine);
+        endResetModel();
+    }
+    emit changed();
+}
+
+std::optional<int> DeviceList::chosen() const
+{
+    if (rowCount() == 0)
+        return std::nullopt;
+    return m_wanted >= 0 && m_wanted < rowCount() ? m_wanted : 0;
+}
+
+void DeviceList::choose(int index)
+{
+    m_wanted = index;
+    QSettings().setValue(chosenKey, index);
+    emit changed();
+}
+
+QString DeviceList::whyNone() const
+{
+    if (!m_machine)
+        return tr("Looking for GPUs…");
+    return m_machine->failure ? toQString(m_machine->failure->what()) : QString();
+}
+
+int DeviceList::rowCount(const QModelIndex& parent) const
+{
+    return parent.isValid() || !m_machine ? 0 : static_cast<int>(m_machine->devices.size());
+}
+
+QVariant DeviceList::data(const QModelIndex& index, int role) const
+{
+    if (!index.isValid())
+        return {};
+    const gpu::Device& device = m_machine->devices[index.row()];
+    const QString total = sizeText(device.totalBytes);
+    const QString memory = device.freeBytes ? tr("%1 of %2 free").arg(sizeText(*device.freeBytes), total) : total;
+    const QString name = tr("cuda:%1 · %2").arg(QString::number(device.index), displayName(device.name));
+    switch (role) {
+    case Qt::DisplayRole: return tr("%1 · %2").arg(name, device.trouble.empty() ? memory : tr("not available"));
+    case Qt::ToolTipRole:
+        return plainToolTip(tr("%1\nCompute capability %2\n%3\n%4")
+                                .arg(name, toQString(device.computeCapability()), memory, toQString(device.trouble))
+                                .trimmed());
+    default: return {};
+    }
+}
+
+} // namespace ckpt

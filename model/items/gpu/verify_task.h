@@ -1,0 +1,35 @@
+#pragma once
+
+#include "model/document/job.h"
+#include "model/gpu/verify/verify.h"
+#include "model/items/tree/columns.h"
+#include "model/items/tree/outline.h"
+
+#include <QObject>
+
+namespace ckpt {
+
+/// Runs one verification at a time in the background.
+class VerifyTask : public QObject {
+    Q_OBJECT
+
+public:
+    using QObject::QObject;
+
+    /// Verifies the tensors at or below `row`. The others keep their `earlier` marks, which may be null.
+    void start(SharedOutline outline, RowId row, gpu::VerifyRequest request, const TensorMarks& earlier);
+
+    void cancel() { m_job.cancel(); }
+    bool isRunning() const { return m_job.isRunning(); }
+
+signals:
+    void progressed(double share);
+    void finished(const ckpt::gpu::Verification& verification, const ckpt::TensorMarks& marks);
+
+private:
+    Job m_job;
+};
+
+Tone toneOf(gpu::Outcome outcome);
+
+} // namespace ckpt

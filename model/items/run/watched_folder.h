@@ -1,0 +1,64 @@
+#pragma once
+
+#include "model/document/job.h"
+#include "model/watch/timeline.h"
+#include "model/watch/watcher.h"
+
+#include <QObject>
+
+namespace ckpt {
+
+/// A folder that is being watched in the background, and the timeline of one layer of one of its series.
+class WatchedFolder : public QObject {
+    Q_OBJECT
+
+public:
+    explicit WatchedFolder(std::string path, QObject* parent = nullptr);
+
+    const std::string& path() const { return m_path; }
+    const watch::WatchOptions& options() const { return m_options; }
+
+    /// Forgets everything, and watches afresh.
+    void restart(watch::WatchOptions options);
+
+    const watch::Run& run() const { return *m_run; }
+    bool isListed() const { return m_isListed; }
+
+    /// Why the folder, or one below it, cannot be listed.
+    const QString& trouble() const { return m_trouble; }
+
+    /// It follows the run a moment later.
+    const watch::Timeline& timeline() const { return m_timeline; }
+
+    /// An index into `run().series()`, which is in range unless there are none.
+    std::size_t series() const { return m_series < m_run->series().size() ? m_series : 0; }
+    const std::string& layer() const { return m_layer; }
+    void chooseSeries(std::size_t series);
+    void chooseLayer(std::string layer);
+
+signals:
+    void changed();
+    void timelineChanged();
+
+    /// For a save that was written while we watched.
+    void badSaveArrived(const ckpt::watch::SharedSave& save);
+
+private:
+    void adopt(watch::SharedRun run);
+    void setTrouble(const std::string& trouble);
+    void trace();
+
+    std::string m_path;
+    watch::WatchOptions m_options;
+    watch::SharedRun m_run;
+    bool m_isListed = false;
+    QString m_trouble;
+    watch::Timeline m_timeline;
+    std::size_t m_series = 0;
+    std::string m_layer;
+    bool m_timelineIsStale = false;
+    Job m_watching;
+    Job m_tracing;
+};
+
+} // namespace ckpt
