@@ -22,8 +22,8 @@ public:
 
     void describe()
     {
-        // By index, since this adds objects.
-        for (std::size_t i = 0, count = m_graph.objects().size(); i < count; ++i) {
+        const std::size_t count = m_graph.objects().size(); // This adds objects, which need no visit.
+        for (std::size_t i = 0; i < count; ++i) {
             Object& object = m_graph.objects()[i];
             if (object.kind == Kind::Array && object.type) {
                 for (Ref item : object.items)

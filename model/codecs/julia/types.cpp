@@ -170,7 +170,7 @@ const Refs* slotTypesOf(const Object* type)
 std::vector<std::string> slotNamesOf(const Object* type)
 {
     const Object* symbols = isType(type, "Core.NamedTuple") ? parameterOf(type, 0) : nullptr;
-    if (!is(symbols, Kind::Tuple) || symbols->isPartial)
+    if (!symbols || symbols->kind != Kind::Tuple || symbols->isPartial)
         return {};
     std::vector<std::string> names;
     for (const Object* symbol : symbols->items) {

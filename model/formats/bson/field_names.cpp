@@ -117,7 +117,7 @@ std::vector<std::string> capturedNames(const Object* type)
 {
     const Object* definition = type->field("typename");
     const Object* names = is(definition, Kind::Struct) && definition->items.size() > 2 ? definition->items[2] : nullptr;
-    const Object* symbols = is(names, Kind::Document) ? names->field("data") : nullptr;
+    const Object* symbols = names && names->kind == Kind::Document ? names->field("data") : nullptr;
     std::vector<std::string> captured;
     for (std::size_t i = 0; symbols && i < symbols->items.size(); ++i)
         captured.push_back(symbols->items[i]->text);

@@ -140,14 +140,14 @@ void Outline::locateEverything()
         locateKeyedEntries(m_keyedByObjects.front());
 }
 
-void Outline::locate(Ref object, std::string path)
+void Outline::locate(Ref object, const std::string& path)
 {
     if (m_plain.isPlain(object))
         return;
     Ref identity = identityOf(object);
     m_pathBytes += path.size();
     limits::textBytes.enforce(m_pathBytes);
-    const auto [located, isNew] = m_paths.try_emplace(identity, std::move(path));
+    const auto [located, isNew] = m_paths.try_emplace(identity, path);
     if (!isNew || findArray(object))
         return;
 

@@ -37,7 +37,7 @@ private:
     Refs objectKeysOf(const Object* container);
 
     void locateEverything();
-    void locate(Ref object, std::string path);
+    void locate(Ref object, const std::string& path);
     void locateKeyedEntries(Ref dictionary);
 
     Ref m_root;
