@@ -39,7 +39,7 @@ std::optional<Shape> readDimensions(Cursor& cursor, std::int64_t count)
     Shape shape;
     bool isKnown = count >= 0;
     for (std::int64_t axis = 0; axis < count; ++axis) {
-        const std::int64_t size = cursor.read<Dimension>();
+        const auto size = static_cast<std::int64_t>(cursor.read<Dimension>());
         require(size >= -1, "shape");
         isKnown = isKnown && size >= 0;
         shape.push_back(size);

@@ -14,12 +14,15 @@ namespace {
 constexpr FormatInfo plainPickle = {.id = "pickle", .name = "Python pickle"};
 constexpr FormatInfo mxnetStates = {.id = "mxnet-states", .name = "MXNet optimizer states"};
 
+/// About what the record of one pickle takes in memory.
+constexpr std::uint64_t objectsPerPickle = 12;
+
 /// Each call of `pickle.dump` on an open file adds one.
 std::vector<Pickle> readAll(Graph& graph, const SharedBytes& bytes, const std::stop_token& stop)
 {
     std::vector<Pickle> pickles;
     do {
-        graph.charge(sizeof(Pickle) / sizeof(Object));
+        graph.charge(objectsPerPickle);
         pickles.push_back(read(graph, bytes, pickles.empty() ? 0 : pickles.back().end, stop));
     } while (!pickles.back().damage && pickles.back().end < bytes->size());
     return pickles;

@@ -7,7 +7,7 @@
 
 namespace ckpt::python {
 
-TensorId Context::addLost(Finding cause, DType dtype, std::optional<Shape> shape, Placement placement)
+TensorId Context::addLost(Finding cause, DType dtype, const std::optional<Shape>& shape, Placement placement)
 {
     const StorageId storage = builder.addStorage({.placement = std::move(placement)});
     const TensorId id = builder.addTensor(

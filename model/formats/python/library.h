@@ -21,7 +21,7 @@ struct Context {
     std::set<std::string> notes{};
 
     /// A tensor that has no values, on a storage of its own.
-    TensorId addLost(Finding cause, DType dtype = DType::Unknown, std::optional<Shape> shape = {},
+    TensorId addLost(Finding cause, DType dtype = DType::Unknown, const std::optional<Shape>& shape = {},
                      Placement placement = {});
 
     /// The finding for a tensor whose description is not valid.
