@@ -80,8 +80,8 @@ HeatMapPlot::HeatMapPlot(QWidget* parent) : Plot(parent), m_scale(new QCPColorSc
         layer->map->setInterpolate(false);
         layer->map->setColorScale(m_scale);
     }
-    connect(this, &Plot::viewChanged, this, &HeatMapPlot::showOverviewIfNeeded);
-    setColorRange({0, 1});
+    connect(this, &Plot::viewChanged, this, &HeatMapPlot::chooseLayers);
+    setColors({0, 1}, m_aggregate);
     clear();
 }
 
@@ -100,8 +100,7 @@ void HeatMapPlot::clear()
 
 void HeatMapPlot::setPlane(const Plane& plane, std::uint64_t firstIndex)
 {
-    const bool hasSameAxes =
-        plane.shape == m_plane.shape && plane.rowAxes == m_plane.rowAxes && plane.columnAxes == m_plane.columnAxes;
+    const bool hasSameAxes = m_scale->visible() && plane.hasAxesOf(m_plane);
     if (!hasSameAxes)
         clear();
     m_plane = plane;
@@ -136,11 +135,11 @@ void HeatMapPlot::setGrid(SharedGrid grid)
     }
     m_detail.grid = std::move(grid);
     fill(m_detail);
-    showOverviewIfNeeded();
+    chooseLayers();
     redraw();
 }
 
-void HeatMapPlot::showOverviewIfNeeded()
+void HeatMapPlot::chooseLayers()
 {
     // Magnified further than this, it is one blur, and its size in pixels overflows the painter.
     constexpr std::uint64_t mostMagnification = 50;
@@ -156,7 +155,7 @@ void HeatMapPlot::showOverviewIfNeeded()
                                                               covers(m_detail.grid->columns, columns)));
 }
 
-double HeatMapPlot::valueOf(const Grid& grid, const Block& block) const
+double HeatMapPlot::valueOf(const Grid& grid, const GridBlock& block) const
 {
     return block.value(grid.isExact() ? Aggregate::Largest : m_aggregate);
 }
@@ -175,7 +174,7 @@ void HeatMapPlot::fill(const Layer& layer) const
     cells.setRange(across.centres, down.centres);
     for (int y = 0; y < down.cells; ++y) {
         for (int x = 0; x < across.cells; ++x) {
-            const Block& block = layer.grid->at(down.blockOf(y), across.blockOf(x));
+            const GridBlock& block = layer.grid->at(down.blockOf(y), across.blockOf(x));
             // The library turns a value far outside its range into an int before it clamps.
             cells.setCell(x, y,
                           block.nonFinite > 0 ? qQNaN()
@@ -201,15 +200,10 @@ std::pair<Ruling, Ruling> HeatMapPlot::wantedRulings() const
             Ruling::over(visibleStretch(Qt::Horizontal), m_plane.columns(), blocksIn(width() - margins.width()))};
 }
 
-void HeatMapPlot::setColorRange(Interval range)
+void HeatMapPlot::setColors(Interval range, Aggregate aggregate)
 {
-    constexpr double largest = 1e240; // The library ignores a wider range.
-    m_scale->setDataRange({std::clamp(range.low, -largest, largest / 2), std::min(range.high, largest)});
-    restyle();
-}
-
-void HeatMapPlot::setAggregate(Aggregate aggregate)
-{
+    m_scale->setDataRange(
+        {std::clamp(range.low, -largestPlottable, largestPlottable / 2), std::min(range.high, largestPlottable)});
     m_aggregate = aggregate;
     restyle();
 }
@@ -228,13 +222,13 @@ void HeatMapPlot::restyle()
     redraw();
 }
 
-void HeatMapPlot::setCurrentCell(std::optional<Cell> cell)
+void HeatMapPlot::setCurrentCell(std::optional<MatrixCell> cell)
 {
     m_currentCell = cell;
     redraw();
 }
 
-void HeatMapPlot::zoomTo(Cell cell)
+void HeatMapPlot::zoomTo(MatrixCell cell)
 {
     constexpr QSizeF roomForNumber(72, 30);
     const auto centre = [this](Qt::Orientation orientation, std::uint64_t place, double cells) {
@@ -337,7 +331,7 @@ void HeatMapPlot::paintOver(QPainter& painter)
     }
 }
 
-Cell HeatMapPlot::cellAt(QPointF point) const
+MatrixCell HeatMapPlot::cellAt(QPointF point) const
 {
     const auto nearest = [](double place, std::uint64_t length) {
         return std::min(static_cast<std::uint64_t>(std::max(place + 0.5, 0.0)), length - 1);
@@ -345,14 +339,14 @@ Cell HeatMapPlot::cellAt(QPointF point) const
     return {nearest(point.y(), m_plane.rows()), nearest(point.x(), m_plane.columns())};
 }
 
-QString HeatMapPlot::textOfIndex(Cell cell) const
+QString HeatMapPlot::textOfIndex(MatrixCell cell) const
 {
     return toQString(indexText(m_plane.indexOf(cell), m_firstIndex));
 }
 
 void HeatMapPlot::hover(std::optional<QPointF> point)
 {
-    const Cell cell = cellAt(point.value_or(QPointF()));
+    const MatrixCell cell = cellAt(point.value_or(QPointF()));
     const SharedGrid& grid = m_detail.grid;
     if (!point || !grid || !grid->rows.stretch.contains(cell.row) || !grid->columns.stretch.contains(cell.column)) {
         emit readOut({});
@@ -360,7 +354,7 @@ void HeatMapPlot::hover(std::optional<QPointF> point)
     }
     const std::size_t row = grid->rows.blockOf(cell.row);
     const std::size_t column = grid->columns.blockOf(cell.column);
-    const Block& block = grid->at(row, column);
+    const GridBlock& block = grid->at(row, column);
     if (grid->isExact()) {
         emit readOut(tr("%1 = %2").arg(textOfIndex(cell), numberText(valueOf(*grid, block), 8)));
         return;

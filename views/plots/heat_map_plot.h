@@ -19,6 +19,7 @@ public:
 
     /// Another slice of the same axes keeps the zoom. Indices are shown counted from `firstIndex`.
     void setPlane(const Plane& plane, std::uint64_t firstIndex);
+    const Plane& plane() const { return m_plane; }
     void clear();
 
     /// A grid of the whole plane stays behind later ones, and fills in while they are read.
@@ -29,18 +30,21 @@ public:
     std::pair<Ruling, Ruling> wantedRulings() const;
 
     /// A range that reaches below zero gets a diverging scale.
-    void setColorRange(Interval range);
-    void setAggregate(Aggregate aggregate);
+    void setColors(Interval range, Aggregate aggregate);
 
     /// Outlines a cell.
-    void setCurrentCell(std::optional<Cell> cell);
+    void setCurrentCell(std::optional<MatrixCell> cell);
 
     /// Goes close enough to a cell for its number to show.
-    void zoomTo(Cell cell);
+    void zoomTo(MatrixCell cell);
 
 signals:
-    void cellClicked(ckpt::Cell cell);
+    void cellClicked(ckpt::MatrixCell cell);
     void resized();
+
+protected:
+    /// Call when the view has moved without a signal.
+    void chooseLayers();
 
 private:
     struct Layer {
@@ -56,12 +60,11 @@ private:
 
     void setAxis(Qt::Orientation orientation, const std::vector<std::size_t>& axes, std::uint64_t length);
     void fill(const Layer& layer) const;
-    void showOverviewIfNeeded();
-    double valueOf(const Grid& grid, const Block& block) const;
+    double valueOf(const Grid& grid, const GridBlock& block) const;
     Stretch visibleStretch(Qt::Orientation orientation) const;
-    Cell cellAt(QPointF point) const;
+    MatrixCell cellAt(QPointF point) const;
     QRectF rectOf(Stretch rows, Stretch columns) const;
-    QString textOfIndex(Cell cell) const;
+    QString textOfIndex(MatrixCell cell) const;
     void paintTileBorders(QPainter& painter) const;
     void paintNumbers(QPainter& painter) const;
     void paintNonFinite(QPainter& painter) const;
@@ -72,7 +75,7 @@ private:
     QCPColorScale* m_scale;
     Layer m_overview;
     Layer m_detail;
-    std::optional<Cell> m_currentCell;
+    std::optional<MatrixCell> m_currentCell;
 };
 
 } // namespace ckpt

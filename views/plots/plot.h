@@ -19,6 +19,9 @@ class Plot : public QWidget {
     Q_OBJECT
 
 public:
+    /// The plotting library ignores a range that reaches further.
+    static constexpr double largestPlottable = 1e240;
+
     /// A sentence over the plot, or none.
     void setMessage(const QString& message);
     QString message() const { return m_message; }

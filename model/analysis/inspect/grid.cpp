@@ -13,9 +13,9 @@ constexpr std::uint64_t elementsInRead = 512 * kibibyte;
 constexpr unsigned mostThreads = 8;
 
 template <typename Number>
-void addTo(Block& block, std::span<const Number> numbers)
+void addTo(GridBlock& block, std::span<const Number> numbers)
 {
-    Block sum = block;
+    GridBlock sum = block;
     for (const double number : numbers) {
         if (!std::isfinite(number)) {
             ++sum.nonFinite;
@@ -32,7 +32,7 @@ void addTo(Block& block, std::span<const Number> numbers)
 /// Takes the elements of some rows of blocks, in row-major order.
 class Filler {
 public:
-    Filler(const Grid& grid, std::span<Block> blocks)
+    Filler(const Grid& grid, std::span<GridBlock> blocks)
         : m_rowStep(grid.rows.step), m_columns(grid.columns), m_blocks(blocks)
     {
     }
@@ -43,7 +43,7 @@ public:
         while (!numbers.empty()) {
             const std::uint64_t blockEnd = std::min((m_block + 1) * m_columns.step, m_columns.stretch.count);
             const std::size_t count = std::min<std::uint64_t>(blockEnd - m_column, numbers.size());
-            Block& block = m_blocks[m_block];
+            GridBlock& block = m_blocks[m_block];
             addTo(block, numbers.first(count));
             if (block.finite == 0)
                 block.lastNonFinite = numbers.front();
@@ -65,7 +65,7 @@ private:
 
     std::uint64_t m_rowStep;
     Ruling m_columns;
-    std::span<Block> m_blocks;
+    std::span<GridBlock> m_blocks;
     std::uint64_t m_row = 0;
     std::uint64_t m_column = 0;
     std::uint64_t m_block = 0;
@@ -73,7 +73,7 @@ private:
 
 Grid gridByRows(const TensorReader& matrix, const Ruling& rows, const Ruling& columns, Effort effort)
 {
-    Grid grid = {rows, columns, std::vector<Block>(rows.blocks() * columns.blocks())};
+    Grid grid = {rows, columns, std::vector<GridBlock>(rows.blocks() * columns.blocks())};
     const std::size_t bandHeight = std::max<std::uint64_t>(elementsInRead / (rows.step * columns.stretch.count), 1);
     effort.threads = matrix.seeksCheaply() ? std::min(effort.threadCount(), mostThreads) : 1;
     parallelFor((rows.blocks() + bandHeight - 1) / bandHeight, effort, [&](std::size_t band) {
@@ -108,7 +108,7 @@ Stretch Ruling::block(std::size_t number) const
     return {first, std::min(step, stretch.end() - first)};
 }
 
-double Block::value(Aggregate aggregate) const
+double GridBlock::value(Aggregate aggregate) const
 {
     if (finite == 0)
         return lastNonFinite;

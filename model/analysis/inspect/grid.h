@@ -24,7 +24,7 @@ struct Ruling {
     bool operator==(const Ruling&) const = default;
 };
 
-struct Block {
+struct GridBlock {
     double sum = 0;
     double squares = 0;
     double largest = 0; ///< In magnitude, with its sign.
@@ -40,9 +40,9 @@ struct Block {
 struct Grid {
     Ruling rows{};
     Ruling columns{};
-    std::vector<Block> blocks{}; ///< Row by row.
+    std::vector<GridBlock> blocks{}; ///< Row by row.
 
-    const Block& at(std::size_t row, std::size_t column) const { return blocks[row * columns.blocks() + column]; }
+    const GridBlock& at(std::size_t row, std::size_t column) const { return blocks[row * columns.blocks() + column]; }
     bool isExact() const { return rows.step == 1 && columns.step == 1; }
 };
 

@@ -63,7 +63,12 @@ bool Plane::shows(std::size_t axis) const
     return std::ranges::count(rowAxes, axis) + std::ranges::count(columnAxes, axis) > 0;
 }
 
-Shape Plane::indexOf(Cell cell) const
+bool Plane::hasAxesOf(const Plane& other) const
+{
+    return shape == other.shape && rowAxes == other.rowAxes && columnAxes == other.columnAxes;
+}
+
+Shape Plane::indexOf(MatrixCell cell) const
 {
     Shape element = index;
     const auto spread = [&](std::span<const std::size_t> axes, std::uint64_t place) {
@@ -76,7 +81,7 @@ Shape Plane::indexOf(Cell cell) const
     return element;
 }
 
-Cell Plane::cellOf(const Shape& element) const
+MatrixCell Plane::cellOf(const Shape& element) const
 {
     return {positionAt(along(shape, rowAxes), along(element, rowAxes)),
             positionAt(along(shape, columnAxes), along(element, columnAxes))};

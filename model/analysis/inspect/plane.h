@@ -5,11 +5,11 @@
 
 namespace ckpt {
 
-struct Cell {
+struct MatrixCell {
     std::uint64_t row = 0;
     std::uint64_t column = 0;
 
-    bool operator==(const Cell&) const = default;
+    bool operator==(const MatrixCell&) const = default;
 };
 
 /// Consecutive rows or columns.
@@ -37,14 +37,16 @@ struct Plane {
 
     /// With up to two more axes laid out as a grid of tiles.
     Plane tiled() const;
-    Plane transposed() const { return {shape, index, columnAxes, rowAxes}; }
 
     std::uint64_t rows() const;
     std::uint64_t columns() const;
     bool shows(std::size_t axis) const;
 
-    Shape indexOf(Cell cell) const;
-    Cell cellOf(const Shape& element) const;
+    /// Whether the two differ at most in the slice.
+    bool hasAxesOf(const Plane& other) const;
+
+    Shape indexOf(MatrixCell cell) const;
+    MatrixCell cellOf(const Shape& element) const;
 
     /// A reader of shape `{rows(), columns()}`. It may throw as `TensorReader::requireWalkable` does.
     TensorReader matrixOf(const TensorReader& tensor) const;

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "model/analysis/scan/scan_results.h"
+#include "model/document/job.h"
+
+#include <QTimer>
+#include <QWidget>
+
+class QLabel;
+class QStackedWidget;
+
+namespace ckpt {
+
+class Banner;
+class FactList;
+class StatePanel;
+class TensorPages;
+struct Obstacle;
+
+/// Looks inside one entry of a checkpoint: a tensor's values, or whatever there is to say instead.
+class TensorInspector : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit TensorInspector(QWidget* parent = nullptr);
+    ~TensorInspector() override;
+
+    /// Call it again when the scan's result arrives; a repeated call disturbs nothing. If none arrives soon, the
+    /// inspector reads the tensor itself.
+    void showNode(SharedCheckpoint checkpoint, NodeId node, const TensorResult* result);
+
+    void showMessage(const QString& message);
+
+    /// Of the tensor that is shown, as soon as its values are known.
+    void showFirstNonFinite();
+
+    /// For a menu. They last as long as the inspector, and each is enabled only while it can act.
+    QList<QAction*> menuActions() const;
+
+private:
+    void forget();
+    void showFacts(const Obstacle* obstacle);
+    void scanTensor();
+    void showResult(const TensorResult& result);
+
+    SharedCheckpoint m_checkpoint;
+    NodeId m_node = rootNode;
+    bool m_awaitsResult = false;
+    bool m_wantsNonFinite = false;
+    QTimer m_patience;
+    Job m_scanning;
+
+    QWidget* m_heading;
+    QLabel* m_title;
+    QLabel* m_subtitle;
+    Banner* m_banner;
+    QAction* m_firstNonFinite;
+    QStackedWidget* m_stack;
+    StatePanel* m_message;
+    FactList* m_facts;
+    TensorPages* m_pages;
+};
+
+} // namespace ckpt

@@ -1,0 +1,83 @@
+#pragma once
+
+#include "model/analysis/statistics/summary.h"
+#include "model/items/values/node_facts.h"
+#include "model/items/values/shown_tensor.h"
+
+#include <QWidget>
+
+class QCheckBox;
+class QLabel;
+class QStackedWidget;
+class QTabBar;
+
+namespace ckpt {
+
+class FactList;
+class FigureStrip;
+class HeatMapControls;
+class LiveHeatMap;
+class LiveHistogram;
+class SliceControls;
+class ValueTable;
+
+/// The ways to look at a tensor that has values, as tabs above its figures.
+class TensorPages : public QWidget {
+    Q_OBJECT
+
+public:
+    enum class Page : std::uint8_t { Histogram, HeatMap, Values, Info };
+
+    explicit TensorPages(QWidget* parent = nullptr);
+
+    /// While the values are being read.
+    void showFacts(const Facts& facts, const QString& status);
+    void showTensor(ShownTensor tensor, const Summary& summary, const FormatInfo& format);
+
+    void showPage(Page page);
+    void showFirstNonFinite();
+
+    /// For a menu. Each is enabled only while it can act.
+    const QList<QAction*>& menuActions() const { return m_actions; }
+
+private:
+    void layOut();
+    void addActions();
+    QAction* addMenuAction(const QString& text, const QKeySequence& keys, std::function<void()> act);
+    Page page() const;
+    bool hasNonFinite() const { return m_tensor && m_summary.finite() < m_summary.count(); }
+    void showHistogram();
+    void findQuantiles();
+    void showSlice();
+    void showElement(const Shape& element);
+    void goToElement(const Shape& element);
+    void recolor();
+    void refresh();
+    void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
+
+    std::optional<ShownTensor> m_tensor;
+    Summary m_summary;
+    bool m_wantsQuantiles = false;
+    Job m_findingQuantiles;
+
+    QTabBar* m_tabs;
+    QStackedWidget* m_stack;
+    LiveHistogram* m_histogram;
+    QCheckBox* m_logScale;
+    FigureStrip* m_quantiles;
+    LiveHeatMap* m_heatMap;
+    HeatMapControls* m_colors;
+    ValueTable* m_values;
+    FactList* m_facts;
+    SliceControls* m_slices;
+    QLabel* m_readOut;
+    FigureStrip* m_figures;
+
+    QList<QAction*> m_actions;
+    QList<QAction*> m_plotActions;
+    QAction* m_nextNonFinite = nullptr;
+    QAction* m_copyValues = nullptr;
+};
+
+} // namespace ckpt
