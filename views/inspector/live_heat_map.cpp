@@ -4,7 +4,7 @@
 
 namespace ckpt {
 
-LiveHeatMap::LiveHeatMap(QWidget* parent) : HeatMapPlot(parent)
+LiveHeatMap::LiveHeatMap(Qt::Orientation colorBar, QWidget* parent) : HeatMapPlot(colorBar, parent)
 {
     m_settling.setSingleShot(true);
     m_settling.setInterval(30);

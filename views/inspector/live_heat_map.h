@@ -12,7 +12,7 @@ class LiveHeatMap : public HeatMapPlot {
     Q_OBJECT
 
 public:
-    explicit LiveHeatMap(QWidget* parent = nullptr);
+    explicit LiveHeatMap(Qt::Orientation colorBar, QWidget* parent = nullptr);
 
     void setTensor(ShownTensor tensor, const Plane& plane);
 

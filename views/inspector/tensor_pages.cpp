@@ -61,7 +61,7 @@ TensorPages::TensorPages(QWidget* parent)
       m_histogram(new LiveHistogram),
       m_logScale(new QCheckBox(tr("Log scale"))),
       m_quantiles(new FigureStrip(quantileShares.size())),
-      m_heatMap(new LiveHeatMap),
+      m_heatMap(new LiveHeatMap(Qt::Vertical)),
       m_colors(new HeatMapControls),
       m_values(new ValueTable),
       m_facts(new FactList),

@@ -63,18 +63,23 @@ struct MapAxis {
 
 } // namespace
 
-HeatMapPlot::HeatMapPlot(QWidget* parent) : Plot(parent), m_scale(new QCPColorScale(&canvas()))
+HeatMapPlot::HeatMapPlot(Qt::Orientation colorBar, QWidget* parent)
+    : Plot(parent), m_scale(new QCPColorScale(&canvas()))
 {
     setAccessibleName(tr("Heat map"));
     canvas().yAxis->setRangeReversed(true);
     canvas().yAxis->grid()->setVisible(false);
-    canvas().plotLayout()->addElement(0, 1, m_scale);
+    const bool isBelow = colorBar == Qt::Horizontal;
+    m_scale->setType(isBelow ? QCPAxis::atBottom : QCPAxis::atRight);
+    canvas().plotLayout()->addElement(isBelow ? 1 : 0, isBelow ? 0 : 1, m_scale);
+    canvas().plotLayout()->setRowSpacing(0);
     canvas().plotLayout()->setColumnSpacing(0);
     m_scale->setBarWidth(spacing::normal);
     m_scale->setMinimumMargins({});
+    const QCP::MarginSides sides = isBelow ? QCP::msLeft | QCP::msRight : QCP::msTop | QCP::msBottom;
     auto* margins = new QCPMarginGroup(&canvas());
-    canvas().axisRect()->setMarginGroup(QCP::msTop | QCP::msBottom, margins);
-    m_scale->setMarginGroup(QCP::msTop | QCP::msBottom, margins);
+    canvas().axisRect()->setMarginGroup(sides, margins);
+    m_scale->setMarginGroup(sides, margins);
     for (Layer* layer : {&m_overview, &m_detail}) {
         layer->map = new QCPColorMap(canvas().xAxis, canvas().yAxis);
         layer->map->setInterpolate(false);
@@ -194,7 +199,7 @@ Stretch HeatMapPlot::visibleStretch(Qt::Orientation orientation) const
 std::pair<Ruling, Ruling> HeatMapPlot::wantedRulings() const
 {
     // The margins are known only once it is drawn, and depend on what it shows. Allow for the widest.
-    constexpr QSize margins(130, 60);
+    constexpr QSize margins(90, 70);
     const auto blocksIn = [](int pixels) { return std::clamp(pixels / pixelsPerBlock, 16, mostBlocksAcross); };
     return {Ruling::over(visibleStretch(Qt::Vertical), m_plane.rows(), blocksIn(height() - margins.height())),
             Ruling::over(visibleStretch(Qt::Horizontal), m_plane.columns(), blocksIn(width() - margins.width()))};
@@ -216,7 +221,7 @@ void HeatMapPlot::restyle()
         axis->setBasePen(Qt::NoPen);
     }
     m_scale->axis()->setNumberPrecision(3);
-    m_scale->axis()->ticker()->setTickCount(4);
+    m_scale->axis()->ticker()->setTickCount(m_scale->type() == QCPAxis::atBottom ? 2 : 4);
     fill(m_overview);
     fill(m_detail);
     redraw();
@@ -230,13 +235,14 @@ void HeatMapPlot::setCurrentCell(std::optional<MatrixCell> cell)
 
 void HeatMapPlot::zoomTo(MatrixCell cell)
 {
-    constexpr QSizeF roomForNumber(72, 30);
+    constexpr QSizeF roomForNumber(64, 36);
+    canvas().replot(QCustomPlot::rpQueuedRefresh); // Which settles the margins of a plot that has just appeared.
     const auto centre = [this](Qt::Orientation orientation, std::uint64_t place, double cells) {
         const double reach = std::max(std::floor(cells / 2), 1.0) + 0.5;
         setVisibleRange(orientation, {static_cast<double>(place) - reach, static_cast<double>(place) + reach});
     };
-    centre(Qt::Horizontal, cell.column, (width() - 170) / roomForNumber.width());
-    centre(Qt::Vertical, cell.row, (height() - 80) / roomForNumber.height());
+    centre(Qt::Horizontal, cell.column, dataRect().width() / roomForNumber.width());
+    centre(Qt::Vertical, cell.row, dataRect().height() / roomForNumber.height());
 }
 
 QRectF HeatMapPlot::rectOf(Stretch rows, Stretch columns) const

@@ -15,7 +15,8 @@ class HeatMapPlot : public Plot {
 public:
     using SharedGrid = std::shared_ptr<const Grid>;
 
-    explicit HeatMapPlot(QWidget* parent = nullptr);
+    /// The colour bar stands to the right, or lies below.
+    explicit HeatMapPlot(Qt::Orientation colorBar, QWidget* parent = nullptr);
 
     /// Another slice of the same axes keeps the zoom. Indices are shown counted from `firstIndex`.
     void setPlane(const Plane& plane, std::uint64_t firstIndex);

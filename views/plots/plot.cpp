@@ -1,10 +1,10 @@
 #include "views/plots/plot.h"
 
+#include "views/plots/save_dialog.h"
 #include "views/theme/colors.h"
 #include "views/theme/theme.h"
 
 #include <QApplication>
-#include <QFileDialog>
 #include <QMenu>
 #include <QMessageBox>
 #include <qcustomplot.h>
@@ -286,25 +286,16 @@ bool Plot::save(const QString& path)
 
 void Plot::saveAs()
 {
-    auto* dialog = new QFileDialog(this, tr("Save the Plot"));
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setAcceptMode(QFileDialog::AcceptSave);
-    dialog->setNameFilters({tr("PNG image (*.png)"), tr("PDF document (*.pdf)")});
-    dialog->setDefaultSuffix(QStringLiteral("png"));
-    dialog->selectFile(tr("plot"));
-    connect(dialog, &QFileDialog::filterSelected, dialog, [dialog](const QString& filter) {
-        dialog->setDefaultSuffix(filter.contains(u"*.pdf") ? QStringLiteral("pdf") : QStringLiteral("png"));
-    });
-    connect(dialog, &QFileDialog::fileSelected, this, [this](const QString& path) {
-        if (save(path))
-            return;
-        auto* box = new QMessageBox(QMessageBox::Warning, tr("Save the Plot"), tr("Cannot write %1.").arg(path),
-                                    QMessageBox::Ok, this);
-        box->setTextFormat(Qt::PlainText);
-        box->setAttribute(Qt::WA_DeleteOnClose);
-        box->open();
-    });
-    dialog->open();
+    askWhereToSave(this, tr("Save the Plot"), tr("plot"), {tr("PNG image (*.png)"), tr("PDF document (*.pdf)")},
+                   [this](const QString& path) {
+                       if (save(path))
+                           return;
+                       auto* box = new QMessageBox(QMessageBox::Warning, tr("Save the Plot"),
+                                                   tr("Cannot write %1.").arg(path), QMessageBox::Ok, this);
+                       box->setTextFormat(Qt::PlainText);
+                       box->setAttribute(Qt::WA_DeleteOnClose);
+                       box->open();
+                   });
 }
 
 bool Plot::event(QEvent* event)

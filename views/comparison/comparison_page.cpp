@@ -1,0 +1,231 @@
+#include "views/comparison/comparison_page.h"
+
+#include "model/analysis/compare/wording.h"
+#include "model/core/text.h"
+#include "model/io/paths.h"
+#include "model/items/common/display_text.h"
+#include "model/items/comparison/comparison_run.h"
+#include "views/comparison/change_overview.h"
+#include "views/comparison/change_pane.h"
+#include "views/comparison/pair_view.h"
+#include "views/comparison/pairing_dialog.h"
+#include "views/parts/banner.h"
+#include "views/parts/pieces.h"
+#include "views/plots/save_dialog.h"
+
+#include <QAction>
+#include <QBoxLayout>
+#include <QSplitter>
+#include <QStackedWidget>
+
+namespace ckpt {
+namespace {
+
+QSplitter* splitterOf(Qt::Orientation orientation, QWidget* first, QWidget* second, const QList<int>& shares)
+{
+    auto* splitter = new QSplitter(orientation);
+    splitter->addWidget(first);
+    splitter->addWidget(second);
+    splitter->setChildrenCollapsible(false);
+    splitter->setSizes(shares);
+    return splitter;
+}
+
+/// Runs often keep the same file name in different folders.
+QString namesOf(const Checkpoint& a, const Checkpoint& b)
+{
+    const auto nameOf = [&](const std::string& path) {
+        const bool needsFolder = fileNameOf(a.path()) == fileNameOf(b.path());
+        return (needsFolder ? displayFileName(folderOf(path)) + u'/' : QString()) + displayFileName(path);
+    };
+    return ComparisonPage::tr("A is %1, and B is %2.").arg(nameOf(a.path()), nameOf(b.path()));
+}
+
+Tone toneOf(const MergedTree& tree)
+{
+    const Comparison& comparison = tree.comparison();
+    const MergedTree::Row& all = tree.row(MergedTree::root);
+    if (comparison.isIdentical())
+        return Tone::Good;
+    if (all.difference.newNonFinite > 0 || !comparison.a.damage.empty() || !comparison.b.damage.empty())
+        return Tone::Bad;
+    return all.counts[Change::Incomparable] > 0 ? Tone::Warning : Tone::Info;
+}
+
+} // namespace
+
+ComparisonPage::ComparisonPage(SharedCheckpoint a, SharedCheckpoint b, QWidget* parent)
+    : QWidget(parent),
+      m_run(new ComparisonRun(std::move(a), std::move(b), this)),
+      m_banner(new Banner(Banner::Weight::Verdict)),
+      m_notice(new Banner(Banner::Weight::Notice)),
+      m_body(new QStackedWidget),
+      m_overview(new ChangeOverview),
+      m_changes(new ChangePane),
+      m_pair(new PairView)
+{
+    addActions();
+    layOut();
+    connect(m_run, &ComparisonRun::progressed, m_banner, &Banner::setProgress);
+    connect(m_run, &ComparisonRun::finished, this, &ComparisonPage::showOutcome);
+    connect(m_run, &ComparisonRun::failed, this,
+            [this](const QString& reason) { showStop(Tone::Bad, tr("The files could not be compared."), reason); });
+    connect(m_run, &ComparisonRun::saved, this,
+            [this](const QString& path) { showNotice(Tone::Good, tr("Saved the report as %1.").arg(path)); });
+    connect(m_run, &ComparisonRun::savingFailed, this,
+            [this](const QString& reason) { showNotice(Tone::Bad, reason); });
+    connect(m_changes, &ChangePane::treeChanged, this, [this] { m_overview->setTree(m_changes->tree()); });
+    connect(m_changes, &ChangePane::currentRowChanged, this, &ComparisonPage::showCurrentRow);
+    connect(m_overview, &SeriesPlot::itemClicked, this,
+            [this](int item) { m_changes->selectRow(m_changes->tree()->rowOfTensor(item)); });
+    connect(m_pair, &PairView::transposeWanted, this, &ComparisonPage::transpose);
+    compare({});
+}
+
+void ComparisonPage::addActions()
+{
+    m_pairing = addAction(tr("Pairin&g and Tolerance…"), this, &ComparisonPage::askForOptions);
+    m_pairing->setObjectName("pairing");
+    m_save = addAction(tr("&Save Report…"), QKeySequence::Save, this, &ComparisonPage::askForReport);
+    m_save->setStatusTip(tr("Save the comparison as HTML, CSV or JSON"));
+    m_saveOverview = addAction(tr("Save Over&view As…"), m_overview, &Plot::saveAs);
+    m_again = addAction(tr("Compare Again"), this, [this] { compare(m_options); });
+    m_again->setObjectName("compareAgain");
+    m_cancel = addAction(tr("&Cancel Comparing"), this, [this] {
+        m_run->cancel();
+        showStop(Tone::Neutral, tr("The comparison was cancelled."), namesOf(m_run->a(), m_run->b()));
+    });
+    m_cancel->setObjectName("cancelComparing");
+}
+
+void ComparisonPage::layOut()
+{
+    m_banner->setObjectName("outcome");
+    m_notice->setObjectName("notice");
+    auto* blank = new QWidget;
+    putOnPaper(*blank);
+    m_body->addWidget(blank);
+    m_body->addWidget(splitterOf(Qt::Horizontal, splitterOf(Qt::Vertical, m_overview, m_changes, {2900, 7100}), m_pair,
+                                 {5200, 4800}));
+    setFocusProxy(m_changes);
+
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins({});
+    column->setSpacing(0);
+    column->addWidget(m_banner);
+    column->addWidget(m_notice);
+    column->addWidget(m_body, 1);
+}
+
+QList<QAction*> ComparisonPage::menuActions() const
+{
+    return m_changes->menuActions() + m_pair->menuActions() + actions();
+}
+
+void ComparisonPage::focusFilter()
+{
+    m_changes->focusFilter();
+}
+
+void ComparisonPage::compare(const ComparisonOptions& options)
+{
+    m_options = options;
+    m_run->start(options);
+    m_banner->setMessage(Tone::Neutral, tr("Comparing…"), namesOf(m_run->a(), m_run->b()));
+    m_banner->setProgress(0);
+    m_banner->setButtons({m_cancel});
+    m_notice->hide();
+    enableActions();
+}
+
+void ComparisonPage::enableActions()
+{
+    const bool isCurrent = m_run->tree() && m_run->tree()->comparison().options == m_options && !m_run->isRunning();
+    m_save->setEnabled(isCurrent);
+    m_saveOverview->setEnabled(isCurrent);
+    m_cancel->setEnabled(m_run->isRunning());
+    m_again->setEnabled(!isCurrent && !m_run->isRunning());
+}
+
+void ComparisonPage::showOutcome()
+{
+    const Comparison& comparison = m_run->tree()->comparison();
+    m_banner->setMessage(toneOf(*m_run->tree()), toQString(headlineOf(comparison)),
+                         namesOf(m_run->a(), m_run->b()) + u' ' + toQString(pairingSummary(comparison)));
+    m_banner->setProgress(std::nullopt);
+    m_banner->setButtons({m_save, m_pairing});
+    m_changes->setTree(m_run->tree());
+    enableActions();
+
+    constexpr std::size_t mostCautions = 3;
+    std::vector<std::string> cautions = cautionsOf(comparison);
+    cautions.resize(std::min(cautions.size(), mostCautions));
+    if (!cautions.empty())
+        showNotice(Tone::Warning, toQString(join(cautions, "\n")));
+}
+
+/// An earlier result goes, since it does not answer what was last asked.
+void ComparisonPage::showStop(Tone tone, const QString& headline, const QString& reason)
+{
+    m_banner->setMessage(tone, headline, reason);
+    m_banner->setProgress(std::nullopt);
+    m_banner->setButtons({m_again, m_pairing});
+    m_body->setCurrentIndex(0);
+    enableActions();
+    m_again->setEnabled(true);
+}
+
+void ComparisonPage::showNotice(Tone tone, const QString& text)
+{
+    m_notice->setMessage(tone, text);
+    m_notice->show();
+}
+
+void ComparisonPage::showCurrentRow()
+{
+    const SharedMergedTree& tree = m_changes->tree();
+    const TensorPair* pair = tree->row(m_changes->currentRow()).tensor;
+    m_body->setCurrentIndex(1);
+    m_overview->setCurrentItem(pair ? static_cast<int>(tree->placeOf(*pair)) : -1);
+    m_pair->showRow(tree, m_changes->currentRow());
+}
+
+void ComparisonPage::transpose(const TensorPair& pair, bool isTransposed)
+{
+    const Comparison& comparison = m_changes->tree()->comparison();
+    ComparisonOptions options = comparison.options;
+    std::vector<std::string>& names = options.pairing.transposed;
+    if (isTransposed) {
+        names.push_back(pair.name);
+    } else if (std::erase(names, pair.name) == 0) {
+        // A glob chose it, so the others that were chosen must now be spelled out.
+        names.clear();
+        for (const TensorPair& other : comparison.tensors) {
+            if (other.transposed && &other != &pair)
+                names.push_back(other.name);
+        }
+    }
+    compare(options);
+}
+
+void ComparisonPage::askForOptions()
+{
+    auto* dialog = new PairingDialog(m_run->a(), m_run->b(), m_options, this);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    connect(dialog, &PairingDialog::chosen, this, &ComparisonPage::compare);
+    dialog->open();
+}
+
+void ComparisonPage::askForReport()
+{
+    askWhereToSave(this, tr("Save the Report"), tr("comparison"),
+                   {tr("Web page (*.html)"), tr("Spreadsheet (*.csv)"), tr("JSON (*.json)")},
+                   [this](const QString& path) { saveReport(pathFromQString(path)); });
+}
+
+void ComparisonPage::saveReport(const std::string& path)
+{
+    m_run->saveReport(path);
+}
+
+} // namespace ckpt

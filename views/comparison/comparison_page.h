@@ -1,0 +1,65 @@
+#pragma once
+
+#include "model/analysis/compare/comparison.h"
+#include "model/items/common/tone.h"
+
+#include <QWidget>
+
+class QStackedWidget;
+
+namespace ckpt {
+
+class Banner;
+class ChangeOverview;
+class ChangePane;
+class ComparisonRun;
+class PairView;
+
+/// Compares two checkpoints, and leads from one sentence to the element that differs.
+class ComparisonPage : public QWidget {
+    Q_OBJECT
+
+public:
+    /// It starts at once.
+    ComparisonPage(SharedCheckpoint a, SharedCheckpoint b, QWidget* parent = nullptr);
+
+    void compare(const ComparisonOptions& options);
+
+    /// As JSON or CSV if the name ends so, and otherwise as HTML.
+    void saveReport(const std::string& path);
+
+    void focusFilter();
+
+    /// For a menu. They last as long as the page, and each is enabled only while it can act.
+    QList<QAction*> menuActions() const;
+
+private:
+    void addActions();
+    void layOut();
+    void enableActions();
+    void showOutcome();
+    void showStop(Tone tone, const QString& headline, const QString& reason);
+    void showNotice(Tone tone, const QString& text);
+    void showCurrentRow();
+    void transpose(const TensorPair& pair, bool isTransposed);
+    void askForOptions();
+    void askForReport();
+
+    ComparisonRun* m_run;
+    ComparisonOptions m_options; ///< The last that were asked for.
+
+    Banner* m_banner;
+    Banner* m_notice;
+    QStackedWidget* m_body;
+    ChangeOverview* m_overview;
+    ChangePane* m_changes;
+    PairView* m_pair;
+
+    QAction* m_pairing = nullptr;
+    QAction* m_save = nullptr;
+    QAction* m_saveOverview = nullptr;
+    QAction* m_cancel = nullptr;
+    QAction* m_again = nullptr;
+};
+
+} // namespace ckpt

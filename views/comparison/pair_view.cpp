@@ -1,0 +1,263 @@
+#include "views/comparison/pair_view.h"
+
+#include "model/analysis/inspect/subtraction.h"
+#include "model/items/common/display_text.h"
+#include "model/items/comparison/pair_facts.h"
+#include "views/comparison/pair_heat_maps.h"
+#include "views/inspector/fact_views.h"
+#include "views/inspector/live_histogram.h"
+#include "views/parts/elided_label.h"
+#include "views/parts/pieces.h"
+#include "views/theme/theme.h"
+
+#include <QAction>
+#include <QCheckBox>
+#include <QGridLayout>
+#include <QPushButton>
+#include <QStackedWidget>
+#include <QTabBar>
+
+namespace ckpt {
+
+PairView::PairView(QWidget* parent)
+    : QWidget(parent),
+      m_title(new ElidedLabel),
+      m_subtitle(new ElidedLabel),
+      m_tabs(new QTabBar),
+      m_stack(new QStackedWidget),
+      m_logScale(new QCheckBox(tr("Log scale"))),
+      m_overlay(new LiveHistogram),
+      m_gaps(new LiveHistogram),
+      m_heatMaps(new PairHeatMaps),
+      m_facts(new FactList),
+      m_readOut(new ElidedLabel),
+      m_figures(new FigureStrip(5)),
+      m_transposeBox(new QCheckBox(tr("Transpose B")))
+{
+    addActions();
+    layOut();
+    for (LiveHistogram* histogram : {m_overlay, m_gaps}) {
+        connect(m_logScale, &QCheckBox::toggled, histogram, &HistogramPlot::setLogScale);
+        connect(histogram, &Plot::readOut, m_readOut, &QLabel::setText);
+    }
+    connect(m_heatMaps, &PairHeatMaps::readOut, m_readOut, &QLabel::setText);
+    connect(m_tabs, &QTabBar::currentChanged, this, &PairView::refresh);
+    connect(m_transposeBox, &QCheckBox::clicked, m_transpose, &QAction::trigger);
+    refresh();
+}
+
+void PairView::addActions()
+{
+    const auto separator = [this] {
+        auto* action = new QAction(this);
+        action->setSeparator(true);
+        return action;
+    };
+    m_goToWorst = addAction(QString(), tr("Ctrl+G"), this, &PairView::goToWorst);
+    m_goToWorst->setObjectName("goToWorst");
+    m_transpose = addAction(tr("&Transpose B"), tr("Ctrl+T"), this,
+                            [this] { emit transposeWanted(*pair(), !pair()->transposed); });
+    m_transpose->setCheckable(true);
+    m_pageActions = {addAction(tr("&Histograms"), tr("Ctrl+1"), this, [this] { showPage(Page::Histograms); }),
+                     addAction(tr("Heat &Maps"), tr("Ctrl+2"), this, [this] { showPage(Page::HeatMaps); }),
+                     addAction(tr("&Info"), tr("Ctrl+3"), this, [this] { showPage(Page::Info); })};
+    QAction* logScale = addAction(tr("&Log Scale"), tr("Ctrl+L"), m_logScale, &QCheckBox::toggle);
+    logScale->setCheckable(true);
+    connect(m_logScale, &QCheckBox::toggled, logScale, &QAction::setChecked);
+    m_plotActions = {logScale, addAction(tr("Reset &Zoom"), tr("Ctrl+0"), this, [this] { currentPlot().resetZoom(); }),
+                     addAction(tr("Save Plot &As…"), this, [this] { currentPlot().saveAs(); })};
+    m_actions = QList{m_goToWorst, m_transpose, separator()} + m_pageActions + m_plotActions;
+}
+
+void PairView::layOut()
+{
+    putOnPaper(*this);
+    setAccessibleName(tr("The selected pair"));
+    m_title->setObjectName("pairTitle");
+    m_title->setFont(headingFont());
+    m_title->setForegroundRole(QPalette::Text);
+    m_worstButton = buttonFor(*m_goToWorst);
+    m_transposeBox->setObjectName("transpose");
+    m_transposeBox->setToolTip(tr("Reverse the axes of B before comparing this pair"));
+    m_tabs->setAccessibleName(tr("Views of the pair"));
+    for (const QString& name : {tr("Histograms"), tr("Heat maps"), tr("Info")})
+        m_tabs->addTab(name);
+    m_overlay->setObjectName("overlay");
+    m_overlay->setAccessibleName(tr("Histograms of A and B"));
+    m_gaps->setObjectName("gaps");
+    m_gaps->setAccessibleName(tr("Histogram of B − A"));
+    m_gaps->setTitle(tr("B − A"));
+    m_readOut->setObjectName("pairReadOut");
+    m_readOut->setForegroundRole(QPalette::Text);
+    m_readOut->setContentsMargins(spacing::page, spacing::tight, spacing::page, spacing::tight);
+
+    auto* histograms = new QWidget;
+    auto* stacked = new QVBoxLayout(histograms);
+    stacked->setContentsMargins(spacing::normal, spacing::normal, 0, 0);
+    stacked->setSpacing(0);
+    auto* tools = new QHBoxLayout;
+    tools->addSpacing(spacing::normal);
+    tools->addWidget(m_logScale, 0, Qt::AlignLeft);
+    stacked->addLayout(tools);
+    stacked->addWidget(m_overlay, 1);
+    stacked->addWidget(m_gaps, 1);
+    for (QWidget* page : std::initializer_list<QWidget*>{histograms, m_heatMaps, m_facts})
+        m_stack->addWidget(page);
+
+    auto* heading = new QGridLayout;
+    heading->setContentsMargins(spacing::page, spacing::wide, spacing::page, spacing::tight);
+    heading->setHorizontalSpacing(spacing::wide);
+    heading->setVerticalSpacing(2);
+    heading->setColumnStretch(0, 1);
+    heading->addWidget(m_title, 0, 0);
+    heading->addWidget(m_subtitle, 1, 0);
+    heading->addWidget(m_transposeBox, 0, 1, 2, 1);
+    heading->addWidget(m_worstButton, 0, 2, 2, 1);
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins({});
+    column->setSpacing(0);
+    column->addLayout(heading);
+    column->addWidget(m_tabs);
+    column->addWidget(m_stack, 1);
+    column->addWidget(m_readOut);
+    column->addWidget(hairline());
+    column->addWidget(m_figures);
+}
+
+const TensorPair* PairView::pair() const
+{
+    return m_tree ? m_tree->row(m_row).tensor : nullptr;
+}
+
+bool PairView::hasPlots() const
+{
+    return pair() && ((pair()->a && m_tree->comparison().a.canRead(*pair()->a)) ||
+                      (pair()->b && m_tree->comparison().b.canRead(*pair()->b)));
+}
+
+PairView::Page PairView::page() const
+{
+    return hasPlots() ? static_cast<Page>(m_tabs->currentIndex()) : Page::Info;
+}
+
+Plot& PairView::currentPlot() const
+{
+    if (page() == Page::HeatMaps)
+        return m_heatMaps->currentPlot();
+    return focusWidget() == m_gaps ? *m_gaps : *m_overlay;
+}
+
+void PairView::showPage(Page page)
+{
+    m_tabs->setCurrentIndex(static_cast<int>(page));
+}
+
+void PairView::refresh()
+{
+    m_tabs->setVisible(hasPlots());
+    m_stack->setCurrentIndex(static_cast<int>(page()));
+    m_readOut->clear();
+    for (QAction* action : m_pageActions)
+        action->setEnabled(hasPlots());
+    for (QAction* action : m_plotActions)
+        action->setEnabled(page() != Page::Info);
+
+    const Difference difference = pair() ? pair()->difference.value_or(Difference()) : Difference();
+    m_goToWorst->setText(difference.nonFiniteChanged > 0 ? tr("&Go to NaN or Inf") : tr("&Go to Largest Difference"));
+    m_goToWorst->setEnabled(difference.worstPosition().has_value());
+    m_worstButton->setVisible(m_goToWorst->isEnabled());
+
+    // It is offered where it would make the shapes agree, and where it can be undone.
+    bool canTranspose = pair() && pair()->transposed;
+    if (pair() && pair()->a && pair()->b && pair()->change != Change::Identical) {
+        const Shape& shapeB = m_tree->comparison().b.tensorAt(*pair()->b).shape();
+        canTranspose = canTranspose || (shapeB.size() > 1 && m_tree->comparison().a.tensorAt(*pair()->a).shape() ==
+                                                                 Shape(shapeB.rbegin(), shapeB.rend()));
+    }
+    m_transpose->setEnabled(canTranspose);
+    m_transpose->setChecked(pair() && pair()->transposed);
+    m_transposeBox->setVisible(canTranspose);
+    m_transposeBox->setChecked(m_transpose->isChecked());
+}
+
+void PairView::clearPlots(const QString& reason)
+{
+    m_shown.reset();
+    m_overlay->clear(reason);
+    m_gaps->clear();
+    m_heatMaps->clear(reason);
+}
+
+void PairView::showRow(SharedMergedTree tree, MergedTree::RowNumber row)
+{
+    m_tree = std::move(tree);
+    m_row = row;
+    m_wantsWorst = false;
+    m_reading.cancel();
+
+    const MergedTree::Row& shown = m_tree->row(row);
+    QStringList words = {wordFor(shown), shown.value ? QString() : remarksOn(*m_tree, shown)};
+    words.removeAll(QString());
+    m_title->setText(displayName(shown.name));
+    m_subtitle->setText(row == MergedTree::root ? QString() : words.join(u" · "));
+    m_title->setToolTip(plainToolTip(m_title->text()));
+    m_subtitle->setToolTip(plainToolTip(m_subtitle->text()));
+    m_facts->setFacts(factsOf(*m_tree, shown));
+    m_figures->setFigures(figuresOf(shown));
+    clearPlots(tr("Reading…"));
+    refresh();
+    if (!hasPlots())
+        return;
+    m_reading = backgroundJobs().start(
+        [tree = m_tree, row](const JobContext& context) {
+            return ShownPair::read(tree->comparison(), *tree->row(row).tensor, {context.stop()});
+        },
+        [this](ShownPair pair) { showPair(std::move(pair)); },
+        [this](const Error& error) { clearPlots(toQString(error.what())); });
+}
+
+void PairView::showPair(ShownPair shown)
+{
+    m_shown = std::move(shown);
+    showHistograms();
+    m_heatMaps->setPair(*m_shown);
+    if (m_wantsWorst)
+        goToWorst();
+}
+
+void PairView::showHistograms()
+{
+    std::vector<LiveHistogram::Source> sources;
+    if (m_shown->a.tensor)
+        sources.push_back({tr("A"), 0, *m_shown->a.tensor});
+    if (m_shown->b.tensor)
+        sources.push_back({tr("B"), 1, *m_shown->b.tensor});
+    const bool areIntegers = std::ranges::all_of(
+        sources, [](const LiveHistogram::Source& source) { return isInteger(source.tensor.reader.dtype()); });
+    m_overlay->setTitle(sources.size() == 1 ? sources.front().name : tr("A and B"));
+    if (const Summary both = m_shown->bothSummaries(); both.hasFinite())
+        m_overlay->setSources(std::move(sources), {both.min(), both.max()}, areIntegers);
+    else
+        m_overlay->clear(tr("There is no finite value."));
+
+    const double reach = m_shown->difference.maxAbs;
+    if (!m_shown->gap.tensor || reach == 0) {
+        m_gaps->clear(m_shown->gap.tensor ? tr("No finite value differs.") : m_shown->gap.absence);
+        return;
+    }
+    const auto count = [a = m_shown->a.tensor->reader, b = m_shown->b.tensor->reader](
+                           const TensorReader& /*gaps*/, const Bins& bins, const Effort& effort) {
+        return histogramOfDifference(a, b, bins, effort);
+    };
+    m_gaps->setSources({{tr("B − A"), 2, *m_shown->gap.tensor, count}}, {-reach, reach}, areIntegers);
+}
+
+void PairView::goToWorst()
+{
+    showPage(Page::HeatMaps);
+    m_wantsWorst = !m_shown;
+    if (m_shown)
+        m_heatMaps->goToElement(indexAt(m_shown->a.tensor->reader.shape(), *m_shown->difference.worstPosition()));
+}
+
+} // namespace ckpt

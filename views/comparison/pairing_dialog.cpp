@@ -1,0 +1,148 @@
+#include "views/comparison/pairing_dialog.h"
+
+#include "model/io/error.h"
+#include "model/items/common/display_text.h"
+#include "views/parts/pieces.h"
+#include "views/theme/colors.h"
+#include "views/theme/theme.h"
+
+#include <QComboBox>
+#include <QDialogButtonBox>
+#include <QFormLayout>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPlainTextEdit>
+#include <QPushButton>
+
+#include <cmath>
+
+namespace ckpt {
+namespace {
+
+/// Suggests the first two steps of the tensors' names.
+QComboBox* subtreeChooser(const Checkpoint& checkpoint, const std::string& current, const char* objectName)
+{
+    constexpr std::size_t mostTensors = 5000;
+    constexpr qsizetype mostSuggestions = 60;
+    QStringList suggestions = {QString()};
+    for (const TensorId id : IdRange<TensorId>(std::min(checkpoint.tensorIds().size(), mostTensors))) {
+        const QStringList steps = displayName(checkpoint.flatNameOf(checkpoint.tensor(id).mainName)).split(u'.');
+        for (qsizetype depth = 1; depth <= 2 && depth < steps.size() && suggestions.size() < mostSuggestions; ++depth) {
+            if (const QString name = steps.first(depth).join(u'.'); !suggestions.contains(name))
+                suggestions.append(name);
+        }
+    }
+    auto* chooser = new QComboBox;
+    chooser->setObjectName(objectName);
+    chooser->setEditable(true);
+    chooser->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    chooser->addItems(suggestions);
+    chooser->setEditText(toQString(current));
+    chooser->lineEdit()->setPlaceholderText(PairingDialog::tr("The whole file"));
+    return chooser;
+}
+
+QPlainTextEdit* linesEditor(const QStringList& lines, const QString& example, const char* objectName)
+{
+    auto* editor = new QPlainTextEdit(lines.join(u'\n'));
+    editor->setObjectName(objectName);
+    editor->setFont(codeFont());
+    editor->setPlaceholderText(example);
+    editor->setTabChangesFocus(true);
+    editor->setFixedHeight(4 * editor->fontMetrics().lineSpacing() + spacing::wide);
+    return editor;
+}
+
+std::vector<std::string> linesOf(const QPlainTextEdit& editor)
+{
+    std::vector<std::string> lines;
+    for (const QString& line : editor.toPlainText().split(u'\n')) {
+        if (!line.trimmed().isEmpty())
+            lines.push_back(line.trimmed().toStdString());
+    }
+    return lines;
+}
+
+double toleranceIn(const QLineEdit& editor)
+{
+    bool isNumber = true;
+    const double number = editor.text().trimmed().isEmpty() ? 0 : editor.text().toDouble(&isNumber);
+    if (!isNumber || !std::isfinite(number) || number < 0)
+        throw Error(ErrorKind::Refused,
+                    PairingDialog::tr("A tolerance is a number that is not negative, such as 1e-6.").toStdString());
+    return number;
+}
+
+} // namespace
+
+PairingDialog::PairingDialog(const Checkpoint& a, const Checkpoint& b, const ComparisonOptions& options,
+                             QWidget* parent)
+    : QDialog(parent),
+      m_subtreeA(subtreeChooser(a, options.pairing.subtreeA, "subtreeA")),
+      m_subtreeB(subtreeChooser(b, options.pairing.subtreeB, "subtreeB")),
+      m_absolute(new QLineEdit(exactNumberText(options.tolerance.absolute))),
+      m_relative(new QLineEdit(exactNumberText(options.tolerance.relative))),
+      m_problem(quietParagraph())
+{
+    setWindowTitle(tr("Pairing and Tolerance"));
+    QStringList renames;
+    for (const RenameRule& rule : options.pairing.renames)
+        renames.append(toQString(rule.from + "=" + rule.to));
+    QStringList transposed;
+    for (const std::string& name : options.pairing.transposed)
+        transposed.append(toQString(name));
+    m_renames = linesEditor(renames, QStringLiteral("gamma$=weight"), "renames");
+    m_transposed = linesEditor(transposed, QStringLiteral("*.c_attn.weight"), "transposed");
+    m_absolute->setObjectName("atol");
+    m_problem->setObjectName("problem");
+
+    auto* buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
+    buttons->button(QDialogButtonBox::Ok)->setText(tr("Compare"));
+    connect(buttons, &QDialogButtonBox::accepted, this, &PairingDialog::accept);
+    connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+
+    auto* form = new QFormLayout(this);
+    form->setContentsMargins(spacing::page, spacing::page, spacing::page, spacing::page);
+    form->setHorizontalSpacing(spacing::wide);
+    form->addRow(tr("Compare &A from"), m_subtreeA);
+    form->addRow(tr("Compare &B from"), m_subtreeB);
+    form->addRow(tr("&Rename in A"), m_renames);
+    form->addRow({},
+                 quietParagraph(tr("One FROM=TO on each line. ^ ties FROM to the start of a name, and $ to its end.")));
+    form->addRow(tr("&Transpose in B"), m_transposed);
+    form->addRow({}, quietParagraph(tr("One name on each line. * stands for any text.")));
+    form->addRow(tr("Ab&solute tolerance"), m_absolute);
+    form->addRow(tr("Re&lative tolerance"), m_relative);
+    form->addRow({}, quietParagraph(tr("An element has changed if |B − A| > absolute + relative × |A|. "
+                                       "Integers compare exactly.")));
+    form->addRow(m_problem);
+    form->addRow(buttons);
+    const int width = 72 * fontMetrics().horizontalAdvance(u'0');
+    resize(width, form->totalHeightForWidth(width));
+}
+
+ComparisonOptions PairingDialog::options() const
+{
+    ComparisonOptions options = {.pairing = {.subtreeA = m_subtreeA->currentText().trimmed().toStdString(),
+                                             .subtreeB = m_subtreeB->currentText().trimmed().toStdString(),
+                                             .transposed = linesOf(*m_transposed)},
+                                 .tolerance = {toleranceIn(*m_absolute), toleranceIn(*m_relative)}};
+    for (const std::string& line : linesOf(*m_renames))
+        options.pairing.renames.push_back(RenameRule::parse(line));
+    return options;
+}
+
+void PairingDialog::accept()
+{
+    try {
+        emit chosen(options());
+        QDialog::accept();
+    } catch (const Error& error) {
+        QPalette colors;
+        colors.setColor(QPalette::PlaceholderText, toneColor(Tone::Bad, palette()));
+        m_problem->setPalette(colors);
+        m_problem->setText(toQString(error.what()));
+    }
+}
+
+} // namespace ckpt
