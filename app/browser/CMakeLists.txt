@@ -21,6 +21,7 @@ add_layer(browser
         workspace.cpp workspace.h
         "${PROJECT_SOURCE_DIR}/resources/samples.qrc"
     PUBLIC
+        ckpt::comparison_view
         ckpt::dialogs
         ckpt::findings_view
         ckpt::gpu_view

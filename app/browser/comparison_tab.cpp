@@ -3,6 +3,8 @@
 #include "model/formats/registry.h"
 #include "model/items/common/background_jobs.h"
 #include "model/items/common/display_text.h"
+#include "model/items/comparison/pair_facts.h"
+#include "views/comparison/comparison_page.h"
 #include "views/parts/state_panel.h"
 #include "views/theme/icons.h"
 
@@ -17,13 +19,6 @@ SharedCheckpoint openSide(const std::string& path, const std::stop_token& stop)
             throw Error(ErrorKind::Refused, fileNameOf(path) + ": " + finding.message);
     }
     return checkpoint;
-}
-
-/// Checkpoints of different runs often have one name, and differ by their folder.
-QString nameBeside(const std::string& path, const std::string& other)
-{
-    const bool isAmbiguous = path != other && fileNameOf(path) == fileNameOf(other);
-    return isAmbiguous ? displayFileName(folderOf(path)) + u'/' + displayFileName(path) : displayFileName(path);
 }
 
 } // namespace
@@ -47,9 +42,7 @@ ComparisonTab::ComparisonTab(const std::string& a, const std::string& b, QWidget
 
 void ComparisonTab::compare(const SharedCheckpoint& a, const SharedCheckpoint& b)
 {
-    auto* page = new StatePanel;
-    page->setState(iconOf(Glyph::Compare), tr("This build has no comparison view"),
-                   displayName("checkpoint-cli diff " + a->path() + " " + b->path()));
+    auto* page = new ComparisonPage(a, b);
     setCurrentIndex(addWidget(page));
     setFocusProxy(page);
     addActions(page->actions());

@@ -2,10 +2,9 @@
 
 #include "app/browser/verdict_banner.h"
 #include "model/items/common/display_text.h"
-#include "model/items/tree/cells.h"
-#include "model/items/tree/row_text.h"
 #include "views/findings/byte_map_view.h"
 #include "views/findings/status_strip.h"
+#include "views/inspector/tensor_inspector.h"
 #include "views/parts/pieces.h"
 #include "views/parts/state_panel.h"
 #include "views/theme/icons.h"
@@ -48,7 +47,7 @@ FilePage::FilePage(std::string path, const Actions& actions, QWidget* parent)
       m_body(new QStackedWidget),
       m_state(new StatePanel),
       m_tree(new ParameterPane(m_parameters)),
-      m_inspector(new StatePanel),
+      m_inspector(new TensorInspector),
       m_findingsPanel(new FindingsPanel(m_findings)),
       m_byteMap(new ByteMapView(m_file)),
       m_status(new StatusStrip(m_file, m_findings))
@@ -56,6 +55,7 @@ FilePage::FilePage(std::string path, const Actions& actions, QWidget* parent)
     setWindowTitle(displayFileName(document().path()));
     setWindowIcon(iconOf(m_verdict->tone()));
     layOut();
+    addActions(m_inspector->actions());
     connectFile();
     connectViews();
     showState();
@@ -154,17 +154,17 @@ void FilePage::showSelection()
     const std::optional<TensorId> tensor = row ? outline->tensorAt(*row) : std::nullopt;
     m_byteMap->setSelected(tensor);
 
-    if (document().state() == Document::State::ChangedOnDisk)
-        m_inspector->setState(iconOf(Glyph::Chart), {},
-                              tr("The file has changed on disk. Reload it to see its values."));
-    else if (!row || !m_file.isReadable())
-        m_inspector->setState(iconOf(Glyph::Chart), {}, tr("Select a tensor to see its values."));
-    else if (outline->row(*row).isFold())
-        m_inspector->setState(iconOf(Glyph::Chart), {},
-                              displayName(outline->pathOf(*row)) + u'\n' +
-                                  Cells::totals(outline->row(*row).totals).text);
-    else
-        m_inspector->setState(iconOf(Glyph::Chart), {}, statisticsText(*outline, document().results(), *row));
+    if (document().state() == Document::State::ChangedOnDisk) {
+        m_inspector->showMessage(tr("The file has changed on disk. Reload it to see its values."));
+    } else if (!row || !m_file.isReadable() || &outline->checkpoint() != document().checkpoint().get()) {
+        m_inspector->showMessage(tr("Select a tensor to see its values."));
+    } else if (outline->row(*row).isFold()) {
+        const Totals& totals = outline->row(*row).totals;
+        m_inspector->showGroup(displayName(outline->pathOf(*row)), totals.tensors, totals.parameters, totals.bytes);
+    } else {
+        m_inspector->showNode(document().checkpoint(), outline->row(*row).node,
+                              tensor ? document().results().find(*tensor) : nullptr);
+    }
     emit changed();
 }
 
@@ -190,6 +190,7 @@ void FilePage::goToFirstNonFinite()
 {
     if (const std::optional<TensorId> tensor = firstNonFinite(document().diagnosis())) {
         reveal(document().checkpoint()->tensor(*tensor).mainName);
+        m_inspector->showFirstNonFinite();
     }
 }
 

@@ -13,6 +13,7 @@ namespace ckpt {
 class Actions;
 class ByteMapView;
 class StatusStrip;
+class TensorInspector;
 class VerdictBanner;
 
 /// The tab of one open file: its verdict, its tree, the selected tensor and its findings.
@@ -70,7 +71,7 @@ private:
     StatePanel* m_state;
     QSplitter* m_sides = nullptr;
     ParameterPane* m_tree;
-    StatePanel* m_inspector;
+    TensorInspector* m_inspector;
     FindingsPanel* m_findingsPanel;
     ByteMapView* m_byteMap;
     StatusStrip* m_status;

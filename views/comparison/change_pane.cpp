@@ -50,11 +50,11 @@ ChangePane::ChangePane(QWidget* parent)
       m_view(new ChangeView),
       m_filter(new QLineEdit),
       m_kindButton(new QToolButton),
-      m_kindMenu(new QMenu(tr("Show &Only"), this)),
+      m_kindMenu(new QMenu(tr("Show &only"), this)),
       m_stack(new QStackedLayout)
 {
     setUpView();
-    addActions();
+    makeActions();
     layOut();
     applyFilter();
     connect(m_filter, &QLineEdit::textChanged, this, &ChangePane::applyFilter);
@@ -82,10 +82,10 @@ void ChangePane::setUpView()
         m_view->setColumnWidth(static_cast<int>(column), digitsWide.at(column) * fontMetrics().horizontalAdvance(u'0'));
 }
 
-void ChangePane::addActions()
+void ChangePane::makeActions()
 {
-    m_next = addAction(iconOf(Glyph::Down), tr("&Next Difference"), tr("F8"), this, [this] { step(1); });
-    m_previous = addAction(iconOf(Glyph::Up), tr("&Previous Difference"), tr("Shift+F8"), this, [this] { step(-1); });
+    m_next = addAction(iconOf(Glyph::Down), tr("Next &difference"), tr("F8"), this, [this] { step(1); });
+    m_previous = addAction(iconOf(Glyph::Up), tr("Previous di&fference"), tr("Shift+F8"), this, [this] { step(-1); });
     m_next->setObjectName("nextDifference");
     m_previous->setObjectName("previousDifference");
     for (QAction* action : {m_next, m_previous})
@@ -98,10 +98,10 @@ void ChangePane::addActions()
         kind->setCheckable(true);
     }
     m_kindMenu->addSeparator();
-    m_kindMenu->addAction(tr("All &Differences"), this, [this] { checkKinds(true); });
+    m_kindMenu->addAction(tr("All &differences"), this, [this] { checkKinds(true); });
     m_kindMenu->addAction(tr("&Everything"), this, [this] { checkKinds(false); });
 
-    auto* ranked = new QAction(tr("&Rank by Size of Change"), this);
+    auto* ranked = new QAction(tr("&Rank by size of change"), this);
     ranked->setObjectName("rank");
     ranked->setCheckable(true);
     connect(ranked, &QAction::triggered, this, [this](bool isRanked) {
@@ -110,7 +110,8 @@ void ChangePane::addActions()
     });
     connect(m_view->header(), &QHeaderView::sortIndicatorChanged, ranked,
             [ranked](int column) { ranked->setChecked(column == static_cast<int>(ChangeColumn::Relative)); });
-    m_actions = {m_next, m_previous, m_kindMenu->menuAction(), ranked};
+    addActions({m_kindMenu->menuAction(), ranked});
+    addAction(tr("Filter by nam&e"), QKeySequence::Find, this, &ChangePane::focusFilter);
 }
 
 void ChangePane::layOut()

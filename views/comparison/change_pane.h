@@ -28,17 +28,15 @@ public:
     /// Drops any filter that hides the row.
     void selectRow(MergedTree::RowNumber row);
 
-    void focusFilter();
-    const QList<QAction*>& menuActions() const { return m_actions; }
-
 signals:
     void treeChanged();
     void currentRowChanged();
 
 private:
     void setUpView();
-    void addActions();
+    void makeActions();
     void layOut();
+    void focusFilter();
     void checkKinds(bool differences);
     void applyFilter();
     void restore();
@@ -59,7 +57,6 @@ private:
     QList<QAction*> m_kinds; ///< In the order of `allChanges`.
     QAction* m_previous = nullptr;
     QAction* m_next = nullptr;
-    QList<QAction*> m_actions;
 };
 
 } // namespace ckpt

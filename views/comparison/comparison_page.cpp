@@ -2,9 +2,9 @@
 
 #include "model/analysis/compare/wording.h"
 #include "model/core/text.h"
-#include "model/io/paths.h"
 #include "model/items/common/display_text.h"
 #include "model/items/comparison/comparison_run.h"
+#include "model/items/comparison/pair_facts.h"
 #include "views/comparison/change_overview.h"
 #include "views/comparison/change_pane.h"
 #include "views/comparison/pair_view.h"
@@ -31,14 +31,10 @@ QSplitter* splitterOf(Qt::Orientation orientation, QWidget* first, QWidget* seco
     return splitter;
 }
 
-/// Runs often keep the same file name in different folders.
 QString namesOf(const Checkpoint& a, const Checkpoint& b)
 {
-    const auto nameOf = [&](const std::string& path) {
-        const bool needsFolder = fileNameOf(a.path()) == fileNameOf(b.path());
-        return (needsFolder ? displayFileName(folderOf(path)) + u'/' : QString()) + displayFileName(path);
-    };
-    return ComparisonPage::tr("A is %1, and B is %2.").arg(nameOf(a.path()), nameOf(b.path()));
+    return ComparisonPage::tr("A is %1, and B is %2.")
+        .arg(nameBeside(a.path(), b.path()), nameBeside(b.path(), a.path()));
 }
 
 Tone toneOf(const MergedTree& tree)
@@ -64,7 +60,7 @@ ComparisonPage::ComparisonPage(SharedCheckpoint a, SharedCheckpoint b, QWidget* 
       m_changes(new ChangePane),
       m_pair(new PairView)
 {
-    addActions();
+    makeActions();
     layOut();
     connect(m_run, &ComparisonRun::progressed, m_banner, &Banner::setProgress);
     connect(m_run, &ComparisonRun::finished, this, &ComparisonPage::showOutcome);
@@ -82,16 +78,18 @@ ComparisonPage::ComparisonPage(SharedCheckpoint a, SharedCheckpoint b, QWidget* 
     compare({});
 }
 
-void ComparisonPage::addActions()
+void ComparisonPage::makeActions()
 {
-    m_pairing = addAction(tr("Pairin&g and Tolerance…"), this, &ComparisonPage::askForOptions);
+    addActions(m_changes->actions() + m_pair->actions());
+    addAction(QString())->setSeparator(true);
+    m_pairing = addAction(tr("Pairing and tolerance…"), this, &ComparisonPage::askForOptions);
     m_pairing->setObjectName("pairing");
-    m_save = addAction(tr("&Save Report…"), QKeySequence::Save, this, &ComparisonPage::askForReport);
+    m_save = addAction(tr("&Save report…"), QKeySequence::Save, this, &ComparisonPage::askForReport);
     m_save->setStatusTip(tr("Save the comparison as HTML, CSV or JSON"));
-    m_saveOverview = addAction(tr("Save Over&view As…"), m_overview, &Plot::saveAs);
-    m_again = addAction(tr("Compare Again"), this, [this] { compare(m_options); });
+    m_saveOverview = addAction(tr("Save the over&view…"), m_overview, &Plot::saveAs);
+    m_again = addAction(tr("Compare again"), this, [this] { compare(m_options); });
     m_again->setObjectName("compareAgain");
-    m_cancel = addAction(tr("&Cancel Comparing"), this, [this] {
+    m_cancel = addAction(tr("&Cancel comparing"), this, [this] {
         m_run->cancel();
         showStop(Tone::Neutral, tr("The comparison was cancelled."), namesOf(m_run->a(), m_run->b()));
     });
@@ -115,16 +113,6 @@ void ComparisonPage::layOut()
     column->addWidget(m_banner);
     column->addWidget(m_notice);
     column->addWidget(m_body, 1);
-}
-
-QList<QAction*> ComparisonPage::menuActions() const
-{
-    return m_changes->menuActions() + m_pair->menuActions() + actions();
-}
-
-void ComparisonPage::focusFilter()
-{
-    m_changes->focusFilter();
 }
 
 void ComparisonPage::compare(const ComparisonOptions& options)
@@ -218,7 +206,7 @@ void ComparisonPage::askForOptions()
 
 void ComparisonPage::askForReport()
 {
-    askWhereToSave(this, tr("Save the Report"), tr("comparison"),
+    askWhereToSave(this, tr("Save the report"), tr("comparison"),
                    {tr("Web page (*.html)"), tr("Spreadsheet (*.csv)"), tr("JSON (*.json)")},
                    [this](const QString& path) { saveReport(pathFromQString(path)); });
 }

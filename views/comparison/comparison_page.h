@@ -16,6 +16,7 @@ class ComparisonRun;
 class PairView;
 
 /// Compares two checkpoints, and leads from one sentence to the element that differs.
+/// Its `actions()` are for a menu, and each is enabled only while it can act.
 class ComparisonPage : public QWidget {
     Q_OBJECT
 
@@ -28,13 +29,8 @@ public:
     /// As JSON or CSV if the name ends so, and otherwise as HTML.
     void saveReport(const std::string& path);
 
-    void focusFilter();
-
-    /// For a menu. They last as long as the page, and each is enabled only while it can act.
-    QList<QAction*> menuActions() const;
-
 private:
-    void addActions();
+    void makeActions();
     void layOut();
     void enableActions();
     void showOutcome();

@@ -34,7 +34,7 @@ PairView::PairView(QWidget* parent)
       m_figures(new FigureStrip(5)),
       m_transposeBox(new QCheckBox(tr("Transpose B")))
 {
-    addActions();
+    makeActions();
     layOut();
     for (LiveHistogram* histogram : {m_overlay, m_gaps}) {
         connect(m_logScale, &QCheckBox::toggled, histogram, &HistogramPlot::setLogScale);
@@ -46,27 +46,23 @@ PairView::PairView(QWidget* parent)
     refresh();
 }
 
-void PairView::addActions()
+void PairView::makeActions()
 {
-    const auto separator = [this] {
-        auto* action = new QAction(this);
-        action->setSeparator(true);
-        return action;
-    };
     m_goToWorst = addAction(QString(), tr("Ctrl+G"), this, &PairView::goToWorst);
     m_goToWorst->setObjectName("goToWorst");
     m_transpose = addAction(tr("&Transpose B"), tr("Ctrl+T"), this,
                             [this] { emit transposeWanted(*pair(), !pair()->transposed); });
     m_transpose->setCheckable(true);
+    addAction(QString())->setSeparator(true);
     m_pageActions = {addAction(tr("&Histograms"), tr("Ctrl+1"), this, [this] { showPage(Page::Histograms); }),
-                     addAction(tr("Heat &Maps"), tr("Ctrl+2"), this, [this] { showPage(Page::HeatMaps); }),
+                     addAction(tr("Heat &maps"), tr("Ctrl+2"), this, [this] { showPage(Page::HeatMaps); }),
                      addAction(tr("&Info"), tr("Ctrl+3"), this, [this] { showPage(Page::Info); })};
-    QAction* logScale = addAction(tr("&Log Scale"), tr("Ctrl+L"), m_logScale, &QCheckBox::toggle);
+    QAction* logScale = addAction(tr("&Log scale"), tr("Ctrl+L"), m_logScale, &QCheckBox::toggle);
     logScale->setCheckable(true);
     connect(m_logScale, &QCheckBox::toggled, logScale, &QAction::setChecked);
-    m_plotActions = {logScale, addAction(tr("Reset &Zoom"), tr("Ctrl+0"), this, [this] { currentPlot().resetZoom(); }),
-                     addAction(tr("Save Plot &As…"), this, [this] { currentPlot().saveAs(); })};
-    m_actions = QList{m_goToWorst, m_transpose, separator()} + m_pageActions + m_plotActions;
+    m_plotActions = {logScale,
+                     addAction(tr("Reset the &zoom"), tr("Ctrl+0"), this, [this] { currentPlot().resetZoom(); }),
+                     addAction(tr("S&ave the plot…"), this, [this] { currentPlot().saveAs(); })};
 }
 
 void PairView::layOut()
@@ -163,7 +159,7 @@ void PairView::refresh()
         action->setEnabled(page() != Page::Info);
 
     const Difference difference = pair() ? pair()->difference.value_or(Difference()) : Difference();
-    m_goToWorst->setText(difference.nonFiniteChanged > 0 ? tr("&Go to NaN or Inf") : tr("&Go to Largest Difference"));
+    m_goToWorst->setText(difference.nonFiniteChanged > 0 ? tr("&Go to NaN or Inf") : tr("&Go to largest difference"));
     m_goToWorst->setEnabled(difference.worstPosition().has_value());
     m_worstButton->setVisible(m_goToWorst->isEnabled());
 

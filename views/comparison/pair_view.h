@@ -28,16 +28,13 @@ public:
 
     void showRow(SharedMergedTree tree, MergedTree::RowNumber row);
 
-    /// For a menu. Each is enabled only while it can act.
-    const QList<QAction*>& menuActions() const { return m_actions; }
-
 signals:
     void transposeWanted(const ckpt::TensorPair& pair, bool isTransposed);
 
 private:
     enum class Page : std::uint8_t { Histograms, HeatMaps, Info };
 
-    void addActions();
+    void makeActions();
     void layOut();
     const TensorPair* pair() const;
     bool hasPlots() const;
@@ -74,7 +71,6 @@ private:
     QAction* m_transpose = nullptr;
     QList<QAction*> m_pageActions;
     QList<QAction*> m_plotActions;
-    QList<QAction*> m_actions;
 };
 
 } // namespace ckpt

@@ -84,7 +84,7 @@ PairingDialog::PairingDialog(const Checkpoint& a, const Checkpoint& b, const Com
       m_relative(new QLineEdit(exactNumberText(options.tolerance.relative))),
       m_problem(quietParagraph())
 {
-    setWindowTitle(tr("Pairing and Tolerance"));
+    setWindowTitle(tr("Pairing and tolerance"));
     QStringList renames;
     for (const RenameRule& rule : options.pairing.renames)
         renames.append(toQString(rule.from + "=" + rule.to));

@@ -23,7 +23,7 @@ TensorInspector::TensorInspector(QWidget* parent)
       m_title(new ElidedLabel),
       m_subtitle(new ElidedLabel),
       m_banner(new Banner(Banner::Weight::Notice)),
-      m_firstNonFinite(new QAction(tr("Show the First"), this)),
+      m_firstNonFinite(new QAction(tr("Show the first"), this)),
       m_stack(new QStackedWidget),
       m_message(new StatePanel),
       m_facts(new FactList),
@@ -54,18 +54,20 @@ TensorInspector::TensorInspector(QWidget* parent)
     m_patience.setInterval(400);
     connect(&m_patience, &QTimer::timeout, this, &TensorInspector::scanTensor);
     connect(m_firstNonFinite, &QAction::triggered, this, &TensorInspector::showFirstNonFinite);
+    addActions(m_pages->actions());
     showMessage(tr("Select a tensor to look inside it."));
 }
 
 TensorInspector::~TensorInspector()
 {
-    if (m_checkpoint)
-        backgroundJobs().dispose(std::move(m_checkpoint));
+    releaseCheckpoint();
 }
 
-QList<QAction*> TensorInspector::menuActions() const
+/// It may be the last to hold 100,000 tensors, which take a while to free.
+void TensorInspector::releaseCheckpoint()
 {
-    return m_pages->menuActions();
+    if (m_checkpoint)
+        backgroundJobs().dispose(std::exchange(m_checkpoint, nullptr));
 }
 
 void TensorInspector::forget()
@@ -80,11 +82,27 @@ void TensorInspector::forget()
 void TensorInspector::showMessage(const QString& message)
 {
     forget();
-    if (m_checkpoint)
-        backgroundJobs().dispose(std::exchange(m_checkpoint, nullptr));
+    releaseCheckpoint();
     m_heading->hide();
     m_message->setState(iconOf(Glyph::Chart), {}, message);
     m_stack->setCurrentWidget(m_message);
+}
+
+void TensorInspector::showGroup(const QString& path, std::uint64_t tensors, std::uint64_t elements, std::uint64_t bytes)
+{
+    forget();
+    releaseCheckpoint();
+    showHeading(path, tr("Group"));
+    m_facts->setFacts(factsOfGroup(tensors, elements, bytes));
+    m_stack->setCurrentWidget(m_facts);
+}
+
+void TensorInspector::showHeading(const QString& title, const QString& subtitle)
+{
+    m_title->setText(title);
+    m_title->setToolTip(plainToolTip(title));
+    m_subtitle->setText(subtitle);
+    m_heading->show();
 }
 
 void TensorInspector::showNode(SharedCheckpoint checkpoint, NodeId node, const TensorResult* result)
@@ -93,10 +111,7 @@ void TensorInspector::showNode(SharedCheckpoint checkpoint, NodeId node, const T
         forget();
         m_checkpoint = std::move(checkpoint);
         m_node = node;
-        m_title->setText(breadcrumbsOf(*m_checkpoint, node));
-        m_title->setToolTip(plainToolTip(m_title->text()));
-        m_subtitle->setText(subtitleOf(*m_checkpoint, node));
-        m_heading->show();
+        showHeading(breadcrumbsOf(*m_checkpoint, node), subtitleOf(*m_checkpoint, node));
 
         if (m_checkpoint->node(node).kind != NodeKind::Tensor) {
             showFacts(nullptr);

@@ -18,6 +18,7 @@ class TensorPages;
 struct Obstacle;
 
 /// Looks inside one entry of a checkpoint: a tensor's values, or whatever there is to say instead.
+/// Its `actions()` are for a menu, and each is enabled only while it can act.
 class TensorInspector : public QWidget {
     Q_OBJECT
 
@@ -29,16 +30,18 @@ public:
     /// inspector reads the tensor itself.
     void showNode(SharedCheckpoint checkpoint, NodeId node, const TensorResult* result);
 
+    /// For a group that has no node, such as the names that share a start.
+    void showGroup(const QString& path, std::uint64_t tensors, std::uint64_t elements, std::uint64_t bytes);
+
     void showMessage(const QString& message);
 
     /// Of the tensor that is shown, as soon as its values are known.
     void showFirstNonFinite();
 
-    /// For a menu. They last as long as the inspector, and each is enabled only while it can act.
-    QList<QAction*> menuActions() const;
-
 private:
     void forget();
+    void releaseCheckpoint();
+    void showHeading(const QString& title, const QString& subtitle);
     void showFacts(const Obstacle* obstacle);
     void scanTensor();
     void showResult(const TensorResult& result);

@@ -70,7 +70,7 @@ TensorPages::TensorPages(QWidget* parent)
       m_figures(new FigureStrip(4))
 {
     layOut();
-    addActions();
+    makeActions();
     connect(m_tabs, &QTabBar::currentChanged, this, &TensorPages::refresh);
     connect(m_logScale, &QCheckBox::toggled, m_histogram, &HistogramPlot::setLogScale);
     connect(m_histogram, &LiveHistogram::counted, this, &TensorPages::findQuantiles);
@@ -114,39 +114,34 @@ void TensorPages::layOut()
     column->addWidget(m_figures);
 }
 
-QAction* TensorPages::addMenuAction(const QString& text, const QKeySequence& keys, std::function<void()> act)
+void TensorPages::makeActions()
 {
-    return m_actions.emplace_back(addAction(text, keys, this, std::move(act)));
-}
+    addAction(tr("&Histogram"), tr("Ctrl+1"), this, [this] { showPage(Page::Histogram); });
+    addAction(tr("Heat &map"), tr("Ctrl+2"), this, [this] { showPage(Page::HeatMap); });
+    addAction(tr("&Values"), tr("Ctrl+3"), this, [this] { showPage(Page::Values); });
+    addAction(tr("&Info"), tr("Ctrl+4"), this, [this] { showPage(Page::Info); });
+    addAction(QString())->setSeparator(true);
 
-void TensorPages::addActions()
-{
-    addMenuAction(tr("&Histogram"), tr("Ctrl+1"), [this] { showPage(Page::Histogram); });
-    addMenuAction(tr("Heat &Map"), tr("Ctrl+2"), [this] { showPage(Page::HeatMap); });
-    addMenuAction(tr("&Values"), tr("Ctrl+3"), [this] { showPage(Page::Values); });
-    addMenuAction(tr("&Info"), tr("Ctrl+4"), [this] { showPage(Page::Info); });
-    addMenuAction({}, {}, [] {})->setSeparator(true);
-
-    addMenuAction(tr("&Go to Index"), tr("Ctrl+G"), [this] {
+    addAction(tr("&Go to index"), tr("Ctrl+G"), this, [this] {
         showPage(Page::Values);
         m_values->askForIndex();
     });
-    m_nextNonFinite = addMenuAction(tr("&Next NaN or Inf"), tr("F3"), [this] {
+    m_nextNonFinite = addAction(tr("Ne&xt NaN or Inf"), tr("F3"), this, [this] {
         if (page() != Page::HeatMap)
             showPage(Page::Values);
         m_values->findNextNonFinite();
     });
-    m_copyValues = addMenuAction(tr("&Copy Selected Values"), {}, [this] { m_values->copySelection(); });
-    addMenuAction({}, {}, [] {})->setSeparator(true);
+    m_copyValues = addAction(tr("&Copy the selected values"), this, [this] { m_values->copySelection(); });
+    addAction(QString())->setSeparator(true);
 
-    QAction* logScale = addMenuAction(tr("&Log Scale"), tr("Ctrl+L"), [this] { m_logScale->toggle(); });
+    QAction* logScale = addAction(tr("&Log scale"), tr("Ctrl+L"), this, [this] { m_logScale->toggle(); });
     logScale->setCheckable(true);
     connect(m_logScale, &QCheckBox::toggled, logScale, &QAction::setChecked);
     const auto plot = [this]() -> Plot& {
         return page() == Page::HeatMap ? static_cast<Plot&>(*m_heatMap) : *m_histogram;
     };
-    m_plotActions = {addMenuAction(tr("Reset &Zoom"), tr("Ctrl+0"), [plot] { plot().resetZoom(); }),
-                     addMenuAction(tr("&Save Plot As…"), {}, [plot] { plot().saveAs(); })};
+    m_plotActions = {addAction(tr("Reset the &zoom"), tr("Ctrl+0"), this, [plot] { plot().resetZoom(); }),
+                     addAction(tr("&Save the plot…"), this, [plot] { plot().saveAs(); })};
 }
 
 TensorPages::Page TensorPages::page() const
@@ -170,7 +165,7 @@ void TensorPages::refresh()
     m_readOut->clear();
 
     const bool canAct = m_tensor && isVisible();
-    for (QAction* action : m_actions)
+    for (QAction* action : actions())
         action->setEnabled(canAct);
     for (QAction* action : m_plotActions)
         action->setEnabled(canAct && (page() == Page::Histogram || page() == Page::HeatMap));
@@ -185,7 +180,7 @@ void TensorPages::showEvent(QShowEvent* /*event*/)
 
 void TensorPages::hideEvent(QHideEvent* /*event*/)
 {
-    for (QAction* action : m_actions)
+    for (QAction* action : actions())
         action->setEnabled(false);
 }
 

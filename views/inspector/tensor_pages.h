@@ -37,13 +37,9 @@ public:
     void showPage(Page page);
     void showFirstNonFinite();
 
-    /// For a menu. Each is enabled only while it can act.
-    const QList<QAction*>& menuActions() const { return m_actions; }
-
 private:
     void layOut();
-    void addActions();
-    QAction* addMenuAction(const QString& text, const QKeySequence& keys, std::function<void()> act);
+    void makeActions();
     Page page() const;
     bool hasNonFinite() const { return m_tensor && m_summary.finite() < m_summary.count(); }
     void showHistogram();
@@ -74,7 +70,6 @@ private:
     QLabel* m_readOut;
     FigureStrip* m_figures;
 
-    QList<QAction*> m_actions;
     QList<QAction*> m_plotActions;
     QAction* m_nextNonFinite = nullptr;
     QAction* m_copyValues = nullptr;

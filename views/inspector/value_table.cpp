@@ -35,8 +35,17 @@ private:
     }
 };
 
-/// Leaves Copy to its parent. QTableView's own takes one cell, and only if that is loaded.
+/// Takes Copy from the window's menu, and leaves it to its parent. QTableView's own takes one cell, and only if that is
+/// loaded.
 class Table final : public QTableView {
+    bool event(QEvent* event) override
+    {
+        if (event->type() != QEvent::ShortcutOverride || !static_cast<QKeyEvent*>(event)->matches(QKeySequence::Copy))
+            return QTableView::event(event);
+        event->accept();
+        return true;
+    }
+
     void keyPressEvent(QKeyEvent* event) override
     {
         if (event->matches(QKeySequence::Copy))

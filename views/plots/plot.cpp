@@ -286,11 +286,11 @@ bool Plot::save(const QString& path)
 
 void Plot::saveAs()
 {
-    askWhereToSave(this, tr("Save the Plot"), tr("plot"), {tr("PNG image (*.png)"), tr("PDF document (*.pdf)")},
+    askWhereToSave(this, tr("Save the plot"), tr("plot"), {tr("PNG image (*.png)"), tr("PDF document (*.pdf)")},
                    [this](const QString& path) {
                        if (save(path))
                            return;
-                       auto* box = new QMessageBox(QMessageBox::Warning, tr("Save the Plot"),
+                       auto* box = new QMessageBox(QMessageBox::Warning, tr("Save the plot"),
                                                    tr("Cannot write %1.").arg(path), QMessageBox::Ok, this);
                        box->setTextFormat(Qt::PlainText);
                        box->setAttribute(Qt::WA_DeleteOnClose);
@@ -380,8 +380,8 @@ void Plot::contextMenuEvent(QContextMenuEvent* event)
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
     menu->addActions(actions());
-    menu->addAction(tr("Reset &Zoom"), this, &Plot::resetZoom);
-    menu->addAction(tr("&Save Plot As…"), this, &Plot::saveAs);
+    menu->addAction(tr("Reset the &zoom"), this, &Plot::resetZoom);
+    menu->addAction(tr("&Save the plot…"), this, &Plot::saveAs);
     menu->popup(event->globalPos());
 }
 

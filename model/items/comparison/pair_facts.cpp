@@ -1,6 +1,7 @@
 #include "model/items/comparison/pair_facts.h"
 
 #include "model/analysis/compare/wording.h"
+#include "model/io/paths.h"
 #include "model/items/common/display_text.h"
 
 #include <QCoreApplication>
@@ -50,6 +51,12 @@ void addDifference(Facts& facts, const Comparison& comparison, const MergedTree:
 }
 
 } // namespace
+
+QString nameBeside(const std::string& path, const std::string& other)
+{
+    const bool isAmbiguous = path != other && fileNameOf(path) == fileNameOf(other);
+    return isAmbiguous ? displayFileName(folderOf(path)) + u'/' + displayFileName(path) : displayFileName(path);
+}
 
 QString wordFor(Change change)
 {

@@ -3,8 +3,11 @@
 #include "model/items/comparison/merged_tree.h"
 #include "model/items/values/node_facts.h"
 
-/// The window's words for a row of a comparison. All of it is plain text.
+/// The window's words for a comparison. All of it is plain text.
 namespace ckpt {
+
+/// Checkpoints of different runs often have one name, and differ by their folder.
+QString nameBeside(const std::string& path, const std::string& other);
 
 QString wordFor(Change change);
 Tone toneOf(Change change);

@@ -92,11 +92,7 @@ private:
             elements += m_checkpoint.tensor(m_checkpoint.tensorAt(id)).elementCount();
             bytes += m_checkpoint.tensor(m_checkpoint.tensorAt(id)).byteCount();
         }
-        add(tr("Tensors"), exactCountText(tensors));
-        if (tensors > 0) {
-            add(tr("Elements"), exactCountText(elements));
-            add(tr("Size"), sizeText(bytes));
-        }
+        m_facts += factsOfGroup(tensors, elements, bytes);
         add(tr("Plain values"), exactCountText(values));
         if (m_id == rootNode) {
             add(tr("Format"), toQString(m_checkpoint.format().name));
@@ -207,6 +203,13 @@ QString subtitleOf(const Checkpoint& checkpoint, NodeId node)
 Facts factsOf(const Checkpoint& checkpoint, NodeId node)
 {
     return Describer(checkpoint, node).facts();
+}
+
+Facts factsOfGroup(std::uint64_t tensors, std::uint64_t elements, std::uint64_t bytes)
+{
+    return {{Describer::tr("Tensors"), exactCountText(tensors)},
+            {Describer::tr("Elements"), exactCountText(elements)},
+            {Describer::tr("Size"), sizeText(bytes)}};
 }
 
 Facts figuresOf(const Summary* summary)

@@ -23,6 +23,7 @@ QString breadcrumbsOf(const Checkpoint& checkpoint, NodeId node);
 QString subtitleOf(const Checkpoint& checkpoint, NodeId node);
 
 Facts factsOf(const Checkpoint& checkpoint, NodeId node);
+Facts factsOfGroup(std::uint64_t tensors, std::uint64_t elements, std::uint64_t bytes);
 
 /// Always the same labels. Without a summary, none has a figure.
 Facts figuresOf(const Summary* summary);
