@@ -53,6 +53,24 @@ QString rowsOf(const Comparison& comparison)
     return rows.join(u' ');
 }
 
+const TensorPair& pairNamed(const Comparison& comparison, std::string_view name)
+{
+    const auto found = std::ranges::find(comparison.tensors, name, &TensorPair::name);
+    if (found == comparison.tensors.end())
+        throw std::runtime_error("There is no pair " + std::string(name));
+    return *found;
+}
+
+Names namesOf(const Comparison& comparison, Change change)
+{
+    Names names;
+    for (const TensorPair& pair : comparison.tensors) {
+        if (pair.change == change)
+            names.push_back(pair.name);
+    }
+    return names;
+}
+
 } // namespace
 
 class ComparisonTest : public QObject {
@@ -183,6 +201,70 @@ private slots:
         QCOMPARE(comparison.tensorCounts().different(), 0U);
         QVERIFY(!comparison.isIdentical());
         QVERIFY_THROWS_EXCEPTION(Error, compare(cut, openFixture("python/damaged_empty.pt")));
+    }
+
+    void findsTheSameWeightsInEveryFormat_data()
+    {
+        QTest::addColumn<QString>("file");
+        for (const char* file : {"base.safetensors", "torch_legacy_cuda2.pt", "base_compressed.npz",
+                                 "base_fortran_bigendian.npz", "base_sharded.safetensors.index.json"})
+            QTest::newRow(file) << file;
+    }
+
+    void findsTheSameWeightsInEveryFormat()
+    {
+        QFETCH(QString, file);
+        const Comparison comparison =
+            compare(openFixture("python/base.pt"), openFixture("python/" + file.toStdString()));
+        QCOMPARE(headlineOf(comparison), "All 14 tensors are identical.");
+        QVERIFY(comparison.isIdentical());
+        QCOMPARE(remarksOn(comparison, pairNamed(comparison, "fc1.weight")),
+                 file.contains("cuda2") ? "cpu → cuda:2" : "");
+    }
+
+    void agreesWithPyTorchOnAFineTune()
+    {
+        const Bytes text = readFile(fixtureRoot() + "/python/expected.json");
+        const QJsonValue expected = QJsonDocument::fromJson(
+            QByteArray::fromStdString(std::string(asText(text))))["finetuned_module_prefix.pt"]["diff"];
+        const Comparison comparison =
+            compare(openFixture("python/base.pt"), openFixture("python/finetuned_module_prefix.pt"));
+        for (const Change change : {Change::Identical, Change::Reshaped, Change::Added, Change::Removed}) {
+            const QJsonArray names = expected[QLatin1String(nameOf(change).data())].toArray();
+            QCOMPARE(comparison.tensorCounts()[change], static_cast<std::uint64_t>(names.size()));
+            for (const auto& name : names)
+                QCOMPARE(pairNamed(comparison, name.toString().toStdString()).change, change);
+        }
+
+        const QJsonArray pairs = QJsonDocument::fromJson(comparisonJson(comparison).c_str())["pairs"].toArray();
+        QCOMPARE(expected["changed"].toObject().size(), 4);
+        for (int rank = 0; rank < 4; ++rank) {
+            const QJsonValue pair = pairs[rank];
+            const QJsonValue figures = expected["changed"][pair["a"].toString()];
+            QCOMPARE(pair["b"].toString(), "module." + pair["a"].toString());
+            QCOMPARE(pair["elements_changed"].toInt(), figures["elements"].toInt());
+            QCOMPARE(pair["max_abs"].toDouble(), figures["max_abs"].toDouble());
+            QCOMPARE(pair["l2"].toDouble(), figures["l2"].toDouble());
+            QCOMPARE(pair["dtype_a"] != pair["dtype_b"], figures["dtype_changed"].toBool());
+        }
+    }
+
+    void agreesWithJuliaOnALaterEpoch()
+    {
+        const Comparison comparison =
+            compare(openFixture("julia/flux_state_cpu.jld2"), openFixture("julia/flux_state_cpu_later_epoch.jld2"));
+        QCOMPARE(pairNamed(comparison, "model_state.layers.1.layers.1.layers.1.weight").change, Change::Identical);
+        QCOMPARE(namesOf(comparison, Change::Added), Names{"model_state.layers.1.layers.2.layers.1.bias"});
+        QCOMPARE(namesOf(comparison, Change::Removed), Names{"model_state.layers.1.layers.1.layers.3.bias"});
+        QCOMPARE(namesOf(comparison, Change::Reshaped), Names{"model_state.layers.2.weight"});
+    }
+
+    void cannotCompareValuesThatAreLostOrFailTheirChecksum()
+    {
+        const SharedCheckpoint lost = openFixture("julia/flux_state_gpu_cuda54.jld2");
+        QCOMPARE(compare(lost, lost).tensorCounts()[Change::Identical], 0U);
+        const SharedCheckpoint flipped = openFixture("python/damaged_crc_mismatch.pt");
+        QCOMPARE(compare(flipped, flipped).tensorCounts()[Change::Incomparable], 1U);
     }
 
     void keepsNamesAsText()

@@ -85,6 +85,7 @@ void ComparisonPage::makeActions()
     m_pairing = addAction(tr("Pairing and tolerance…"), this, &ComparisonPage::askForOptions);
     m_pairing->setObjectName("pairing");
     m_save = addAction(tr("&Save report…"), QKeySequence::Save, this, &ComparisonPage::askForReport);
+    m_save->setObjectName("saveReport");
     m_save->setStatusTip(tr("Save the comparison as HTML, CSV or JSON"));
     m_saveOverview = addAction(tr("Save the over&view…"), m_overview, &Plot::saveAs);
     m_again = addAction(tr("Compare again"), this, [this] { compare(m_options); });

@@ -74,11 +74,11 @@ Job ShownPair::describeElement(const Shape& element, std::function<void(QString)
     return gap.tensor->read(
         [element, readerA = a.tensor->reader, readerB = b.tensor->reader,
          firstIndex = format.firstIndex()](const TensorReader& gaps, const Effort& /*effort*/) {
-            double difference = 0;
-            gaps.readNumbers(positionAt(gaps.shape(), element), {&difference, 1});
+            double number = 0;
+            gaps.readNumbers(positionAt(gaps.shape(), element), {&number, 1});
             return SideWords::tr("%1    A = %2    B = %3    B − A = %4")
                 .arg(element.empty() ? QString() : toQString(indexText(element, firstIndex)), textAt(readerA, element),
-                     textAt(readerB, element), numberText(difference, 7))
+                     textAt(readerB, element), numberText(number, 7))
                 .trimmed();
         },
         std::move(done), failed);
