@@ -78,13 +78,13 @@ private slots:
 
         auto& overview = childOf<ChangeOverview>(page);
         const MergedTree& tree = *childOf<ChangePane>(page).tree();
-        const auto place = static_cast<double>(tree.placeOf(*tree.row(*tree.rowNamed("fc2.bias")).tensor));
+        const auto place = static_cast<double>(tree.placeOf(*tree.row(*tree.rowNamed("embed.weight")).tensor));
         QVERIFY(awaitJobs());
         QTest::mouseClick(&overview, Qt::LeftButton, {}, overview.pixelOf({place, 0.1}).toPoint());
-        QCOMPARE(selectedIn(page), "fc2.bias");
+        QCOMPARE(selectedIn(page), "embed.weight");
         driver.click("goToWorst");
         const auto& readOut = childOf<QLabel>(page, "pairReadOut");
-        QVERIFY(await([&] { return readOut.text().startsWith("[7]") && readOut.text().endsWith("B − A = 0.5"); }));
+        QVERIFY(await([&] { return readOut.text().startsWith(u'[') && readOut.text().endsWith("0.0009644032"); }));
     }
 
     void overlaysHistogramsAndLinksHeatMaps()
@@ -124,11 +124,11 @@ private slots:
             compare(driver, fixture("python/base.pt"), fixture("python/finetuned_module_prefix.pt"));
         auto& model = childOf<ComparisonModel>(page);
         const QAbstractItemModelTester tester(&model);
-        QCOMPARE(selectedIn(page), "norm.num_batches_tracked");
-        QTest::keyClick(&driver.window(), Qt::Key_F8);
-        QCOMPARE(selectedIn(page), "adapter.scale");
+        QCOMPARE(selectedIn(page), "fc2.bias");
         QTest::keyClick(&driver.window(), Qt::Key_F8, Qt::ShiftModifier);
-        QCOMPARE(selectedIn(page), "norm.num_batches_tracked");
+        QCOMPARE(selectedIn(page), "embed.weight");
+        QTest::keyClick(&driver.window(), Qt::Key_F8);
+        QCOMPARE(selectedIn(page), "fc2.bias");
 
         driver.trigger("rank");
         driver.trigger("changed");

@@ -14,6 +14,7 @@
 #include <QLineEdit>
 #include <QMenu>
 #include <QPainter>
+#include <QPushButton>
 #include <QStackedLayout>
 #include <QToolButton>
 #include <QTreeView>
@@ -49,7 +50,7 @@ ChangePane::ChangePane(QWidget* parent)
       m_model(new ComparisonModel(this)),
       m_view(new ChangeView),
       m_filter(new QLineEdit),
-      m_kindButton(new QToolButton),
+      m_kindButton(new QPushButton),
       m_kindMenu(new QMenu(tr("Show &only"), this)),
       m_stack(new QStackedLayout)
 {
@@ -77,7 +78,7 @@ void ChangePane::setUpView()
     m_view->setSortingEnabled(true);
     setFocusProxy(m_view);
 
-    constexpr std::array digitsWide = {22, 16, 17, 10, 10, 10};
+    constexpr std::array digitsWide = {22, 16, 16, 10, 8};
     for (std::size_t column = 0; column < digitsWide.size(); ++column)
         m_view->setColumnWidth(static_cast<int>(column), digitsWide.at(column) * fontMetrics().horizontalAdvance(u'0'));
 }
@@ -124,7 +125,6 @@ void ChangePane::layOut()
     m_filter->addAction(iconOf(Glyph::Search), QLineEdit::LeadingPosition)->setEnabled(false);
     m_kindButton->setAccessibleName(tr("Kinds of change to show"));
     m_kindButton->setMenu(m_kindMenu);
-    m_kindButton->setPopupMode(QToolButton::InstantPopup);
     auto* noMatch = new StatePanel;
     noMatch->setState(iconOf(Glyph::Search), tr("Nothing matches the filter"));
     m_stack->addWidget(m_view);

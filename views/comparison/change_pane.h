@@ -6,8 +6,8 @@
 
 class QLineEdit;
 class QMenu;
+class QPushButton;
 class QStackedLayout;
-class QToolButton;
 class QTreeView;
 
 namespace ckpt {
@@ -51,7 +51,7 @@ private:
 
     QTreeView* m_view;
     QLineEdit* m_filter;
-    QToolButton* m_kindButton;
+    QPushButton* m_kindButton;
     QMenu* m_kindMenu;
     QStackedLayout* m_stack;
     QList<QAction*> m_kinds; ///< In the order of `allChanges`.

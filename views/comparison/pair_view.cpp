@@ -161,6 +161,7 @@ void PairView::refresh()
     const Difference difference = pair() ? pair()->difference.value_or(Difference()) : Difference();
     m_goToWorst->setText(difference.nonFiniteChanged > 0 ? tr("&Go to NaN or Inf") : tr("&Go to largest difference"));
     m_goToWorst->setEnabled(difference.worstPosition().has_value());
+    m_gaps->setVisible(difference.maxAbs > 0);
     m_worstButton->setVisible(m_goToWorst->isEnabled());
 
     // It is offered where it would make the shapes agree, and where it can be undone.
@@ -237,10 +238,8 @@ void PairView::showHistograms()
         m_overlay->clear(tr("There is no finite value."));
 
     const double reach = m_shown->difference.maxAbs;
-    if (!m_shown->gap.tensor || reach == 0) {
-        m_gaps->clear(m_shown->gap.tensor ? tr("No finite value differs.") : m_shown->gap.absence);
+    if (reach == 0)
         return;
-    }
     const auto count = [a = m_shown->a.tensor->reader, b = m_shown->b.tensor->reader](
                            const TensorReader& /*gaps*/, const Bins& bins, const Effort& effort) {
         return histogramOfDifference(a, b, bins, effort);

@@ -1,7 +1,5 @@
 #include "views/parts/elided_label.h"
 
-#include "views/theme/colors.h"
-
 #include <QPainter>
 
 namespace ckpt {
@@ -9,6 +7,7 @@ namespace ckpt {
 ElidedLabel::ElidedLabel(QWidget* parent) : QLabel(parent)
 {
     setTextFormat(Qt::PlainText);
+    setForegroundRole(QPalette::PlaceholderText);
 }
 
 QSize ElidedLabel::minimumSizeHint() const
@@ -19,7 +18,7 @@ QSize ElidedLabel::minimumSizeHint() const
 void ElidedLabel::paintEvent(QPaintEvent* /*event*/)
 {
     QPainter painter(this);
-    painter.setPen(mutedColor(palette()));
+    painter.setPen(palette().color(foregroundRole()));
     const bool fits = fontMetrics().horizontalAdvance(text()) <= width();
     painter.drawText(rect(), static_cast<int>(alignment()),
                      fits ? text() : fontMetrics().elidedText(text(), Qt::ElideRight, width()));

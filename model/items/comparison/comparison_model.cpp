@@ -11,7 +11,7 @@ namespace {
 
 QVariant alignmentOf(ChangeColumn column)
 {
-    const bool isFigure = column >= ChangeColumn::Relative && column <= ChangeColumn::Largest;
+    const bool isFigure = column == ChangeColumn::Relative || column == ChangeColumn::Elements;
     return static_cast<int>((isFigure ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter);
 }
 
@@ -135,7 +135,6 @@ QString ComparisonModel::textOf(const MergedTree::Row& row, ChangeColumn column)
     case ChangeColumn::Relative: return difference.maxAbs > 0 ? numberText(difference.relativeL2(), 3) : QString();
     case ChangeColumn::Elements:
         return difference.changed > 0 ? shareText(difference.changed, difference.elements) : QString();
-    case ChangeColumn::Largest: return difference.maxAbs > 0 ? numberText(difference.maxAbs, 3) : QString();
     case ChangeColumn::Remarks: break;
     }
     return remarksOn(*m_tree, row);
@@ -166,14 +165,12 @@ QVariant ComparisonModel::headerData(int section, Qt::Orientation orientation, i
     const auto column = static_cast<ChangeColumn>(section);
     switch (role) {
     case Qt::DisplayRole:
-        return QStringList{tr("Name"), tr("Change"), tr("Relative L2"), tr("Elements"), tr("Largest"), tr("Remarks")}
-            .value(section);
+        return QStringList{tr("Name"), tr("Change"), tr("Relative L2"), tr("Elements"), tr("Remarks")}.value(section);
     case Qt::ToolTipRole:
         return QStringList{tr("Sort by name for the tree, or by any other column for a ranking"),
                            {},
                            tr("The length of B − A over that of A. The bars are on a logarithmic scale."),
-                           tr("The share of elements that changed"),
-                           tr("The largest difference between two elements")}
+                           tr("The share of elements that changed")}
             .value(section);
     case Qt::TextAlignmentRole: return alignmentOf(column);
     case Qt::InitialSortOrderRole: return column == ChangeColumn::Name ? Qt::AscendingOrder : Qt::DescendingOrder;

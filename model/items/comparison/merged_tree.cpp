@@ -31,11 +31,14 @@ std::pair<int, double> weightOf(const Row& row)
     return weightOf(row.change(), row.tensor ? &row.difference : nullptr);
 }
 
+std::pair<int, double> interestOf(const Row& row)
+{
+    return {weightOf(row).first, row.difference.elements > 1 ? weightOf(row).second : 0};
+}
+
 std::pair<int, double> sortKeyOf(const Row& row, ChangeColumn column)
 {
     const Difference& difference = row.difference;
-    if (column == ChangeColumn::Largest)
-        return {difference.maxAbs > 0 ? 1 : 0, difference.maxAbs};
     if (column == ChangeColumn::Elements && difference.changed > 0)
         return {1, static_cast<double>(difference.changed) / static_cast<double>(difference.elements)};
     return column == ChangeColumn::Elements ? std::pair(0, 0.0) : weightOf(row);
@@ -137,7 +140,8 @@ MergedTree::MergedTree(SharedComparison comparison) : m_comparison(std::move(com
     builder.finish();
 
     for (RowNumber number = 1; number < m_rows.size(); ++number) {
-        if (!row(number).isGroup() && (m_mostChanged == root || weightOf(row(number)) > weightOf(row(m_mostChanged))))
+        if (!row(number).isGroup() &&
+            (m_mostChanged == root || interestOf(row(number)) > interestOf(row(m_mostChanged))))
             m_mostChanged = number;
     }
 }

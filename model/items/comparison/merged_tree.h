@@ -40,7 +40,7 @@ public:
     RowNumber rowOfTensor(std::size_t place) const { return m_tensorRows[place]; }
     std::size_t placeOf(const TensorPair& pair) const { return &pair - m_comparison->tensors.data(); }
 
-    /// The entry that most deserves a look, or the root if there is no entry.
+    /// The entry to look at first, or the root if there is none. A step counter yields to a weight.
     RowNumber mostChanged() const { return m_mostChanged; }
 
     std::optional<RowNumber> rowNamed(std::string_view name) const;
@@ -57,7 +57,7 @@ private:
 
 using SharedMergedTree = std::shared_ptr<const MergedTree>;
 
-enum class ChangeColumn : std::uint8_t { Name, Kind, Relative, Elements, Largest, Remarks };
+enum class ChangeColumn : std::uint8_t { Name, Kind, Relative, Elements, Remarks };
 
 /// Which rows to show, and in what order.
 struct ChangeQuery {
