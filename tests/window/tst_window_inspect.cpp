@@ -77,6 +77,8 @@ private slots:
         QVERIFY(await([&] { return readOutOf(driver.window()) == "[3, 1] = NaN"; }));
         saveScreenshots(driver.window(), "inspect-values");
 
+        driver.window().activateWindow(); // With no window manager, nothing does that after a dialog.
+        QVERIFY(QTest::qWaitForWindowActive(&driver.window()));
         QTest::keyClick(&driver.window(), Qt::Key_2, Qt::ControlModifier);
         auto& map = driver.awaitWidget<LiveHeatMap>();
         QVERIFY(await([&] { return map.grid() != nullptr; }));

@@ -127,8 +127,6 @@ void ChangePane::layOut()
     m_kindButton->setMenu(m_kindMenu);
     auto* noMatch = new StatePanel;
     noMatch->setState(iconOf(Glyph::Search), tr("Nothing matches the filter"));
-    m_stack->addWidget(m_view);
-    m_stack->addWidget(noMatch);
 
     auto* tools = new QHBoxLayout;
     tools->setContentsMargins(spacing::page, spacing::normal, spacing::normal, spacing::tight);
@@ -142,6 +140,8 @@ void ChangePane::layOut()
     column->setSpacing(0);
     column->addLayout(tools);
     column->addLayout(m_stack, 1);
+    m_stack->addWidget(m_view); // Any earlier, it would appear as a window of its own.
+    m_stack->addWidget(noMatch);
 }
 
 void ChangePane::setTree(SharedMergedTree tree)

@@ -19,9 +19,9 @@ void ElidedLabel::paintEvent(QPaintEvent* /*event*/)
 {
     QPainter painter(this);
     painter.setPen(palette().color(foregroundRole()));
-    const bool fits = fontMetrics().horizontalAdvance(text()) <= width();
-    painter.drawText(rect(), static_cast<int>(alignment()),
-                     fits ? text() : fontMetrics().elidedText(text(), Qt::ElideRight, width()));
+    const bool fits = fontMetrics().horizontalAdvance(text()) <= contentsRect().width();
+    painter.drawText(contentsRect(), static_cast<int>(alignment()),
+                     fits ? text() : fontMetrics().elidedText(text(), Qt::ElideRight, contentsRect().width()));
 }
 
 } // namespace ckpt

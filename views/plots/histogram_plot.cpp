@@ -19,6 +19,19 @@ int digitsFor(Interval range)
     return std::clamp(static_cast<int>(std::log10(reach / range.width())) + 4, 4, 16);
 }
 
+/// Where two fills lie over one another, their outlines still tell them apart.
+void addOutline(QCustomPlot& canvas, const Histogram& histogram, const QColor& color, double floor)
+{
+    QCPGraph* outline = canvas.addGraph();
+    outline->setLineStyle(QCPGraph::lsStepLeft);
+    outline->setPen(color);
+    outline->setAntialiased(false);
+    for (std::size_t edge = 0; edge <= histogram.bins.count; ++edge) {
+        const auto count = static_cast<double>(histogram.counts[std::min(edge, histogram.bins.count - 1)]);
+        outline->addData(histogram.bins.edge(edge), std::max(count, floor));
+    }
+}
+
 } // namespace
 
 HistogramPlot::HistogramPlot(QWidget* parent) : Plot(parent)
@@ -84,13 +97,15 @@ void HistogramPlot::restyle()
         QColor color = seriesColor(series.color, palette());
         if (m_series.size() > 1) {
             legend.append({series.name, color});
-            color.setAlphaF(0.55F);
+            addOutline(canvas(), series.histogram, color, floor);
+            color.setAlphaF(0.25F);
         }
         auto* bars = new QCPBars(canvas().xAxis, canvas().yAxis);
         bars->setPen(Qt::NoPen);
         bars->setBrush(color);
-        bars->setWidth(width * (bins.count < 60 ? 0.9 : 1));
-        bars->setAntialiasedFill(bins.count < 60);
+        const bool hasGaps = bins.count < 60 && m_series.size() == 1;
+        bars->setWidth(width * (hasGaps ? 0.9 : 1));
+        bars->setAntialiasedFill(hasGaps);
         bars->setBaseValue(floor);
         for (std::size_t bin = 0; bin < bins.count; ++bin) {
             const auto count = static_cast<double>(series.histogram.counts[bin]);
