@@ -117,6 +117,7 @@ private slots:
             QVERIFY(histogram.save(QString::fromStdString(driver.scratch().path(name))));
             QVERIFY(asText(readFile(driver.scratch().path(name))).starts_with(signature));
         }
+        QTest::ignoreMessage(QtWarningMsg, "QPainter::begin(): Returned false");
         QVERIFY(!histogram.save(QString::fromStdString(driver.scratch().path("missing/plot.pdf"))));
     }
 
@@ -186,13 +187,14 @@ private slots:
         FilePage& page = driver.open(fixture("julia/flux_state_cpu.jld2"));
         const SharedCheckpoint checkpoint = page.document().checkpoint();
         const char* path = "model_state/layers/2/weight";
+        const Shape& shape = tensorAt(*checkpoint, path).shape();
         page.reveal(nodeAt(*checkpoint, path));
         QTest::keyClick(&driver.window(), Qt::Key_G, Qt::ControlModifier);
         auto& index = driver.awaitWidget<QLineEdit>("index");
-        QTest::keyClicks(&index, "0, 0");
+        QTest::keyClicks(&index, "0, 0, 0, 0");
         QTest::keyClick(&index, Qt::Key_Return);
-        QVERIFY(readOutOf(page).startsWith("Type an index from [1, 1] to"));
-        index.setText("[1, 2]");
+        QVERIFY(readOutOf(page).startsWith("Type an index from [1, 1, 1, 1] to"));
+        index.setText("[1, 2, 1, 1]");
         QTest::keyClick(&index, Qt::Key_Return);
 
         auto& table = driver.awaitWidget<QTableView>();
@@ -201,7 +203,7 @@ private slots:
         QVERIFY(await([] { return QApplication::clipboard()->text().contains(u'\t'); }));
         const QStringList copied = QApplication::clipboard()->text().split(u'\t');
         QCOMPARE(copied.size(), 2);
-        QVERIFY(copied[1].toFloat() == numbersAt(*checkpoint, path)[1]);
+        QVERIFY(copied[1].toFloat() == numbersAt(*checkpoint, path)[shape[2] * shape[3]]);
     }
 
     void scrollsThroughAnAxisOfAnyLength()

@@ -70,7 +70,7 @@ void FigureStrip::setFigures(Facts figures)
 QSize FigureStrip::sizeHint() const
 {
     const int rows = (static_cast<int>(m_figures.size()) + m_columns - 1) / m_columns;
-    return {m_columns * 90, rows * figureHeight() + spacing::normal};
+    return {m_columns * 90, rows * figureHeight() + spacing::wide};
 }
 
 void FigureStrip::paintEvent(QPaintEvent* /*event*/)

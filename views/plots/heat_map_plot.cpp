@@ -221,7 +221,8 @@ void HeatMapPlot::restyle()
         axis->setBasePen(Qt::NoPen);
     }
     m_scale->axis()->setNumberPrecision(3);
-    m_scale->axis()->ticker()->setTickCount(m_scale->type() == QCPAxis::atBottom ? 2 : 4);
+    m_scale->axis()->ticker()->setTickCount(m_scale->type() == QCPAxis::atBottom ? 3 : 4);
+    m_scale->axis()->ticker()->setTickStepStrategy(QCPAxisTicker::tssMeetTickCount);
     fill(m_overview);
     fill(m_detail);
     redraw();

@@ -102,13 +102,20 @@ void rename(std::vector<MatchName>& names, std::span<const RenameRule> rules, st
                                        counted(collisions.size(), "collision"), listInWords(collisions, 2)));
 }
 
-bool couldBePlainValue(const Checkpoint& checkpoint, NodeId id)
+/// A conversion makes a scalar of a number and a vector of a list. Flux's `bias = false` is not a vector of biases.
+bool couldComeFrom(const Tensor& tensor, const Value& value)
 {
-    if (checkpoint.node(id).kind == NodeKind::Value)
+    if (tensor.status != TensorStatus::Ok || tensor.elementCount() > mostElementsOfValue)
+        return false;
+    return tensor.shape().empty() ? value.isNumber() : tensor.shape().size() == 1 && value.isSequence();
+}
+
+bool canPair(const Checkpoint& a, NodeId inA, const Checkpoint& b, NodeId inB)
+{
+    if (a.node(inA).kind == b.node(inB).kind)
         return true;
-    const Tensor& tensor = checkpoint.tensor(checkpoint.tensorAt(id));
-    return tensor.status == TensorStatus::Ok && tensor.shape().size() <= 1 &&
-           tensor.elementCount() <= mostElementsOfValue;
+    return a.node(inA).kind == NodeKind::Tensor ? couldComeFrom(a.tensor(a.tensorAt(inA)), b.valueAt(inB))
+                                                : couldComeFrom(b.tensor(b.tensorAt(inB)), a.valueAt(inA));
 }
 
 void addPairs(const Side& a, Side& b, Pairing& pairing)
@@ -120,8 +127,7 @@ void addPairs(const Side& a, Side& b, Pairing& pairing)
         if (name.partner) {
             MatchName& partner = b.names[*name.partner];
             const NodeId other = b.nodes[*name.partner];
-            if (name.isTensor == partner.isTensor ||
-                (couldBePlainValue(a.checkpoint, a.nodes[i]) && couldBePlainValue(b.checkpoint, other))) {
+            if (canPair(a.checkpoint, a.nodes[i], b.checkpoint, other)) {
                 pair.b = other;
                 isTensor = name.isTensor && partner.isTensor;
             } else {
