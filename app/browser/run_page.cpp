@@ -8,6 +8,7 @@
 #include "views/run/save_list.h"
 #include "views/run/timeline_view.h"
 #include "views/theme/icons.h"
+#include "views/theme/theme.h"
 
 #include <QAction>
 #include <QBoxLayout>
@@ -67,11 +68,17 @@ void RunPage::makeActions()
 
 void RunPage::layOut()
 {
+    auto* listPane = new QWidget;
+    putOnPaper(*listPane);
+    auto* inset = new QVBoxLayout(listPane);
+    inset->setContentsMargins(spacing::normal, spacing::normal, spacing::normal, 0);
+    inset->addWidget(m_list);
+
     auto* sides = new QSplitter;
     sides->setChildrenCollapsible(false);
-    sides->addWidget(m_list);
+    sides->addWidget(listPane);
     sides->addWidget(m_timeline);
-    sides->setSizes({4400, 5600});
+    sides->setSizes({4500, 5500});
 
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins({});

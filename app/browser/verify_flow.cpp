@@ -86,13 +86,13 @@ void VerifyFlow::conclude(const gpu::Verification& verification, const TensorMar
     m_page.parameters().setVerification(marks);
     const QString mismatch = verification.mismatch ? toQString(verification.mismatch->message) : QString();
     Tone tone = toneOf(verification.outcome());
-    if (verification.fits() == false)
+    if (verification.fits() == false || verification.mismatch)
         tone = std::max(tone, Tone::Warning);
     if (verification.failure)
         setMessage(Tone::Bad, tr("The verification could not be done"), toQString(verification.headline()));
     else
         setMessage(tone, toQString(verification.headline()),
-                   (toQString(verification.details()) + u' ' + mismatch).trimmed());
+                   (mismatch + u' ' + toQString(verification.details())).trimmed());
     showWithExport();
     if (verification.outcome() != gpu::Outcome::Passed)
         setButtons({m_dismiss});

@@ -97,7 +97,10 @@ std::vector<Ledger::Case> Ledger::due(bool hurry) const
         if (!entry.isDecided && (isReady || hurry))
             cases.push_back({entry.save, {isSettled, entry.wasOverwrittenInPlace}});
     }
-    std::ranges::stable_sort(cases, {}, [](const Case& each) { return each.save->candidate.modifiedNanoseconds(); });
+    std::ranges::stable_sort(cases, {}, [](const Case& each) {
+        const std::int64_t modified = each.save->candidate.modifiedNanoseconds();
+        return std::pair(each.save->isNew, each.save->isNew ? -modified : modified);
+    });
     return cases;
 }
 

@@ -23,7 +23,8 @@ public:
     /// Takes in a sweep that ended at `now`. For the first, a file's age counts as time for which it was still.
     void update(std::vector<Candidate> candidates, Clock::time_point now, std::chrono::system_clock::time_point date);
 
-    /// Those that are ready as of the last sweep, the newest last. With `hurry`, all that have no verdict.
+    /// Those that are ready as of the last sweep, or with `hurry`, all that have no verdict. From the back come new
+    /// saves in the order of their writing, and then those that were there at the start, the newest first.
     std::vector<Case> due(bool hurry) const;
 
     /// Whether a case still wants a ruling: its files have not changed, and no ruling has come since.

@@ -127,7 +127,8 @@ SharedSave Run::unansweredAlarm() const
         if (save->isBad() && save->figures.empty() && (!healthy || timeOf(save) >= timeOf(healthy)))
             bad.push_back(save);
     }
-    return bad.empty() ? nullptr : std::ranges::max(bad, {}, timeOf);
+    const auto urgency = [](const SharedSave& save) { return std::pair(save->isNew, save->verdict); };
+    return bad.empty() ? nullptr : std::ranges::max(bad, {}, urgency);
 }
 
 bool Run::isLastHealthy(const Save& save) const

@@ -34,7 +34,7 @@ public:
 
     bool isLastHealthy(const Save& save) const;
 
-    /// The latest bad save that no healthy one of its model has followed, or null.
+    /// Of the bad saves that no healthy one of their model has followed, a new one or else the worst. May be null.
     SharedSave unansweredAlarm() const;
 
 private:

@@ -27,10 +27,13 @@ public:
             m_squaredDistances = m_squaredDistances.value_or(0) + square(distance);
     }
 
+    /// Without a tensor that has lost all its values, the rest would pass for a model that shrank.
+    void spoil() { m_isWhole = false; }
+
     TimelinePoint pointOf(SharedSave save) const
     {
-        const auto root = [](bool isKnown, long double number) {
-            return static_cast<double>(isKnown ? std::sqrt(number) : NAN);
+        const auto root = [this](bool isKnown, long double number) {
+            return static_cast<double>(isKnown && m_isWhole ? std::sqrt(number) : NAN);
         };
         return {std::move(save), root(m_count > 0, m_squares), root(m_count > 0, m_squaredDeviations / m_count),
                 root(m_squaredDistances.has_value(), m_squaredDistances.value_or(0))};
@@ -39,6 +42,7 @@ public:
 private:
     static long double square(long double number) { return number * number; }
 
+    bool m_isWhole = true;
     long double m_count = 0;
     long double m_mean = 0;
     long double m_squaredDeviations = 0;
@@ -119,6 +123,8 @@ Timeline timelineOf(const Series& series, std::string_view layer)
         for (std::size_t i = 0; i < own.size(); ++i) {
             const TensorFigures& figures = save->figures[i];
             const double distance = isMeasured ? save->movement->distances[i] : NAN;
+            if (own[i]->isPlotted && own[i]->first.count > 1 && figures.count == 0)
+                pool.spoil();
             own[i]->add(figures, distance);
             if (figures.isSpoiled && !timeline.firstNan)
                 spoiled.push_back((*save->names)[i]);

@@ -174,6 +174,17 @@ private slots:
         QVERIFY(run->isLastHealthy(*whole.points[1].save));
     }
 
+    void leavesAGapWhereATensorHasNoValuesLeft()
+    {
+        const auto names = std::make_shared<const Names>(Names{"a", "b"});
+        const TensorFigures figures = {.count = 2, .norm = 1};
+        const Timeline timeline =
+            timelineOf({{std::make_shared<Save>(Save{.names = names, .figures = {figures, figures}}),
+                         std::make_shared<Save>(Save{.names = names, .figures = {figures, {}}})}});
+        QCOMPARE(timeline.points[0].norm, std::sqrt(2.0));
+        QVERIFY(std::isnan(timeline.points[1].norm));
+    }
+
     void remembersWhatWasOverwrittenOrDeleted()
     {
         Trainer trainer;

@@ -108,10 +108,17 @@ void Plot::setLegend(const QList<std::pair<QString, QColor>>& entries)
     fitHeading();
 }
 
+void Plot::setLeftMargin(int pixels)
+{
+    m_leftMargin = pixels;
+    fitHeading();
+}
+
 void Plot::fitHeading()
 {
     const int heading = m_title.isEmpty() && m_legend.isEmpty() ? 0 : QFontMetrics(smallFont()).height();
-    m_canvas->axisRect()->setMinimumMargins({spacing::normal, spacing::wide + heading, spacing::page, spacing::normal});
+    m_canvas->axisRect()->setMinimumMargins(
+        {std::max(m_leftMargin, spacing::normal), spacing::wide + heading, spacing::page, spacing::normal});
     redraw();
 }
 

@@ -29,6 +29,9 @@ public:
     /// Drawn in the top left corner, and so saved with the plot.
     void setTitle(const QString& title);
 
+    /// The least room for the vertical axis, so that plots above one another line up.
+    void setLeftMargin(int pixels);
+
     Interval visible(Qt::Orientation orientation) const;
     void setVisibleRange(Qt::Orientation orientation, Interval range);
     void resetZoom();
@@ -105,6 +108,7 @@ private:
     std::array<Freedom, 2> m_freedoms;
     QString m_message;
     QString m_title;
+    int m_leftMargin = 0;
     QList<std::pair<QString, QColor>> m_legend;
     QPointF m_lastPixel;
     bool m_isDragging = false;

@@ -26,9 +26,6 @@ protected:
             option->features |= QStyleOptionViewItem::HasDecoration;
             option->icon = tone.isValid() ? iconOf(tone.value<Tone>()) : QIcon();
             option->decorationSize = {18, 14};
-        } else if (index.column() == SaveListModel::NameColumn) {
-            option->features |= QStyleOptionViewItem::HasDecoration; // Nothing but a margin.
-            option->decorationSize = {spacing::tight, 14};
         }
         if (index.column() > SaveListModel::VerdictColumn || !tone.isValid())
             option->palette.setColor(QPalette::Text, mutedColor(option->palette));
@@ -47,7 +44,7 @@ SaveList::SaveList(SaveListModel& model, QWidget* parent) : QTreeView(parent), m
     setUniformRowHeights(true);
     setAllColumnsShowFocus(true);
     setSelectionMode(ExtendedSelection);
-    setTextElideMode(Qt::ElideMiddle);
+
     setItemDelegate(new SaveDelegate(this));
     setModel(&model);
 
@@ -55,9 +52,9 @@ SaveList::SaveList(SaveListModel& model, QWidget* parent) : QTreeView(parent), m
     const int digit = fontMetrics().horizontalAdvance(u'0');
     header()->setStretchLastSection(false);
     header()->setSectionResizeMode(SaveListModel::NameColumn, QHeaderView::Stretch);
-    header()->resizeSection(SaveListModel::VerdictColumn, 23 * digit);
-    header()->resizeSection(SaveListModel::SizeColumn, 10 * digit);
-    header()->resizeSection(SaveListModel::SavedColumn, 14 * digit);
+    header()->resizeSection(SaveListModel::VerdictColumn, 17 * digit);
+    header()->resizeSection(SaveListModel::SizeColumn, 9 * digit);
+    header()->resizeSection(SaveListModel::SavedColumn, 13 * digit);
 
     connect(verticalScrollBar(), &QScrollBar::rangeChanged, this, [this](int /*start*/, int end) {
         if (verticalScrollBar()->value() >= std::exchange(m_scrollEnd, end))

@@ -24,7 +24,7 @@ using watch::TimelinePoint;
 
 constexpr std::array figures = {&TimelinePoint::norm, &TimelinePoint::deviation, &TimelinePoint::change};
 
-/// The names of the points, without the folders and the ending that all of them share.
+/// The names of the points, without the ending that all of them share, and if they are long, the start.
 QStringList shortNames(const std::vector<TimelinePoint>& points)
 {
     QStringList names;
@@ -38,6 +38,15 @@ QStringList shortNames(const std::vector<TimelinePoint>& points)
                 name.chop(ending.size());
             break;
         }
+    }
+    // An axis has room for "epoch_10", but of "checkpoint-10500" only for the number.
+    constexpr qsizetype roomOnAxis = 12;
+    const QString start =
+        first.left(std::ranges::find_if(first, [](QChar each) { return each.isDigit(); }) - first.begin());
+    const auto goesOn = [&](const QString& name) { return name.startsWith(start) && name != start; };
+    if (!names.isEmpty() && names.last().size() > roomOnAxis && std::ranges::all_of(names, goesOn)) {
+        for (QString& name : names)
+            name.remove(0, start.size());
     }
     return names;
 }
@@ -100,15 +109,12 @@ QLayout* TimelineView::makeChoices()
     list->setUniformItemSizes(true);
     m_layers->setObjectName("layers");
     m_layers->setAccessibleName(tr("Layer"));
-    m_layers->setToolTip(tr("Choose a layer, or type a part of its name"));
+
     m_layers->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     m_layers->setMinimumContentsLength(26);
     m_layers->setView(list);
     m_layers->setModel(m_layerNames);
-    m_layers->setEditable(true);
     m_layers->setInsertPolicy(QComboBox::NoInsert);
-    m_layers->completer()->setCompletionMode(QCompleter::PopupCompletion);
-    m_layers->completer()->setFilterMode(Qt::MatchContains);
     connect(m_layers, &QComboBox::activated, this,
             [this](int index) { m_folder.chooseLayer(index > 0 ? m_layerPaths[index - 1] : std::string()); });
 
@@ -124,6 +130,7 @@ void TimelineView::addPlot(SeriesPlot* plot, const QString& title)
 {
     plot->setTitle(title);
     plot->setAccessibleName(title);
+    plot->setLeftMargin(7 * fontMetrics().horizontalAdvance(u'0'));
     plot->installEventFilter(this);
     static_cast<QBoxLayout*>(layout())->addWidget(plot, 1);
     connect(plot, &SeriesPlot::itemClicked, this, &TimelineView::choose);
@@ -163,6 +170,12 @@ void TimelineView::showChoices()
     for (const std::string& path : m_layerPaths)
         names << displayName(path);
     m_layerNames->setStringList(names);
+    constexpr qsizetype mostToScroll = 100; // Past this, a layer is found by typing a part of its name.
+    m_layers->setEditable(names.size() > mostToScroll);
+    if (QCompleter* completer = m_layers->completer()) {
+        completer->setCompletionMode(QCompleter::PopupCompletion);
+        completer->setFilterMode(Qt::MatchContains);
+    }
     const auto chosen = std::ranges::find(m_layerPaths, m_folder.layer());
     m_layers->setCurrentIndex(chosen == m_layerPaths.end() ? 0 : static_cast<int>(chosen - m_layerPaths.begin()) + 1);
 }

@@ -92,9 +92,7 @@ QString SaveListModel::textOf(const Save& save, int column) const
     }
     if (save.state != Save::State::Judged)
         return save.state == Save::State::Waiting ? tr("waiting…") : tr("being written…");
-    if (!m_folder.run().isLastHealthy(save))
-        return wordFor(save.verdict);
-    return save.verdict == Verdict::Healthy ? tr("last healthy") : tr("last healthy, tagged");
+    return m_folder.run().isLastHealthy(save) ? tr("last healthy") : wordFor(save.verdict);
 }
 
 QVariant SaveListModel::data(const QModelIndex& index, int role) const
