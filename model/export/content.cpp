@@ -28,15 +28,24 @@ public:
 
     SharedCheckpoint build(bool keepMetadata, ExportPreview& preview) &&
     {
+        std::vector<std::string> bookkeeping;
         for (const NodeId id : selectedNodes(m_source, m_request)) {
             const Node& node = m_source.node(id);
             const auto parent = m_copies.find(node.parent);
             const bool isOnlyAKey = node.role == NodeRole::KeyUse && id != m_request.subtree &&
                                     node.kind == NodeKind::Tensor &&
                                     m_source.tensor(m_source.tensorAt(id)).mainName != id;
-            if (parent != m_copies.end() && !isOnlyAKey && (keepMetadata || node.role != NodeRole::Metadata))
+            if (parent == m_copies.end() || isOnlyAKey)
+                continue;
+            if (keepMetadata || node.role != NodeRole::Metadata || isAskedFor(node.role))
                 copy(id, parent->second);
+            else
+                bookkeeping.push_back(m_source.pathOf(id));
         }
+        if (!bookkeeping.empty())
+            preview.notes.push_back("These entries belong to the source's format and not to the model, and are left "
+                                    "out: " +
+                                    listInWords(bookkeeping) + ".");
         if (!m_classes.empty())
             preview.notes.push_back("Objects become plain containers, without their classes: " +
                                     listInWords(std::vector(m_classes.begin(), m_classes.end())) + ".");
@@ -47,6 +56,9 @@ public:
     }
 
 private:
+    /// What the user selected is content, whatever it was in the source.
+    bool isAskedFor(NodeRole role) const { return m_source.node(m_request.subtree).role == role; }
+
     Segment nameOf(NodeId id) const
     {
         const auto renamed = m_decisions.edits.renames.find(id);
@@ -73,7 +85,7 @@ private:
 
     void keepRole(NodeId original, NodeId copy)
     {
-        if (m_source.node(original).role == NodeRole::Metadata)
+        if (m_source.node(original).role == NodeRole::Metadata && !isAskedFor(NodeRole::Metadata))
             m_builder.setRole(copy, NodeRole::Metadata);
     }
 

@@ -82,10 +82,14 @@ void describeMoves(const Checkpoint& source, const DeviceMap& devices, const For
     if (asksForDevice && !format.writesDevices)
         preview.notes.push_back(
             fmt::format("{} cannot record a device; the loader decides where it goes.", format.name));
-    if (preview.moves.empty())
-        preview.notes.emplace_back(source.devices().empty()
-                                       ? "Nothing moves: the source is all on the CPU, which only a map of cpu changes."
-                                       : "Nothing moves: every device stays as it is.");
+    if (!preview.moves.empty())
+        return;
+    if (!source.devices().empty())
+        preview.notes.emplace_back("Nothing moves: every device stays as it is.");
+    else if (asksForDevice && format.writesDevices)
+        preview.notes.emplace_back("Nothing moves: what was saved on the CPU stays there, unless a map names cpu.");
+    else
+        preview.notes.emplace_back("Nothing moves: the source is already on the CPU.");
 }
 
 } // namespace

@@ -197,6 +197,12 @@ private slots:
         QCOMPARE(valueTextAt(*result, "epoch"), "12");
     }
 
+    void namesTheBookkeepingThatStaysBehind()
+    {
+        exported(openFixture("python/base.safetensors"), {.target = "base.pt"});
+        QVERIFY(mentions(m_preview.notes, "left out: __metadata__"));
+    }
+
     void exportsASelection()
     {
         const SharedCheckpoint source = openFixture("python/torch_training_state_cuda2.pt");
