@@ -39,7 +39,7 @@ StatusStrip::StatusStrip(const OpenFile& file, const FindingsModel& findings, QW
       m_resume(flatButton(tr("Resume"), "resumeScan"))
 {
     auto* row = new QHBoxLayout(this);
-    row->setContentsMargins(spacing::tight, 2, spacing::page, 2);
+    row->setContentsMargins(spacing::normal, 2, spacing::page, 2);
     row->setSpacing(spacing::normal);
     row->addWidget(m_toggle);
     for (int place = 0; place < mostKinds; ++place) {

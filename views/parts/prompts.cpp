@@ -47,6 +47,7 @@ QFileDialog* fileDialog(QWidget* parent, const QString& title, const std::string
     dialog->setOption(QFileDialog::HideNameFilterDetails);
     dialog->setNameFilters(nameFilters());
     dialog->setFileMode(mode);
+    dialog->resize(860, 520);
     QObject::connect(dialog, &QDialog::accepted, parent, [dialog, chosenEach = std::move(chosenEach)] {
         for (const QString& path : dialog->selectedFiles())
             chosenEach(pathFromQString(path));

@@ -10,6 +10,7 @@ namespace ckpt {
 namespace {
 
 constexpr double cornerRadius = 5;
+constexpr int headerMargin = 6;
 
 bool has(const QStyleOption& option, QStyle::State state)
 {
@@ -124,6 +125,26 @@ void drawTab(QPainter& painter, const QStyleOption& option)
         drawBottomLine(painter, option.rect, borderColor(option.palette));
 }
 
+/// The arrow goes beside the title. Qt would make room for it at the edge, leaving a narrow column none for the title.
+void drawHeading(QPainter& painter, const QStyleOptionHeader& header)
+{
+    constexpr int arrow = 12;
+    const bool isSorted = header.sortIndicator != QStyleOptionHeader::None;
+    const QRect area = header.rect.adjusted(headerMargin, 0, -headerMargin, 0);
+    QRect title;
+    painter.setPen(isSorted ? header.palette.color(QPalette::Text) : mutedColor(header.palette));
+    painter.drawText(area, static_cast<int>(header.textAlignment | Qt::AlignVCenter), header.text, &title);
+    if (!isSorted)
+        return;
+    const int left = header.textAlignment.testFlag(Qt::AlignRight) ? title.left() - arrow - 2 : title.right() + 2;
+    // QHeaderView calls an ascending column SortDown.
+    drawGlyph(painter,
+              QRect(std::max(header.rect.left(), std::min(left, header.rect.right() - arrow)), area.top(), arrow,
+                    area.height()),
+              header.sortIndicator == QStyleOptionHeader::SortDown ? Glyph::Up : Glyph::Down,
+              accentColor(header.palette));
+}
+
 void drawProgress(QPainter& painter, const QStyleOptionProgressBar& bar)
 {
     const QRectF track(bar.rect.left(), bar.rect.center().y() - 3, bar.rect.width(), 7);
@@ -145,7 +166,6 @@ void FlatStyle::drawPrimitive(PrimitiveElement element, const QStyleOption* opti
 {
     const QPalette& palette = option->palette;
     const auto* frame = qstyleoption_cast<const QStyleOptionFrame*>(option);
-    const auto* header = qstyleoption_cast<const QStyleOptionHeader*>(option);
     switch (element) {
     case PE_PanelButtonCommand: drawButton(*painter, *option); break;
     case PE_PanelButtonTool:
@@ -175,12 +195,6 @@ void FlatStyle::drawPrimitive(PrimitiveElement element, const QStyleOption* opti
             drawGlyph(*painter, option->rect, has(*option, State_Open) ? Glyph::Down : Glyph::Right,
                       mutedColor(palette));
         break;
-    case PE_IndicatorHeaderArrow:
-        // QHeaderView calls an ascending column SortDown.
-        drawGlyph(*painter, option->rect,
-                  header && header->sortIndicator == QStyleOptionHeader::SortDown ? Glyph::Up : Glyph::Down,
-                  accentColor(palette), 12);
-        break;
     case PE_IndicatorTabClose:
         if (isHovered(*option))
             drawBox(*painter, option->rect, borderColor(palette));
@@ -207,9 +221,9 @@ void FlatStyle::drawControl(ControlElement element, const QStyleOption* option, 
         QStyleOptionButton label = *button;
         label.palette.setColor(QPalette::ButtonText, palette.color(QPalette::Base));
         QProxyStyle::drawControl(element, &label, painter, widget);
-    } else if (element == CE_HeaderLabel && header && header->icon.isNull()) {
-        painter->setPen(mutedColor(palette));
-        painter->drawText(header->rect, static_cast<int>(header->textAlignment | Qt::AlignVCenter), header->text);
+    } else if (element == CE_Header && header && header->icon.isNull()) {
+        drawControl(CE_HeaderSection, option, painter, widget);
+        drawHeading(*painter, *header);
     } else if (element == CE_ToolButtonLabel && tool && hasIconAndText(*tool)) {
         drawToolLabel(*painter, *tool);
     } else if (element == CE_HeaderSection || element == CE_HeaderEmptyArea) {
@@ -257,20 +271,7 @@ QRect FlatStyle::subElementRect(SubElement element, const QStyleOption* option, 
     if (element == SE_ItemViewItemFocusRect)
         return option->rect;
 
-    // Qt makes room for a square as high as the header, which leaves none for the title of a narrow column.
-    constexpr int arrow = 12;
-    const auto* header = qstyleoption_cast<const QStyleOptionHeader*>(option);
-    if (!header || (element != SE_HeaderLabel && element != SE_HeaderArrow))
-        return QProxyStyle::subElementRect(element, option, widget);
-    const int margin = pixelMetric(PM_HeaderMargin, option, widget);
-    const QRect label = option->rect.adjusted(margin, 0, -margin, 0);
-    if (element == SE_HeaderLabel)
-        return label;
-    const int title = option->fontMetrics.horizontalAdvance(header->text) + 2;
-    const int left =
-        header->textAlignment.testFlag(Qt::AlignRight) ? label.right() - title - arrow : label.left() + title;
-    return {std::clamp(left, option->rect.left(), std::max(option->rect.left(), option->rect.right() - arrow)),
-            label.top(), arrow, label.height()};
+    return QProxyStyle::subElementRect(element, option, widget);
 }
 
 QSize FlatStyle::sizeFromContents(ContentsType type, const QStyleOption* option, const QSize& size,
@@ -302,7 +303,7 @@ int FlatStyle::pixelMetric(PixelMetric metric, const QStyleOption* option, const
     case PM_TabBarBaseHeight: return 1;
     case PM_TabBarTabOverlap:
     case PM_TabBarTabShiftVertical: return 0;
-    case PM_HeaderMargin: return 6;
+    case PM_HeaderMargin: return headerMargin;
     case PM_ScrollBarExtent: return 12;
     case PM_ToolBarIconSize: return 16;
     case PM_ToolBarItemMargin:

@@ -39,7 +39,7 @@ ParameterPane::ParameterPane(ParameterModel& model, QWidget* parent)
                         tr("Try part of a name, or a word such as float16, cuda:0 or non-finite."));
 
     auto* top = new QHBoxLayout;
-    top->setContentsMargins(spacing::normal - 2, spacing::normal, spacing::normal, spacing::tight);
+    top->setContentsMargins(spacing::normal - 2, spacing::normal, spacing::normal, spacing::normal / 2);
     top->setSpacing(spacing::wide);
     top->addWidget(m_totals, 1);
     top->addWidget(m_filter);
