@@ -77,7 +77,8 @@ QAction& WindowDriver::action(const char* name) const
     QAction* found = nullptr;
     for (QAction* each : m_window->findChildren<QAction*>(name))
         found = found && !qobject_cast<QWidget*>(found->parent()) ? found : each;
-    require(found != nullptr, std::string("There is no action ") + name);
+    if (!found)
+        throw std::runtime_error(std::string("There is no action ") + name);
     return *found;
 }
 
@@ -136,7 +137,8 @@ QWidget& WindowDriver::awaitWidget(const QMetaObject& type, const QString& name)
         }
         return found != nullptr;
     };
-    require(await(search), std::string("No ") + type.className() + " " + name.toStdString() + " appears.");
+    if (!await(search) || !found)
+        throw std::runtime_error(std::string("No ") + type.className() + " " + name.toStdString() + " appears.");
     return *found;
 }
 
