@@ -86,7 +86,9 @@ void Workspace::retitle()
         if (file && std::ranges::count(pages, title, &QWidget::windowTitle) > 1)
             title.prepend(displayFileName(folderOf(file->document().path())) + u'/');
         const int widest = 44 * fontMetrics().averageCharWidth();
-        m_tabs->setTabText(index, withoutMnemonics(fontMetrics().elidedText(title, Qt::ElideMiddle, widest)));
+        title = withoutMnemonics(fontMetrics().elidedText(title, Qt::ElideMiddle, widest));
+        if (title != m_tabs->tabText(index)) // Even the same text would make it lay out every tab again.
+            m_tabs->setTabText(index, title);
     }
     emit currentPageChanged();
 }
