@@ -175,6 +175,7 @@ private slots:
             });
         };
         const SharedCheckpoint converted = built([](CheckpointBuilder& builder) {
+            builder.setFormat({.id = "flat"});
             addTensor(builder, rootNode, "lr", DType::Float32, {}, bytesOf<float>({0.5}));
             const NodeId metadata = builder.addGroup(rootNode, Segment::key("__metadata__"), GroupKind::Dictionary);
             builder.setRole(metadata, NodeRole::Metadata);

@@ -48,7 +48,9 @@ void ChangeOverview::setTree(SharedMergedTree tree)
               .markers = std::move(markers),
               .isLogarithmic = true,
               .range = Interval{scale.low(), scale.high()}});
-    setMessage(m_tree->row(MergedTree::root).difference.changed > 0 ? QString() : tr("No compared element changed."));
+    const Difference& all = m_tree->row(MergedTree::root).difference;
+    const QString calm = all.elements > 0 ? tr("No compared element changed.") : tr("No elements could be compared.");
+    setMessage(all.changed > 0 ? QString() : calm);
 }
 
 void ChangeOverview::describe(int item)

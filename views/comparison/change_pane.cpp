@@ -129,7 +129,7 @@ void ChangePane::layOut()
     noMatch->setState(iconOf(Glyph::Search), tr("Nothing matches the filter"));
 
     auto* tools = new QHBoxLayout;
-    tools->setContentsMargins(spacing::page, spacing::normal, spacing::normal, spacing::tight);
+    tools->setContentsMargins({spacing::page, spacing::normal, spacing::normal, spacing::tight});
     tools->setSpacing(spacing::normal);
     tools->addWidget(m_filter, 1);
     tools->addWidget(m_kindButton);

@@ -85,7 +85,7 @@ void PairView::layOut()
     m_gaps->setTitle(tr("B − A"));
     m_readOut->setObjectName("pairReadOut");
     m_readOut->setForegroundRole(QPalette::Text);
-    m_readOut->setContentsMargins(spacing::page, spacing::tight, spacing::page, spacing::tight);
+    m_readOut->setContentsMargins({spacing::page, spacing::tight, spacing::page, spacing::tight});
 
     auto* histograms = new QWidget;
     auto* stacked = new QVBoxLayout(histograms);
@@ -101,7 +101,7 @@ void PairView::layOut()
         m_stack->addWidget(page);
 
     auto* heading = new QGridLayout;
-    heading->setContentsMargins(spacing::page, spacing::wide, spacing::page, spacing::tight);
+    heading->setContentsMargins({spacing::page, spacing::wide, spacing::page, spacing::tight});
     heading->setHorizontalSpacing(spacing::wide);
     heading->setVerticalSpacing(2);
     heading->setColumnStretch(0, 1);

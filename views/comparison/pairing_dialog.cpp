@@ -48,9 +48,19 @@ QPlainTextEdit* linesEditor(const QStringList& lines, const QString& example, co
     editor->setObjectName(objectName);
     editor->setFont(codeFont());
     editor->setPlaceholderText(example);
+    editor->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
     editor->setTabChangesFocus(true);
     editor->setFixedHeight(4 * editor->fontMetrics().lineSpacing() + spacing::wide);
     return editor;
+}
+
+/// It does not wrap, since a form cannot work out the height of wrapped text.
+QLabel* hint(const QString& text)
+{
+    QLabel* label = quietParagraph(text);
+    label->setWordWrap(false);
+    label->setMinimumWidth(0);
+    return label;
 }
 
 std::vector<std::string> linesOf(const QPlainTextEdit& editor)
@@ -82,7 +92,7 @@ PairingDialog::PairingDialog(const Checkpoint& a, const Checkpoint& b, const Com
       m_subtreeB(subtreeChooser(b, options.pairing.subtreeB, "subtreeB")),
       m_absolute(new QLineEdit(exactNumberText(options.tolerance.absolute))),
       m_relative(new QLineEdit(exactNumberText(options.tolerance.relative))),
-      m_problem(quietParagraph())
+      m_problem(hint({}))
 {
     setWindowTitle(tr("Pairing and tolerance"));
     QStringList renames;
@@ -107,18 +117,15 @@ PairingDialog::PairingDialog(const Checkpoint& a, const Checkpoint& b, const Com
     form->addRow(tr("Compare &A from"), m_subtreeA);
     form->addRow(tr("Compare &B from"), m_subtreeB);
     form->addRow(tr("&Rename in A"), m_renames);
-    form->addRow({},
-                 quietParagraph(tr("One FROM=TO on each line. ^ ties FROM to the start of a name, and $ to its end.")));
+    form->addRow({}, hint(tr("One FROM=TO on each line.\n^ ties FROM to the start of a name, and $ to its end.")));
     form->addRow(tr("&Transpose in B"), m_transposed);
-    form->addRow({}, quietParagraph(tr("One name on each line. * stands for any text.")));
+    form->addRow({}, hint(tr("One name on each line. * stands for any text.")));
     form->addRow(tr("Ab&solute tolerance"), m_absolute);
     form->addRow(tr("Re&lative tolerance"), m_relative);
-    form->addRow({}, quietParagraph(tr("An element has changed if |B − A| > absolute + relative × |A|. "
-                                       "Integers compare exactly.")));
+    form->addRow({}, hint(tr("An element has changed if |B − A| > absolute + relative × |A|.\n"
+                             "Integers compare exactly.")));
     form->addRow(m_problem);
     form->addRow(buttons);
-    const int width = 72 * fontMetrics().horizontalAdvance(u'0');
-    resize(width, form->totalHeightForWidth(width));
 }
 
 ComparisonOptions PairingDialog::options() const

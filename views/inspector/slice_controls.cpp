@@ -53,7 +53,7 @@ SliceControls::SliceControls(QWidget* parent)
     m_grid->setVerticalSpacing(spacing::tight);
 
     auto* column = new QVBoxLayout(this);
-    column->setContentsMargins(spacing::page, spacing::tight, spacing::page, spacing::normal);
+    column->setContentsMargins({spacing::page, spacing::tight, spacing::page, spacing::normal});
     column->setSpacing(spacing::normal);
     column->addLayout(axes);
     column->addLayout(m_grid);

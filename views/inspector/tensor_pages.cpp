@@ -95,7 +95,7 @@ void TensorPages::layOut()
     m_quantiles->setAccessibleName(tr("Quantiles"));
     m_figures->setObjectName("figures");
     m_readOut->setObjectName("readOut");
-    m_readOut->setContentsMargins(spacing::page, spacing::tight, spacing::page, spacing::tight);
+    m_readOut->setContentsMargins({spacing::page, spacing::tight, spacing::page, spacing::tight});
 
     m_stack->addWidget(pageOf(m_logScale, m_histogram));
     m_stack->addWidget(pageOf(m_colors, m_heatMap));

@@ -80,9 +80,9 @@ ValuePair compareValues(const Comparison& comparison, NamePair names)
     if (!pair.a || !pair.b) {
         pair.change = pair.a ? Change::Removed : Change::Added;
     } else if (a && b) {
-        // Metadata holds only text, so there the epoch 3 is "3".
-        const bool byText = comparison.a.checkpoint->node(*pair.a).role == NodeRole::Metadata ||
-                            comparison.b.checkpoint->node(*pair.b).role == NodeRole::Metadata;
+        // What a format cannot hold it keeps as text, so there the epoch 3 is "3".
+        const bool byText = comparison.a.checkpoint->format().id != comparison.b.checkpoint->format().id &&
+                            (a->kind == Value::Kind::Text || b->kind == Value::Kind::Text);
         const bool isSame = sameValue(*a, *b) || (byText && a->toString(SIZE_MAX) == b->toString(SIZE_MAX));
         pair.change = isSame ? Change::Identical : Change::Changed;
     }
@@ -271,9 +271,13 @@ Comparison compareCheckpoints(ComparedFile a, ComparedFile b, const ComparisonOp
     requireContent(*a.checkpoint);
     requireContent(*b.checkpoint);
     assert(!earlier || (earlier->a.checkpoint == a.checkpoint && earlier->b.checkpoint == b.checkpoint));
+    if (earlier) {
+        a.scan = earlier->a.scan;
+        b.scan = earlier->b.scan;
+    }
     Pairing pairing = pairCheckpoints(*a.checkpoint, *b.checkpoint, options.pairing);
-    Comparison comparison = {.a = earlier ? earlier->a : std::move(a),
-                             .b = earlier ? earlier->b : std::move(b),
+    Comparison comparison = {.a = std::move(a),
+                             .b = std::move(b),
                              .options = options,
                              .inferences = std::move(pairing.inferences),
                              .warnings = std::move(pairing.warnings)};

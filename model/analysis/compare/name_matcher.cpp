@@ -207,16 +207,18 @@ private:
 
     bool removePrefix(bool isFirst)
     {
-        for (Inference& prefixes : candidatePrefixes()) {
-            const Links links = findLinks(prefixes.inA, prefixes.inB);
-            if (!isConvincing(prefixes, links, isFirst))
-                continue;
-            stripFromFree(m_a, prefixes.inA);
-            stripFromFree(m_b, prefixes.inB);
-            m_inferences.push_back({prefixes.inA + m_wrappers.inA, prefixes.inB + m_wrappers.inB, adopt(links)});
-            return true;
-        }
-        return false;
+        const std::vector<Inference> candidates = candidatePrefixes();
+        Links links;
+        const auto best = std::ranges::find_if(candidates, [&](const Inference& prefixes) {
+            links = findLinks(prefixes.inA, prefixes.inB);
+            return isConvincing(prefixes, links, isFirst);
+        });
+        if (best == candidates.end())
+            return false;
+        stripFromFree(m_a, best->inA);
+        stripFromFree(m_b, best->inB);
+        m_inferences.push_back({best->inA + m_wrappers.inA, best->inB + m_wrappers.inB, adopt(links)});
+        return true;
     }
 
     static void stripFromFree(Names& names, std::string_view prefix)

@@ -20,6 +20,7 @@ Plane Plane::of(const Shape& shape, bool isColumnMajor)
 {
     Plane plane = {shape, Shape(shape.size())};
     std::vector<std::size_t> axes;
+    axes.reserve(shape.size());
     for (std::size_t axis = 0; axis < shape.size(); ++axis)
         axes.push_back(isColumnMajor ? axis : shape.size() - 1 - axis);
     // A 1×1 convolution is a matrix of its channels.
