@@ -56,7 +56,7 @@ void Console::note(std::string_view sentence)
 void Console::error(std::string_view sentence)
 {
     clearProgress();
-    std::fputs((m_messageStyle.paint("error: ", Tone::Bad) + m_messageStyle.paint(sentence) + "\n").c_str(), stderr);
+    std::fputs((m_messageStyle.paint("error: ", Ink::Bad) + m_messageStyle.paint(sentence) + "\n").c_str(), stderr);
 }
 
 ProgressCallback Console::progress(std::string activity)

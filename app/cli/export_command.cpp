@@ -107,7 +107,7 @@ public:
 
         job.run(effort, console.progress("Exporting"));
         console.print(fmt::format("Wrote {} ({}), and read it back.\n",
-                                  console.style().paint(m_request.target, Tone::Strong), preview.formatName));
+                                  console.style().paint(m_request.target, Ink::Strong), preview.formatName));
         return ExitCode::Fine;
     }
 

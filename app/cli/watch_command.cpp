@@ -18,8 +18,8 @@ std::string lineFor(const watch::Judgement& judgement, const TextStyle& style)
     std::string sentences = diagnosis.headline;
     if (diagnosis.verdict == Verdict::NonFinite)
         sentences += " First: " + judgement.checkpoint->pathOf(diagnosis.findings.front().tensors.front()) + ".";
-    return fmt::format("{}: {}: {}", style.paint(judgement.checkpoint->path(), Tone::Strong),
-                       style.paint(nameOf(diagnosis.verdict), toneOf(diagnosis.verdict)), style.paint(sentences));
+    return fmt::format("{}: {}: {}", style.paint(judgement.checkpoint->path(), Ink::Strong),
+                       style.paint(nameOf(diagnosis.verdict), inkOf(diagnosis.verdict)), style.paint(sentences));
 }
 
 class WatchCommand final : public Command {

@@ -26,6 +26,6 @@ struct CheckReport {
 /// The "findings" field, with an entry for each place, for any report that has findings.
 void writeFindings(JsonWriter& json, const Checkpoint& checkpoint, std::span<const Finding> findings);
 
-Tone toneOf(Verdict verdict);
+Ink inkOf(Verdict verdict);
 
 } // namespace ckpt

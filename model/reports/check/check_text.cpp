@@ -28,9 +28,9 @@ Cell remarkOn(const CheckReport& report, NodeId name)
 {
     const TensorId id = report.checkpoint.tensorAt(name);
     if (name != report.checkpoint.tensor(id).mainName)
-        return {"same as " + report.checkpoint.pathOf(id), Tone::Faint};
+        return {"same as " + report.checkpoint.pathOf(id), Ink::Faint};
     if (const TensorStatus status = report.results.statusOf(report.checkpoint, id); status != TensorStatus::Ok)
-        return {std::string(nameOf(status)), status == TensorStatus::Unsupported ? Tone::Warning : Tone::Bad};
+        return {std::string(nameOf(status)), status == TensorStatus::Unsupported ? Ink::Warning : Ink::Bad};
 
     std::vector<std::string> counts;
     if (const Summary* summary = report.results.summaryOf(id)) {
@@ -39,7 +39,7 @@ Cell remarkOn(const CheckReport& report, NodeId name)
         if (summary->inf() > 0)
             counts.push_back(groupDigits(summary->inf()) + " Inf");
     }
-    return {join(counts, ", "), Tone::Bad};
+    return {join(counts, ", "), Ink::Bad};
 }
 
 std::vector<Cell> tensorRow(const CheckReport& report, NodeId name, Cell label)
@@ -101,12 +101,12 @@ std::string placesOf(const Checkpoint& checkpoint, const Finding& finding)
     return listInWords(paths, mostPathsInFinding);
 }
 
-std::string indented(std::string_view lines, std::string_view indent, const TextStyle& style, Tone tone)
+std::string indented(std::string_view lines, std::string_view indent, const TextStyle& style, Ink ink)
 {
     std::string text;
     while (!lines.empty()) {
         const std::size_t end = std::min(lines.find('\n'), lines.size());
-        text.append(indent).append(style.paint(lines.substr(0, end), tone)).push_back('\n');
+        text.append(indent).append(style.paint(lines.substr(0, end), ink)).push_back('\n');
         lines.remove_prefix(std::min(end + 1, lines.size()));
     }
     return text;
@@ -114,11 +114,11 @@ std::string indented(std::string_view lines, std::string_view indent, const Text
 
 } // namespace
 
-Tone toneOf(Verdict verdict)
+Ink inkOf(Verdict verdict)
 {
     if (verdict == Verdict::Healthy)
-        return Tone::Good;
-    return verdict <= Verdict::Unchecked ? Tone::Warning : Tone::Bad;
+        return Ink::Good;
+    return verdict <= Verdict::Unchecked ? Ink::Warning : Ink::Bad;
 }
 
 std::string CheckReport::toText(const TextStyle& style, bool withTree) const
@@ -129,10 +129,10 @@ std::string CheckReport::toText(const TextStyle& style, bool withTree) const
 
 std::string CheckReport::verdictText(const TextStyle& style) const
 {
-    std::string text = style.paint(checkpoint.path(), Tone::Strong) + ": " +
-                       style.paint(nameOf(diagnosis.verdict), toneOf(diagnosis.verdict));
+    std::string text = style.paint(checkpoint.path(), Ink::Strong) + ": " +
+                       style.paint(nameOf(diagnosis.verdict), inkOf(diagnosis.verdict));
     if (checkpoint.tensorIds().size() > 0)
-        text += style.paint("  (" + totalsOf(checkpoint) + ")", Tone::Faint);
+        text += style.paint("  (" + totalsOf(checkpoint) + ")", Ink::Faint);
     return text + "\n  " + style.paint(diagnosis.headline) + "\n";
 }
 
@@ -156,15 +156,15 @@ std::string CheckReport::treeText(const TextStyle& style) const
         if (id == rootNode)
             continue;
         Cell label = {std::string(2 * (std::size_t{node.depth} - 1), ' ') + node.name.text,
-                      node.kind == NodeKind::Group ? Tone::Strong : Tone::Plain};
+                      node.kind == NodeKind::Group ? Ink::Strong : Ink::Plain};
         switch (node.kind) {
         case NodeKind::Tensor: table.addRow(tensorRow(*this, id, std::move(label))); break;
-        case NodeKind::Group: table.addRow({std::move(label), {shortened(node.typeName), Tone::Faint}}); break;
+        case NodeKind::Group: table.addRow({std::move(label), {shortened(node.typeName), Ink::Faint}}); break;
         case NodeKind::Value:
-            table.addRow({std::move(label), {"= " + shortened(checkpoint.valueAt(id).toString()), Tone::Faint}});
+            table.addRow({std::move(label), {"= " + shortened(checkpoint.valueAt(id).toString()), Ink::Faint}});
             break;
         case NodeKind::Reference:
-            table.addRow({std::move(label), {"same as /" + checkpoint.pathOf(checkpoint.targetOf(id)), Tone::Faint}});
+            table.addRow({std::move(label), {"same as /" + checkpoint.pathOf(checkpoint.targetOf(id)), Ink::Faint}});
             break;
         }
     }
@@ -173,19 +173,19 @@ std::string CheckReport::treeText(const TextStyle& style) const
 
 std::string CheckReport::findingsText(const TextStyle& style) const
 {
-    constexpr std::array tones = {Tone::Faint, Tone::Warning, Tone::Bad};
+    constexpr std::array inks = {Ink::Faint, Ink::Warning, Ink::Bad};
     std::string text;
     for (const Finding& finding : diagnosis.findings) {
         if (finding.code == FindingCode::NotScanned)
             continue; // The headline says it, if it matters.
-        const Tone tone = tones.at(indexOf(finding.severity()));
-        const Tone detail = finding.severity() == Severity::Note ? Tone::Faint : Tone::Plain;
-        text += "  " + style.paint(fmt::format("{} [{}]", nameOf(finding.severity()), nameOf(finding.code)), tone);
+        const Ink ink = inks.at(indexOf(finding.severity()));
+        const Ink detail = finding.severity() == Severity::Note ? Ink::Faint : Ink::Plain;
+        text += "  " + style.paint(fmt::format("{} [{}]", nameOf(finding.severity()), nameOf(finding.code)), ink);
         text += " " + style.paint(finding.message, detail) + "\n";
         if (const std::string places = placesOf(checkpoint, finding); !places.empty())
             text += "    " + style.paint("In " + places + ".", detail) + "\n";
         text += indented(finding.remedy, "    ", style, detail);
-        text += indented(finding.snippet, "        ", style, Tone::Strong);
+        text += indented(finding.snippet, "        ", style, Ink::Strong);
     }
     return text;
 }

@@ -18,12 +18,12 @@ constexpr std::size_t widestColumn = 72;
 
 } // namespace
 
-std::string TextStyle::paint(std::string_view text, Tone tone) const
+std::string TextStyle::paint(std::string_view text, Ink ink) const
 {
     constexpr std::array codes = {"", "1", "2", "32", "33", "1;31"};
-    if (!colour || tone == Tone::Plain || text.empty())
+    if (!colour || ink == Ink::Plain || text.empty())
         return printable(text);
-    return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(indexOf(tone)), printable(text));
+    return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(indexOf(ink)), printable(text));
 }
 
 std::size_t displayWidth(std::string_view text)
@@ -67,7 +67,7 @@ std::string TextTable::toString(const TextStyle& style, std::string_view indent)
     }
     std::vector<Cell> headings;
     for (std::size_t column = 0; column < m_columns.size(); ++column) {
-        headings.push_back({widths[column] > 0 ? m_columns[column].heading : "", Tone::Faint});
+        headings.push_back({widths[column] > 0 ? m_columns[column].heading : "", Ink::Faint});
         widths[column] = std::max(widths[column], displayWidth(headings.back().text));
     }
 
@@ -80,7 +80,7 @@ std::string TextTable::toString(const TextStyle& style, std::string_view indent)
                 continue;
             const std::size_t padding = widths[column] - std::min(widths[column], displayWidth(cell.text));
             const std::size_t before = m_columns[column].align == Align::Right && !runsOn(row, column) ? padding : 0;
-            line.append(before, ' ').append(style.paint(cell.text, cell.tone)).append(padding - before + 2, ' ');
+            line.append(before, ' ').append(style.paint(cell.text, cell.ink)).append(padding - before + 2, ' ');
         }
         text.append(line, 0, line.find_last_not_of(' ') + 1).push_back('\n');
     };

@@ -8,12 +8,12 @@
 /// Text for a terminal. Names from files are made `printable` here, so no caller can forget.
 namespace ckpt {
 
-enum class Tone : std::uint8_t { Plain, Strong, Faint, Good, Warning, Bad };
+enum class Ink : std::uint8_t { Plain, Strong, Faint, Good, Warning, Bad };
 
 struct TextStyle {
     bool colour = false;
 
-    std::string paint(std::string_view text, Tone tone = Tone::Plain) const;
+    std::string paint(std::string_view text, Ink ink = Ink::Plain) const;
 };
 
 /// The columns that valid UTF-8 takes: two for Chinese, Japanese and Korean, none for a combining accent.
@@ -33,7 +33,7 @@ public:
 
     struct Cell {
         std::string text{};
-        Tone tone = Tone::Plain;
+        Ink ink = Ink::Plain;
     };
 
     explicit TextTable(std::vector<Column> columns) : m_columns(std::move(columns)) {}

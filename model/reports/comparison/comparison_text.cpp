@@ -10,13 +10,13 @@ using Cell = TextTable::Cell;
 
 Cell changeCell(Change change)
 {
-    Cell cell = {std::string(nameOf(change)), Tone::Warning};
+    Cell cell = {std::string(nameOf(change)), Ink::Warning};
     if (change == Change::Identical)
-        cell.tone = Tone::Faint;
+        cell.ink = Ink::Faint;
     else if (change == Change::Added)
-        cell.tone = Tone::Good;
+        cell.ink = Ink::Good;
     else if (change == Change::Removed || change == Change::Incomparable)
-        cell.tone = Tone::Bad;
+        cell.ink = Ink::Bad;
     return cell;
 }
 
@@ -40,7 +40,7 @@ std::string tensorTable(const Comparison& comparison, const TextStyle& style, bo
         std::vector<Cell> cells = {changeCell(pair->change), {pair->name}};
         for (std::string& figure : figuresOf(comparison, *pair))
             cells.push_back({std::move(figure)});
-        cells.push_back({remarks, Tone::Faint});
+        cells.push_back({remarks, Ink::Faint});
         table.addRow(std::move(cells));
         isEmpty = false;
     }
@@ -65,12 +65,12 @@ std::string valueTable(std::span<const ValuePair> values, std::string heading, c
 
 std::string comparisonText(const Comparison& comparison, const TextStyle& style, bool withIdentical)
 {
-    std::string text = style.paint("A  ", Tone::Faint) + style.paint(comparison.a.checkpoint->path()) + "\n" +
-                       style.paint("B  ", Tone::Faint) + style.paint(comparison.b.checkpoint->path()) + "\n\n" +
-                       style.paint(headlineOf(comparison), comparison.isIdentical() ? Tone::Good : Tone::Strong) +
-                       "\n" + style.paint(pairingSummary(comparison)) + "\n";
+    std::string text = style.paint("A  ", Ink::Faint) + style.paint(comparison.a.checkpoint->path()) + "\n" +
+                       style.paint("B  ", Ink::Faint) + style.paint(comparison.b.checkpoint->path()) + "\n\n" +
+                       style.paint(headlineOf(comparison), comparison.isIdentical() ? Ink::Good : Ink::Strong) + "\n" +
+                       style.paint(pairingSummary(comparison)) + "\n";
     for (const std::string& caution : cautionsOf(comparison))
-        text += style.paint(caution, Tone::Warning) + "\n";
+        text += style.paint(caution, Ink::Warning) + "\n";
     return text + tensorTable(comparison, style, withIdentical) +
            valueTable(comparison.values, "Plain value", style, withIdentical) +
            valueTable(comparison.metadata, "Metadata (not a difference)", style, withIdentical);

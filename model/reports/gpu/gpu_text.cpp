@@ -9,11 +9,11 @@ using enum TextTable::Align;
 TextTable::Cell cellOf(gpu::Outcome outcome)
 {
     switch (outcome) {
-    case gpu::Outcome::Passed: return {"passed", Tone::Good};
-    case gpu::Outcome::Failed: return {"failed", Tone::Bad};
+    case gpu::Outcome::Passed: return {"passed", Ink::Good};
+    case gpu::Outcome::Failed: return {"failed", Ink::Bad};
     case gpu::Outcome::NotChecked: break;
     }
-    return {"not checked", Tone::Warning};
+    return {"not checked", Ink::Warning};
 }
 
 std::string tensorTable(const VerifyReport& report, const TextStyle& style)
@@ -40,12 +40,12 @@ std::string DevicesReport::toText(const TextStyle& style) const
         return "No GPU is available. " + style.paint(machine.failure->what()) + "\n";
     TextTable table({{"Device"}, {"Name"}, {"Compute"}, {"Free", Right}, {"Total", Right}, {""}});
     for (const gpu::Device& each : machine.devices) {
-        table.addRow({{Placement::cuda(each.index).toString(), Tone::Strong},
+        table.addRow({{Placement::cuda(each.index).toString(), Ink::Strong},
                       {each.name},
                       {each.computeCapability()},
                       {each.freeBytes ? readableSize(*each.freeBytes) : "?"},
                       {readableSize(each.totalBytes)},
-                      {each.trouble, Tone::Warning}});
+                      {each.trouble, Ink::Warning}});
     }
     return table.toString(style);
 }
@@ -56,7 +56,7 @@ std::string VerifyReport::toText(const TextStyle& style) const
         return {};
     std::string text = verification.tensors.empty() ? "" : tensorTable(*this, style) + "\n";
     const TextTable::Cell outcome = cellOf(verification.outcome());
-    text += style.paint(checkpoint.path(), Tone::Strong) + ": " + style.paint(outcome.text, outcome.tone) + "\n";
+    text += style.paint(checkpoint.path(), Ink::Strong) + ": " + style.paint(outcome.text, outcome.ink) + "\n";
     for (const std::string& line : {verification.failure ? "" : verification.headline(), verification.details()}) {
         if (!line.empty())
             text += "  " + style.paint(line) + "\n";
