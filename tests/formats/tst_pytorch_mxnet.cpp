@@ -58,6 +58,18 @@ class TestPytorchMxnet : public QObject {
     Q_OBJECT
 
 private slots:
+    void aStaleShapeOfSparseValuesIsNotDamage()
+    {
+        Bytes file = readFile(fixture("python/mxnet_v2_gpu2.params"));
+        const Numbers expected = numbersAt(*readBytes(file), "arg:embed_weight");
+        const Bytes rowSparseStart = bytesOf<std::uint32_t>({0xF993FAC9, 1, 2, 3});
+        file.at(asText(file).find(asText(rowSparseStart)) + 12) = std::byte{0};
+
+        const SharedCheckpoint stale = readBytes(file);
+        QCOMPARE(problemCodes(stale->findings()), Names());
+        QCOMPARE(numbersAt(*stale, "arg:embed_weight"), expected);
+    }
+
     void aModuleHasTheNamesOfItsStateDict()
     {
         const SharedCheckpoint module = openFixture("python/torch_whole_module_missing_class_cuda2.pt");

@@ -59,6 +59,19 @@ Shape readKnownShape(Cursor& cursor)
     return std::move(*shape);
 }
 
+/// MXNet writes a sparse array's stored shape without waiting for the array to be computed, so that field can be stale.
+/// Its loader goes by the last index array instead, which has an entry for each stored row or element.
+Shape storedShapeOf(const Record& record)
+{
+    if (record.indices.empty())
+        return record.shape;
+    Shape shape = record.indices.back().shape;
+    require(shape.size() == 1 && !record.shape.empty(), "shape");
+    if (record.indices.size() == 1)
+        shape.insert(shape.end(), record.shape.begin() + 1, record.shape.end());
+    return shape;
+}
+
 void appendDevice(pickle::Splice& out, const Placement& placement)
 {
     const Device device = Device::of(placement);
@@ -94,7 +107,7 @@ Record Record::read(Cursor& cursor)
         require(indexCount <= 2, "storage type");
         record.indices.resize(indexCount);
         if (indexCount > 0)
-            record.values.shape = readKnownShape(cursor);
+            readShape(cursor); // Of the stored values, but see storedShapeOf.
     }
     // The first version has no magic number, and starts with the number of dimensions.
     const std::optional<Shape> shape =
@@ -105,8 +118,6 @@ Record Record::read(Cursor& cursor)
         return record;
 
     record.shape = *shape;
-    if (record.indices.empty())
-        record.values.shape = *shape;
     record.deviceOffset = cursor.position();
     record.device.type = cursor.read<std::int32_t>();
     record.device.id = cursor.read<std::int32_t>();
@@ -116,6 +127,7 @@ Record Record::read(Cursor& cursor)
         index.dtype = readDType(cursor);
         index.shape = readKnownShape(cursor);
     }
+    record.values.shape = storedShapeOf(record);
 
     std::uint64_t end = cursor.position();
     const auto place = [&](Part& part) {
