@@ -175,7 +175,7 @@ Export::Export(SharedCheckpoint source, ExportRequest request, const Effort& eff
 
     const Format* conversion = conversionFor(*plan.source, sourceFormat, plan.request.target);
     plan.format = conversion ? conversion : &sourceFormat;
-    plan.preview.formatName = plan.format->name;
+    plan.preview.formatName = conversion ? conversion->name : plan.source->format().name;
     describeMoves(*plan.source, plan.request.devices, *plan.format, plan.preview);
 
     const ScanResults results = known.isComplete() ? known : checkIntegrity(*plan.source, effort);
