@@ -261,7 +261,7 @@ void HeatMapPlot::paintTileBorders(QPainter& painter) const
     const auto forEachBorder = [&](const std::vector<std::size_t>& axes, Stretch shown, double cellSize, auto draw) {
         const std::uint64_t tile = axes.size() > 1 ? m_plane.shape[axes.back()] : 0;
         const double tileSize = static_cast<double>(tile) * cellSize;
-        if (tileSize < smallestTile)
+        if (tile == 0 || tileSize < smallestTile)
             return;
         painter.setPen(QPen(palette().base(), tileSize > 4 * smallestTile ? 3 : 1));
         for (std::uint64_t place = (shown.first / tile + 1) * tile; place < shown.end(); place += tile)

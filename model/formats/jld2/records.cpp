@@ -250,7 +250,7 @@ const std::unordered_map<std::uint32_t, ByteRange>& Records::heapAt(Address addr
     Cursor cursor(*m_file, offsetOf(address));
     require(asText(cursor.take(8)).starts_with(heapSignature), "A heap of names and types is missing.");
     // JLD2 does not count the heap's own prefix in its size, as HDF5 does, so allow for both.
-    const std::uint64_t size = cursor.read<std::uint64_t>();
+    const auto size = cursor.read<std::uint64_t>();
     const std::uint64_t end = cursor.position() + std::min(size, cursor.remaining());
     while (cursor.position() + heapPrefixSize <= end) {
         const auto index = cursor.read<std::uint16_t>();
