@@ -114,6 +114,11 @@ private slots:
         row("unsupported", 2, {"check", pathOf("julia/model_cpu.jls")});
         row("show reads no values", 0, {"show", diverged});
         row("show sees lost values", 1, {"show", pathOf("julia/cuda63_gpu.bson")});
+        row("same on another device", 0, {"diff", healthy, tagged});
+        row("different", 1, {"diff", "--json", healthy, diverged});
+        row("incomparable", 1, {"diff", healthy, pathOf("python/torch_meta_tensors.pt")});
+        row("nothing to compare with", 2, {"diff", healthy, "absent.pt"});
+        row("negative tolerance", 2, {"diff", "--atol=-1", healthy, healthy});
         row("no command", 2, {});
         row("unknown flag", 2, {"check", "--quick", healthy});
         row("no bins", 2, {"check", "--bins", "0", healthy});
