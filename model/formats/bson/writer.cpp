@@ -233,9 +233,9 @@ private:
 
     void spellArray(std::string_view key, const Object* array)
     {
-        const bool isVector = !array->elements || array->elements->shape.size() == 1;
+        const bool isVector = array->elements && array->elements->shape.size() == 1;
         const bool isBuffer = array->kind == Kind::Buffer;
-        if (isVector && !isBuffer) {
+        if (!array->elements || (isVector && !isBuffer)) {
             items(key, array->items);
             return;
         }
