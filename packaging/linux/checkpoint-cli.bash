@@ -1,4 +1,4 @@
-#!/usr/bin/env bash
+# shellcheck shell=bash
 # Completion for checkpoint-cli. Commands and options come from its own --help, so they cannot fall out of date.
 
 _checkpoint_cli() {

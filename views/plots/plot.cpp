@@ -9,6 +9,8 @@
 #include <QMessageBox>
 #include <qcustomplot.h>
 
+#include <ranges>
+
 namespace ckpt {
 namespace {
 
@@ -255,12 +257,12 @@ void Plot::paintHeading(QPainter& painter) const
     const QFontMetrics metrics(smallFont());
     QRect line(dataRect().left(), spacing::tight + 2, dataRect().width(), metrics.height());
     painter.setFont(smallFont());
-    for (auto entry = m_legend.rbegin(); entry != m_legend.rend(); ++entry) {
+    for (const auto& [label, color] : std::views::reverse(m_legend)) {
         constexpr int swatch = 8;
         painter.setPen(mutedColor(palette()));
-        painter.drawText(line, Qt::AlignRight | Qt::AlignVCenter, entry->first);
-        line.setRight(line.right() - metrics.horizontalAdvance(entry->first) - spacing::tight - swatch);
-        painter.fillRect(line.right(), line.center().y() - swatch / 2 + 1, swatch, swatch, entry->second);
+        painter.drawText(line, Qt::AlignRight | Qt::AlignVCenter, label);
+        line.setRight(line.right() - metrics.horizontalAdvance(label) - spacing::tight - swatch);
+        painter.fillRect(line.right(), line.center().y() - swatch / 2 + 1, swatch, swatch, color);
         line.setRight(line.right() - spacing::wide);
     }
     painter.setPen(hasFocus() ? accentColor(palette()) : palette().color(QPalette::Text));

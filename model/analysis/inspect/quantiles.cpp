@@ -81,7 +81,8 @@ private:
         tally(keyOf(0), prefixes, shift, m_distinct.zeros, total);
 
         std::mutex mutex;
-        const auto shares = std::min<std::size_t>({m_effort.threadCount(), mostThreads, m_chunks.size()});
+        const std::size_t threads = std::min<std::size_t>(m_effort.threadCount(), mostThreads);
+        const std::size_t shares = std::min(threads, m_chunks.size());
         parallelFor(shares, m_effort, [&](std::size_t share) {
             std::vector<std::uint64_t> counts(total.size());
             const auto count = [&](auto numbers) {
