@@ -231,7 +231,7 @@ private slots:
         const Comparison comparison =
             compare(openFixture("python/base.pt"), openFixture("python/finetuned_module_prefix.pt"));
         for (const Change change : {Change::Identical, Change::Reshaped, Change::Added, Change::Removed}) {
-            const QJsonArray names = expected[QLatin1String(nameOf(change).data())].toArray();
+            const QJsonArray names = expected[QString::fromUtf8(nameOf(change))].toArray();
             QCOMPARE(comparison.tensorCounts()[change], static_cast<std::uint64_t>(names.size()));
             for (const auto& name : names)
                 QCOMPARE(pairNamed(comparison, name.toString().toStdString()).change, change);

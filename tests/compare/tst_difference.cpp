@@ -96,7 +96,8 @@ Sample randomSample(DType dtype, std::uint64_t count, bool isTame, QRandomGenera
             const std::uint64_t pattern = part == DType::Bool ? bits & 1 : bits;
             std::memcpy(&sample.elements[at], &pattern, sizeOf(part));
             decodeElements(part, ByteSpan(sample.elements).subspan(at, sizeOf(part)), {&number, 1});
-        } while (isTame && !(std::abs(number) < 100 && (isInteger(part) || std::abs(number) > 1e-6)));
+        } while (isTame &&
+                 (std::isnan(number) || std::abs(number) >= 100 || (!isInteger(part) && std::abs(number) <= 1e-6)));
     }
     return sample;
 }

@@ -145,7 +145,7 @@ private slots:
     {
         Numbers numbers(100'000);
         numbers[7] = notANumber;
-        numbers[90'001] = -INFINITY;
+        numbers[90'001] = -HUGE_VAL;
         for (const TensorReader& matrix : {tensorOf(numbers, {250, 400}), columnMajor(tensorOf(numbers, {250, 400}))}) {
             QCOMPARE(findNonFinite(matrix, 7).value_or(0), 7U);
             QCOMPARE(findNonFinite(matrix, 8).value_or(0), 90'001U);
