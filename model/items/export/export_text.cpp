@@ -47,8 +47,7 @@ QString refusalText(const Error& error)
 
 QString previewText(const ExportPreview& preview)
 {
-    QStringList lines = {
-        ExportText::tr("%1, about %2.").arg(toQString(preview.formatName), sizeText(preview.size))};
+    QStringList lines = {ExportText::tr("%1, about %2.").arg(toQString(preview.formatName), sizeText(preview.size))};
     for (const auto& [from, to] : preview.moves) {
         const QString what = from.tensors > 0 ? tensorCount(from.tensors) : ExportText::tr("what names it");
         lines << ExportText::tr("From %1 to %2: %3.")
