@@ -128,6 +128,11 @@ const Format* formatOf(const Checkpoint& checkpoint)
 {
     if (checkpoint.files().empty())
         return nullptr;
+    // A mangled file's tree was thrown away. An editor would read it again, and find tensors that the tree lacks.
+    const std::span<const Finding> findings = checkpoint.findings();
+    if (checkpoint.files().size() == 1 &&
+        std::ranges::find(findings, FindingCode::TextMangled, &Finding::code) != findings.end())
+        return nullptr;
     const SharedFile& file = checkpoint.files().front();
     return formatOf(Input(file, file->path()));
 }

@@ -114,6 +114,14 @@ class TestDamage : public QObject {
     Q_OBJECT
 
 private slots:
+    void aMangledFileIsNotOfferedToAnEditor()
+    {
+        const SharedCheckpoint file = openFixture("fuzz/mangled_but_parses.bson");
+        QCOMPARE(problemCodes(file->findings()), Names{"text-mangled"});
+        QVERIFY(!formatOf(*file));
+        exercise(*file);
+    }
+
     void hasASampleOfEveryFormat()
     {
         std::set<const Format*> covered;
