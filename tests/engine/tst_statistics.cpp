@@ -55,7 +55,7 @@ void compareWithReference(const TensorReader& reader)
     QVERIFY(std::abs(summary.deviation() - deviation) <= 1e-9L * deviation);
 
     const double third = max / 3 - min / 3;
-    for (const Bins& bins : {Bins{min, max, 64}, Bins{min + third, max - third, 7}}) {
+    for (const Bins& bins : {Bins{min, max, 64}, Bins{min + third, max - third, 7}, Bins{min, max, 3000}}) {
         Numbers edges(bins.count);
         std::ranges::generate(edges, [&, index = 0U]() mutable { return bins.edge(index++); });
         std::vector<std::uint64_t> counts(bins.count);
@@ -131,6 +131,21 @@ private slots:
         // Each of these lies exactly on the edge of a bin.
         const auto onEdges = [](QRandomGenerator& random) { return random.bounded(-32, 33) * 0.25; };
         compareWithReference(readerOf(DType::Float32, generated<float>(20'001, onEdges)));
+    }
+
+    void binsTheNeighboursOfEveryEdge_data() { addTargetRows(); }
+    void binsTheNeighboursOfEveryEdge()
+    {
+        useTargetOfRow();
+        // Enough of them to be counted in pairs, from one float beside an edge to well outside the margin of doubt.
+        const Bins bins = {-0.37F, 1.91F, 64};
+        const auto nearEdges = [&](QRandomGenerator& random) {
+            const double distance = std::ldexp(random.generateDouble() - 0.5, -random.bounded(12, 28));
+            return std::clamp(bins.edge(random.bounded(65)) + distance, bins.low, bins.high);
+        };
+        std::vector<float> numbers = generated<float>(150'001, nearEdges);
+        std::ranges::copy(std::array{NAN, -NAN, INFINITY, -INFINITY}, numbers.begin() + 1000);
+        compareWithReference(readerOf(DType::Float32, numbers));
     }
 
     void aConstantHasNoDeviation()

@@ -56,7 +56,8 @@ Histogram histogramOfDifference(const TensorReader& a, const TensorReader& b, co
         walk.walk(i, effort.stop, [&](const PairWalk::Block& block) {
             gaps.resize(block.a.size() / sizeOf(a.dtype()));
             subtractElements(a.dtype(), block.a, b.dtype(), block.b, gaps);
-            part.add(DType::Float64, std::as_bytes(std::span(gaps)));
+            for (const double gap : gaps)
+                part.add(gap);
         });
         const std::scoped_lock lock(mutex);
         histogram.merge(part);

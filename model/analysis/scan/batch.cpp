@@ -146,8 +146,7 @@ void Batch::countBins()
             return;
         const TensorReader& values = pass.distinct.values;
         Histogram part(pass.result->histogram->bins);
-        forEachBlock(values, m_chunks[i].range, m_effort.stop,
-                     [&](ByteSpan block) { part.add(values.dtype(), block); });
+        part.add(values, m_chunks[i].range, m_effort.stop);
         noteRead(m_chunks[i].range.count * sizeOf(values.dtype()));
         const std::scoped_lock lock(m_mutex);
         pass.result->histogram->merge(part);

@@ -1,73 +1,95 @@
 #include "model/analysis/statistics/histogram.h"
 
-#include "model/analysis/statistics/blocks.h"
 #include "model/analysis/statistics/kernels.h"
 
 #include <algorithm>
-#include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <mutex>
+#include <numeric>
 
 namespace ckpt {
 namespace {
 
-/// Empty where float32 is too coarse to tell these bins apart.
-std::optional<kernels::FloatBins> inFloats(const Bins& bins)
+/// Neighbours often share a bin. With a tally each, one increment need not wait for the last.
+constexpr std::size_t ways = 4;
+
+/// Empty where float32 is too coarse to tell these bins apart, or where so few elements would not repay the tallies.
+std::optional<kernels::FloatBins> inFloats(const Bins& bins, std::uint64_t elements)
 {
     constexpr double largest = std::numeric_limits<float>::max() / 4;
     const auto count = static_cast<double>(bins.count);
     const double scale = count / (bins.high - bins.low);
-    if (std::max({std::abs(bins.low), std::abs(bins.high), scale, 1 / scale}) > largest)
+    if (elements < ways * bins.count || std::max({std::abs(bins.low), std::abs(bins.high), scale, 1 / scale}) > largest)
         return std::nullopt;
 
     // Three roundings in float32, the rounding of `low`, and that of the edges in float64.
     const auto low = static_cast<float>(bins.low);
     const double reach = std::max(std::abs(bins.low), std::abs(bins.high));
-    const double margin = count * 0x1p-22 + (std::abs(bins.low - low) + reach * 0x1p-50) * scale;
-    if (margin > 0.01)
+    const double error = count * 0x1p-22 + (std::abs(bins.low - low) + reach * 0x1p-50) * scale;
+    if (error > 0.01)
         return std::nullopt;
-    return kernels::FloatBins{low, static_cast<float>(scale), static_cast<float>(margin),
-                              static_cast<std::int32_t>(bins.count)};
+
+    // Pairs halve the increments, but square the tallies, which must stay in cache.
+    constexpr std::size_t mostBinsInPairs = 128;
+    const int fractionBits = 23 - static_cast<int>(std::bit_width(bins.count));
+    return kernels::FloatBins{
+        .low = low,
+        .scale = static_cast<float>(scale),
+        .count = static_cast<std::int32_t>(bins.count),
+        .fractionBits = fractionBits,
+        .margin = static_cast<std::int32_t>(std::ldexp(error, fractionBits)) + 2, // One more rounding.
+        .inPairs = bins.count <= mostBinsInPairs && elements > 8 * ways * bins.count * bins.count};
 }
 
 /// Counts floats by a guess in float32, and asks the exact rule only about those too near an edge to be sure.
 class QuickCounter {
 public:
     QuickCounter(Histogram& histogram, const kernels::FloatBins& bins)
-        : m_histogram(histogram), m_bins(bins), m_tallies(ways * (histogram.bins.count + 1))
+        : m_histogram(histogram), m_bins(bins), m_tallies(ways * (bins.count + 1) * (bins.inPairs ? bins.count + 1 : 1))
     {
     }
 
     void add(std::span<const float> numbers)
     {
-        alignas(64) std::array<std::int32_t, kernels::batchSize + ways> guesses;
-        m_doubtful.clear();
-        kernels::guessBins(numbers, m_bins, guesses.data(), m_doubtful);
-        std::fill_n(&guesses[numbers.size()], ways, m_bins.count);
-        for (std::size_t i = 0; i < numbers.size(); i += ways) {
-#pragma GCC unroll 8
+        kernels::Guesses guesses;
+        kernels::guessBins(numbers, m_bins, guesses);
+        std::fill_n(&guesses.codes[guesses.codeCount], ways, m_tallies.size() / ways - 1);
+        const std::span<std::uint32_t> tallies = m_tallies;
+        for (std::size_t i = 0; i < guesses.codeCount; i += ways) {
+#pragma GCC unroll 4
             for (std::size_t way = 0; way < ways; ++way)
-                ++m_tallies[guesses[i + way] * ways + way];
+                ++tallies[guesses.codes[i + way] * ways + way];
         }
-        for (const float number : m_doubtful)
+        for (const float number : std::span(guesses.doubtful).first(guesses.doubtfulCount))
             m_histogram.add(number);
+        if (m_pending += numbers.size(); m_pending > INT32_MAX)
+            flush();
     }
 
-    void finish()
+    void flush()
     {
-        for (std::size_t i = 0; i < m_histogram.counts.size() * ways; ++i)
-            m_histogram.counts[i / ways] += m_tallies[i];
+        const std::size_t stride = m_bins.count + 1;
+        std::vector<std::uint64_t> counts(stride);
+        for (std::size_t first = 0; first * stride * ways < m_tallies.size(); ++first) {
+            for (std::size_t second = 0; second < stride; ++second) {
+                const std::uint64_t times = std::accumulate(&m_tallies[(first * stride + second) * ways],
+                                                            &m_tallies[(first * stride + second) * ways] + ways, 0ULL);
+                counts[first] += m_bins.inPairs ? times : 0;
+                counts[second] += times;
+            }
+        }
+        std::ranges::transform(m_histogram.counts, counts, m_histogram.counts.begin(), std::plus());
+        std::ranges::fill(m_tallies, 0);
+        m_pending = 0;
     }
 
 private:
-    /// Neighbours often share a bin. With a tally each, one increment need not wait for the last.
-    static constexpr std::size_t ways = 8;
-
     Histogram& m_histogram;
     kernels::FloatBins m_bins;
-    std::vector<std::uint64_t> m_tallies;
-    std::vector<float> m_doubtful;
+    std::vector<std::uint32_t> m_tallies;
+    std::uint64_t m_pending = 0;
 };
 
 } // namespace
@@ -106,20 +128,23 @@ void Histogram::add(double number, std::uint64_t times)
         counts[bins.binOf(number)] += times;
 }
 
-void Histogram::add(DType dtype, ByteSpan elements)
+void Histogram::add(const TensorReader& reader, ElementRange range, const std::stop_token& stop)
 {
     const auto addEach = [this](auto numbers) {
         for (const double number : numbers)
             add(number);
     };
-    const std::optional<kernels::FloatBins> floatBins = inFloats(bins);
-    if (!floatBins || elements.size() < 16 * bins.count) {
-        forEachBatch(dtype, elements, addEach, addEach);
-        return;
-    }
-    QuickCounter counter(*this, *floatBins);
-    forEachBatch(dtype, elements, [&](std::span<const float> numbers) { counter.add(numbers); }, addEach);
-    counter.finish();
+    const std::optional<kernels::FloatBins> floatBins = inFloats(bins, range.count);
+    std::optional<QuickCounter> counter;
+    const auto addFloats = [&](std::span<const float> numbers) {
+        if (!floatBins)
+            addEach(numbers);
+        else
+            (counter ? *counter : counter.emplace(*this, *floatBins)).add(numbers);
+    };
+    forEachBlock(reader, range, stop, [&](ByteSpan block) { forEachBatch(reader.dtype(), block, addFloats, addEach); });
+    if (counter)
+        counter->flush();
 }
 
 void Histogram::merge(const Histogram& other)
@@ -147,7 +172,7 @@ Histogram histogramOf(const TensorReader& reader, const Bins& bins, const Effort
     std::mutex mutex;
     parallelFor(chunks.size(), effort, [&](std::size_t i) {
         Histogram part(bins);
-        forEachBlock(distinct.values, chunks[i], effort.stop, [&](ByteSpan block) { part.add(reader.dtype(), block); });
+        part.add(distinct.values, chunks[i], effort.stop);
         const std::scoped_lock lock(mutex);
         histogram.merge(part);
     });

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "model/analysis/statistics/blocks.h"
 #include "model/analysis/statistics/parallel.h"
-#include "model/values/tensor_reader.h"
 
 namespace ckpt {
 
@@ -26,8 +26,8 @@ struct Histogram {
 
     void add(double number, std::uint64_t times = 1);
 
-    /// Adds little-endian elements; complex ones by magnitude.
-    void add(DType dtype, ByteSpan elements);
+    /// Complex elements count by magnitude. Throws once cancelled.
+    void add(const TensorReader& reader, ElementRange range, const std::stop_token& stop);
 
     void merge(const Histogram& other);
 

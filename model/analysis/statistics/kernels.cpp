@@ -3,6 +3,7 @@
 #include "model/values/element.h"
 
 #include <algorithm>
+#include <cmath>
 
 #define HWY_TARGET_INCLUDE "kernels.cpp"
 #include <hwy/foreach_target.h>
@@ -112,35 +113,60 @@ void widen(DType dtype, std::span<const std::uint16_t> patterns, float* out)
         out[i] = static_cast<float>(patternValues(dtype)[patterns[i]]);
 }
 
-void guess(std::span<const float> numbers, const FloatBins& bins, std::int32_t* out, std::vector<float>& doubtful)
+void guess(std::span<const float> numbers, const FloatBins& bins, Guesses& guesses)
 {
     const hn::ScalableTag<float> floats;
     const hn::ScalableTag<std::int32_t> integers;
+    const hn::ScalableTag<std::uint32_t> bits;
     const std::size_t lanes = hn::Lanes(floats);
+    const int fractionBits = bins.fractionBits;
+    const bool inPairs = bins.inPairs;
+
+    // Added to a power of two, a place lands in the mantissa as a fixed-point number. Whatever lies outside the bins,
+    // NaN too, then reads as a larger unsigned number than their end, which is itself an edge.
+    const float origin = std::ldexp(1.0F, 23 - fractionBits);
     const auto low = hn::Set(floats, bins.low);
     const auto scale = hn::Set(floats, bins.scale);
-    const auto half = hn::Set(floats, 0.5F);
-    const auto safeDistance = hn::Set(floats, 0.5F - bins.margin);
-    const auto beyond = hn::Set(floats, static_cast<float>(bins.count));
-    const auto collectDoubtful = [&](std::size_t first, std::size_t end) {
-        for (std::size_t i = first; i < end; ++i) {
-            if (out[i] == bins.count)
-                doubtful.push_back(numbers[i]);
-        }
-    };
+    const auto bias = hn::Set(floats, origin + std::ldexp(static_cast<float>(bins.margin), -fractionBits));
+    const auto originBits = hn::BitCast(bits, hn::Set(floats, origin));
+    const auto end = hn::Set(bits, bins.count << fractionBits);
+    const auto fraction = hn::Set(integers, (1 << fractionBits) - 1);
+    const auto nearEdge = hn::Set(integers, 2 * bins.margin);
+    const auto noBin = hn::Set(integers, bins.count);
+    const auto stride = hn::Set(integers, bins.count + 1);
 
+    std::int32_t* codes = guesses.codes.data();
+    float* doubtful = guesses.doubtful.data();
     std::size_t i = 0;
-    for (; i + lanes <= numbers.size(); i += lanes) {
-        const auto place = hn::Mul(hn::Sub(hn::LoadU(floats, &numbers[i]), low), scale);
-        const auto bin = hn::Floor(place);
-        const auto inside = hn::And(hn::Gt(place, hn::Zero(floats)), hn::Lt(place, beyond));
-        const auto sure = hn::And(inside, hn::Lt(hn::Abs(hn::Sub(hn::Sub(place, bin), half)), safeDistance));
-        hn::StoreU(hn::ConvertTo(integers, hn::IfThenElse(sure, bin, beyond)), integers, out + i);
-        if (!hn::AllTrue(floats, sure))
-            collectDoubtful(i, i + lanes);
+    for (; i + 2 * lanes <= numbers.size(); i += 2 * lanes) {
+        const auto a = hn::LoadU(floats, &numbers[i]);
+        const auto b = hn::LoadU(floats, &numbers[i + lanes]);
+        const auto biasedA = hn::BitCast(bits, hn::MulAdd(hn::Sub(a, low), scale, bias));
+        const auto biasedB = hn::BitCast(bits, hn::MulAdd(hn::Sub(b, low), scale, bias));
+        const auto placeA = hn::BitCast(integers, hn::Min(hn::Sub(biasedA, originBits), end));
+        const auto placeB = hn::BitCast(integers, hn::Min(hn::Sub(biasedB, originBits), end));
+        const auto doubtA = hn::Lt(hn::And(placeA, fraction), nearEdge);
+        const auto doubtB = hn::Lt(hn::And(placeB, fraction), nearEdge);
+        auto binA = hn::ShiftRightSame(placeA, fractionBits);
+        auto binB = hn::ShiftRightSame(placeB, fractionBits);
+        if (HWY_UNLIKELY(!hn::AllFalse(integers, hn::Or(doubtA, doubtB)))) {
+            doubtful += hn::CompressStore(a, hn::RebindMask(floats, doubtA), floats, doubtful);
+            doubtful += hn::CompressStore(b, hn::RebindMask(floats, doubtB), floats, doubtful);
+            binA = hn::IfThenElse(doubtA, noBin, binA);
+            binB = hn::IfThenElse(doubtB, noBin, binB);
+        }
+        if (inPairs) {
+            hn::StoreU(hn::Add(hn::Mul(binA, stride), binB), integers, codes);
+            codes += lanes;
+        } else {
+            hn::StoreU(binA, integers, codes);
+            hn::StoreU(binB, integers, codes + lanes);
+            codes += 2 * lanes;
+        }
     }
-    std::fill(out + i, out + numbers.size(), bins.count);
-    collectDoubtful(i, numbers.size());
+    doubtful = std::ranges::copy(numbers.subspan(i), doubtful).out;
+    guesses.codeCount = codes - guesses.codes.data();
+    guesses.doubtfulCount = doubtful - guesses.doubtful.data();
 }
 
 } // namespace ckpt::kernels::HWY_NAMESPACE
@@ -169,9 +195,9 @@ void widenHalves(DType dtype, std::span<const std::uint16_t> patterns, float* ou
     HWY_DYNAMIC_DISPATCH(widen)(dtype, patterns, out);
 }
 
-void guessBins(std::span<const float> numbers, const FloatBins& bins, std::int32_t* out, std::vector<float>& doubtful)
+void guessBins(std::span<const float> numbers, const FloatBins& bins, Guesses& guesses)
 {
-    HWY_DYNAMIC_DISPATCH(guess)(numbers, bins, out, doubtful);
+    HWY_DYNAMIC_DISPATCH(guess)(numbers, bins, guesses);
 }
 
 } // namespace ckpt::kernels
