@@ -73,7 +73,7 @@ void Console::drawProgress(std::string_view activity, Progress progress)
     if (Clock::now() < m_nextDraw || progress.total == 0)
         return;
     m_nextDraw = Clock::now() + 100ms;
-    const double share = std::min(static_cast<double>(progress.done) / static_cast<double>(progress.total), 1.0);
+    const double share = progress.share();
     const std::string bar(static_cast<std::size_t>(share * barWidth), '#');
     std::fputs(fmt::format("\r{} [{:-<{}}] {:3.0f}%", printable(activity), bar, barWidth, 100 * share).c_str(), stderr);
     m_progressIsShown = true;

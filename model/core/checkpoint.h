@@ -69,7 +69,7 @@ public:
     /// Every recorded device, on a tensor or not, sorted. The CPU and `meta` are not devices.
     std::span<const Placement> devices() const { return m_devices; }
 
-    /// What reading the structure showed. Reading the values shows more; see model/analysis/diagnosis.h.
+    /// What reading the structure showed. Reading the values shows more; see model/analysis/scan/diagnosis.h.
     std::span<const Finding> findings() const { return m_findings; }
 
 private:

@@ -1,5 +1,6 @@
 #include "model/export/survey.h"
 
+#include "model/core/module_wrappers.h"
 #include "model/formats/registry.h"
 #include "model/io/system.h"
 
@@ -14,7 +15,7 @@ std::vector<FileType> fileTypes(Wanted wanted)
     std::vector<FileType> types;
     for (const Format* format : allFormats()) {
         if (wanted(*format) && !format->extensions.empty())
-            types.push_back({format->name, format->extensions, format->writesDevices});
+            types.push_back({format->name, format->extensions});
     }
     return types;
 }
@@ -25,7 +26,7 @@ std::string_view wrappersOf(std::string_view name)
     std::size_t end = 0;
     for (bool found = true; found;) {
         found = false;
-        for (const std::string_view wrapper : {"module.", "_orig_mod.", "_fsdp_wrapped_module."}) {
+        for (const std::string_view wrapper : moduleWrappers) {
             if (name.substr(end).starts_with(wrapper)) {
                 end += wrapper.size();
                 found = true;

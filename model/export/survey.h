@@ -23,7 +23,6 @@ std::string suggestedTarget(const Checkpoint& checkpoint, const Placement& devic
 struct FileType {
     std::string_view name;
     std::vector<std::string_view> extensions; ///< With their dots; the usual one first.
-    bool recordsDevices = false;
 };
 
 std::vector<FileType> readableFileTypes();

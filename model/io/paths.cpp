@@ -1,6 +1,7 @@
 #include "model/io/paths.h"
 
 #include "model/io/error.h"
+#include "model/io/folder.h"
 
 #include <sys/stat.h>
 
@@ -85,11 +86,8 @@ FileStamp stampOf(int descriptor)
 std::vector<std::string> listFolder(const std::string& folder)
 {
     std::vector<std::string> names;
-    std::error_code failure;
-    for (fs::directory_iterator entry(folder, failure), end; !failure && entry != end; entry.increment(failure))
-        names.push_back(entry->path().filename());
-    if (failure)
-        throw Error(ErrorKind::System, "Cannot list " + folder + ": " + failure.message() + ".");
+    for (FolderEntry& entry : entriesOf(folder))
+        names.push_back(std::move(entry.name));
     return names;
 }
 

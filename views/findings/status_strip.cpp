@@ -94,7 +94,7 @@ void StatusStrip::showScan()
     m_progress->setVisible(state == Scanning);
     m_cancel->setVisible(state == Scanning);
     m_resume->setVisible(state == Stopped);
-    setShare(*m_progress, total > 0 ? static_cast<double>(done) / static_cast<double>(total) : 0);
+    setShare(*m_progress, m_document.progress().share());
 
     std::uint64_t size = 0;
     for (const SharedFile& file : state == Finished ? m_document.checkpoint()->files() : std::span<const SharedFile>())

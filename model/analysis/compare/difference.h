@@ -31,6 +31,7 @@ struct Difference {
     long double squaredGaps = 0;
     long double products = 0;
 
+    double changedShare() const { return static_cast<double>(changed) / static_cast<double>(elements); }
     double l2() const;
     double relativeL2() const;            ///< Over the norm of A. Infinite where only A is all zeros.
     std::optional<double> cosine() const; ///< Empty where a side is all zeros.

@@ -1,5 +1,7 @@
 #include "model/analysis/compare/name_matcher.h"
 
+#include "model/core/module_wrappers.h"
+
 #include <algorithm>
 #include <array>
 #include <map>
@@ -11,10 +13,6 @@ namespace ckpt {
 namespace {
 
 using Names = std::vector<MatchName>;
-
-/// What DataParallel, torch.compile, FSDP and activation checkpointing put around a module, at any depth.
-constexpr std::array<std::string_view, 4> wrappers = {"module.", "_orig_mod.", "_fsdp_wrapped_module.",
-                                                      "_checkpoint_wrapped_module."};
 
 /// Where training scripts usually keep the weights.
 constexpr std::array<std::string_view, 14> containers = {
@@ -118,12 +116,12 @@ private:
     }
 
     /// For each wrapper, whether a free name has it.
-    static std::array<bool, wrappers.size()> wrappersIn(const Names& names)
+    static std::array<bool, moduleWrappers.size()> wrappersIn(const Names& names)
     {
-        std::array<bool, wrappers.size()> found = {};
-        for (std::size_t i = 0; i < wrappers.size(); ++i) {
+        std::array<bool, moduleWrappers.size()> found = {};
+        for (std::size_t i = 0; i < moduleWrappers.size(); ++i) {
             found.at(i) = std::ranges::any_of(names, [&](const MatchName& name) {
-                return !name.partner && without(name.text, wrappers.at(i)) != name.text;
+                return !name.partner && without(name.text, moduleWrappers.at(i)) != name.text;
             });
         }
         return found;
@@ -133,17 +131,17 @@ private:
     {
         const auto inA = wrappersIn(m_a);
         const auto inB = wrappersIn(m_b);
-        for (std::size_t i = 0; i < wrappers.size(); ++i) {
+        for (std::size_t i = 0; i < moduleWrappers.size(); ++i) {
             if (inA.at(i))
-                m_wrappers.inA += wrappers.at(i);
+                m_wrappers.inA += moduleWrappers.at(i);
             if (inB.at(i))
-                m_wrappers.inB += wrappers.at(i);
+                m_wrappers.inB += moduleWrappers.at(i);
         }
         if (m_wrappers.inA.empty() && m_wrappers.inB.empty())
             return;
         for (Names* side : {&m_a, &m_b}) {
             for (MatchName& name : *side) {
-                for (const std::string_view wrapper : wrappers)
+                for (const std::string_view wrapper : moduleWrappers)
                     name.text = name.partner ? name.text : without(name.text, wrapper);
             }
         }

@@ -43,6 +43,11 @@ Bins binsOver(Interval range, bool areIntegers, std::uint64_t elements)
     return {range.low, range.high, static_cast<std::size_t>(count) | 1};
 }
 
+int digitsFor(Interval range)
+{
+    return static_cast<int>(std::clamp(std::log10(reachOf(range) / range.width()), 0.0, 12.0)) + 4;
+}
+
 Interval colorRange(const Summary& summary, bool withoutOutliers)
 {
     Interval range = summary.hasFinite() ? Interval{summary.min(), summary.max()} : Interval{0, 1};

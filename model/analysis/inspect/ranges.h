@@ -20,6 +20,9 @@ Interval histogramRange(Interval values, bool areIntegers);
 /// Bins that cover `range`, as many as `elements` can fill. Those of integers each hold equally many of them.
 Bins binsOver(Interval range, bool areIntegers, std::uint64_t elements);
 
+/// Enough significant digits to tell apart numbers that lie a hundredth of the range from each other.
+int digitsFor(Interval range);
+
 /// Symmetric about zero where a value is negative. `withoutOutliers` stops three deviations from the mean.
 Interval colorRange(const Summary& summary, bool withoutOutliers);
 

@@ -26,4 +26,15 @@ JobRunner& backgroundJobs()
     return mailbox->runner;
 }
 
+ProgressCallback progressReporter(const JobContext& job, std::function<void(double)> report)
+{
+    return [&job, report = std::move(report), reported = 0.0](Progress progress) mutable {
+        constexpr double smallestStep = 0.005;
+        if (progress.share() - reported < smallestStep)
+            return;
+        reported = progress.share();
+        job.post([report, share = reported] { report(share); });
+    };
+}
+
 } // namespace ckpt

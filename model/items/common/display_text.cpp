@@ -85,6 +85,21 @@ QString exactNumberText(double number)
     return formatNumber(number, QLocale::FloatingPointShortest);
 }
 
+QString percentText(double share)
+{
+    QString number = numberText(100 * share, 3);
+    if (share > 0 && share < 0.001)
+        number = QStringLiteral("<0.1");
+    else if (share > 0.999 && share < 1)
+        number = QStringLiteral(">99.9");
+    return QCoreApplication::translate("ckpt", "%1%").arg(number);
+}
+
+int cellAlignment(bool isFigure)
+{
+    return ((isFigure ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter).toInt();
+}
+
 QString noFigure()
 {
     return QStringLiteral("–");

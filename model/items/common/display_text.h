@@ -36,6 +36,12 @@ QString numberText(double number, int digits = 4);
 /// The shortest text that reads back as the same number.
 QString exactNumberText(double number);
 
+/// 12.5%. Only none is 0%, and only all 100%.
+QString percentText(double share);
+
+/// For `Qt::TextAlignmentRole`: figures stand to the right, and words to the left.
+int cellAlignment(bool isFigure);
+
 /// Stands in a cell that has no figure.
 QString noFigure();
 

@@ -9,19 +9,9 @@
 namespace ckpt {
 namespace {
 
-QVariant alignmentOf(ChangeColumn column)
+int alignmentOf(ChangeColumn column)
 {
-    const bool isFigure = column == ChangeColumn::Relative || column == ChangeColumn::Elements;
-    return static_cast<int>((isFigure ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter);
-}
-
-/// Only all of them are 100%, and only none 0%.
-QString shareText(std::uint64_t part, std::uint64_t whole)
-{
-    const double percent = 100 * static_cast<double>(part) / static_cast<double>(whole);
-    if (percent < 0.1)
-        return ComparisonModel::tr("<0.1%");
-    return ComparisonModel::tr("%1%").arg(part == whole ? 100 : std::min(percent, 99.9), 0, 'g', 3);
+    return cellAlignment(column == ChangeColumn::Relative || column == ChangeColumn::Elements);
 }
 
 } // namespace
@@ -133,8 +123,7 @@ QString ComparisonModel::textOf(const MergedTree::Row& row, ChangeColumn column)
     case ChangeColumn::Name: return displayName(isFlat() ? row.name : row.label);
     case ChangeColumn::Kind: return wordFor(row);
     case ChangeColumn::Relative: return difference.maxAbs > 0 ? numberText(difference.relativeL2(), 3) : QString();
-    case ChangeColumn::Elements:
-        return difference.changed > 0 ? shareText(difference.changed, difference.elements) : QString();
+    case ChangeColumn::Elements: return difference.changed > 0 ? percentText(difference.changedShare()) : QString();
     case ChangeColumn::Remarks: break;
     }
     return remarksOn(*m_tree, row);

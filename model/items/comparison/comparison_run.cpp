@@ -10,8 +10,6 @@
 namespace ckpt {
 namespace {
 
-constexpr std::uint64_t progressSteps = 200;
-
 void refuseCheckpointAsTarget(const Checkpoint& checkpoint, const std::string& path)
 {
     const std::optional<FileStamp> target = stampOf(path);
@@ -53,12 +51,8 @@ void ComparisonRun::start(const ComparisonOptions& options)
 {
     m_comparing = backgroundJobs().start(
         [this, a = m_a, b = m_b, earlier = m_tree, options](const JobContext& context) {
-            std::uint64_t shownStep = 0;
-            const auto onProgress = [&](Progress progress) {
-                const std::uint64_t step = progress.done / (progress.total / progressSteps + 1);
-                if (std::exchange(shownStep, step) != step)
-                    context.post([this, step] { emit progressed(static_cast<double>(step) / progressSteps); });
-            };
+            const ProgressCallback onProgress =
+                progressReporter(context, [this](double share) { emit progressed(share); });
             return std::make_shared<const MergedTree>(std::make_shared<const Comparison>(compareCheckpoints(
                 {a}, {b}, options, {context.stop()}, onProgress, earlier ? &earlier->comparison() : nullptr)));
         },

@@ -40,7 +40,7 @@ std::pair<int, double> sortKeyOf(const Row& row, ChangeColumn column)
 {
     const Difference& difference = row.difference;
     if (column == ChangeColumn::Elements && difference.changed > 0)
-        return {1, static_cast<double>(difference.changed) / static_cast<double>(difference.elements)};
+        return {1, difference.changedShare()};
     return column == ChangeColumn::Elements ? std::pair(0, 0.0) : weightOf(row);
 }
 

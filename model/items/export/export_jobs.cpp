@@ -33,15 +33,7 @@ void ExportTask::start(SharedCheckpoint source, ScanResults known, ExportRequest
             return std::nullopt;
         const Effort effort = {.stop = context.stop()};
         Export planned(source, request, effort, known);
-        double reported = 0;
-        planned.run(effort, [&](Progress progress) {
-            const double share =
-                static_cast<double>(progress.done) / static_cast<double>(std::max<std::uint64_t>(progress.total, 1));
-            if (share - reported >= 0.005) {
-                reported = share;
-                context.post([this, share] { emit progressed(share); });
-            }
-        });
+        planned.run(effort, progressReporter(context, [this](double share) { emit progressed(share); }));
         return planned.preview();
     };
     m_job = backgroundJobs().start(

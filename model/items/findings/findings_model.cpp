@@ -77,7 +77,6 @@ QVariant FindingsModel::data(const QModelIndex& index, int role) const
     case Qt::AccessibleTextRole:
         return QStringLiteral("%1: %2. %3").arg(wordFor(finding.severity()), label, toQString(finding.message));
     case ToneRole: return QVariant::fromValue(toneOf(finding.severity()));
-    case MessageRole: return toQString(finding.message);
     default: return {};
     }
 }

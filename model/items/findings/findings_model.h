@@ -12,10 +12,7 @@ class FindingsModel : public QAbstractListModel {
     Q_OBJECT
 
 public:
-    enum : int {
-        ToneRole = Qt::UserRole,
-        MessageRole,
-    };
+    enum : int { ToneRole = Qt::UserRole };
 
     /// All the findings that have one code and severity.
     struct Kind {

@@ -63,11 +63,8 @@ void VerifyTask::start(SharedOutline outline, RowId row, gpu::VerifyRequest requ
         [this, outline = std::move(outline), row, request = std::move(request),
          earlier](const JobContext& job) mutable {
             request.selection = tensorsBelow(*outline, row);
-            Result result = {gpu::verify(outline->checkpoint(), request, {job.stop()}, [&](Progress progress) {
-                const double share =
-                    static_cast<double>(progress.done) / std::max(static_cast<double>(progress.total), 1.0);
-                job.post([this, share] { emit progressed(share); });
-            })};
+            const ProgressCallback onProgress = progressReporter(job, [this](double share) { emit progressed(share); });
+            Result result = {gpu::verify(outline->checkpoint(), request, {job.stop()}, onProgress)};
             result.marks = marksOf(result.verification, earlier);
             return result;
         },

@@ -106,8 +106,7 @@ QVariant SaveListModel::data(const QModelIndex& index, int role) const
     case Qt::ToolTipRole:
         return plainToolTip(displayName(save.candidate.path()) + u'\n' +
                             (isJudged ? toQString(save.headline) : textOf(save, VerdictColumn)));
-    case Qt::TextAlignmentRole:
-        return (Qt::AlignVCenter | (index.column() >= SizeColumn ? Qt::AlignRight : Qt::AlignLeft)).toInt();
+    case Qt::TextAlignmentRole: return cellAlignment(index.column() >= SizeColumn);
     case ToneRole: return isJudged ? QVariant::fromValue(toneOf(save.verdict)) : QVariant();
     case IsLastHealthyRole: return m_folder.run().isLastHealthy(save);
     default: return {};
@@ -119,7 +118,7 @@ QVariant SaveListModel::headerData(int section, Qt::Orientation orientation, int
     if (orientation == Qt::Horizontal && role == Qt::DisplayRole)
         return QStringList{tr("Checkpoint"), tr("Verdict"), tr("Size"), tr("Saved")}.value(section);
     if (role == Qt::TextAlignmentRole)
-        return (Qt::AlignVCenter | (section >= SizeColumn ? Qt::AlignRight : Qt::AlignLeft)).toInt();
+        return cellAlignment(section >= SizeColumn);
     return {};
 }
 

@@ -14,13 +14,6 @@ QString startOf(std::string_view text)
     return text.size() > longest ? displayName(text.substr(0, longest)) + u'…' : displayName(text);
 }
 
-QString percentText(double share)
-{
-    if (share > 0 && share < 0.001)
-        return QStringLiteral("<0.1%");
-    return share > 0.999 && share < 1 ? QStringLiteral(">99.9%") : numberText(100 * share, 3) + u'%';
-}
-
 } // namespace
 
 Cells::Cells(const TreeFacts& facts, const Diagnosis& diagnosis)

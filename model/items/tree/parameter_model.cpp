@@ -7,10 +7,9 @@
 namespace ckpt {
 namespace {
 
-QVariant alignmentOf(TreeColumn column)
+int alignmentOf(TreeColumn column)
 {
-    const bool isNumber = column >= TreeColumn::Count && column <= TreeColumn::Zeros;
-    return static_cast<int>((isNumber ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter);
+    return cellAlignment(column >= TreeColumn::Count && column <= TreeColumn::Zeros);
 }
 
 } // namespace

@@ -139,7 +139,7 @@ std::optional<Value> ValueTableModel::valueAt(MatrixCell cell) const
 QVariant ValueTableModel::data(const QModelIndex& index, int role) const
 {
     if (role == Qt::TextAlignmentRole && index.isValid())
-        return static_cast<int>(Qt::AlignRight | Qt::AlignVCenter);
+        return cellAlignment(true);
     if (!index.isValid() || (role != Qt::DisplayRole && role != Qt::ToolTipRole && role != nonFiniteRole))
         return {};
     const std::optional<Value> value = valueAt(cellAt(index));
@@ -156,7 +156,7 @@ QVariant ValueTableModel::data(const QModelIndex& index, int role) const
 QVariant ValueTableModel::headerData(int section, Qt::Orientation orientation, int role) const
 {
     if (role == Qt::TextAlignmentRole)
-        return static_cast<int>(Qt::AlignRight | Qt::AlignVCenter);
+        return cellAlignment(true);
     if (role != Qt::DisplayRole || !m_tensor)
         return {};
     const bool isRow = orientation == Qt::Vertical;
