@@ -2,8 +2,8 @@
 set(CMAKE_AUTOMOC ON)
 
 add_subdirectory(theme)
-add_subdirectory(plots)
 add_subdirectory(parts)
+add_subdirectory(plots)
 add_subdirectory(dialogs)
 add_subdirectory(findings)
 add_subdirectory(gpu)

@@ -1,40 +1,42 @@
 #include "app/browser/actions.h"
 
+#include "views/parts/make_action.h"
 #include "views/theme/icons.h"
 
 namespace ckpt {
 
 Actions::Actions(QObject* parent)
     : QObject(parent),
-      open(make("open", tr("&Open…"), QKeySequence::Open, tr("Open checkpoints"))),
-      compare(make("compare", tr("&Compare…"), tr("Ctrl+D"), tr("Compare two checkpoints"))),
-      closeTab(make("closeTab", tr("Close &tab"), tr("Ctrl+W"))),
-      nextTab(make("nextTab", tr("&Next tab"), tr("Ctrl+PgDown"))),
-      previousTab(make("previousTab", tr("&Previous tab"), tr("Ctrl+PgUp"))),
-      quit(make("quit", tr("&Quit"), tr("Ctrl+Q"))),
-      about(make("about", tr("&About Checkpoint Browser"))),
-      reload(make("reload", tr("Re&load"), QKeySequence::Refresh, tr("Read the file again"))),
-      cancelScan(make("cancelScan", tr("&Cancel the scan"), tr("Ctrl+."))),
-      resumeScan(make("resumeScan", tr("&Resume the scan"), tr("Ctrl+Shift+R"))),
-      showRemedy(make("showRemedy", tr("How to fix it"), QKeySequence::HelpContents)),
-      goToNonFinite(make("goToNonFinite", tr("Go to first &NaN"), tr("Ctrl+J"), tr("Show the first NaN or Inf"))),
-      exportToCpu(make("exportToCpu", tr("&Export to CPU"), tr("Ctrl+E"),
-                       tr("Write a copy that loads on any machine, beside this file"))),
-      exportWithOptions(make("exportWithOptions", tr("E&xport…"), tr("Ctrl+Shift+E"),
-                             tr("Choose the devices, the format and the name"))),
-      exportSurvivors(make("exportSurvivors", tr("Export what sur&vives…"))),
-      fillFromDonor(make("fillFromDonor", tr("&Fill from another checkpoint…"))),
-      cancelExport(make("cancelExport", tr("Cancel the export"))),
-      filter(make("filter", tr("&Filter"), QKeySequence::Find)),
-      expandAll(make("expandAll", tr("&Expand all"), tr("Ctrl+]"))),
-      collapseAll(make("collapseAll", tr("Co&llapse all"), tr("Ctrl+["))),
-      showFindings(make("showFindings", tr("&Findings"), tr("Ctrl+I"))),
-      showByteMap(make("showByteMap", tr("&Map of the bytes"), tr("Ctrl+B"))),
-      copyPath(make("copyPath", tr("Copy &path"), QKeySequence::Copy)),
-      copyExpression(make("copyExpression", tr("Copy &expression"), tr("Ctrl+Shift+C"))),
-      copyStatistics(make("copyStatistics", tr("Copy &statistics"), tr("Ctrl+Alt+C"))),
-      exportSelection(make("exportSelection", tr("Export the &selection…"), tr("Ctrl+Alt+E"))),
-      exportTensor(make("exportTensor", tr("Export the tensor as .&npy…"), tr("Ctrl+Alt+N")))
+      open(makeAction(this, "open", tr("&Open…"), QKeySequence::Open, tr("Open checkpoints"))),
+      compare(makeAction(this, "compare", tr("&Compare…"), tr("Ctrl+D"), tr("Compare two checkpoints"))),
+      closeTab(makeAction(this, "closeTab", tr("Close &tab"), tr("Ctrl+W"))),
+      nextTab(makeAction(this, "nextTab", tr("&Next tab"), tr("Ctrl+PgDown"))),
+      previousTab(makeAction(this, "previousTab", tr("&Previous tab"), tr("Ctrl+PgUp"))),
+      quit(makeAction(this, "quit", tr("&Quit"), tr("Ctrl+Q"))),
+      about(makeAction(this, "about", tr("&About Checkpoint Browser"))),
+      reload(makeAction(this, "reload", tr("Re&load"), QKeySequence::Refresh, tr("Read the file again"))),
+      cancelScan(makeAction(this, "cancelScan", tr("&Cancel the scan"), tr("Ctrl+."))),
+      resumeScan(makeAction(this, "resumeScan", tr("&Resume the scan"), tr("Ctrl+Shift+R"))),
+      showRemedy(makeAction(this, "showRemedy", tr("How to fix it"), QKeySequence::HelpContents)),
+      goToNonFinite(
+          makeAction(this, "goToNonFinite", tr("Go to first &NaN"), tr("Ctrl+J"), tr("Show the first NaN or Inf"))),
+      exportToCpu(makeAction(this, "exportToCpu", tr("&Export to CPU"), tr("Ctrl+E"),
+                             tr("Write a copy that loads on any machine, beside this file"))),
+      exportWithOptions(makeAction(this, "exportWithOptions", tr("E&xport…"), tr("Ctrl+Shift+E"),
+                                   tr("Choose the devices, the format and the name"))),
+      exportSurvivors(makeAction(this, "exportSurvivors", tr("Export what sur&vives…"), tr("Ctrl+Shift+V"))),
+      fillFromDonor(makeAction(this, "fillFromDonor", tr("&Fill from another checkpoint…"), tr("Ctrl+Shift+F"))),
+      cancelExport(makeAction(this, "cancelExport", tr("Cancel the export"), tr("Ctrl+Shift+X"))),
+      filter(makeAction(this, "filter", tr("&Filter"), QKeySequence::Find)),
+      expandAll(makeAction(this, "expandAll", tr("&Expand all"), tr("Ctrl+]"))),
+      collapseAll(makeAction(this, "collapseAll", tr("Co&llapse all"), tr("Ctrl+["))),
+      showFindings(makeAction(this, "showFindings", tr("&Findings"), tr("Ctrl+I"))),
+      showByteMap(makeAction(this, "showByteMap", tr("&Map of the bytes"), tr("Ctrl+B"))),
+      copyPath(makeAction(this, "copyPath", tr("Copy &path"), QKeySequence::Copy)),
+      copyExpression(makeAction(this, "copyExpression", tr("Copy &expression"), tr("Ctrl+Shift+C"))),
+      copyStatistics(makeAction(this, "copyStatistics", tr("Copy &statistics"), tr("Ctrl+Alt+C"))),
+      exportSelection(makeAction(this, "exportSelection", tr("Export the &selection…"), tr("Ctrl+Alt+E"))),
+      exportTensor(makeAction(this, "exportTensor", tr("Export the tensor as .&npy…"), tr("Ctrl+Alt+N")))
 {
     open->setIcon(iconOf(Glyph::File));
     compare->setIcon(iconOf(Glyph::Compare));
@@ -49,17 +51,6 @@ Actions::Actions(QObject* parent)
     copyPath->setShortcutContext(Qt::WidgetShortcut);
     quit->setMenuRole(QAction::QuitRole);
     about->setMenuRole(QAction::AboutRole);
-}
-
-QAction* Actions::make(const char* name, const QString& text, const QKeySequence& shortcut, const QString& tip)
-{
-    auto* action = new QAction(text, this);
-    action->setObjectName(name);
-    action->setShortcut(shortcut);
-    action->setStatusTip(tip);
-    if (!tip.isEmpty())
-        action->setToolTip(tr("%1 (%2)").arg(tip, shortcut.toString(QKeySequence::NativeText)));
-    return action;
 }
 
 } // namespace ckpt

@@ -43,9 +43,6 @@ public:
     QAction* copyStatistics;
     QAction* exportSelection;
     QAction* exportTensor;
-
-private:
-    QAction* make(const char* name, const QString& text, const QKeySequence& shortcut = {}, const QString& tip = {});
 };
 
 } // namespace ckpt

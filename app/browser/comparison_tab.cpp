@@ -5,6 +5,7 @@
 #include "model/items/common/display_text.h"
 #include "model/items/comparison/pair_facts.h"
 #include "views/comparison/comparison_page.h"
+#include "views/parts/pieces.h"
 #include "views/parts/state_panel.h"
 #include "views/theme/icons.h"
 
@@ -44,7 +45,7 @@ void ComparisonTab::compare(const SharedCheckpoint& a, const SharedCheckpoint& b
 {
     auto* page = new ComparisonPage(a, b);
     setCurrentIndex(addWidget(page));
-    setFocusProxy(page);
+    forwardFocus(*this, *page);
     addActions(page->actions());
     if (isVisible())
         page->setFocus();

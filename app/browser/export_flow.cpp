@@ -2,9 +2,9 @@
 
 #include "model/items/common/display_text.h"
 #include "model/items/export/export_text.h"
+#include "views/parts/make_action.h"
 #include "views/parts/prompts.h"
 
-#include <QAction>
 #include <QClipboard>
 #include <QGuiApplication>
 
@@ -13,11 +13,11 @@ namespace ckpt {
 ExportFlow::ExportFlow(const OpenFile& file, QWidget* parent)
     : Banner(Weight::Notice, parent),
       m_file(file),
-      m_cancel(makeAction("cancelExport", tr("Cancel"))),
-      m_open(makeAction("openExport", tr("Open it"))),
-      m_copyPath(makeAction("copyExportPath", tr("Copy its path"))),
-      m_options(makeAction("changeExport", tr("Export another way…"))),
-      m_dismiss(makeAction("dismiss", tr("Dismiss")))
+      m_cancel(makeAction(this, "cancelExport", tr("Cancel"))),
+      m_open(makeAction(this, "openExport", tr("Open it"))),
+      m_copyPath(makeAction(this, "copyExportPath", tr("Copy its path"))),
+      m_options(makeAction(this, "changeExport", tr("Export another way…"))),
+      m_dismiss(makeAction(this, "dismiss", tr("Dismiss")))
 {
     hide();
     connect(m_cancel, &QAction::triggered, this, &ExportFlow::cancel);
@@ -38,13 +38,6 @@ ExportFlow::ExportFlow(const OpenFile& file, QWidget* parent)
     connect(&m_task, &ExportTask::failed, this, [this](const QString& reason) {
         conclude(Tone::Bad, tr("Nothing was exported"), reason, {m_options, m_dismiss});
     });
-}
-
-QAction* ExportFlow::makeAction(const char* name, const QString& text)
-{
-    auto* action = new QAction(text, this);
-    action->setObjectName(name);
-    return action;
 }
 
 void ExportFlow::exportToCpu(ExportSetup fallback)

@@ -30,7 +30,6 @@ signals:
     void openRequested(const std::string& path);
 
 private:
-    QAction* makeAction(const char* name, const QString& text);
     void start(SharedCheckpoint source, ExportRequest request);
     void askToReplace();
     void conclude(Tone tone, const QString& headline, const QString& detail, const QList<QAction*>& actions);

@@ -10,31 +10,12 @@
 #include "views/theme/icons.h"
 
 #include <QBoxLayout>
-#include <QSettings>
 #include <QSplitter>
 #include <QStackedWidget>
 
 #include <algorithm>
 
 namespace ckpt {
-namespace {
-
-/// A splitter that starts where the user last left its like.
-QSplitter* splitterOf(QWidget* first, QWidget* second, Qt::Orientation orientation, const QList<int>& shares,
-                      const char* key)
-{
-    auto* splitter = new QSplitter(orientation);
-    splitter->setChildrenCollapsible(false);
-    splitter->addWidget(first);
-    splitter->addWidget(second);
-    splitter->setSizes(shares);
-    splitter->restoreState(QSettings().value(key).toByteArray());
-    QObject::connect(splitter, &QSplitter::splitterMoved, splitter,
-                     [splitter, key] { QSettings().setValue(key, splitter->saveState()); });
-    return splitter;
-}
-
-} // namespace
 
 FilePage::FilePage(std::string path, const Actions& actions, QWidget* parent)
     : QWidget(parent),
@@ -71,7 +52,7 @@ FilePage::~FilePage()
 
 void FilePage::layOut()
 {
-    m_sides = splitterOf(m_tree, m_inspector, Qt::Horizontal, {6300, 3700}, "splitters/inspector");
+    m_sides = splitterOf("inspector", Qt::Horizontal, m_tree, m_inspector, {6300, 3700});
     m_body->addWidget(m_state);
     m_body->addWidget(m_sides);
     m_state->setObjectName("fileState");
@@ -82,13 +63,13 @@ void FilePage::layOut()
     column->setContentsMargins({});
     column->setSpacing(0);
     column->addLayout(m_banners);
-    column->addWidget(splitterOf(m_body, m_findingsPanel, Qt::Vertical, {7300, 2700}, "splitters/findings"), 1);
+    column->addWidget(splitterOf("findings", Qt::Vertical, m_body, m_findingsPanel, {7300, 2700}), 1);
     column->addWidget(m_byteMap);
     column->addWidget(hairline());
     column->addWidget(m_status);
     m_findingsPanel->hide();
     m_byteMap->hide();
-    setFocusProxy(m_tree);
+    forwardFocus(*this, *m_tree);
 }
 
 void FilePage::connectFile()
@@ -172,8 +153,10 @@ void FilePage::showDamage()
 {
     const bool isDamaged =
         document().diagnosis().verdict == Verdict::Corrupt && document().checkpoint()->tensorIds().size() > 0;
-    if (isDamaged && !m_byteMapIsSettled)
-        setByteMapShown(true);
+    if (isDamaged && !std::exchange(m_byteMapIsSettled, true)) {
+        m_byteMap->show();
+        emit changed();
+    }
 }
 
 void FilePage::addBanner(QWidget* banner)
@@ -221,6 +204,7 @@ void FilePage::setByteMapShown(bool isShown)
 {
     m_byteMapIsSettled = true;
     m_byteMap->setVisible(isShown);
+    (isShown ? static_cast<QWidget*>(m_byteMap) : m_tree)->setFocus();
     emit changed();
 }
 

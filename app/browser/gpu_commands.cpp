@@ -6,6 +6,7 @@
 #include "app/browser/workspace.h"
 #include "model/items/common/display_text.h"
 #include "views/gpu/gpu_selector.h"
+#include "views/parts/make_action.h"
 #include "views/theme/icons.h"
 
 #include <QMenu>
@@ -17,10 +18,10 @@ GpuCommands::GpuCommands(Workspace& workspace, Menus& menus, QObject* parent)
     : QObject(parent),
       m_workspace(workspace),
       m_devices(new DeviceList(this)),
-      m_verify(makeAction("verify", tr("Verify on the &GPU"), tr("F6"))),
-      m_verifySelection(makeAction("verifySelection", tr("Verify the &selection"), tr("Shift+F6"))),
-      m_cancel(makeAction("cancelVerification", tr("Cancel the verification"), tr("Ctrl+F6"))),
-      m_export(makeAction("exportToGpu", tr("Export to the GP&U"), tr("Ctrl+U")))
+      m_verify(makeAction(this, "verify", tr("Verify on the &GPU"), tr("F6"))),
+      m_verifySelection(makeAction(this, "verifySelection", tr("Verify the &selection"), tr("Shift+F6"))),
+      m_cancel(makeAction(this, "cancelVerification", tr("Cancel the verification"), tr("Ctrl+F6"))),
+      m_export(makeAction(this, "exportToGpu", tr("Export to the GP&U"), tr("Ctrl+U")))
 {
     m_verify->setIcon(iconOf(Glyph::Chip));
     m_verify->setIconText(tr("Verify on"));
@@ -49,14 +50,6 @@ GpuCommands::GpuCommands(Workspace& workspace, Menus& menus, QObject* parent)
         connect(flow, &VerifyFlow::changed, this, &GpuCommands::update);
     });
     update();
-}
-
-QAction* GpuCommands::makeAction(const char* name, const QString& text, const QString& shortcut)
-{
-    auto* action = new QAction(text, this);
-    action->setObjectName(name);
-    action->setShortcut(shortcut);
-    return action;
 }
 
 void GpuCommands::fillChoices(QMenu& menu)

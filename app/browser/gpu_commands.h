@@ -20,7 +20,6 @@ public:
     GpuCommands(Workspace& workspace, Menus& menus, QObject* parent = nullptr);
 
 private:
-    QAction* makeAction(const char* name, const QString& text, const QString& shortcut);
     void fillChoices(QMenu& menu);
     VerifyFlow* currentFlow() const;
     QString obstacle() const;

@@ -7,6 +7,7 @@
 #include "app/browser/workspace.h"
 #include "model/items/common/background_jobs.h"
 #include "model/items/common/display_text.h"
+#include "views/parts/make_action.h"
 #include "views/theme/icons.h"
 #include "views/welcome/welcome_page.h"
 
@@ -24,14 +25,13 @@ constexpr auto lastFolderKey = "run/lastFolder";
 } // namespace
 
 RunCommands::RunCommands(Workspace& workspace, Menus& menus, QObject* parent)
-    : QObject(parent), m_workspace(workspace), m_watch(new QAction(iconOf(Glyph::Eye), tr("&Watch a folder…"), this))
+    : QObject(parent),
+      m_workspace(workspace),
+      m_watch(makeAction(this, "watchFolder", tr("&Watch a folder…"), tr("Ctrl+Shift+O"),
+                         tr("Judge each checkpoint of a training run as soon as it is saved")))
 {
-    m_watch->setObjectName("watchFolder");
+    m_watch->setIcon(iconOf(Glyph::Eye));
     m_watch->setIconText(tr("Watch a folder…"));
-    m_watch->setShortcut(tr("Ctrl+Shift+O"));
-    m_watch->setStatusTip(tr("Judge each checkpoint of a training run as soon as it is saved"));
-    m_watch->setToolTip(
-        tr("%1 (%2)").arg(m_watch->statusTip(), m_watch->shortcut().toString(QKeySequence::NativeText)));
     menus.file().insertAction(menus.file().actions().at(1), m_watch);
     menus.toolBar().insertAction(menus.toolBar().actions().at(1), m_watch);
     workspace.welcome().addButton(*m_watch);

@@ -2,7 +2,9 @@
 
 #include "model/core/text.h"
 #include "model/items/common/display_text.h"
+#include "views/parts/make_action.h"
 #include "views/parts/pieces.h"
+#include "views/parts/prompts.h"
 #include "views/run/desktop_notification.h"
 #include "views/run/run_banner.h"
 #include "views/run/save_list.h"
@@ -10,7 +12,6 @@
 #include "views/theme/icons.h"
 #include "views/theme/theme.h"
 
-#include <QAction>
 #include <QBoxLayout>
 #include <QClipboard>
 #include <QGuiApplication>
@@ -41,27 +42,20 @@ RunPage::~RunPage()
     qDeleteAll(findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
 }
 
-QAction* RunPage::makeAction(const char* name, const QString& text, const QString& shortcut,
-                             const std::function<void()>& run)
-{
-    QAction* action = addAction(text, QKeySequence(shortcut), this, run);
-    action->setObjectName(name);
-    return action;
-}
-
 void RunPage::makeActions()
 {
-    m_open = makeAction("openSave", tr("&Open the checkpoint"), tr("Ctrl+Return"),
-                        [this] { open(m_list->selectedSaves().front()); });
-    m_compare = makeAction("compareSaves", tr("&Compare the two"), tr("Ctrl+Shift+D"), [this] { compareSelected(); });
-    m_openFirstNan = makeAction("openFirstNan", tr("Open the &first NaN"), tr("Ctrl+Shift+J"),
-                                [this] { emit firstNanRequested(firstNan()->candidate.path()); });
-    m_openLastHealthy = makeAction("openLastHealthy", tr("Open the last &healthy"), tr("Ctrl+Shift+H"),
-                                   [this] { open(lastHealthy()); });
-    m_copyLines = makeAction("copyLines", tr("Cop&y the lines"), tr("Ctrl+Shift+L"),
-                             [this] { QGuiApplication::clipboard()->setText(linesToRun(m_folder.run())); });
-    makeAction("chooseLayer", tr("Choose a &layer"), tr("Ctrl+L"), [this] { m_timeline->focusLayers(); });
-    makeAction("ignoreTensors", tr("&Ignore tensors…"), tr("Ctrl+Shift+I"), [this] { askWhatToIgnore(); });
+    m_open = addPageAction(this, "openSave", tr("&Open the checkpoint"), tr("Ctrl+Return"),
+                           [this] { open(m_list->selectedSaves().front()); });
+    m_compare =
+        addPageAction(this, "compareSaves", tr("&Compare the two"), tr("Ctrl+Shift+D"), [this] { compareSelected(); });
+    m_openFirstNan = addPageAction(this, "openFirstNan", tr("Open the &first NaN"), tr("Ctrl+Shift+J"),
+                                   [this] { emit firstNanRequested(firstNan()->candidate.path()); });
+    m_openLastHealthy = addPageAction(this, "openLastHealthy", tr("Open the last &healthy"), tr("Ctrl+Shift+H"),
+                                      [this] { open(lastHealthy()); });
+    m_copyLines = addPageAction(this, "copyLines", tr("Cop&y the lines"), tr("Ctrl+Shift+L"),
+                                [this] { QGuiApplication::clipboard()->setText(linesToRun(m_folder.run())); });
+    addPageAction(this, "chooseLayer", tr("Choose a &layer"), tr("Ctrl+L"), [this] { m_timeline->focusLayers(); });
+    addPageAction(this, "ignoreTensors", tr("&Ignore tensors…"), tr("Ctrl+Shift+I"), [this] { askWhatToIgnore(); });
     m_list->addActions({m_open, m_compare});
     m_list->setContextMenuPolicy(Qt::ActionsContextMenu);
 }
@@ -74,18 +68,12 @@ void RunPage::layOut()
     inset->setContentsMargins(spacing::normal, spacing::normal, spacing::normal, 0);
     inset->addWidget(m_list);
 
-    auto* sides = new QSplitter;
-    sides->setChildrenCollapsible(false);
-    sides->addWidget(listPane);
-    sides->addWidget(m_timeline);
-    sides->setSizes({4500, 5500});
-
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins({});
     column->setSpacing(0);
     column->addWidget(m_banner);
-    column->addWidget(sides, 1);
-    setFocusProxy(m_list);
+    column->addWidget(splitterOf("timeline", Qt::Horizontal, listPane, m_timeline, {4500, 5500}), 1);
+    forwardFocus(*this, *m_list);
 }
 
 void RunPage::connectViews()
@@ -165,9 +153,7 @@ void RunPage::askWhatToIgnore()
     dialog->setTextValue(toQString(join(m_folder.options().ignored, "\n")));
     connect(dialog, &QInputDialog::textValueSelected, this, [this](const QString& text) {
         watch::WatchOptions options = m_folder.options();
-        options.ignored.clear();
-        for (const QString& line : text.split(u'\n', Qt::SkipEmptyParts))
-            options.ignored.push_back(line.trimmed().toStdString());
+        options.ignored = filledLinesOf(text);
         m_folder.restart(std::move(options));
     });
     dialog->open();

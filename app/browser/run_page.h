@@ -26,8 +26,6 @@ signals:
     void compareRequested(const std::string& a, const std::string& b);
 
 private:
-    QAction* makeAction(const char* name, const QString& text, const QString& shortcut,
-                        const std::function<void()>& run);
     void makeActions();
     void layOut();
     void connectViews();

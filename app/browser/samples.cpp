@@ -2,6 +2,7 @@
 
 #include "model/items/common/background_jobs.h"
 #include "model/items/common/display_text.h"
+#include "views/parts/make_action.h"
 #include "views/theme/icons.h"
 
 #include <QDir>
@@ -56,9 +57,8 @@ Samples::Samples(QObject* parent) : QObject(parent)
 void Samples::add(const char* name, const QIcon& icon, const QString& title, const QString& description,
                   const QStringList& files)
 {
-    auto* action = new QAction(icon, title, this);
-    action->setObjectName(name);
-    action->setStatusTip(description);
+    QAction* action = makeAction(this, name, title, {}, description);
+    action->setIcon(icon);
     connect(action, &QAction::triggered, this, [this, files] { unpack(files); });
     m_actions << action;
 }

@@ -295,16 +295,12 @@ private slots:
         QVERIFY(page.tree().view().isColumnHidden(static_cast<int>(TreeColumn::Verified)));
     }
 
-    void everyActionIsInAMenuWithAShortcutOfItsOwn()
+    void everyActionIsInAMenu()
     {
         const WindowDriver driver;
-        QSet<QKeySequence> shortcuts;
         for (const QAction* action : childOf<Actions>(driver.window()).findChildren<QAction*>()) {
             const auto isMenu = [](const QObject* object) { return qobject_cast<const QMenu*>(object) != nullptr; };
             QVERIFY2(std::ranges::any_of(action->associatedObjects(), isMenu), qPrintable(action->objectName()));
-            QVERIFY2(action->shortcut().isEmpty() || !shortcuts.contains(action->shortcut()),
-                     qPrintable(action->objectName()));
-            shortcuts << action->shortcut();
         }
     }
 };

@@ -3,6 +3,7 @@
 #include "model/items/common/display_text.h"
 #include "model/items/comparison/pair_facts.h"
 #include "views/comparison/change_delegate.h"
+#include "views/parts/make_action.h"
 #include "views/parts/pieces.h"
 #include "views/parts/state_panel.h"
 #include "views/theme/colors.h"
@@ -76,7 +77,7 @@ void ChangePane::setUpView()
     m_view->setModel(m_model);
     m_view->header()->setSortIndicator(0, Qt::AscendingOrder);
     m_view->setSortingEnabled(true);
-    setFocusProxy(m_view);
+    forwardFocus(*this, *m_view);
 
     constexpr std::array digitsWide = {22, 16, 16, 10, 8};
     for (std::size_t column = 0; column < digitsWide.size(); ++column)
@@ -85,13 +86,11 @@ void ChangePane::setUpView()
 
 void ChangePane::makeActions()
 {
-    m_next = addAction(iconOf(Glyph::Down), tr("Next &difference"), tr("F8"), this, [this] { step(1); });
-    m_previous = addAction(iconOf(Glyph::Up), tr("Previous di&fference"), tr("Shift+F8"), this, [this] { step(-1); });
-    m_next->setObjectName("nextDifference");
-    m_previous->setObjectName("previousDifference");
-    for (QAction* action : {m_next, m_previous})
-        action->setToolTip(
-            tr("%1 (%2)").arg(action->iconText(), action->shortcut().toString(QKeySequence::NativeText)));
+    m_next = addPageAction(this, "nextDifference", tr("Next &difference"), tr("F8"), [this] { step(1); });
+    m_previous =
+        addPageAction(this, "previousDifference", tr("Previous di&fference"), tr("Shift+F8"), [this] { step(-1); });
+    m_next->setIcon(iconOf(Glyph::Down));
+    m_previous->setIcon(iconOf(Glyph::Up));
 
     for (const Change change : allChanges) {
         QAction* kind = m_kinds.emplace_back(m_kindMenu->addAction(wordFor(change), this, &ChangePane::applyFilter));
@@ -102,8 +101,7 @@ void ChangePane::makeActions()
     m_kindMenu->addAction(tr("All &differences"), this, [this] { checkKinds(true); });
     m_kindMenu->addAction(tr("&Everything"), this, [this] { checkKinds(false); });
 
-    auto* ranked = new QAction(tr("&Rank by size of change"), this);
-    ranked->setObjectName("rank");
+    QAction* ranked = makeAction(this, "rank", tr("&Rank by size of change"), tr("Ctrl+K"));
     ranked->setCheckable(true);
     connect(ranked, &QAction::triggered, this, [this](bool isRanked) {
         m_view->sortByColumn(static_cast<int>(isRanked ? ChangeColumn::Relative : ChangeColumn::Name),

@@ -10,26 +10,16 @@
 #include "views/comparison/pair_view.h"
 #include "views/comparison/pairing_dialog.h"
 #include "views/parts/banner.h"
+#include "views/parts/make_action.h"
 #include "views/parts/pieces.h"
-#include "views/plots/save_dialog.h"
+#include "views/parts/prompts.h"
 
-#include <QAction>
 #include <QBoxLayout>
 #include <QSplitter>
 #include <QStackedWidget>
 
 namespace ckpt {
 namespace {
-
-QSplitter* splitterOf(Qt::Orientation orientation, QWidget* first, QWidget* second, const QList<int>& shares)
-{
-    auto* splitter = new QSplitter(orientation);
-    splitter->addWidget(first);
-    splitter->addWidget(second);
-    splitter->setChildrenCollapsible(false);
-    splitter->setSizes(shares);
-    return splitter;
-}
 
 QString namesOf(const Checkpoint& a, const Checkpoint& b)
 {
@@ -82,19 +72,18 @@ void ComparisonPage::makeActions()
 {
     addActions(m_changes->actions() + m_pair->actions());
     addAction(QString())->setSeparator(true);
-    m_pairing = addAction(tr("Pairing and tolerance…"), this, &ComparisonPage::askForOptions);
-    m_pairing->setObjectName("pairing");
-    m_save = addAction(tr("&Save report…"), QKeySequence::Save, this, &ComparisonPage::askForReport);
-    m_save->setObjectName("saveReport");
+    m_pairing =
+        addPageAction(this, "pairing", tr("Pairing and tolerance…"), tr("Ctrl+Shift+P"), [this] { askForOptions(); });
+    m_save = addPageAction(this, "saveReport", tr("&Save report…"), QKeySequence::Save, [this] { askForReport(); });
     m_save->setStatusTip(tr("Save the comparison as HTML, CSV or JSON"));
-    m_saveOverview = addAction(tr("Save the over&view…"), m_overview, &Plot::saveAs);
-    m_again = addAction(tr("Compare again"), this, [this] { compare(m_options); });
-    m_again->setObjectName("compareAgain");
-    m_cancel = addAction(tr("&Cancel comparing"), this, [this] {
+    m_saveOverview = addPageAction(this, "saveOverview", tr("Save the over&view…"), tr("Ctrl+Alt+S"),
+                                   [this] { m_overview->saveAs(); });
+    m_again =
+        addPageAction(this, "compareAgain", tr("Compare again"), QKeySequence::Refresh, [this] { compare(m_options); });
+    m_cancel = addPageAction(this, "cancelComparing", tr("&Cancel comparing"), tr("Ctrl+."), [this] {
         m_run->cancel();
         showStop(Tone::Neutral, tr("The comparison was cancelled."), namesOf(m_run->a(), m_run->b()));
     });
-    m_cancel->setObjectName("cancelComparing");
 }
 
 void ComparisonPage::layOut()
@@ -104,9 +93,9 @@ void ComparisonPage::layOut()
     auto* blank = new QWidget;
     putOnPaper(*blank);
     m_body->addWidget(blank);
-    m_body->addWidget(splitterOf(Qt::Horizontal, splitterOf(Qt::Vertical, m_overview, m_changes, {2900, 7100}), m_pair,
-                                 {5200, 4800}));
-    setFocusProxy(m_changes);
+    QSplitter* changes = splitterOf("overview", Qt::Vertical, m_overview, m_changes, {2900, 7100});
+    m_body->addWidget(splitterOf("pair", Qt::Horizontal, changes, m_pair, {5200, 4800}));
+    forwardFocus(*this, *m_changes);
 
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins({});

@@ -2,6 +2,7 @@
 
 #include "views/inspector/heat_map_controls.h"
 #include "views/inspector/live_heat_map.h"
+#include "views/inspector/plot_tools.h"
 #include "views/inspector/slice_controls.h"
 #include "views/theme/theme.h"
 
@@ -48,14 +49,10 @@ PairHeatMaps::PairHeatMaps(QWidget* parent)
         }
     }
 
-    auto* tools = new QHBoxLayout;
-    tools->setContentsMargins(spacing::page, spacing::normal, spacing::page, 0);
-    tools->addWidget(m_colors);
-    tools->addStretch();
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins({});
     column->setSpacing(0);
-    column->addLayout(tools);
+    column->addLayout(toolRow(m_colors));
     column->addLayout(maps, 1);
     column->addWidget(m_slices);
 

@@ -6,11 +6,12 @@
 #include "views/comparison/pair_heat_maps.h"
 #include "views/inspector/fact_views.h"
 #include "views/inspector/live_histogram.h"
+#include "views/inspector/plot_tools.h"
 #include "views/parts/elided_label.h"
+#include "views/parts/make_action.h"
 #include "views/parts/pieces.h"
 #include "views/theme/theme.h"
 
-#include <QAction>
 #include <QCheckBox>
 #include <QGridLayout>
 #include <QPushButton>
@@ -48,8 +49,7 @@ PairView::PairView(QWidget* parent)
 
 void PairView::makeActions()
 {
-    m_goToWorst = addAction(QString(), tr("Ctrl+G"), this, &PairView::goToWorst);
-    m_goToWorst->setObjectName("goToWorst");
+    m_goToWorst = addPageAction(this, "goToWorst", {}, tr("Ctrl+G"), [this] { goToWorst(); });
     m_transpose = addAction(tr("&Transpose B"), tr("Ctrl+T"), this,
                             [this] { emit transposeWanted(*pair(), !pair()->transposed); });
     m_transpose->setCheckable(true);
@@ -57,12 +57,7 @@ void PairView::makeActions()
     m_pageActions = {addAction(tr("&Histograms"), tr("Ctrl+1"), this, [this] { showPage(Page::Histograms); }),
                      addAction(tr("Heat &maps"), tr("Ctrl+2"), this, [this] { showPage(Page::HeatMaps); }),
                      addAction(tr("&Info"), tr("Ctrl+3"), this, [this] { showPage(Page::Info); })};
-    QAction* logScale = addAction(tr("&Log scale"), tr("Ctrl+L"), m_logScale, &QCheckBox::toggle);
-    logScale->setCheckable(true);
-    connect(m_logScale, &QCheckBox::toggled, logScale, &QAction::setChecked);
-    m_plotActions = {logScale,
-                     addAction(tr("Reset the &zoom"), tr("Ctrl+0"), this, [this] { currentPlot().resetZoom(); }),
-                     addAction(tr("S&ave the plot…"), this, [this] { currentPlot().saveAs(); })};
+    m_plotActions = addPlotActions(this, m_logScale, [this]() -> Plot& { return currentPlot(); });
 }
 
 void PairView::layOut()
@@ -89,12 +84,9 @@ void PairView::layOut()
 
     auto* histograms = new QWidget;
     auto* stacked = new QVBoxLayout(histograms);
-    stacked->setContentsMargins(spacing::normal, spacing::normal, 0, 0);
+    stacked->setContentsMargins({});
     stacked->setSpacing(0);
-    auto* tools = new QHBoxLayout;
-    tools->addSpacing(spacing::normal);
-    tools->addWidget(m_logScale, 0, Qt::AlignLeft);
-    stacked->addLayout(tools);
+    stacked->addLayout(toolRow(m_logScale));
     stacked->addWidget(m_overlay, 1);
     stacked->addWidget(m_gaps, 1);
     for (QWidget* page : std::initializer_list<QWidget*>{histograms, m_heatMaps, m_facts})

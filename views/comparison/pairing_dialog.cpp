@@ -3,6 +3,7 @@
 #include "model/io/error.h"
 #include "model/items/common/display_text.h"
 #include "views/parts/pieces.h"
+#include "views/parts/prompts.h"
 #include "views/theme/colors.h"
 #include "views/theme/theme.h"
 
@@ -54,25 +55,6 @@ QPlainTextEdit* linesEditor(const QStringList& lines, const QString& example, co
     return editor;
 }
 
-/// It does not wrap, since a form cannot work out the height of wrapped text.
-QLabel* hint(const QString& text)
-{
-    QLabel* label = quietParagraph(text);
-    label->setWordWrap(false);
-    label->setMinimumWidth(0);
-    return label;
-}
-
-std::vector<std::string> linesOf(const QPlainTextEdit& editor)
-{
-    std::vector<std::string> lines;
-    for (const QString& line : editor.toPlainText().split(u'\n')) {
-        if (!line.trimmed().isEmpty())
-            lines.push_back(line.trimmed().toStdString());
-    }
-    return lines;
-}
-
 double toleranceIn(const QLineEdit& editor)
 {
     bool isNumber = true;
@@ -92,7 +74,7 @@ PairingDialog::PairingDialog(const Checkpoint& a, const Checkpoint& b, const Com
       m_subtreeB(subtreeChooser(b, options.pairing.subtreeB, "subtreeB")),
       m_absolute(new QLineEdit(exactNumberText(options.tolerance.absolute))),
       m_relative(new QLineEdit(exactNumberText(options.tolerance.relative))),
-      m_problem(hint({}))
+      m_problem(quietLabel())
 {
     setWindowTitle(tr("Pairing and tolerance"));
     QStringList renames;
@@ -117,13 +99,14 @@ PairingDialog::PairingDialog(const Checkpoint& a, const Checkpoint& b, const Com
     form->addRow(tr("Compare &A from"), m_subtreeA);
     form->addRow(tr("Compare &B from"), m_subtreeB);
     form->addRow(tr("&Rename in A"), m_renames);
-    form->addRow({}, hint(tr("One FROM=TO on each line.\n^ ties FROM to the start of a name, and $ to its end.")));
+    form->addRow({},
+                 quietLabel(tr("One FROM=TO on each line.\n^ ties FROM to the start of a name, and $ to its end.")));
     form->addRow(tr("&Transpose in B"), m_transposed);
-    form->addRow({}, hint(tr("One name on each line. * stands for any text.")));
+    form->addRow({}, quietLabel(tr("One name on each line. * stands for any text.")));
     form->addRow(tr("Ab&solute tolerance"), m_absolute);
     form->addRow(tr("Re&lative tolerance"), m_relative);
-    form->addRow({}, hint(tr("An element has changed if |B − A| > absolute + relative × |A|.\n"
-                             "Integers compare exactly.")));
+    form->addRow({}, quietLabel(tr("An element has changed if |B − A| > absolute + relative × |A|.\n"
+                                   "Integers compare exactly.")));
     form->addRow(m_problem);
     form->addRow(buttons);
 }
@@ -132,9 +115,9 @@ ComparisonOptions PairingDialog::options() const
 {
     ComparisonOptions options = {.pairing = {.subtreeA = m_subtreeA->currentText().trimmed().toStdString(),
                                              .subtreeB = m_subtreeB->currentText().trimmed().toStdString(),
-                                             .transposed = linesOf(*m_transposed)},
+                                             .transposed = filledLinesOf(m_transposed->toPlainText())},
                                  .tolerance = {toleranceIn(*m_absolute), toleranceIn(*m_relative)}};
-    for (const std::string& line : linesOf(*m_renames))
+    for (const std::string& line : filledLinesOf(m_renames->toPlainText()))
         options.pairing.renames.push_back(RenameRule::parse(line));
     return options;
 }

@@ -26,7 +26,7 @@ CompareDialog::CompareDialog(const std::vector<std::string>& candidates, const s
     second->setPath(b);
 
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
-    QPushButton* swap = buttons->addButton(tr("&Swap"), QDialogButtonBox::ResetRole);
+    auto* swap = new QPushButton(tr("&Swap"));
     QPushButton* compare = buttons->addButton(tr("Compare"), QDialogButtonBox::AcceptRole);
     swap->setAutoDefault(false);
     compare->setObjectName("compare");
@@ -47,7 +47,10 @@ CompareDialog::CompareDialog(const std::vector<std::string>& candidates, const s
     column->addSpacing(spacing::tight);
     column->addLayout(form);
     column->addSpacing(spacing::normal);
-    column->addWidget(buttons);
+    auto* foot = new QHBoxLayout;
+    foot->addWidget(swap);
+    foot->addWidget(buttons, 1);
+    column->addLayout(foot);
 
     const auto validate = [=] { compare->setEnabled(!first->path().empty() && !second->path().empty()); };
     validate();

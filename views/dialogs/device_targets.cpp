@@ -59,13 +59,10 @@ DeviceTargets::DeviceTargets(const std::vector<DeviceUse>& uses, QWidget* parent
         target->setMinimumWidth(22 * fontMetrics().averageCharWidth());
         connect(target, &QComboBox::currentIndexChanged, this, &DeviceTargets::changed);
 
-        auto* verb = new QLabel(tr("goes to"));
-        verb->setForegroundRole(QPalette::PlaceholderText);
-
         const int row = static_cast<int>(m_rows.size());
         grid->addWidget(sectionTitle(name), row, 0);
         grid->addWidget(amount, row, 1);
-        grid->addWidget(verb, row, 2);
+        grid->addWidget(quietLabel(tr("goes to")), row, 2);
         grid->addWidget(target, row, 3);
         m_rows.emplace_back(use.device, target);
     }

@@ -32,6 +32,7 @@ void paintDamage(QPainter& painter, const QRect& area, bool isMissing, const QPa
 ByteMapView::ByteMapView(const OpenFile& file, QWidget* parent) : QWidget(parent), m_document(file.document())
 {
     setAccessibleName(tr("Map of the file's bytes"));
+    setFocusPolicy(Qt::StrongFocus);
     setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
     connect(&file, &OpenFile::opened, this, [this] {
         m_mapping.cancel();
@@ -59,6 +60,7 @@ void ByteMapView::refresh()
 void ByteMapView::setSelected(std::optional<TensorId> tensor)
 {
     m_selected = tensor;
+    setAccessibleDescription(caption());
     update();
 }
 
@@ -88,10 +90,26 @@ ByteMap::Stretch ByteMapView::stretchAt(int x) const
     return {(x - strip().left()) * pixel, (x - strip().left() + 1) * pixel};
 }
 
-QString ByteMapView::describe(int x) const
+const ByteMap::Band* ByteMapView::selectedBand() const
+{
+    if (!m_map || !m_selected)
+        return nullptr;
+    if (m_chosenBand < m_map->bands().size() && m_map->bands()[m_chosenBand].tensor == m_selected)
+        return &m_map->bands()[m_chosenBand];
+    const std::optional<ByteMap::Stretch> stretch = m_map->stretchOf(*m_selected);
+    return stretch ? m_map->bandIn(*stretch) : nullptr;
+}
+
+void ByteMapView::choose(const ByteMap::Band& band)
+{
+    m_chosenBand = &band - m_map->bands().data();
+    emit placeChosen(m_map->checkpoint()->tensor(band.tensor).mainName);
+}
+
+QStringList ByteMapView::describe(const ByteMap::Band* band, ByteMap::Stretch around) const
 {
     QStringList lines;
-    if (const ByteMap::Band* band = m_map->bandIn(stretchAt(x))) {
+    if (band) {
         const Checkpoint& checkpoint = *m_map->checkpoint();
         lines
             << displayName(checkpoint.pathOf(band->tensor))
@@ -99,9 +117,19 @@ QString ByteMapView::describe(int x) const
         if (checkpoint.files().size() > 1)
             lines << tr("in %1").arg(displayFileName(checkpoint.file(band->extent.file).path()));
     }
-    if (const ByteMap::Damage* damage = m_map->damageIn({stretchAt(x - 2).begin, stretchAt(x + 2).end}))
+    if (const ByteMap::Damage* damage = m_map->damageIn(around))
         lines << toQString(damage->message);
-    return lines.isEmpty() ? tr("Names, headers and other structure") : lines.join(u'\n');
+    return lines.isEmpty() ? QStringList(tr("Names, headers and other structure")) : lines;
+}
+
+/// With the focus it says what a tooltip would, since the keyboard cannot hover.
+QString ByteMapView::caption() const
+{
+    const ByteMap::Band* band = hasFocus() ? selectedBand() : nullptr;
+    if (!band)
+        return tr("The file, from its first byte to its last");
+    const double middle = (band->begin + band->end) / 2;
+    return describe(band, {middle, middle}).join(u" · ");
 }
 
 bool ByteMapView::event(QEvent* event)
@@ -109,8 +137,11 @@ bool ByteMapView::event(QEvent* event)
     if (event->type() != QEvent::ToolTip)
         return QWidget::event(event);
     const auto* help = static_cast<QHelpEvent*>(event);
-    const bool isOnMap = m_map && strip().contains(help->pos());
-    QToolTip::showText(help->globalPos(), isOnMap ? plainToolTip(describe(help->x())) : QString(), this);
+    QString text;
+    if (const int x = help->x(); m_map && strip().contains(help->pos()))
+        text = plainToolTip(
+            describe(m_map->bandIn(stretchAt(x)), {stretchAt(x - 2).begin, stretchAt(x + 2).end}).join(u'\n'));
+    QToolTip::showText(help->globalPos(), text, this);
     return true;
 }
 
@@ -123,7 +154,24 @@ void ByteMapView::mousePressEvent(QMouseEvent* event)
 {
     const ByteMap::Band* band = m_map ? m_map->bandIn(stretchAt(event->pos().x())) : nullptr;
     if (band && strip().contains(event->pos()))
-        emit placeChosen(m_map->checkpoint()->tensor(band->tensor).mainName);
+        choose(*band);
+}
+
+void ByteMapView::keyPressEvent(QKeyEvent* event)
+{
+    const std::span<const ByteMap::Band> bands = m_map ? m_map->bands() : std::span<const ByteMap::Band>();
+    const std::ptrdiff_t current = selectedBand() ? selectedBand() - bands.data() : -1;
+    const auto goTo = [&](std::ptrdiff_t place) {
+        if (!bands.empty())
+            choose(bands[std::clamp<std::ptrdiff_t>(place, 0, std::ssize(bands) - 1)]);
+    };
+    switch (event->key()) {
+    case Qt::Key_Left: goTo(current - 1); break;
+    case Qt::Key_Right: goTo(current + 1); break;
+    case Qt::Key_Home: goTo(0); break;
+    case Qt::Key_End: goTo(std::ssize(bands)); break;
+    default: QWidget::keyPressEvent(event);
+    }
 }
 
 void ByteMapView::paintEvent(QPaintEvent* /*event*/)
@@ -153,7 +201,6 @@ void ByteMapView::paintLegend(QPainter& painter) const
 {
     QRect line(spacing::page, spacing::normal + 1, width() - 2 * spacing::page, fontMetrics().height());
     painter.setPen(mutedColor(palette()));
-    painter.drawText(line, Qt::AlignVCenter, tr("The file, from its first byte to its last"));
 
     const auto swatchFor = [&](const QString& word) {
         QRect used;
@@ -166,6 +213,10 @@ void ByteMapView::paintLegend(QPainter& painter) const
     paintDamage(painter, swatchFor(tr("damaged")), false, palette());
     painter.fillRect(swatchFor(tr("structure")), borderColor(palette()));
     painter.fillRect(swatchFor(tr("tensors")), bandColor(palette(), false));
+
+    if (hasFocus())
+        painter.setPen(accentColor(palette()));
+    painter.drawText(line, Qt::AlignVCenter, fontMetrics().elidedText(caption(), Qt::ElideRight, line.width()));
 }
 
 } // namespace ckpt

@@ -8,6 +8,7 @@
 namespace ckpt {
 
 /// A strip that stands for the bytes of a file, with its tensors as bands and its damage marked.
+/// A click chooses a band; so do Left, Right, Home and End.
 class ByteMapView : public QWidget {
     Q_OBJECT
 
@@ -30,18 +31,23 @@ protected:
     void showEvent(QShowEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
     void mousePressEvent(QMouseEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
 
 private:
     void refresh();
     QRect strip() const;
     QRect areaOf(ByteMap::Stretch stretch) const;
     ByteMap::Stretch stretchAt(int x) const;
-    QString describe(int x) const;
+    const ByteMap::Band* selectedBand() const;
+    void choose(const ByteMap::Band& band);
+    QStringList describe(const ByteMap::Band* band, ByteMap::Stretch around) const;
+    QString caption() const;
     void paintLegend(QPainter& painter) const;
 
     const Document& m_document;
     std::shared_ptr<const ByteMap> m_map;
     std::optional<TensorId> m_selected;
+    std::size_t m_chosenBand = 0; ///< A sparse tensor has several.
     Job m_mapping;
 };
 

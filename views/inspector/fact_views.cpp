@@ -37,11 +37,9 @@ void FactList::setFacts(const Facts& facts)
     grid->setColumnStretch(1, 1);
     int row = 0;
     for (const Fact& fact : facts) {
-        QLabel* label = quietParagraph(fact.label);
-        label->setWordWrap(false);
         QLabel* text = paragraph(fact.text);
         text->setAccessibleName(fact.label);
-        grid->addWidget(label, row, 0, Qt::AlignTop);
+        grid->addWidget(quietLabel(fact.label), row, 0, Qt::AlignTop);
         grid->addWidget(text, row++, 1);
     }
     grid->setRowStretch(row, 1);

@@ -1,6 +1,7 @@
 #include "views/inspector/slice_controls.h"
 
 #include "model/items/common/display_text.h"
+#include "views/parts/pieces.h"
 #include "views/theme/theme.h"
 
 #include <QCheckBox>
@@ -13,13 +14,6 @@ namespace ckpt {
 namespace {
 
 constexpr std::uint64_t largestFilter = 16;
-
-QLabel* quietLabel(const QString& text = {})
-{
-    auto* label = new QLabel(text);
-    label->setForegroundRole(QPalette::PlaceholderText);
-    return label;
-}
 
 int sliderPlace(std::uint64_t index)
 {

@@ -6,12 +6,12 @@
 #include "views/inspector/tensor_pages.h"
 #include "views/parts/banner.h"
 #include "views/parts/elided_label.h"
+#include "views/parts/make_action.h"
 #include "views/parts/pieces.h"
 #include "views/parts/state_panel.h"
 #include "views/theme/icons.h"
 #include "views/theme/theme.h"
 
-#include <QAction>
 #include <QBoxLayout>
 #include <QStackedWidget>
 
@@ -23,7 +23,7 @@ TensorInspector::TensorInspector(QWidget* parent)
       m_title(new ElidedLabel),
       m_subtitle(new ElidedLabel),
       m_banner(new Banner(Banner::Weight::Notice)),
-      m_firstNonFinite(new QAction(tr("Show the first"), this)),
+      m_firstNonFinite(makeAction(this, "inspectFirstNonFinite", tr("Show the first"))),
       m_stack(new QStackedWidget),
       m_message(new StatePanel),
       m_facts(new FactList),
@@ -34,7 +34,6 @@ TensorInspector::TensorInspector(QWidget* parent)
     m_title->setObjectName("inspectorTitle");
     m_title->setFont(headingFont());
     m_title->setForegroundRole(QPalette::Text);
-    m_firstNonFinite->setObjectName("inspectFirstNonFinite");
     for (QWidget* page : std::initializer_list<QWidget*>{m_message, m_facts, m_pages})
         m_stack->addWidget(page);
 

@@ -6,6 +6,7 @@
 #include "views/inspector/heat_map_controls.h"
 #include "views/inspector/live_heat_map.h"
 #include "views/inspector/live_histogram.h"
+#include "views/inspector/plot_tools.h"
 #include "views/inspector/slice_controls.h"
 #include "views/inspector/value_table.h"
 #include "views/parts/elided_label.h"
@@ -39,15 +40,11 @@ Facts quantileFigures(std::span<const double> quantiles)
 
 QWidget* pageOf(QWidget* controls, QWidget* plot)
 {
-    auto* tools = new QHBoxLayout;
-    tools->setContentsMargins(spacing::page, spacing::normal, spacing::page, 0);
-    tools->addWidget(controls);
-    tools->addStretch();
     auto* page = new QWidget;
     auto* column = new QVBoxLayout(page);
     column->setContentsMargins({});
     column->setSpacing(0);
-    column->addLayout(tools);
+    column->addLayout(toolRow(controls));
     column->addWidget(plot, 1);
     return page;
 }
@@ -131,17 +128,12 @@ void TensorPages::makeActions()
             showPage(Page::Values);
         m_values->findNextNonFinite();
     });
-    m_copyValues = addAction(tr("&Copy the selected values"), this, [this] { m_values->copySelection(); });
+    m_copyValues = addAction(tr("&Copy the selected values"), QKeySequence::Copy, m_values, &ValueTable::copySelection);
+    m_copyValues->setShortcutContext(Qt::WidgetShortcut); // The table takes the key itself, while it has the focus.
     addAction(QString())->setSeparator(true);
-
-    QAction* logScale = addAction(tr("&Log scale"), tr("Ctrl+L"), this, [this] { m_logScale->toggle(); });
-    logScale->setCheckable(true);
-    connect(m_logScale, &QCheckBox::toggled, logScale, &QAction::setChecked);
-    const auto plot = [this]() -> Plot& {
+    m_plotActions = addPlotActions(this, m_logScale, [this]() -> Plot& {
         return page() == Page::HeatMap ? static_cast<Plot&>(*m_heatMap) : *m_histogram;
-    };
-    m_plotActions = {addAction(tr("Reset the &zoom"), tr("Ctrl+0"), this, [plot] { plot().resetZoom(); }),
-                     addAction(tr("&Save the plot…"), this, [plot] { plot().saveAs(); })};
+    });
 }
 
 TensorPages::Page TensorPages::page() const

@@ -4,6 +4,7 @@ add_layer(view_parts
         elided_label.cpp elided_label.h
         file_chooser.cpp file_chooser.h
         icon_label.cpp icon_label.h
+        make_action.cpp make_action.h
         pieces.cpp pieces.h
         prompts.cpp prompts.h
         state_panel.cpp state_panel.h

@@ -88,10 +88,7 @@ void Banner::setButtons(const QList<QAction*>& actions)
 {
     if (std::exchange(m_actions, actions) == actions)
         return;
-    while (const std::unique_ptr<QLayoutItem> item{m_buttons->takeAt(0)}) {
-        item->widget()->hide();
-        item->widget()->deleteLater(); // Its own click may be what brought us here.
-    }
+    discardWidgets(*m_buttons);
     for (QAction* action : actions) {
         QPushButton* button = buttonFor(*action);
         button->setDefault(m_weight == Weight::Verdict && action == actions.front());

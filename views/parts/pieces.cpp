@@ -3,10 +3,30 @@
 #include "views/theme/theme.h"
 
 #include <QAction>
+#include <QFocusEvent>
 #include <QLabel>
+#include <QLayout>
 #include <QPushButton>
+#include <QSettings>
+#include <QSplitter>
 
 namespace ckpt {
+namespace {
+
+class FocusForwarder final : public QObject {
+public:
+    explicit FocusForwarder(QWidget& target) : QObject(&target) {}
+
+private:
+    bool eventFilter(QObject* /*container*/, QEvent* event) override
+    {
+        if (event->type() == QEvent::FocusIn)
+            static_cast<QWidget*>(parent())->setFocus(static_cast<QFocusEvent*>(event)->reason());
+        return false;
+    }
+};
+
+} // namespace
 
 QLabel* paragraph(const QString& text, const QFont& font)
 {
@@ -26,6 +46,14 @@ QLabel* quietParagraph(const QString& text)
     // Selectable text is drawn in the colour of ordinary text, whatever the role.
     label->setTextInteractionFlags(Qt::NoTextInteraction);
     label->setForegroundRole(QPalette::PlaceholderText);
+    return label;
+}
+
+QLabel* quietLabel(const QString& text)
+{
+    QLabel* label = quietParagraph(text);
+    label->setWordWrap(false);
+    label->setMinimumWidth(0);
     return label;
 }
 
@@ -54,6 +82,21 @@ QWidget* hairline()
     return line;
 }
 
+QSplitter* splitterOf(const char* name, Qt::Orientation orientation, QWidget* first, QWidget* second,
+                      const QList<int>& shares)
+{
+    const QString key = QStringLiteral("splitters/%1").arg(QLatin1String(name));
+    auto* splitter = new QSplitter(orientation);
+    splitter->setChildrenCollapsible(false);
+    splitter->addWidget(first);
+    splitter->addWidget(second);
+    splitter->setSizes(shares);
+    splitter->restoreState(QSettings().value(key).toByteArray());
+    QObject::connect(splitter, &QSplitter::splitterMoved, splitter,
+                     [splitter, key] { QSettings().setValue(key, splitter->saveState()); });
+    return splitter;
+}
+
 QPushButton* buttonFor(QAction& action)
 {
     auto* button = new QPushButton;
@@ -73,6 +116,19 @@ void putOnPaper(QWidget& widget)
 {
     widget.setBackgroundRole(QPalette::Base);
     widget.setAutoFillBackground(true);
+}
+
+void forwardFocus(QWidget& container, QWidget& target)
+{
+    container.installEventFilter(new FocusForwarder(target));
+}
+
+void discardWidgets(QLayout& layout)
+{
+    while (const std::unique_ptr<QLayoutItem> item{layout.takeAt(0)}) {
+        item->widget()->hide();
+        item->widget()->deleteLater();
+    }
 }
 
 } // namespace ckpt

@@ -4,7 +4,9 @@
 
 class QAction;
 class QLabel;
+class QLayout;
 class QPushButton;
+class QSplitter;
 class QWidget;
 
 /// The small widgets that every view makes in the same way. Each is for a layout to adopt.
@@ -16,6 +18,9 @@ QLabel* paragraph(const QString& text = {}, const QFont& font = {});
 /// The same in the colour of secondary text.
 QLabel* quietParagraph(const QString& text = {});
 
+/// One line in that colour, which keeps its width.
+QLabel* quietLabel(const QString& text = {});
+
 /// Names a part of a page or a dialog.
 QLabel* sectionTitle(const QString& text);
 
@@ -24,10 +29,21 @@ QLabel* formLabel(const QString& text, QWidget* control);
 
 QWidget* hairline();
 
+/// It starts where the user last left the splitter of that name, or else at `shares`.
+QSplitter* splitterOf(const char* name, Qt::Orientation orientation, QWidget* first, QWidget* second,
+                      const QList<int>& shares);
+
 /// Follows the action's text, tooltip and enabled state.
 QPushButton* buttonFor(QAction& action);
 
 /// Fills a widget with the colour behind views, where it would otherwise show the window's.
 void putOnPaper(QWidget& widget);
+
+/// Sends the focus on to `target` whenever `container` is given it. With `setFocusProxy`, Tab would jump there too,
+/// over the controls that come first.
+void forwardFocus(QWidget& container, QWidget& target);
+
+/// Safe to call from a click on one of them.
+void discardWidgets(QLayout& layout);
 
 } // namespace ckpt

@@ -109,6 +109,33 @@ void askForTarget(QWidget* parent, const QString& title, const std::string& sugg
     dialog->open();
 }
 
+void askWhereToSave(QWidget* parent, const QString& title, const QString& name, const QStringList& filters,
+                    std::function<void(const QString&)> chosen)
+{
+    auto* dialog = new QFileDialog(parent, title);
+    const auto follow = [dialog](const QString& filter) {
+        dialog->setDefaultSuffix(filter.section(u'.', -1).chopped(1));
+    };
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setAcceptMode(QFileDialog::AcceptSave);
+    dialog->setNameFilters(filters);
+    dialog->selectFile(name);
+    follow(filters.front());
+    QObject::connect(dialog, &QFileDialog::filterSelected, dialog, follow);
+    QObject::connect(dialog, &QFileDialog::fileSelected, parent, std::move(chosen));
+    dialog->open();
+}
+
+std::vector<std::string> filledLinesOf(const QString& text)
+{
+    std::vector<std::string> lines;
+    for (const QString& line : text.split(u'\n')) {
+        if (!line.trimmed().isEmpty())
+            lines.push_back(line.trimmed().toStdString());
+    }
+    return lines;
+}
+
 void showSnippet(QWidget* parent, const QString& title, const QString& advice, const QString& code)
 {
     auto* dialog = new QDialog(parent);

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <QString>
+#include <QStringList>
 
 #include <functional>
 #include <string>
+#include <vector>
 
 class QWidget;
 
@@ -25,6 +26,14 @@ void askForCheckpoints(QWidget* parent, const std::string& folder, std::function
 /// It does not ask about replacing a file, since the export will.
 void askForTarget(QWidget* parent, const QString& title, const std::string& suggestion,
                   std::function<void(std::string)> chosen);
+
+/// For a report or a picture. Each filter has the form "Words (*.ext)", and a name that is typed without an extension
+/// gets that of the chosen filter.
+void askWhereToSave(QWidget* parent, const QString& title, const QString& name, const QStringList& filters,
+                    std::function<void(const QString& path)> chosen);
+
+/// What the user typed with one entry to a line: trimmed, and without the blank lines.
+std::vector<std::string> filledLinesOf(const QString& text);
 
 /// Shows lines of code to copy, under the reason for them.
 void showSnippet(QWidget* parent, const QString& title, const QString& advice, const QString& code);

@@ -1,6 +1,7 @@
 #include "views/plots/heat_map_plot.h"
 
 #include "model/items/common/display_text.h"
+#include "views/plots/heat_map_marks.h"
 #include "views/theme/colors.h"
 #include "views/theme/theme.h"
 
@@ -11,9 +12,6 @@ namespace {
 
 constexpr int pixelsPerBlock = 2;
 constexpr int mostBlocksAcross = 640;
-
-/// In neither scale, and neither theme.
-constexpr QRgb nonFiniteColor = 0xFF1FD6;
 
 QCPColorGradient gradientOf(bool isDiverging, const QPalette& palette)
 {
@@ -253,89 +251,23 @@ QRectF HeatMapPlot::rectOf(Stretch rows, Stretch columns) const
     return {pixelOf({across.low, down.low}), pixelOf({across.high, down.high})};
 }
 
-void HeatMapPlot::paintTileBorders(QPainter& painter) const
-{
-    constexpr double smallestTile = 6;
-    const QRectF area = dataRect();
-    const QRectF cell = rectOf({0, 1}, {0, 1});
-    const auto forEachBorder = [&](const std::vector<std::size_t>& axes, Stretch shown, double cellSize, auto draw) {
-        const std::uint64_t tile = axes.size() > 1 ? m_plane.shape[axes.back()] : 0;
-        const double tileSize = static_cast<double>(tile) * cellSize;
-        if (tile == 0 || tileSize < smallestTile)
-            return;
-        painter.setPen(QPen(palette().base(), tileSize > 4 * smallestTile ? 3 : 1));
-        for (std::uint64_t place = (shown.first / tile + 1) * tile; place < shown.end(); place += tile)
-            draw(rectOf({place, 1}, {place, 1}).topLeft());
-    };
-    forEachBorder(m_plane.rowAxes, visibleStretch(Qt::Vertical), cell.height(),
-                  [&](QPointF at) { painter.drawLine(QLineF(area.left(), at.y(), area.right(), at.y())); });
-    forEachBorder(m_plane.columnAxes, visibleStretch(Qt::Horizontal), cell.width(),
-                  [&](QPointF at) { painter.drawLine(QLineF(at.x(), area.top(), at.x(), area.bottom())); });
-}
-
-void HeatMapPlot::paintNumbers(QPainter& painter) const
-{
-    const Grid& grid = *m_detail.grid;
-    const QFontMetricsF metrics(smallFont());
-    const QSizeF cell = rectOf({0, 1}, {0, 1}).size();
-    if (!grid.isExact() || cell.height() < metrics.height() ||
-        cell.width() < metrics.horizontalAdvance(QStringLiteral("-0.00888")))
-        return;
-    QCPColorGradient gradient = m_scale->gradient();
-    const QCPRange colors = m_scale->dataRange();
-    painter.setFont(smallFont());
-    for (std::size_t row = 0; row < grid.rows.blocks(); ++row) {
-        for (std::size_t column = 0; column < grid.columns.blocks(); ++column) {
-            const QRectF rect = rectOf(grid.rows.block(row), grid.columns.block(column));
-            if (!rect.intersects(dataRect()))
-                continue;
-            const double value = valueOf(grid, grid.at(row, column));
-            const QRgb behind = std::isfinite(value)
-                                    ? gradient.color(std::clamp(value, colors.lower, colors.upper), colors)
-                                    : nonFiniteColor;
-            painter.setPen(qGray(behind) > 135 ? Qt::black : Qt::white);
-            painter.drawText(rect, Qt::AlignCenter, numberText(value, 3));
-        }
-    }
-}
-
-/// A block of two pixels is easy to miss, so a few of them each get a ring.
-void HeatMapPlot::paintNonFinite(QPainter& painter) const
-{
-    constexpr qsizetype mostRings = 200;
-    constexpr double radius = 6;
-    const Grid& grid = *m_detail.grid;
-    QList<QPointF> centres;
-    for (std::size_t i = 0; i < grid.blocks.size() && centres.size() <= mostRings; ++i) {
-        if (grid.blocks[i].nonFinite == 0)
-            continue;
-        const QRectF rect =
-            rectOf(grid.rows.block(i / grid.columns.blocks()), grid.columns.block(i % grid.columns.blocks()));
-        if (std::min(rect.width(), rect.height()) < radius)
-            centres.append(rect.center());
-    }
-    painter.setPen(QPen(QColor(nonFiniteColor), 2));
-    for (const QPointF centre : centres.size() <= mostRings ? centres : QList<QPointF>())
-        painter.drawEllipse(centre, radius, radius);
-}
-
 void HeatMapPlot::paintOver(QPainter& painter)
 {
     if (!m_detail.grid)
         return;
     painter.setBrush(Qt::NoBrush);
-    paintTileBorders(painter);
-    paintNumbers(painter);
-    paintNonFinite(painter);
-    if (m_currentCell) {
-        const QRectF rect = rectOf({m_currentCell->row, 1}, {m_currentCell->column, 1});
-        const double growX = std::max(spacing::normal - rect.width(), 0.0) / 2;
-        const double growY = std::max(spacing::normal - rect.height(), 0.0) / 2;
-        for (const QPen& pen : {QPen(palette().base(), 4), QPen(palette().text(), 2)}) {
-            painter.setPen(pen);
-            painter.drawRect(rect.adjusted(-growX, -growY, growX, growY));
-        }
-    }
+    const HeatMapMarks marks = {painter, palette(), dataRect(), std::bind_front(&HeatMapPlot::rectOf, this)};
+    if (m_plane.rowAxes.size() > 1)
+        marks.paintTileBorders(Qt::Horizontal, m_plane.shape[m_plane.rowAxes.back()], visibleStretch(Qt::Vertical));
+    if (m_plane.columnAxes.size() > 1)
+        marks.paintTileBorders(Qt::Vertical, m_plane.shape[m_plane.columnAxes.back()], visibleStretch(Qt::Horizontal));
+    QCPColorGradient gradient = m_scale->gradient();
+    marks.paintNumbers(*m_detail.grid, [&gradient, colors = m_scale->dataRange()](double value) {
+        return gradient.color(std::clamp(value, colors.lower, colors.upper), colors);
+    });
+    marks.paintNonFinite(*m_detail.grid);
+    if (m_currentCell)
+        marks.paintOutline(*m_currentCell);
 }
 
 MatrixCell HeatMapPlot::cellAt(QPointF point) const

@@ -66,9 +66,6 @@ private:
     MatrixCell cellAt(QPointF point) const;
     QRectF rectOf(Stretch rows, Stretch columns) const;
     QString textOfIndex(MatrixCell cell) const;
-    void paintTileBorders(QPainter& painter) const;
-    void paintNumbers(QPainter& painter) const;
-    void paintNonFinite(QPainter& painter) const;
 
     Plane m_plane;
     std::uint64_t m_firstIndex = 0;

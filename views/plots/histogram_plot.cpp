@@ -12,13 +12,6 @@ namespace {
 /// Bars start here on a logarithmic axis, so that a count of one shows.
 constexpr double logarithmicFloor = 0.5;
 
-/// Enough to tell apart numbers that lie a hundredth of the range from each other.
-int digitsFor(Interval range)
-{
-    const double reach = std::max(std::abs(range.low), std::abs(range.high));
-    return std::clamp(static_cast<int>(std::log10(reach / range.width())) + 4, 4, 16);
-}
-
 /// Where two fills lie over one another, their outlines still tell them apart.
 void addOutline(QCustomPlot& canvas, const Histogram& histogram, const QColor& color, double floor)
 {

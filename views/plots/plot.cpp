@@ -1,20 +1,17 @@
 #include "views/plots/plot.h"
 
-#include "views/plots/save_dialog.h"
+#include "views/parts/prompts.h"
 #include "views/theme/colors.h"
 #include "views/theme/theme.h"
 
 #include <QApplication>
 #include <QMenu>
-#include <QMessageBox>
 #include <qcustomplot.h>
 
 #include <ranges>
 
 namespace ckpt {
 namespace {
-
-constexpr std::array orientations = {Qt::Horizontal, Qt::Vertical};
 
 /// Lets a function paint above the data, also in a saved picture.
 class Overlay final : public QCPLayerable {
@@ -70,7 +67,11 @@ private:
 
 } // namespace
 
-Plot::Plot(QWidget* parent) : QWidget(parent), m_canvas(new QCustomPlot(this))
+Plot::Plot(QWidget* parent)
+    : QWidget(parent), m_canvas(new QCustomPlot(this)), m_viewport(*m_canvas, [this] {
+          redraw();
+          emit viewChanged();
+      })
 {
     setFocusPolicy(Qt::StrongFocus);
     setMouseTracking(true);
@@ -124,29 +125,9 @@ void Plot::fitHeading()
     redraw();
 }
 
-QCPAxis& Plot::axisAlong(Qt::Orientation orientation) const
-{
-    return orientation == Qt::Horizontal ? *m_canvas->xAxis : *m_canvas->yAxis;
-}
-
-Plot::Freedom& Plot::freedomAlong(Qt::Orientation orientation)
-{
-    return m_freedoms.at(orientation == Qt::Horizontal ? 0 : 1);
-}
-
 QRect Plot::dataRect() const
 {
     return m_canvas->axisRect()->rect();
-}
-
-QPointF Plot::pixelOf(QPointF point) const
-{
-    return {m_canvas->xAxis->coordToPixel(point.x()), m_canvas->yAxis->coordToPixel(point.y())};
-}
-
-QPointF Plot::pointAt(QPointF pixel) const
-{
-    return {m_canvas->xAxis->pixelToCoord(pixel.x()), m_canvas->yAxis->pixelToCoord(pixel.y())};
 }
 
 void Plot::redraw()
@@ -154,66 +135,15 @@ void Plot::redraw()
     m_canvas->replot(QCustomPlot::rpQueuedReplot);
 }
 
-Interval Plot::visible(Qt::Orientation orientation) const
-{
-    const QCPRange range = axisAlong(orientation).range();
-    return {range.lower, range.upper};
-}
-
 void Plot::setBounds(Qt::Orientation orientation, Interval bounds, double narrowest)
 {
-    freedomAlong(orientation) = {bounds, std::min(narrowest, bounds.width())};
-    axisAlong(orientation).setRange(bounds.low, bounds.high);
+    m_viewport.setBounds(orientation, bounds, narrowest);
     redraw();
-}
-
-void Plot::setVisibleRange(Qt::Orientation orientation, Interval range)
-{
-    const Freedom& freedom = freedomAlong(orientation);
-    if (!freedom.bounds || range == visible(orientation))
-        return;
-    if (const double missing = freedom.narrowest - range.width(); missing > 0)
-        range = {range.low - missing / 2, range.high + missing / 2};
-    const QCPRange bounded = QCPRange(range.low, range.high).bounded(freedom.bounds->low, freedom.bounds->high);
-    if (bounded == axisAlong(orientation).range())
-        return;
-    axisAlong(orientation).setRange(bounded);
-    redraw();
-    emit viewChanged();
-}
-
-void Plot::resetZoom()
-{
-    for (const Qt::Orientation orientation : orientations)
-        setVisibleRange(orientation, freedomAlong(orientation).bounds.value_or(Interval()));
-}
-
-void Plot::zoom(double factor, QPointF pixel, Qt::KeyboardModifiers modifiers)
-{
-    const QPointF point = pointAt(pixel);
-    for (const Qt::Orientation orientation : orientations) {
-        if (modifiers.testFlag(orientation == Qt::Horizontal ? Qt::ControlModifier : Qt::ShiftModifier))
-            continue;
-        const Interval range = visible(orientation);
-        const double centre = orientation == Qt::Horizontal ? point.x() : point.y();
-        const double scale = std::max(factor, freedomAlong(orientation).narrowest / range.width());
-        setVisibleRange(orientation, {centre + (range.low - centre) * scale, centre + (range.high - centre) * scale});
-    }
-}
-
-void Plot::pan(QPointF pixels)
-{
-    const QPointF shift = pointAt(dataRect().center()) - pointAt(dataRect().center() + pixels);
-    for (const Qt::Orientation orientation : orientations) {
-        const double distance = orientation == Qt::Horizontal ? shift.x() : shift.y();
-        const Interval range = visible(orientation);
-        setVisibleRange(orientation, {range.low + distance, range.high + distance});
-    }
 }
 
 void Plot::setWholeTicks(Qt::Orientation orientation, std::function<QString(qint64)> label, int spacing, qint64 unit)
 {
-    QCPAxis& axis = axisAlong(orientation);
+    QCPAxis& axis = m_viewport.axisAlong(orientation);
     axis.setTicker(QSharedPointer<WholeTicker>::create(axis, std::move(label), spacing, unit));
 }
 
@@ -297,13 +227,8 @@ void Plot::saveAs()
 {
     askWhereToSave(this, tr("Save the plot"), tr("plot"), {tr("PNG image (*.png)"), tr("PDF document (*.pdf)")},
                    [this](const QString& path) {
-                       if (save(path))
-                           return;
-                       auto* box = new QMessageBox(QMessageBox::Warning, tr("Save the plot"),
-                                                   tr("Cannot write %1.").arg(path), QMessageBox::Ok, this);
-                       box->setTextFormat(Qt::PlainText);
-                       box->setAttribute(Qt::WA_DeleteOnClose);
-                       box->open();
+                       if (!save(path))
+                           inform(this, tr("The plot was not saved"), tr("Cannot write %1.").arg(path));
                    });
 }
 
@@ -336,7 +261,10 @@ void Plot::wheelEvent(QWheelEvent* event)
 {
     constexpr double perNotch = 0.7;
     const double notches = (event->angleDelta().x() + event->angleDelta().y()) / 120.0;
-    zoom(std::pow(perNotch, notches), event->position(), event->modifiers());
+    Qt::Orientations axes;
+    axes.setFlag(Qt::Horizontal, !event->modifiers().testFlag(Qt::ControlModifier));
+    axes.setFlag(Qt::Vertical, !event->modifiers().testFlag(Qt::ShiftModifier));
+    m_viewport.zoom(std::pow(perNotch, notches), event->position(), axes);
 }
 
 void Plot::mousePressEvent(QMouseEvent* event)
@@ -349,17 +277,17 @@ void Plot::mouseMoveEvent(QMouseEvent* event)
 {
     const QPointF pixel = event->position();
     if (!event->buttons().testFlag(Qt::LeftButton)) {
-        hover(dataRect().contains(pixel.toPoint()) ? std::optional(pointAt(pixel)) : std::nullopt);
+        hover(dataRect().contains(pixel.toPoint()) ? std::optional(m_viewport.pointAt(pixel)) : std::nullopt);
     } else if (m_isDragging || (pixel - m_lastPixel).manhattanLength() >= QApplication::startDragDistance()) {
         m_isDragging = true;
-        pan(pixel - std::exchange(m_lastPixel, pixel));
+        m_viewport.pan(pixel - std::exchange(m_lastPixel, pixel));
     }
 }
 
 void Plot::mouseReleaseEvent(QMouseEvent* event)
 {
     if (event->button() == Qt::LeftButton && !m_isDragging && dataRect().contains(event->position().toPoint()))
-        click(pointAt(event->position()));
+        click(m_viewport.pointAt(event->position()));
 }
 
 void Plot::mouseDoubleClickEvent(QMouseEvent* /*event*/)
@@ -373,13 +301,13 @@ void Plot::keyPressEvent(QKeyEvent* event)
     const QRectF area = dataRect();
     switch (event->key()) {
     case Qt::Key_Plus:
-    case Qt::Key_Equal: zoom(0.5, area.center(), {}); break;
-    case Qt::Key_Minus: zoom(2, area.center(), {}); break;
+    case Qt::Key_Equal: m_viewport.zoom(0.5, area.center()); break;
+    case Qt::Key_Minus: m_viewport.zoom(2, area.center()); break;
     case Qt::Key_0: resetZoom(); break;
-    case Qt::Key_Left: pan({area.width() / 5, 0}); break;
-    case Qt::Key_Right: pan({-area.width() / 5, 0}); break;
-    case Qt::Key_Up: pan({0, area.height() / 5}); break;
-    case Qt::Key_Down: pan({0, -area.height() / 5}); break;
+    case Qt::Key_Left: m_viewport.pan({area.width() / 5, 0}); break;
+    case Qt::Key_Right: m_viewport.pan({-area.width() / 5, 0}); break;
+    case Qt::Key_Up: m_viewport.pan({0, area.height() / 5}); break;
+    case Qt::Key_Down: m_viewport.pan({0, -area.height() / 5}); break;
     default: QWidget::keyPressEvent(event);
     }
 }

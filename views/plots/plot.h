@@ -1,17 +1,12 @@
 #pragma once
 
-#include "model/analysis/inspect/ranges.h"
+#include "views/plots/viewport.h"
 
 #include <QWidget>
 
-#include <array>
-
-class QCPAxis;
-class QCustomPlot;
-
 namespace ckpt {
 
-/// What all plots share: the theme, zooming and panning within bounds by mouse and keyboard, and saving.
+/// What all plots share: the theme, the mouse and the keys, and saving.
 ///
 /// The wheel and + and - zoom, with Shift only across and with Ctrl only down. Dragging and the arrows pan.
 /// A double click and 0 show everything.
@@ -32,12 +27,12 @@ public:
     /// The least room for the vertical axis, so that plots above one another line up.
     void setLeftMargin(int pixels);
 
-    Interval visible(Qt::Orientation orientation) const;
-    void setVisibleRange(Qt::Orientation orientation, Interval range);
-    void resetZoom();
+    Interval visible(Qt::Orientation orientation) const { return m_viewport.visible(orientation); }
+    void setVisibleRange(Qt::Orientation orientation, Interval range) { m_viewport.show(orientation, range); }
+    void resetZoom() { m_viewport.showAll(); }
 
     /// Where a point of the data is drawn, in this widget.
-    QPointF pixelOf(QPointF point) const;
+    QPointF pixelOf(QPointF point) const { return m_viewport.pixelOf(point); }
 
     /// A PDF if the name ends so, and otherwise a PNG.
     bool save(const QString& path);
@@ -89,23 +84,13 @@ protected:
     void contextMenuEvent(QContextMenuEvent* event) override;
 
 private:
-    struct Freedom {
-        std::optional<Interval> bounds{};
-        double narrowest = 0;
-    };
-
-    QCPAxis& axisAlong(Qt::Orientation orientation) const;
-    Freedom& freedomAlong(Qt::Orientation orientation);
-    QPointF pointAt(QPointF pixel) const;
-    void zoom(double factor, QPointF pixel, Qt::KeyboardModifiers modifiers);
-    void pan(QPointF pixels);
     void applyTheme();
     void fitHeading();
     void paintHeading(QPainter& painter) const;
     void paintMessage(QPainter& painter) const;
 
     QCustomPlot* m_canvas;
-    std::array<Freedom, 2> m_freedoms;
+    Viewport m_viewport;
     QString m_message;
     QString m_title;
     int m_leftMargin = 0;

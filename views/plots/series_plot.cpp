@@ -100,6 +100,7 @@ void SeriesPlot::restyle()
     const Interval range = m_chart.range ? *m_chart.range : fittedRange();
     setLogarithmic(m_chart.isLogarithmic);
     canvas().yAxis->setRange(range.low, range.high);
+    canvas().yAxis->setNumberPrecision(digitsFor(range));
     canvas().clearPlottables();
     QList<std::pair<QString, QColor>> legend;
     for (const Series& series : m_chart.series) {

@@ -76,13 +76,7 @@ QPainterPath pathOf(Glyph glyph)
     case Glyph::Check: return pathOf({{{3.5, 8.5}, {6.5, 11.5}, {12.5, 4.5}}});
     case Glyph::Up: return pathOf({{{4.5, 10}, {8, 6.5}, {11.5, 10}}});
     case Glyph::Down: return pathOf({{{4.5, 6.5}, {8, 10}, {11.5, 6.5}}});
-    case Glyph::Left: return pathOf({{{10, 4.5}, {6.5, 8}, {10, 11.5}}});
     case Glyph::Right: return pathOf({{{6.5, 4.5}, {10, 8}, {6.5, 11.5}}});
-    case Glyph::Swap:
-        return pathOf({{{2.5, 4.5}, {13, 4.5}},
-                       {{10.5, 2}, {13, 4.5}, {10.5, 7}},
-                       {{13.5, 11.5}, {3, 11.5}},
-                       {{5.5, 9}, {3, 11.5}, {5.5, 14}}});
     case Glyph::Link: return withBox(withBox({}, {1, 5.5, 8.5, 5}, 2.5), {6.5, 5.5, 8.5, 5}, 2.5);
     case Glyph::Chart:
         return pathOf(

@@ -51,7 +51,7 @@ ParameterPane::ParameterPane(ParameterModel& model, QWidget* parent)
     column->addLayout(m_stack, 1);
     m_stack->addWidget(m_view);
     m_stack->addWidget(m_noMatch);
-    setFocusProxy(m_view);
+    forwardFocus(*this, *m_view);
 
     connect(m_filter, &QLineEdit::textChanged, &model, &ParameterModel::setFilter);
     connect(m_filter, &QLineEdit::textEdited, m_view, &QTreeView::scrollToTop);

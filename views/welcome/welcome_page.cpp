@@ -75,8 +75,8 @@ void WelcomePage::addButton(QAction& action)
 {
     QPushButton* button = buttonFor(action);
     button->setDefault(m_buttons->isEmpty());
-    if (!focusProxy())
-        setFocusProxy(button);
+    if (m_buttons->isEmpty())
+        forwardFocus(*this, *button);
     m_buttons->addWidget(button);
 }
 
@@ -91,10 +91,7 @@ void WelcomePage::addSample(QAction& action)
 void WelcomePage::setRecentFiles(const std::vector<std::string>& paths)
 {
     constexpr int mostShown = 6;
-    while (const std::unique_ptr<QLayoutItem> item{m_recent->takeAt(0)}) {
-        item->widget()->hide();
-        item->widget()->deleteLater(); // Its own click may be what brought us here.
-    }
+    discardWidgets(*m_recent);
     for (const std::string& path : paths) {
         if (m_recent->count() == mostShown)
             break;
