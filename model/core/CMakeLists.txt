@@ -6,6 +6,7 @@ add_layer(core
         finding.cpp finding.h
         ids.h
         limits.cpp limits.h
+        name_table.h
         node.h
         placement.cpp placement.h
         tensor.cpp tensor.h

@@ -1,17 +1,11 @@
 #include "model/codecs/julia/types.h"
 
-#include <algorithm>
-#include <array>
+#include "model/core/name_table.h"
 
 namespace ckpt::julia {
 namespace {
 
-struct NumberType {
-    std::string_view name;
-    DType dtype;
-};
-
-constexpr auto numberTypes = std::to_array<NumberType>({
+constexpr auto numberTypes = nameTable<DType>({
     {"Core.Float32", DType::Float32},
     {"Core.Float64", DType::Float64},
     {"Core.Float16", DType::Float16},
@@ -32,8 +26,7 @@ DType realDTypeOf(const Object* type)
 {
     if (!is(type, Kind::Type))
         return DType::Unknown;
-    const auto* found = std::ranges::find(numberTypes, type->text, &NumberType::name);
-    return found == numberTypes.end() ? DType::Unknown : found->dtype;
+    return numberTypes.meaningOf(type->text).value_or(DType::Unknown);
 }
 
 std::string_view nameOutsideMain(const Object* type)
@@ -144,8 +137,7 @@ DType dtypeOf(const Object* type)
 
 bool hasJuliaType(DType dtype)
 {
-    return kindOf(dtype) == DTypeKind::Complex ||
-           std::ranges::find(numberTypes, dtype, &NumberType::dtype) != numberTypes.end();
+    return kindOf(dtype) == DTypeKind::Complex || !numberTypes.nameOf(dtype).empty();
 }
 
 Ref typeFor(Graph& graph, DType dtype)
@@ -153,7 +145,7 @@ Ref typeFor(Graph& graph, DType dtype)
     assert(hasJuliaType(dtype));
     if (kindOf(dtype) == DTypeKind::Complex)
         return graph.type("Base.Complex", {typeFor(graph, infoOf(dtype).component)});
-    return graph.type(std::ranges::find(numberTypes, dtype, &NumberType::dtype)->name);
+    return graph.type(numberTypes.nameOf(dtype));
 }
 
 Ref arrayType(Graph& graph, Ref element, std::size_t rank)

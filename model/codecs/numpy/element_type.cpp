@@ -1,18 +1,13 @@
 #include "model/codecs/numpy/element_type.h"
 
-#include <algorithm>
-#include <array>
+#include "model/core/name_table.h"
+
 #include <charconv>
 
 namespace ckpt::numpy {
 namespace {
 
-struct Code {
-    std::string_view text;
-    DType dtype;
-};
-
-constexpr auto codes = std::to_array<Code>({
+constexpr auto codes = nameTable<DType>({
     {"b1", DType::Bool},
     {"i1", DType::Int8},
     {"i2", DType::Int16},
@@ -53,17 +48,16 @@ std::optional<ElementType> ElementType::parse(std::string_view text)
     if (end != text.end() || (failure != std::errc() && text != "O"))
         return std::nullopt;
     type.size = type.kind == 'U' ? std::uint64_t{4} * count : count;
-    if (const auto* code = std::ranges::find(codes, text, &Code::text); code != codes.end())
-        type.dtype = code->dtype;
+    type.dtype = codes.meaningOf(text).value_or(DType::Unknown);
     return type;
 }
 
 std::string typeStringOf(DType dtype)
 {
-    const auto* code = std::ranges::find(codes, dtype, &Code::dtype);
-    if (code == codes.end())
+    const std::string_view code = codes.nameOf(dtype);
+    if (code.empty())
         return {};
-    return (sizeOf(dtype) == 1 ? "|" : "<") + std::string(code->text);
+    return (sizeOf(dtype) == 1 ? "|" : "<") + std::string(code);
 }
 
 } // namespace ckpt::numpy

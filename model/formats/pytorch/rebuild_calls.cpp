@@ -1,18 +1,13 @@
 #include "model/formats/pytorch/rebuild_calls.h"
 
-#include <algorithm>
+#include "model/core/name_table.h"
 
 namespace ckpt::pytorch {
 namespace {
 
 using Form = RebuildCall::Form;
 
-struct Function {
-    std::string_view name;
-    Form form;
-};
-
-constexpr auto functions = std::to_array<Function>({
+constexpr auto functions = nameTable<Form>({
     {"_rebuild_tensor_v2", Form::Strided},
     {"_rebuild_tensor", Form::Strided},
     {"_rebuild_tensor_v3", Form::StridedWithDType},
@@ -54,8 +49,7 @@ bool isEmbeddedStorage(const Object& object)
 
 Form RebuildCall::formOf(const Object& function)
 {
-    const auto* known = std::ranges::find(functions, function.name(), &Function::name);
-    return known != functions.end() && function.module() == "torch._utils" ? known->form : Form::None;
+    return function.module() == "torch._utils" ? functions.meaningOf(function.name()).value_or(Form::None) : Form::None;
 }
 
 RebuildCall RebuildCall::of(const Object& object)

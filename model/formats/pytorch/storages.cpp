@@ -1,5 +1,6 @@
 #include "model/formats/pytorch/storages.h"
 
+#include "model/core/name_table.h"
 #include "model/core/text.h"
 #include "model/io/checked.h"
 
@@ -8,12 +9,7 @@
 namespace ckpt::pytorch {
 namespace {
 
-struct StorageClass {
-    std::string_view name;
-    DType dtype;
-};
-
-constexpr auto storageClasses = std::to_array<StorageClass>({
+constexpr auto storageClasses = nameTable<DType>({
     {"BoolStorage", DType::Bool},
     {"CharStorage", DType::Int8},
     {"ShortStorage", DType::Int16},
@@ -51,9 +47,7 @@ StorageTicket StorageTicket::of(const Object& persistentId)
     StorageTicket ticket = {.key = key.integer() ? std::to_string(*key.integer()) : std::string(key.text()),
                             .className = std::string(fields.item(1).name()),
                             .placement = *placement};
-    const auto* known = std::ranges::find(storageClasses, ticket.className, &StorageClass::name);
-    if (known != storageClasses.end())
-        ticket.dtype = known->dtype;
+    ticket.dtype = storageClasses.meaningOf(ticket.className).value_or(DType::Unknown);
     ticket.size = checkedMultiply(python::countIn(fields.item(countIndex)), sizeOf(ticket.dtype));
     if (const Object& view = fields.item(countIndex + 1); view.isSequence())
         ticket.viewOffset = checkedMultiply(python::countIn(view.item(1)), sizeOf(ticket.dtype));
@@ -79,8 +73,7 @@ std::map<std::string, StorageTicket> StorageTicket::allIn(Graph& graph)
 
 std::string_view storageClassOf(DType dtype)
 {
-    const auto* known = std::ranges::find(storageClasses, dtype, &StorageClass::dtype);
-    return known == storageClasses.end() ? std::string_view() : known->name;
+    return storageClasses.nameOf(dtype);
 }
 
 std::string locationOf(const Placement& placement)

@@ -1,6 +1,6 @@
 add_layer(safetensors_format
     SOURCES
-        dtypes.cpp dtypes.h
+        dtypes.h
         header.cpp header.h
         reader.cpp
         safetensors_format.cpp safetensors_format.h

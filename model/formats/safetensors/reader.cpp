@@ -56,7 +56,7 @@ private:
 
     TensorId addTensor(const Header::Entry& entry)
     {
-        const DType dtype = dtypeOfCode(entry.dtype);
+        const DType dtype = dtypeCodes.meaningOf(entry.dtype).value_or(DType::Unknown);
         try {
             const ByteRange range = rangeOf(entry, dtype);
             const StorageId storage = m_builder.addStorage(Storage::at(m_file, range));

@@ -42,7 +42,7 @@ std::vector<Property> metadataOf(const Checkpoint& content, WritePlan& plan)
 WritePlan write(const Checkpoint& content)
 {
     WritePlan plan;
-    planDenseTensors(content, "safetensors", [](DType dtype) { return !codeOf(dtype).empty(); }, plan);
+    planDenseTensors(content, "safetensors", [](DType dtype) { return !dtypeCodes.nameOf(dtype).empty(); }, plan);
     std::vector<FlatTensor> tensors = flattenTensors(content, plan);
     if (std::ranges::find(tensors, metadataKey, &FlatTensor::name) != tensors.end())
         throw Error(ErrorKind::Refused, "safetensors reserves the name __metadata__, which a tensor has here.");
@@ -57,7 +57,8 @@ WritePlan write(const Checkpoint& content)
     for (const FlatTensor& each : tensors) {
         const TensorReader reader(content, each.id);
         const std::uint64_t begin = std::exchange(plan.size, checkedAdd(plan.size, reader.byteCount()));
-        header.entries.push_back({each.name, std::string(codeOf(reader.dtype())), reader.shape(), {begin, plan.size}});
+        header.entries.push_back(
+            {each.name, std::string(dtypeCodes.nameOf(reader.dtype())), reader.shape(), {begin, plan.size}});
     }
     std::string json = header.toJson();
     if (json.size() > largestHeader)
