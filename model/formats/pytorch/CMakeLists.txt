@@ -8,6 +8,7 @@ add_layer(pytorch_format
         pytorch_format.cpp pytorch_format.h
         rebuild_calls.cpp rebuild_calls.h
         storages.cpp storages.h
+        tensor_calls.cpp tensor_calls.h
         torch_library.cpp torch_library.h
         zip_file.cpp zip_file.h
         zip_layout.cpp zip_layout.h
