@@ -93,6 +93,9 @@ private slots:
         row(".metadata", raw("\x80\4\x95\0\0\0\0\0\0\0\0\x8C%torch.distributed.checkpoint.metadata"), foreign,
             "dcp_to_torch");
         row("__0_0.distcp", fixtureBytes("python/base.pt"), foreign, "distributed");
+        row("first.pth", tarOf("sys_info") + tarOf("pickle"), foreign, "earliest PyTorch");
+        row("first, cut.pth", tarOf("sys_info").first(512) + "\x80\2}U\x10protocol_version", foreign,
+            "earliest PyTorch");
         row("config.json", "{\n \"model_type\": \"gpt2\"}", foreign, "JSON file");
         row("notes.txt", "Epoch 1\nEpoch 2", foreign, "\"Epoch 1\"");
         row("noise", QByteArray(100, '\xF1') + '\1', foreign, "f1 f1");

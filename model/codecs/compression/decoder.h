@@ -20,9 +20,6 @@ public:
 
     std::uint64_t produced() const { return m_produced; }
 
-    /// Compressed bytes used so far. At the end of the stream, that is its length.
-    std::uint64_t consumed() const { return m_fetched - m_pending.size(); }
-
 protected:
     explicit Decoder(SharedBytes compressed) : m_compressed(std::move(compressed)) {}
 

@@ -69,7 +69,8 @@ std::string holding(std::span<const std::string> names)
 Diagnosis tarArchive(const Input& input)
 {
     const std::vector<std::string> names = tarMembers(*input.bytes);
-    if (std::ranges::count(names, "sys_info") > 0 && std::ranges::count(names, "pickle") > 0) {
+    if (std::ranges::count(names, "sys_info") > 0 &&
+        (std::ranges::count(names, "pickle") > 0 || contains(input.head(), "protocol_version"))) {
         return {{.code = FindingCode::UnsupportedFormat,
                  .message = "This is the tar format of the earliest PyTorch, which Checkpoint Browser does not read.",
                  .remedy = "If you trust the file, load it with weights_only=False and save it again."},

@@ -5,18 +5,9 @@
 #include "model/formats/pytorch/legacy_file.h"
 #include "model/formats/pytorch/torch_library.h"
 #include "model/formats/pytorch/zip_file.h"
-#include "model/io/error.h"
 
 namespace ckpt::pytorch {
 namespace {
-
-bool isTarContainer(std::string_view head)
-{
-    constexpr std::size_t magicOffset = 257;
-    return head.size() > magicOffset && head.substr(magicOffset).starts_with("ustar") &&
-           head.find(std::string_view("sys_info\0", 9)) != std::string_view::npos &&
-           head.find("protocol_version") != std::string_view::npos;
-}
 
 WritePlan& addZip(WritePlan& plan, ZipLayout layout, SavedObjects saved)
 {
@@ -103,16 +94,11 @@ private:
 
 bool recognises(const Input& input)
 {
-    return LegacyFile::recognises(input.head()) || isTarContainer(input.head()) || ZipFile::recognises(input);
+    return LegacyFile::recognises(input.head()) || ZipFile::recognises(input);
 }
 
 void read(const Input& input, CheckpointBuilder& builder)
 {
-    if (isTarContainer(input.head())) {
-        builder.setFormat({.id = "pytorch-tar", .name = "PyTorch (tar)"});
-        throw Error(ErrorKind::Unsupported, "This is the tar container of PyTorch's first releases, which is not read "
-                                            "here. torch.load with weights_only=False opens it.");
-    }
     const Reading reading(input, builder, nullptr);
 }
 
