@@ -44,6 +44,16 @@ void attempt(CheckpointBuilder& builder, Read read)
     }
 }
 
+/// Whether the tree was thrown away or never begun, whatever a reader can find in the file. An editor reads the file
+/// again, and would meet tensors that the tree lacks.
+bool isSetAside(const Checkpoint& checkpoint)
+{
+    const auto overrulesReader = [](const Finding& finding) {
+        return finding.verdict() == Verdict::Unsupported || finding.code == FindingCode::TextMangled;
+    };
+    return checkpoint.children(rootNode).empty() && std::ranges::any_of(checkpoint.findings(), overrulesReader);
+}
+
 bool failedToRead(const Checkpoint& draft)
 {
     const auto isFailure = [](const Finding& finding) { return finding.verdict() >= Verdict::Corrupt; };
@@ -126,12 +136,7 @@ const Format* formatOf(const Input& input)
 
 const Format* formatOf(const Checkpoint& checkpoint)
 {
-    if (checkpoint.files().empty())
-        return nullptr;
-    // A mangled file's tree was thrown away. An editor would read it again, and find tensors that the tree lacks.
-    const std::span<const Finding> findings = checkpoint.findings();
-    if (checkpoint.files().size() == 1 &&
-        std::ranges::find(findings, FindingCode::TextMangled, &Finding::code) != findings.end())
+    if (checkpoint.files().empty() || isSetAside(checkpoint))
         return nullptr;
     const SharedFile& file = checkpoint.files().front();
     return formatOf(Input(file, file->path()));

@@ -10,7 +10,8 @@ std::span<const Format* const> allFormats();
 /// Chosen by content. Null if none recognises it.
 const Format* formatOf(const Input& input);
 
-/// The format that reads an open checkpoint, or null.
+/// The format that an open checkpoint was read by. Null if there is none, or if its reading was set aside: the file is
+/// past a limit, mangled as text, or a piece of something that we do not read.
 const Format* formatOf(const Checkpoint& checkpoint);
 
 /// Reads the structure of a file, or of the sharded checkpoint in a folder, and none of its tensor values.

@@ -135,6 +135,7 @@ private slots:
         const SharedCheckpoint file = openCheckpoint(scratch.write(name.toStdString(), spanOf(content)));
         QCOMPARE(problemCodes(file->findings()), Names{code.toStdString()});
         QVERIFY2(wordsOf(*file).contains(words), qPrintable(wordsOf(*file)));
+        QVERIFY(!formatOf(*file));
     }
 
     void namesWhatAFolderIs()
