@@ -169,6 +169,17 @@ private slots:
             QCOMPARE(asText(back->read(range)), asText(ByteSpan(bytes).subspan(range.offset, range.size)));
     }
 
+    void aSpliceIsReadAsItsPiecesPrefer()
+    {
+        const SharedCheckpoint file = openFixture("python2/protocol2.pkl");
+        const SharedBytes transposed = TensorReader(*file, tensorIdAt(*file, "fortran")).asBytes();
+        pickle::Splice out;
+        out.appendText("header");
+        QVERIFY(out.preferredReadSize() < transposed->preferredReadSize());
+        out.append(transposed);
+        QCOMPARE(out.preferredReadSize(), transposed->preferredReadSize());
+    }
+
     void parsesNumpyTypeStrings()
     {
         for (const DTypeInfo& info : knownDTypes()) {

@@ -17,6 +17,8 @@ void Splice::append(ByteSpan bytes)
 void Splice::append(SharedBytes source)
 {
     const std::uint64_t end = checkedAdd(m_size, source->size());
+    m_seeksCheaply = m_seeksCheaply && source->seeksCheaply();
+    m_preferredReadSize = std::max(m_preferredReadSize, source->preferredReadSize());
     m_pieces.push_back({m_size, std::move(source), 0});
     m_size = end;
 }

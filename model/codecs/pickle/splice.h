@@ -10,6 +10,8 @@ namespace ckpt::pickle {
 class Splice final : public ByteSource {
 public:
     std::uint64_t size() const override { return m_size; }
+    bool seeksCheaply() const override { return m_seeksCheaply; }
+    std::uint64_t preferredReadSize() const override { return m_preferredReadSize; }
 
     void append(ByteSpan bytes);
     void append(SharedBytes source);
@@ -34,6 +36,8 @@ private:
     std::vector<Piece> m_pieces;
     Bytes m_runs;
     std::uint64_t m_size = 0;
+    bool m_seeksCheaply = true;
+    std::uint64_t m_preferredReadSize = ByteSource::preferredReadSize();
 };
 
 } // namespace ckpt::pickle

@@ -101,6 +101,7 @@ public:
     }
 
     std::uint64_t size() const override { return m_size; }
+    bool seeksCheaply() const override { return m_source->seeksCheaply(); }
 
 private:
     struct Chunk {

@@ -5,5 +5,5 @@ add_layer(numpy_format
         reader.cpp
         writer.cpp
     PUBLIC ckpt::format_contract
-    PRIVATE ckpt::compression ckpt::numpy ckpt::pickle_format ckpt::zip
+    PRIVATE ckpt::compression ckpt::numpy ckpt::pickle ckpt::pickle_format ckpt::zip
 )

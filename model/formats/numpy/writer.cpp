@@ -1,45 +1,24 @@
 #include "model/codecs/zip/writer.h"
 
+#include "model/codecs/pickle/splice.h"
 #include "model/core/text.h"
 #include "model/formats/numpy/array_header.h"
 #include "model/formats/numpy/numpy_format.h"
 #include "model/io/checked.h"
 
-#include <algorithm>
-
 namespace ckpt::numpy {
 namespace {
 
 /// A tensor as an .npy file.
-class ArrayFile final : public ByteSource {
-public:
-    explicit ArrayFile(const TensorReader& tensor)
-    {
-        // Julia's arrays keep their order, which spares them a transposition.
-        const bool isFortranOrder = !tensor.isContiguous() && tensor.withAxesReversed().isContiguous();
-        m_header = ArrayHeader{typeStringOf(tensor.dtype()), isFortranOrder, tensor.shape()}.toBytes();
-        m_values = (isFortranOrder ? tensor.withAxesReversed() : tensor).asBytes();
-    }
-
-    std::uint64_t size() const override { return m_header.size() + m_values->size(); }
-    bool seeksCheaply() const override { return m_values->seeksCheaply(); }
-    std::uint64_t preferredReadSize() const override { return m_values->preferredReadSize(); }
-
-private:
-    void readInside(std::uint64_t offset, std::span<std::byte> out) const override
-    {
-        if (offset < m_header.size()) {
-            const ByteSpan part = asBytes(std::string_view(m_header).substr(offset, out.size()));
-            std::ranges::copy(part, out.begin());
-            out = out.subspan(part.size());
-            offset = m_header.size();
-        }
-        m_values->read(offset - m_header.size(), out);
-    }
-
-    std::string m_header;
-    SharedBytes m_values;
-};
+SharedBytes arrayFile(const TensorReader& tensor)
+{
+    // Julia's arrays keep their order, which spares them a transposition.
+    const bool isFortranOrder = !tensor.isContiguous() && tensor.withAxesReversed().isContiguous();
+    auto file = std::make_shared<pickle::Splice>();
+    file->appendText(ArrayHeader{typeStringOf(tensor.dtype()), isFortranOrder, tensor.shape()}.toBytes());
+    file->append((isFortranOrder ? tensor.withAxesReversed() : tensor).asBytes());
+    return file;
+}
 
 WritePlan startPlan(const Checkpoint& content)
 {
@@ -69,7 +48,7 @@ WritePlan writeNpy(const Checkpoint& content)
         if (content.node(id).kind == NodeKind::Tensor)
             plan.flatNames[id] = loneArrayName;
     }
-    const auto file = std::make_shared<ArrayFile>(TensorReader(content, TensorId{0}));
+    const SharedBytes file = arrayFile(TensorReader(content, TensorId{0}));
     plan.size = file->size();
     plan.files.push_back({.write = [file](ByteSink& sink) { sink.copy(*file); }});
     return plan;
@@ -92,7 +71,7 @@ WritePlan writeNpz(const Checkpoint& content)
     plan.files.push_back({.write = [&content, tensors = std::move(tensors)](ByteSink& sink) {
         zip::Writer archive(sink);
         for (const FlatTensor& each : tensors)
-            archive.add(each.name + std::string(memberExtension), ArrayFile(TensorReader(content, each.id)));
+            archive.add(each.name + std::string(memberExtension), *arrayFile(TensorReader(content, each.id)));
         archive.finish();
     }});
     return plan;
