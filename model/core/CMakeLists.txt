@@ -11,6 +11,7 @@ add_layer(core
         placement.cpp placement.h
         tensor.cpp tensor.h
         text.cpp text.h
+        utf8.h
         value.cpp value.h
     PUBLIC ckpt::io
 )

@@ -120,6 +120,22 @@ private slots:
         QCOMPARE(valueTextAt(*file, "u"), "18446744073709551615");
     }
 
+    void readsArraysOfTextAsNumPyIndexesThem()
+    {
+        const auto pickled = [](const std::string& shapeOpcodes, const std::string& letters) {
+            return readText("\x80\2cnumpy.core.multiarray\n_reconstruct\n)R(K\1" + shapeOpcodes +
+                            "cnumpy\ndtype\nU\2S1\x85R\x88U" + static_cast<char>(letters.size()) + letters + "tb.");
+        };
+        QCOMPARE(valueTextAt(*pickled("K\2K\3\x86", "adbecf"), "value"), "[a, b, c, d, e, f]");
+        QCOMPARE(valueTextAt(*pickled(")", "a"), "value"), "a");
+        QCOMPARE(problemCodes(pickled("K\3\x85", "ab")->findings()), Names{"malformed"});
+
+        const std::string header = "{'descr':'|S1','fortran_order':True,'shape':(2,3)}";
+        const SharedCheckpoint npy =
+            readText("\x93NUMPY\1\0"s + static_cast<char>(header.size()) + '\0' + header + "adbecf");
+        QCOMPARE(valueTextAt(*npy, "array"), "[a, b, c, d, e, f]");
+    }
+
     void bytesThatNobodyDecodedAreNotHealthy()
     {
         const SharedCheckpoint file = readText("\x80\3}U\5modelB\0\4\0\0"s + repeated("x", 1024) + "s.");

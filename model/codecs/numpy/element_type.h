@@ -14,6 +14,8 @@ struct ElementType {
     char kind = 'V';        ///< NumPy's letter: 'f', 'U', 'O' and so on.
     std::uint64_t size = 0; ///< Of one element, in bytes.
 
+    bool isText() const { return kind == 'U' || kind == 'S'; }
+
     /// The mark of byte order may be missing, as it is in pickles. Empty for anything but a type string.
     static std::optional<ElementType> parse(std::string_view text);
 };

@@ -1,5 +1,6 @@
 #include "model/codecs/pickle/transcoding.h"
 
+#include "model/core/utf8.h"
 #include "model/io/error.h"
 
 #include <algorithm>
@@ -151,18 +152,6 @@ private:
 SharedBytes transcoded(Transcoding transcoding, SharedBytes source, const std::stop_token& stop)
 {
     return std::make_shared<Transcoded>(transcoding, std::move(source), stop);
-}
-
-void appendUtf8(std::string& text, std::uint32_t codePoint)
-{
-    if (codePoint < 0x80) {
-        text.push_back(static_cast<char>(codePoint));
-        return;
-    }
-    const int continuations = 1 + (codePoint >= 0x800) + (codePoint >= 0x10000);
-    text.push_back(static_cast<char>(0xFF80U >> continuations | codePoint >> 6 * continuations));
-    for (int i = continuations - 1; i >= 0; --i)
-        text.push_back(static_cast<char>(0x80 | (codePoint >> 6 * i & 0x3F)));
 }
 
 } // namespace ckpt::pickle

@@ -18,6 +18,4 @@ enum class Transcoding : std::uint8_t {
 /// Reads through `source` once, to learn the result's size, and keeps none of it. Throws for text that is not valid.
 SharedBytes transcoded(Transcoding transcoding, SharedBytes source, const std::stop_token& stop = {});
 
-void appendUtf8(std::string& text, std::uint32_t codePoint);
-
 } // namespace ckpt::pickle

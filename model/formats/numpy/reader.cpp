@@ -1,4 +1,5 @@
 #include "model/codecs/compression/crc32.h"
+#include "model/codecs/numpy/text_array.h"
 #include "model/codecs/zip/archive.h"
 #include "model/core/text.h"
 #include "model/formats/contract/graft.h"
@@ -11,46 +12,6 @@
 
 namespace ckpt::numpy {
 namespace {
-
-/// More text than this is shown as a tensor that we do not decode.
-constexpr std::uint64_t mostTextBytes = 16 * mebibyte;
-constexpr std::uint64_t mostTexts = 250'000;
-
-void appendUtf8(std::string& text, std::uint32_t letter)
-{
-    if (letter < 0x80) {
-        text += static_cast<char>(letter);
-        return;
-    }
-    const int trailing = 1 + (letter >= 0x800 ? 1 : 0) + (letter >= 0x10000 ? 1 : 0);
-    text += static_cast<char>((0xFF80U >> trailing) | ((letter >> (6 * trailing)) & (0x3FU >> trailing)));
-    for (int i = trailing - 1; i >= 0; --i)
-        text += static_cast<char>(0x80 | ((letter >> (6 * i)) & 0x3F));
-}
-
-/// Bytes or UTF-32, padded with zeros.
-Value textOf(const ElementType& type, ByteSpan element)
-{
-    std::string text(type.kind == 'S' ? asText(element) : "");
-    for (std::size_t at = 0; type.kind == 'U' && at < element.size(); at += 4) {
-        const auto letter = load<std::uint32_t>(element, at);
-        appendUtf8(text, type.byteOrder == std::endian::big ? __builtin_bswap32(letter) : letter);
-    }
-    text.erase(text.find_last_not_of('\0') + 1);
-    return Value::ofText(std::move(text));
-}
-
-Value textsOf(const ElementType& type, const Shape& shape, const ByteSource& values)
-{
-    const Bytes bytes = values.read({0, values.size()});
-    if (shape.empty())
-        return textOf(type, bytes);
-    std::vector<Value> texts;
-    texts.reserve(elementCount(shape));
-    for (std::uint64_t i = 0; i < elementCount(shape); ++i)
-        texts.push_back(textOf(type, ByteSpan(bytes).subspan(i * type.size, type.size)));
-    return Value::ofList(std::move(texts));
-}
 
 class Reader {
 public:
@@ -83,16 +44,14 @@ public:
             return end;
         }
 
-        const bool isText =
-            (type.kind == 'U' || type.kind == 'S') && size <= mostTextBytes && elementCount(header.shape) <= mostTexts;
-        if (isText && values.isWhole()) {
-            m_builder.addValue(rootNode, name, textsOf(type, header.shape, *values.bytes));
-            m_builder.addStorage(std::move(values));
-            return end;
-        }
-
         const auto viewOf = header.isFortranOrder ? TensorView::columnMajor : TensorView::rowMajor;
-        Tensor tensor = {.view = viewOf(m_builder.addStorage(std::move(values)), type.dtype, header.shape, 0)};
+        Tensor tensor = {.view = viewOf(m_builder.addStorage(values), type.dtype, header.shape, 0)};
+        if (type.isText() && values.isWhole()) {
+            if (std::optional<Value> texts = readTexts(type, header.shape, tensor.view.strides, *values.bytes)) {
+                m_builder.addValue(rootNode, name, std::move(*texts));
+                return end;
+            }
+        }
         if (type.dtype == DType::Unknown) {
             tensor.foreignDType = header.typeString.empty() ? "record" : header.typeString;
             std::ranges::fill(tensor.view.strides, 0); // Claim no more than the first byte.

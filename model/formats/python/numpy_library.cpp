@@ -1,7 +1,6 @@
 #include "model/formats/python/numpy_library.h"
 
-#include "model/codecs/numpy/element_type.h"
-#include "model/codecs/pickle/transcoding.h"
+#include "model/codecs/numpy/text_array.h"
 #include "model/core/text.h"
 #include "model/io/checked.h"
 #include "model/values/element.h"
@@ -10,9 +9,6 @@
 
 namespace ckpt::python {
 namespace {
-
-/// Arrays of text up to this size are shown as lists.
-constexpr std::uint64_t largestTextArray = mebibyte;
 
 /// The objects that describe an array. Those that damage took do not exist.
 struct ArrayParts {
@@ -57,18 +53,6 @@ numpy::ElementType typeIn(const Object& dtype)
     return type;
 }
 
-bool isText(const numpy::ElementType& type)
-{
-    return type.kind == 'U' || type.kind == 'S';
-}
-
-Strides stridesOf(const ArrayParts& parts, const Shape& shape)
-{
-    if (parts.axisOrder.isSequence())
-        return rowMajorStrides(shape);
-    return parts.isFortran ? columnMajorStrides(shape) : rowMajorStrides(shape);
-}
-
 /// From NumPy 2.3, an array that is contiguous in some other order is stored in that order, and then transposed.
 void transpose(TensorView& view, const Shape& axes)
 {
@@ -84,27 +68,34 @@ void transpose(TensorView& view, const Shape& axes)
     }
 }
 
-Value elementIn(const numpy::ElementType& type, Bytes bytes)
+/// With no storage yet.
+TensorView viewOf(const ArrayParts& parts, DType dtype)
 {
-    if (type.byteOrder == std::endian::big && type.kind != 'S')
-        swapByteOrder(type.kind == 'U' ? DType::UInt32 : type.dtype, bytes);
-    if (!isText(type))
-        return elementValue(type.dtype, bytes);
-    std::string text(type.kind == 'S' ? asText(bytes) : "");
-    for (std::size_t offset = 0; type.kind == 'U' && offset < bytes.size(); offset += sizeof(std::uint32_t))
-        pickle::appendUtf8(text, load<std::uint32_t>(bytes, offset));
-    text.erase(text.find_last_not_of('\0') + 1);
-    return Value::ofText(std::move(text));
+    const auto inOrder = parts.isFortran ? TensorView::columnMajor : TensorView::rowMajor;
+    TensorView view = inOrder({}, dtype, shapeIn(parts.shape), 0);
+    if (parts.axisOrder.isSequence())
+        transpose(view, shapeIn(parts.axisOrder));
+    return view;
 }
 
-Value textArrayIn(const numpy::ElementType& type, const ByteSource& bytes)
+Value textsIn(const numpy::ElementType& type, const TensorView& view, const ByteSource& bytes)
 {
-    if (type.size == 0 || bytes.size() > largestTextArray)
-        return Value::opaque("array of text, " + readableSize(bytes.size()));
-    std::vector<Value> items;
-    for (std::uint64_t offset = 0; bytes.contains({offset, type.size}); offset += type.size)
-        items.push_back(elementIn(type, bytes.read({offset, type.size})));
-    return Value::ofList(std::move(items));
+    std::optional<Value> texts = numpy::readTexts(type, view.shape, view.strides, bytes);
+    return texts ? std::move(*texts) : Value::opaque("array of text, " + readableSize(bytes.size()));
+}
+
+std::optional<Value> scalarIn(const numpy::ElementType& type, const ByteSource& bytes)
+{
+    if (bytes.size() != type.size)
+        return std::nullopt;
+    if (type.isText())
+        return textsIn(type, {}, bytes);
+    if (type.dtype == DType::Unknown)
+        return std::nullopt;
+    Bytes element = bytes.read({0, type.size});
+    if (type.byteOrder == std::endian::big)
+        swapByteOrder(type.dtype, element);
+    return elementValue(type.dtype, element);
 }
 
 } // namespace
@@ -114,8 +105,7 @@ bool NumpyLibrary::isTensor(const Object& object) const
     const std::optional<ArrayParts> parts = partsOf(object);
     if (!parts)
         return false;
-    const numpy::ElementType type = typeIn(parts->dtype);
-    return !isText(type) && !parts->data.is(Kind::List);
+    return !typeIn(parts->dtype).isText() && !parts->data.is(Kind::List);
 }
 
 TensorId NumpyLibrary::addArray(const Object& array, const Placement& placement)
@@ -136,9 +126,7 @@ TensorId NumpyLibrary::addArray(const Object& array, const Placement& placement)
         return m_context.addLost(*m_context.damage, type.dtype, shape, placement);
 
     const Payload& payload = m_context.payloads.of(parts->data);
-    Tensor tensor = {.view = {.dtype = type.dtype, .shape = shape, .strides = stridesOf(*parts, shape)}};
-    if (parts->axisOrder.isSequence())
-        transpose(tensor.view, shapeIn(parts->axisOrder));
+    Tensor tensor = {.view = viewOf(*parts, type.dtype)};
     if (type.dtype == DType::Unknown) {
         tensor.foreignDType = parts->dtype.argument(0).text();
         std::ranges::fill(tensor.view.strides, 0);
@@ -181,15 +169,16 @@ std::optional<Value> NumpyLibrary::valueOf(const Object& object)
         return Value::opaque("numpy." +
                              std::string(dtype == DType::Unknown ? object.argument(0).text() : nameOf(dtype)));
     }
-    if (isFrom(object.callee(), "numpy", "scalar") && literalOf(object.argument(1)).exists()) {
-        const numpy::ElementType type = typeIn(object.argument(0));
-        const ByteSource& bytes = *m_context.payloads.of(object.argument(1)).bytes;
-        if ((type.dtype != DType::Unknown || isText(type)) && bytes.size() == type.size &&
-            type.size <= largestTextArray)
-            return elementIn(type, bytes.read({0, type.size}));
-    }
+    // Any number of arrays can share one literal, and padding leaves nothing in the value to be charged for.
+    const auto bytesOf = [&](const Object& data) -> const ByteSource& {
+        const ByteSource& bytes = *m_context.payloads.of(data).bytes;
+        m_context.graph.charge(bytes.size() <= numpy::mostTextBytes ? bytes.size() / 64 : 0);
+        return bytes;
+    };
+    if (isFrom(object.callee(), "numpy", "scalar") && literalOf(object.argument(1)).exists())
+        return scalarIn(typeIn(object.argument(0)), bytesOf(object.argument(1)));
     if (const std::optional<ArrayParts> parts = partsOf(object); parts && literalOf(parts->data).exists())
-        return textArrayIn(typeIn(parts->dtype), *m_context.payloads.of(parts->data).bytes);
+        return textsIn(typeIn(parts->dtype), viewOf(*parts, DType::Unknown), bytesOf(parts->data));
     return std::nullopt;
 }
 
