@@ -169,6 +169,15 @@ private slots:
         compareWithBase(*shards.open());
     }
 
+    void keepsTheWideNumbersOfAnIndex()
+    {
+        const Shards shards;
+        const Scratch scratch;
+        shards.replaceInIndex(R"("metadata": {)", R"("metadata": {"seed": 18446744073709551615,)");
+        Export(shards.open(), {.target = scratch.path("copy")}).run();
+        QCOMPARE(valueTextAt(*openCheckpoint(scratch.path("copy")), "__index__/seed"), "18446744073709551615");
+    }
+
     void followsTheLinksOfAHuggingFaceCache()
     {
         const Shards blobs;

@@ -122,6 +122,16 @@ private slots:
         QCOMPARE(tensorAt(*file, "w").status, TensorStatus::Corrupt);
     }
 
+    void inventsNoLengthInASize()
+    {
+        const auto sizeOf = [](const std::string& lengths) {
+            const Records records = {{"data.pkl", "\x80\2ctorch\nSize\n" + lengths + "\x86\x85R."}, {"version", "3"}};
+            return valueTextAt(*archiveOf(records), "value");
+        };
+        QCOMPARE(sizeOf("K\2K\3"), "(2, 3)");
+        QCOMPARE(sizeOf("K\2N"), "torch.Size((2, none))");
+    }
+
     void namesTorchScript()
     {
         const SharedCheckpoint file =

@@ -72,6 +72,14 @@ private slots:
         QCOMPARE(tensorPaths(*file).front(), "a");
     }
 
+    void anEndThatWrapsAroundIsDamage()
+    {
+        const SharedCheckpoint file =
+            withHeader(R"({"a":{"dtype":"F4","shape":[8],"data_offsets":[0,18446744073709551615]}})", 4);
+        QCOMPARE(tensorAt(*file, "a").status, TensorStatus::Corrupt);
+        QCOMPARE(file->findings().front().message, "An offset in the file is too large to be real.");
+    }
+
     void keepsTheNamesOfACutHeader()
     {
         const Bytes whole = readFile(fixture("python/base.safetensors"));

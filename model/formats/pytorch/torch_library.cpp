@@ -198,8 +198,11 @@ std::optional<Value> TorchLibrary::valueOf(const Object& object)
         return std::nullopt;
     m_context.graph.charge(object.argument(0).items().size());
     std::vector<Value> sizes;
-    for (const Object* size : object.argument(0).items())
-        sizes.push_back(Value::ofInteger(size->integer().value_or(0)));
+    for (const Object* size : object.argument(0).items()) {
+        if (!size->integer())
+            return std::nullopt;
+        sizes.push_back(Value::ofInteger(*size->integer()));
+    }
     return Value::ofTuple(std::move(sizes));
 }
 

@@ -85,7 +85,7 @@ private:
         const std::uint64_t size = entry.offsets[1] - entry.offsets[0];
         if (dtype != DType::Unknown && size != checkedMultiply(elementCount(*entry.shape), sizeOf(dtype)))
             throw Error(ErrorKind::Malformed, "The offsets in the header do not match the shape.");
-        return {checkedAdd(m_valuesStart, entry.offsets[0]), size};
+        return {checkedAdd(m_valuesStart, entry.offsets[1]) - size, size};
     }
 
     void addMetadata(const std::vector<Property>& metadata)

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <utility>
 
 namespace ckpt::sharded {
 namespace {
@@ -43,7 +44,8 @@ public:
     bool number_integer(std::int64_t number) override { return add(Value::ofInteger(number)); }
     bool number_unsigned(std::uint64_t number) override
     {
-        return add(Value::ofInteger(static_cast<std::int64_t>(number)));
+        const DType dtype = std::in_range<std::int64_t>(number) ? DType::Int64 : DType::UInt64;
+        return add(Value::ofInteger(static_cast<std::int64_t>(number), dtype));
     }
     bool number_float(double number, const std::string& /*text*/) override { return add(Value::ofReal(number)); }
     bool binary(Json::binary_t& /*bytes*/) override { return false; }
@@ -97,7 +99,10 @@ private:
 Json jsonOf(const Value& value)
 {
     switch (value.kind) {
-    case Value::Kind::Integer: return value.dtype == DType::Bool ? Json(value.integer != 0) : Json(value.integer);
+    case Value::Kind::Integer:
+        if (value.dtype == DType::UInt64)
+            return static_cast<std::uint64_t>(value.integer);
+        return value.dtype == DType::Bool ? Json(value.integer != 0) : Json(value.integer);
     case Value::Kind::Real: return value.real;
     case Value::Kind::Text: return value.text;
     default: return nullptr;
