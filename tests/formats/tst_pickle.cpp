@@ -1,6 +1,8 @@
 #include "model/codecs/numpy/element_type.h"
 #include "model/codecs/pickle/transcoding.h"
 #include "model/codecs/pickle/writer.h"
+#include "model/core/limits.h"
+#include "model/core/text.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
 
@@ -140,6 +142,15 @@ private slots:
     {
         const SharedCheckpoint file = readText("\x80\3}U\5modelB\0\4\0\0"s + repeated("x", 1024) + "s.");
         QCOMPARE(problemCodes(file->findings()), Names{"unsupported-tensor"});
+    }
+
+    void sharedBytesAreReadAndCountedOnce()
+    {
+        const SharedCheckpoint file =
+            readText("\x80\3](B\0\0\x10\0"s + std::string(mebibyte, 'x') + repeated("2", 100'000) + "e.");
+        QCOMPARE(problemCodes(file->findings()), Names{"unsupported-tensor"});
+        QVERIFY(messageOf(*file, FindingCode::UnsupportedTensor).find("but " + readableSize(mebibyte)) !=
+                std::string::npos);
     }
 
     void sharingDoesNotExplode()

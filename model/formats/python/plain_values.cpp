@@ -74,7 +74,6 @@ std::optional<Value> PlainValues::valueOf(const Object& object)
     const bool isSingle = object.items().empty() && !object.is(Kind::Call);
     if (weight == 0 || (weight > m_allowance && !isSingle))
         return std::nullopt;
-    m_context.graph.charge(isSingle ? weight / bytesPerWeight : 0);
     m_allowance -= isSingle ? 0 : weight;
     return convert(object);
 }
@@ -171,12 +170,15 @@ Value PlainValues::bytesValue(const Object& literal)
     const std::uint64_t size = literal.byteCount();
     if (size <= Object::longestLoaded)
         return Value::opaque("b'" + printable(literal.text()) + "'");
-    m_undecodedBytes += size;
-    if (size > longestText)
-        return Value::opaque("bytes, " + readableSize(size));
-    // The checksum lets a comparison see that they differ.
-    return Value::opaque(
-        fmt::format("bytes, {}, CRC {:08x}", readableSize(size), crc32Of(literal.bytes()->read({0, size}))));
+    const auto [known, isNew] = m_longBytes.try_emplace(&literal);
+    std::string& description = known->second;
+    if (isNew) {
+        m_undecodedBytes += size;
+        description = "bytes, " + readableSize(size);
+        if (size <= longestText) // The checksum lets a comparison see that they differ.
+            description += fmt::format(", CRC {:08x}", crc32Of(literal.bytes()->read({0, size})));
+    }
+    return Value::opaque(description);
 }
 
 Value PlainValues::convertCall(const Object& call)

@@ -30,6 +30,7 @@ private:
     Context& m_context;
     const Libraries& m_libraries;
     std::unordered_map<const Object*, std::uint64_t> m_weights;
+    std::unordered_map<const Object*, std::string> m_longBytes; ///< As described. One can have any number of uses.
     std::uint64_t m_allowance;
     std::uint64_t m_undecodedBytes = 0;
     std::size_t m_depth = 0;
