@@ -3,9 +3,12 @@ add_layer(pickle
         graph.cpp graph.h
         object.cpp object.h
         opcodes.h
+        operands.cpp operands.h
         reader.cpp reader.h
+        require.h
         salvage.cpp salvage.h
         splice.cpp splice.h
+        stack.h
         transcoding.cpp transcoding.h
         writer.cpp writer.h
     PUBLIC ckpt::core

@@ -1,17 +1,10 @@
 #include "model/codecs/pickle/graph.h"
 
-#include "model/core/limits.h"
 #include "model/io/error.h"
 
 #include <algorithm>
 
 namespace ckpt::pickle {
-
-void Graph::charge(std::uint64_t count)
-{
-    m_count += count;
-    limits::objects.enforce(m_count);
-}
 
 Object& Graph::make(Kind kind)
 {

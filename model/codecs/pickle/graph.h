@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/codecs/pickle/object.h"
+#include "model/core/limits.h"
 
 #include <array>
 #include <deque>
@@ -28,7 +29,12 @@ public:
     std::uint64_t weight() const { return m_count + m_literalBytes / 64; }
 
     /// For work or memory that is spent on the graph's behalf.
-    void charge(std::uint64_t count);
+    void charge(std::uint64_t count)
+    {
+        m_count += count;
+        if (m_count > limits::objects.most) // Spares a call for every opcode.
+            limits::objects.enforce(m_count);
+    }
 
     Object& none();
     Object& boolean(bool truth);

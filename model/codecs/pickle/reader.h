@@ -23,4 +23,7 @@ struct Pickle {
 /// are not loaded. Damage does not throw.
 Pickle read(Graph& graph, const SharedBytes& source, std::uint64_t offset = 0, const std::stop_token& stop = {});
 
+/// Each call of `pickle.dump` on an open file adds one. The first that is damaged is the last.
+std::deque<Pickle> readAll(Graph& graph, const SharedBytes& source, const std::stop_token& stop = {});
+
 } // namespace ckpt::pickle

@@ -72,8 +72,9 @@ void addEntries(Graph& graph, Object& dictionary, Objects pending)
 
 } // namespace
 
-Object& salvage(Graph& graph, std::vector<Object*> stack, std::span<const std::size_t> marks)
+Object& salvage(Graph& graph, Objects left, std::span<const std::size_t> marks)
 {
+    std::vector<Object*> stack(left.begin(), left.end());
     for (; !marks.empty(); marks = marks.first(marks.size() - 1)) {
         const std::size_t height = marks.back();
         const std::size_t floor = marks.size() > 1 ? marks[marks.size() - 2] : 0;

@@ -6,6 +6,6 @@ namespace ckpt::pickle {
 
 /// Makes one object of what a broken pickle left on its stack, by guessing the opcodes that would have come next.
 /// `marks` are the stack's heights at each open MARK.
-Object& salvage(Graph& graph, std::vector<Object*> stack, std::span<const std::size_t> marks);
+Object& salvage(Graph& graph, Graph::Objects left, std::span<const std::size_t> marks);
 
 } // namespace ckpt::pickle

@@ -88,6 +88,18 @@ std::size_t convertRun(std::string_view in, std::string& out)
     return used;
 }
 
+/// Converts the characters that start within a chunk's size, and returns their length in `in`.
+std::size_t convertChunk(Transcoding transcoding, std::string_view in, std::string& out)
+{
+    switch (transcoding) {
+    case Transcoding::Utf8ToLatin1: return convertRun<fromUtf8>(in, out);
+    case Transcoding::Latin1ToUtf8: return convertRun<fromLatin1>(in, out);
+    case Transcoding::StringEscapes: return convertRun<fromStringEscapes>(in, out);
+    case Transcoding::UnicodeEscapes: break;
+    }
+    return convertRun<fromUnicodeEscapes>(in, out);
+}
+
 class Transcoded final : public ByteSource {
 public:
     Transcoded(Transcoding transcoding, SharedBytes source, const std::stop_token& stop)
@@ -110,18 +122,11 @@ private:
         std::uint64_t offset;
     };
 
-    /// Converts the characters that start within a chunk's size of `from`, and returns their length in the source.
     std::size_t convert(std::uint64_t from, std::string& out) const
     {
         const Bytes in = m_source->read({from, std::min(chunkSize + longestSequence, m_source->size() - from)});
         out.clear();
-        switch (m_transcoding) {
-        case Transcoding::Utf8ToLatin1: return convertRun<fromUtf8>(asText(in), out);
-        case Transcoding::Latin1ToUtf8: return convertRun<fromLatin1>(asText(in), out);
-        case Transcoding::StringEscapes: return convertRun<fromStringEscapes>(asText(in), out);
-        case Transcoding::UnicodeEscapes: break;
-        }
-        return convertRun<fromUnicodeEscapes>(asText(in), out);
+        return convertChunk(m_transcoding, asText(in), out);
     }
 
     void readInside(std::uint64_t offset, std::span<std::byte> out) const override
@@ -148,6 +153,14 @@ private:
 };
 
 } // namespace
+
+std::string transcode(Transcoding transcoding, std::string_view text)
+{
+    std::string out;
+    while (!text.empty())
+        text.remove_prefix(convertChunk(transcoding, text, out));
+    return out;
+}
 
 SharedBytes transcoded(Transcoding transcoding, SharedBytes source, const std::stop_token& stop)
 {

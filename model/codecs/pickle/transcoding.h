@@ -15,6 +15,9 @@ enum class Transcoding : std::uint8_t {
     UnicodeEscapes, ///< From Python's raw-unicode-escape, to UTF-8.
 };
 
+/// Throws for text that is not valid.
+std::string transcode(Transcoding transcoding, std::string_view text);
+
 /// Reads through `source` once, to learn the result's size, and keeps none of it. Throws for text that is not valid.
 SharedBytes transcoded(Transcoding transcoding, SharedBytes source, const std::stop_token& stop = {});
 

@@ -14,20 +14,6 @@ namespace {
 constexpr FormatInfo plainPickle = {.id = "pickle", .name = "Python pickle"};
 constexpr FormatInfo mxnetStates = {.id = "mxnet-states", .name = "MXNet optimizer states"};
 
-/// About what the record of one pickle takes in memory.
-constexpr std::uint64_t objectsPerPickle = 12;
-
-/// Each call of `pickle.dump` on an open file adds one.
-std::vector<Pickle> readAll(Graph& graph, const SharedBytes& bytes, const std::stop_token& stop)
-{
-    std::vector<Pickle> pickles;
-    do {
-        graph.charge(objectsPerPickle);
-        pickles.push_back(read(graph, bytes, pickles.empty() ? 0 : pickles.back().end, stop));
-    } while (!pickles.back().damage && pickles.back().end < bytes->size());
-    return pickles;
-}
-
 /// What MXNet saves for an optimizer that has no state, such as SGD without momentum.
 bool isStatelessOptimizer(const Object& root)
 {
@@ -99,7 +85,7 @@ private:
     }
 
     Graph m_graph;
-    std::vector<Pickle> m_pickles;
+    std::deque<Pickle> m_pickles;
     python::Context m_context;
     python::Imports m_imports;
     python::NumpyLibrary m_numpy;
