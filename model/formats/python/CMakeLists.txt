@@ -9,6 +9,7 @@ add_layer(python_objects
         payload.cpp payload.h
         plain_values.cpp plain_values.h
         tree.cpp tree.h
+        tree_size.cpp tree_size.h
     PUBLIC ckpt::format_contract ckpt::pickle
     PRIVATE ckpt::compression ckpt::numpy fmt::fmt
 )

@@ -80,13 +80,19 @@ Instance Instance::of(const Object& object)
     return instance;
 }
 
+bool Instance::isModule() const
+{
+    return std::ranges::all_of(moduleRegisters, [this](std::string_view name) { return state->find(name); });
+}
+
 void spreadEntries(Graph& graph)
 {
     for (std::size_t index = 0, count = graph.size(); index < count; ++index) {
         Object& call = graph[index];
-        const Object& content = call.argument(0);
-        if (!isMappingClass(call.callee()) || call.arguments().items().size() != 1 || !call.entries().empty())
+        if (!call.is(Kind::Call) || call.arguments().items().size() != 1 || !isMappingClass(call.callee()) ||
+            !call.entries().empty())
             continue;
+        const Object& content = call.argument(0);
         graph.charge(content.items().size());
         if (!content.is(Kind::Dict) && !isListOfPairs(content))
             continue;

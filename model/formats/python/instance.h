@@ -8,6 +8,9 @@ using pickle::Graph;
 using pickle::Kind;
 using pickle::Object;
 
+/// Where a torch.nn.Module keeps what its state dict names directly.
+constexpr auto moduleRegisters = std::to_array<std::string_view>({"_parameters", "_buffers", "_modules"});
+
 /// An object as its author thinks of it, without the helpers that pickle calls to make it.
 struct Instance {
     std::string typeName{};
@@ -18,6 +21,8 @@ struct Instance {
     bool isMapping = false;
 
     static Instance of(const Object& object);
+
+    bool isModule() const;
 };
 
 /// Python 2 has another name for the module of built-ins.

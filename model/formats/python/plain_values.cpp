@@ -87,6 +87,11 @@ std::uint64_t PlainValues::weigh(const Object& object)
     if (object.kind() >= Kind::Global && !object.is(Kind::Call))
         return object.contents() ? 0 : 1;
 
+    // Most sequences are a few numbers, which are quicker to weigh again than to look up.
+    const auto isScalar = [](const Object* item) { return item->kind() < Kind::Tuple; };
+    if (object.isSequence() && object.items().size() <= 8 && std::ranges::all_of(object.items(), isScalar))
+        return weighAll(object.items());
+
     // While it is being weighed it counts as not plain, which is right if it turns out to hold itself.
     if (const auto [known, isNew] = m_weights.try_emplace(&object, 0); !isNew)
         return known->second;

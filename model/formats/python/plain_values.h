@@ -9,6 +9,8 @@ class PlainValues {
 public:
     PlainValues(Context& context, const Libraries& libraries);
 
+    bool isPlain(const Object& object) { return weigh(object) > 0; }
+
     /// Empty for what needs a group. That includes a list which shares its parts so often that spelling it out would
     /// take far more room than the file does.
     std::optional<Value> valueOf(const Object& object);

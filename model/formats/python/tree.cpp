@@ -3,20 +3,13 @@
 #include "model/core/limits.h"
 #include "model/core/text.h"
 #include "model/formats/python/plain_values.h"
+#include "model/formats/python/tree_size.h"
 #include "model/io/error.h"
 
 #include <algorithm>
 
 namespace ckpt::python {
 namespace {
-
-/// Where a torch.nn.Module keeps what its state dict names directly.
-constexpr auto moduleRegisters = std::to_array<std::string_view>({"_parameters", "_buffers", "_modules"});
-
-bool isModule(const Instance& instance)
-{
-    return std::ranges::all_of(moduleRegisters, [&](std::string_view name) { return instance.state->find(name); });
-}
 
 /// Every module has a dozen private attributes for hooks, which are empty in nearly all.
 bool isUnusedPlumbing(const Object::Entry& attribute)
@@ -31,7 +24,7 @@ bool isUnusedPlumbing(const Object::Entry& attribute)
 
 GroupKind groupKindOf(const Object& object, const Instance& instance)
 {
-    if (isModule(instance))
+    if (instance.isModule())
         return GroupKind::Module;
     if (instance.isMapping)
         return GroupKind::Dictionary;
@@ -53,14 +46,14 @@ public:
 
     void build(Object& root)
     {
-        const bool isTensor = ownerOf(m_libraries, root) != nullptr;
-        if (isTensor) {
+        refuseOversizedTree(m_context, m_libraries, m_plain, root);
+        if (ownerOf(m_libraries, root)) {
             add(rootNode, {Segment::Kind::Invented, "tensor"}, root);
         } else if (std::optional<Value> value = m_plain.valueOf(root)) {
             if (!root.is(Kind::Unfinished))
                 m_builder.addValue(rootNode, {Segment::Kind::Invented, "value"}, std::move(*value));
         } else {
-            const Instance instance = instanceOf(root);
+            const Instance instance = instanceOf(m_libraries, root);
             m_builder.describeRoot(groupKindOf(root, instance), instance.typeName);
             addContent(rootNode, root, instance);
         }
@@ -92,7 +85,7 @@ private:
         if (std::optional<Value> value = m_plain.valueOf(object))
             return m_builder.addValue(parent, std::move(name), std::move(*value));
 
-        const Instance instance = instanceOf(object);
+        const Instance instance = instanceOf(m_libraries, object);
         const NodeId group =
             m_builder.addGroup(parent, std::move(name), groupKindOf(object, instance), instance.typeName);
         if (role != NodeRole::Content)
@@ -130,15 +123,6 @@ private:
             m_origins->tensors[id].objects.push_back(&object);
         }
         return id;
-    }
-
-    Instance instanceOf(const Object& object) const
-    {
-        for (const Library* library : m_libraries) {
-            if (std::optional<Instance> instance = library->instanceOf(object))
-                return std::move(*instance);
-        }
-        return Instance::of(object);
     }
 
     void addContent(NodeId group, Object& object, const Instance& instance)
@@ -216,7 +200,7 @@ private:
         Object& state = *instance.state;
         const auto isAttributes = [](const Object& object) { return Instance::of(object).isMapping; };
         m_context.graph.charge(state.isShared() ? state.entries().size() : 0);
-        if (isModule(instance)) {
+        if (instance.isModule()) {
             addModuleState(group, state);
         } else if (instance.isMapping && isAttributes(state)) {
             addDictionaryState(group, instance);

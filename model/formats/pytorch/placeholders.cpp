@@ -58,7 +58,7 @@ std::unordered_set<const Object*> findPlaceholders(Graph& graph)
             const std::string_view name = entry.key->text();
             if (name == "param_shapes" || name == "frozen_param_shapes")
                 addPartitioned(graph, *entry.value, partitioned);
-            const RebuildCall call = RebuildCall::of(*entry.value);
+            const RebuildCall call = entry.value->is(Kind::Call) ? RebuildCall::of(*entry.value) : RebuildCall();
             if (!isStrided(call))
                 continue;
             weights += namesWeight(name) ? 1 : 0;
