@@ -5,6 +5,7 @@ add_layer(core
         dtype.cpp dtype.h
         finding.cpp finding.h
         ids.h
+        json_members.h
         limits.cpp limits.h
         name_table.h
         node.h

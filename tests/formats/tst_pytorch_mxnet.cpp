@@ -1,4 +1,5 @@
 #include "model/codecs/zip/writer.h"
+#include "model/core/limits.h"
 #include "model/io/error.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
@@ -233,6 +234,16 @@ private slots:
         for (std::size_t i = 0; i < after.size(); ++i)
             changed += after[i] == before[i] ? 0 : 1;
         QCOMPARE(changed, 4U);
+    }
+
+    void tellsADamagedCountFromTooManyArrays()
+    {
+        Bytes bytes = readFile(fixture("python/mxnet_v2_gpu2.params"));
+        bytes.at(20) = std::byte{1};
+        QCOMPARE(pathsWith(*readBytes(bytes), TensorStatus::Ok).size(), 5U);
+        bytes.resize(24);
+        bytes.resize(24 + 4 * (limits::nodes.most + 1)); // In the first version, an array that is not set is one 0.
+        QCOMPARE(problemCodes(readBytes(bytes)->findings()), Names{"over-limit"});
     }
 
     void cutParametersLoseTheirNames()

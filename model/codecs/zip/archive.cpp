@@ -46,8 +46,7 @@ Archive::Archive(SharedBytes bytes, const std::stop_token& stop, const SizeHint&
     try {
         if (endRecord) {
             m_entries = readDirectory(*m_bytes, *endRecord, stop);
-            for (std::size_t position = 0; position < m_entries.size(); ++position)
-                m_positions[m_entries[position].name] = position;
+            indexNames();
             return;
         }
     } catch (const Error& error) {
@@ -55,23 +54,31 @@ Archive::Archive(SharedBytes bytes, const std::stop_token& stop, const SizeHint&
             throw;
     }
     recover(stop, hint);
+    indexNames();
     m_damage = describeLoss(endRecord.has_value());
 }
 
-void Archive::add(Entry entry)
+/// Put off until it is needed, since it takes longer than finding the entries.
+void Archive::indexNames()
 {
-    limits::nodes.enforce(m_entries.size() + 1);
-    m_positions[entry.name] = m_entries.size();
-    m_entries.push_back(std::move(entry));
+    for (; m_indexedCount < m_entries.size(); ++m_indexedCount)
+        m_positions[m_entries[m_indexedCount].name] = m_indexedCount;
 }
 
 void Archive::recover(const std::stop_token& stop, const SizeHint& hint)
 {
-    const auto expectedSize = [&](const Entry& entry) { return hint ? hint(*this, entry) : std::nullopt; };
+    const auto expectedSize = [&](const Entry& entry) -> std::optional<std::uint64_t> {
+        if (!hint)
+            return std::nullopt;
+        indexNames();
+        return hint(*this, entry);
+    };
     Recovery recovery(*m_bytes, expectedSize, stop);
     try {
-        while (std::optional<Entry> entry = recovery.next())
-            add(std::move(*entry));
+        while (std::optional<Entry> entry = recovery.next()) {
+            limits::nodes.enforce(m_entries.size() + 1);
+            m_entries.push_back(std::move(*entry));
+        }
     } catch (const Error& error) {
         if (!error.isDamage())
             throw;

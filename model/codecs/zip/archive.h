@@ -44,13 +44,14 @@ public:
     Bytes read(const Entry& entry) const;
 
 private:
-    void add(Entry entry);
+    void indexNames();
     void recover(const std::stop_token& stop, const SizeHint& hint);
     Finding describeLoss(bool hasEndRecord) const;
 
     SharedBytes m_bytes;
     std::vector<Entry> m_entries;
     std::map<std::string, std::size_t, std::less<>> m_positions;
+    std::size_t m_indexedCount = 0;
     std::optional<Finding> m_damage;
 };
 

@@ -89,13 +89,14 @@ std::optional<std::uint64_t> findEndRecord(const ByteSource& archive)
 std::vector<Entry> readDirectory(const ByteSource& archive, std::uint64_t endRecord, const std::stop_token& stop)
 {
     const Directory directory = locate(archive, endRecord);
+    limits::headerBytes.enforce(directory.range.size);
+    limits::nodes.enforce(std::min(directory.count, directory.range.size / centralHeaderSize)); // It may be damaged.
     std::vector<Entry> entries;
     Cursor headers(archive, directory.range.offset);
     Cursor body(archive);
     while (headers.position() < directory.range.end()) {
         throwIfCancelled(stop);
         limits::nodes.enforce(entries.size() + 1);
-        limits::headerBytes.enforce(headers.position() - directory.range.offset);
         Entry& entry = entries.emplace_back(readCentralHeader(headers));
         if (!place(entry, body, directory.range.offset)) {
             entry.state = Entry::State::Misplaced;

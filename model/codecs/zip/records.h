@@ -15,6 +15,7 @@ constexpr std::string_view zip64LocatorSignature = "PK\6\7";
 constexpr std::uint64_t signatureSize = 4;
 
 constexpr std::uint64_t localHeaderSize = 30;
+constexpr std::uint64_t centralHeaderSize = 46;
 constexpr std::uint64_t endRecordSize = 22;
 constexpr std::uint64_t zip64EndRecordSize = 56;
 constexpr std::uint64_t zip64LocatorSize = 20;

@@ -22,7 +22,8 @@ std::optional<Entry> Recovery::next()
     Entry& entry = header->entry;
 
     // A writer that seeks back to fill in the sizes leaves zeros if it is killed first.
-    if (entry.range.size == 0 && (header->hasDescriptor || !isBoundary(entry.range.offset) || m_cursor.atEnd())) {
+    if (entry.range.size == 0 &&
+        (header->hasDescriptor || !isBoundary(entry.range.offset) || entry.range.offset == m_archive.size())) {
         findEnd(entry, header->hasDescriptor);
         return std::move(entry);
     }
@@ -38,7 +39,7 @@ std::optional<Entry> Recovery::next()
 
 std::optional<LocalHeader> Recovery::nextHeader()
 {
-    if (hasSignature(m_archive, m_next, centralHeaderSignature))
+    if (signatureAt(m_next) == centralHeaderSignature)
         return std::nullopt;
     while (const std::optional<std::uint64_t> offset = search(localHeaderSignature, m_next)) {
         try {
@@ -85,7 +86,7 @@ bool Recovery::endsAfter(Entry& entry, std::uint64_t size, bool hasDescriptor)
         return true;
     const std::uint64_t left = m_archive.size() - end;
     const bool descriptorIsCut =
-        hasDescriptor && left < longestDescriptor && hasSignature(m_archive, end, dataDescriptorSignature);
+        hasDescriptor && left < longestDescriptor && signatureAt(end) == dataDescriptorSignature;
     if (!descriptorIsCut && !isBoundary(end))
         return false;
     entry.size = entry.range.size = size;
@@ -96,7 +97,7 @@ bool Recovery::endsAfter(Entry& entry, std::uint64_t size, bool hasDescriptor)
 /// Values can spell a signature by chance. A real descriptor also states its own distance from the start of the data.
 bool Recovery::readDescriptor(Entry& entry, std::uint64_t offset)
 {
-    if (!hasSignature(m_archive, offset, dataDescriptorSignature))
+    if (signatureAt(offset) != dataDescriptorSignature)
         return false;
     const std::uint64_t distance = offset - entry.range.offset;
     for (const std::size_t width : {8U, 4U}) {
@@ -117,11 +118,17 @@ bool Recovery::readDescriptor(Entry& entry, std::uint64_t offset)
     return false;
 }
 
-/// Whether another record starts here, as far as the archive goes.
-bool Recovery::isBoundary(std::uint64_t offset) const
+/// Shorter than a signature where the archive ends. The cursor's buffer spares each entry several system calls.
+std::string_view Recovery::signatureAt(std::uint64_t offset)
 {
-    const Bytes bytes = m_archive.read({offset, std::min(signatureSize, m_archive.size() - offset)});
-    const std::string_view start = asText(bytes);
+    m_cursor.seek(std::min(offset, m_archive.size()));
+    return asText(m_cursor.peek(std::min(signatureSize, m_cursor.remaining())));
+}
+
+/// Whether another record starts here, as far as the archive goes.
+bool Recovery::isBoundary(std::uint64_t offset)
+{
+    const std::string_view start = signatureAt(offset);
     return localHeaderSignature.starts_with(start) || centralHeaderSignature.starts_with(start) ||
            (start.size() < signatureSize && dataDescriptorSignature.starts_with(start));
 }

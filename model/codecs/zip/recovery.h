@@ -22,7 +22,8 @@ private:
     void findEnd(Entry& entry, bool hasDescriptor);
     bool endsAfter(Entry& entry, std::uint64_t size, bool hasDescriptor);
     bool readDescriptor(Entry& entry, std::uint64_t offset);
-    bool isBoundary(std::uint64_t offset) const;
+    std::string_view signatureAt(std::uint64_t offset);
+    bool isBoundary(std::uint64_t offset);
     std::optional<std::uint64_t> search(std::string_view signature, std::uint64_t from);
 
     const ByteSource& m_archive;

@@ -14,6 +14,23 @@ constexpr std::string_view signature("\x12\x01\0\0\0\0\0\0\0\0\0\0\0\0\0\0", 16)
 /// The count is all that is known of the arrays after a cut, and a damaged count can be anything.
 constexpr std::uint64_t mostUnseenArrays = 10'000;
 
+/// For a count past the limit, which may only be damaged. It follows the records, and keeps none.
+void limitRecords(const ByteSource& bytes, std::uint64_t offset, const std::stop_token& stop)
+{
+    Cursor cursor(bytes, offset);
+    try {
+        for (std::uint64_t seen = 1;; ++seen) {
+            throwIfCancelled(stop);
+            const std::uint64_t end = Record::read(cursor).range.end();
+            limits::nodes.enforce(seen);
+            cursor.seek(end);
+        }
+    } catch (const Error& error) {
+        if (!error.isDamage())
+            throw;
+    }
+}
+
 /// The structure of a file, as far as it can be followed.
 struct Params {
     std::uint64_t count = 0;
@@ -29,9 +46,10 @@ struct Params {
         try {
             cursor.skip(signature.size());
             count = cursor.read<std::uint64_t>();
+            if (count > limits::nodes.most)
+                limitRecords(bytes, cursor.position(), stop);
             while (records.size() < count) {
                 throwIfCancelled(stop);
-                limits::nodes.enforce(records.size() + 1);
                 reached = records.emplace_back(Record::read(cursor)).range.end();
                 cursor.seek(reached);
             }

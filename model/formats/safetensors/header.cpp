@@ -1,5 +1,6 @@
 #include "model/formats/safetensors/header.h"
 
+#include "model/core/json_members.h"
 #include "model/core/limits.h"
 
 #include <nlohmann/json.hpp>
@@ -31,7 +32,7 @@ public:
             m_entry.dtype = std::move(text);
         else
             return unexpected();
-        return true;
+        return withinLimit();
     }
 
     bool number_unsigned(std::uint64_t number) override
@@ -67,8 +68,7 @@ public:
     {
         if (--m_depth == 1 && !inMetadata())
             m_header.entries.push_back(std::move(m_entry));
-        limits::nodes.enforce(m_header.entries.size() + m_header.metadata.size());
-        return true;
+        return withinLimit();
     }
 
     bool null() override { return unexpected(); }
@@ -85,6 +85,12 @@ public:
 
 private:
     bool inMetadata() const { return m_entry.name == metadataKey; }
+
+    bool withinLimit() const
+    {
+        limits::nodes.enforce(m_header.entries.size() + m_header.metadata.size());
+        return true;
+    }
 
     bool descend()
     {
@@ -116,6 +122,7 @@ std::string compact(const Json& json)
 
 Header Header::parse(std::string_view json)
 {
+    limitJsonMembers(json, 1);
     Header header;
     HeaderParser parser(header);
     if (!Json::sax_parse(json, &parser) && !header.damagedAt)

@@ -1,5 +1,6 @@
 #include "model/formats/sharded/index.h"
 
+#include "model/core/json_members.h"
 #include "model/core/limits.h"
 #include "model/core/text.h"
 #include "model/io/error.h"
@@ -123,6 +124,7 @@ Index Index::read(const ByteSource& file)
     const Bytes bytes = file.read({0, file.size()});
     const std::string_view text = asText(bytes); // The parser skips a byte-order mark.
 
+    limitJsonMembers(text, 2);
     Index index;
     IndexParser parser(index);
     if (Json::sax_parse(text, &parser) && parser.hasWeightMap())
