@@ -5,12 +5,15 @@ add_layer(core
         dtype.cpp dtype.h
         finding.cpp finding.h
         ids.h
+        json_members.h
         limits.cpp limits.h
         module_wrappers.h
+        name_table.h
         node.h
         placement.cpp placement.h
         tensor.cpp tensor.h
         text.cpp text.h
+        utf8.h
         value.cpp value.h
     PUBLIC ckpt::io
 )

@@ -1,6 +1,9 @@
 #include "model/codecs/numpy/element_type.h"
 #include "model/codecs/pickle/transcoding.h"
 #include "model/codecs/pickle/writer.h"
+#include "model/core/limits.h"
+#include "model/core/text.h"
+#include "model/io/error.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
 
@@ -120,10 +123,35 @@ private slots:
         QCOMPARE(valueTextAt(*file, "u"), "18446744073709551615");
     }
 
+    void readsArraysOfTextAsNumPyIndexesThem()
+    {
+        const auto pickled = [](const std::string& shapeOpcodes, const std::string& letters) {
+            return readText("\x80\2cnumpy.core.multiarray\n_reconstruct\n)R(K\1" + shapeOpcodes +
+                            "cnumpy\ndtype\nU\2S1\x85R\x88U" + static_cast<char>(letters.size()) + letters + "tb.");
+        };
+        QCOMPARE(valueTextAt(*pickled("K\2K\3\x86", "adbecf"), "value"), "[a, b, c, d, e, f]");
+        QCOMPARE(valueTextAt(*pickled(")", "a"), "value"), "a");
+        QCOMPARE(problemCodes(pickled("K\3\x85", "ab")->findings()), Names{"malformed"});
+
+        const std::string header = "{'descr':'|S1','fortran_order':True,'shape':(2,3)}";
+        const SharedCheckpoint npy =
+            readText("\x93NUMPY\1\0"s + static_cast<char>(header.size()) + '\0' + header + "adbecf");
+        QCOMPARE(valueTextAt(*npy, "array"), "[a, b, c, d, e, f]");
+    }
+
     void bytesThatNobodyDecodedAreNotHealthy()
     {
         const SharedCheckpoint file = readText("\x80\3}U\5modelB\0\4\0\0"s + repeated("x", 1024) + "s.");
         QCOMPARE(problemCodes(file->findings()), Names{"unsupported-tensor"});
+    }
+
+    void sharedBytesAreReadAndCountedOnce()
+    {
+        const SharedCheckpoint file =
+            readText("\x80\3](B\0\0\x10\0"s + std::string(mebibyte, 'x') + repeated("2", 100'000) + "e.");
+        QCOMPARE(problemCodes(file->findings()), Names{"unsupported-tensor"});
+        QVERIFY(messageOf(*file, FindingCode::UnsupportedTensor).find("but " + readableSize(mebibyte)) !=
+                std::string::npos);
     }
 
     void sharingDoesNotExplode()
@@ -141,6 +169,38 @@ private slots:
         QCOMPARE(problemCodes(readText("\x80\2N" + repeated("\x85", 100'000) + ".")->findings()), Names{"over-limit"});
         QCOMPARE(problemCodes(readText("\x80\2]r\xff\xff\xff\x7f.")->findings()), Names());
         QCOMPARE(problemCodes(readText("\x80\4]\x8e\0\0\0\0\0\1\0\0"s)->findings()), Names{"truncated"});
+    }
+
+    void refusesAnOversizedTreeBeforeBuildingIt_data()
+    {
+        QTest::addColumn<QByteArray>("opcodes");
+        QTest::addColumn<QByteArray>("limit");
+        const auto row = [](const char* name, const std::string& opcodes, const Limit& limit) {
+            QTest::newRow(name) << QByteArray::fromStdString(opcodes)
+                                << QByteArray::fromStdString(std::string(limit.name));
+        };
+        const std::string thousand = "(" + repeated("K\1K\1", 1000) + "u";
+        row("one dictionary", "}" + repeated(thousand, 2001), limits::nodes);
+        row("attributes", "](" + repeated("cm\nC\n)\x81}" + thousand + "b", 2000) + "e", limits::nodes);
+        row("numbers", "}K\1K\1sK\2]" + repeated("(" + repeated("K\1", 1000) + "e", 7000) + "s", limits::textBytes);
+    }
+
+    void refusesAnOversizedTreeBeforeBuildingIt()
+    {
+        QFETCH(const QByteArray, opcodes);
+        QFETCH(const QByteArray, limit);
+        const std::string text = "\x80\2" + opcodes.toStdString() + ".";
+        const Input input(inMemory({asBytes(text).begin(), asBytes(text).end()}), "");
+        CheckpointBuilder builder("");
+        QVERIFY_THROWS_EXCEPTION(Error, formatOf(input)->read(input, builder));
+        QVERIFY(builder.draft().children(rootNode).empty());
+        QVERIFY(messageOf(*readText(text), FindingCode::OverLimit).find(limit.toStdString()) != std::string::npos);
+    }
+
+    void aLongListOfNumbersIsOneEntry()
+    {
+        const SharedCheckpoint file = readText("\x80\2]" + repeated("(" + repeated("K\1", 1000) + "e", 2001) + ".");
+        QCOMPARE(file->valueAt(nodeAt(*file, "value")).items.size(), 2'001'000U);
     }
 
     void leavesLongLiteralsInTheirSource()
@@ -167,6 +227,17 @@ private slots:
         QCOMPARE(back->size(), bytes.size());
         for (const ByteRange range : {ByteRange{0, 100'000}, {16'383, 2}, {54'321, 40'000}})
             QCOMPARE(asText(back->read(range)), asText(ByteSpan(bytes).subspan(range.offset, range.size)));
+    }
+
+    void aSpliceIsReadAsItsPiecesPrefer()
+    {
+        const SharedCheckpoint file = openFixture("python2/protocol2.pkl");
+        const SharedBytes transposed = TensorReader(*file, tensorIdAt(*file, "fortran")).asBytes();
+        pickle::Splice out;
+        out.appendText("header");
+        QVERIFY(out.preferredReadSize() < transposed->preferredReadSize());
+        out.append(transposed);
+        QCOMPARE(out.preferredReadSize(), transposed->preferredReadSize());
     }
 
     void parsesNumpyTypeStrings()

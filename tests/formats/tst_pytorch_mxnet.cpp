@@ -1,4 +1,5 @@
 #include "model/codecs/zip/writer.h"
+#include "model/core/limits.h"
 #include "model/io/error.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
@@ -122,6 +123,16 @@ private slots:
         QCOMPARE(tensorAt(*file, "w").status, TensorStatus::Corrupt);
     }
 
+    void inventsNoLengthInASize()
+    {
+        const auto sizeOf = [](const std::string& lengths) {
+            const Records records = {{"data.pkl", "\x80\2ctorch\nSize\n" + lengths + "\x86\x85R."}, {"version", "3"}};
+            return valueTextAt(*archiveOf(records), "value");
+        };
+        QCOMPARE(sizeOf("K\2K\3"), "(2, 3)");
+        QCOMPARE(sizeOf("K\2N"), "torch.Size((2, none))");
+    }
+
     void namesTorchScript()
     {
         const SharedCheckpoint file =
@@ -223,6 +234,16 @@ private slots:
         for (std::size_t i = 0; i < after.size(); ++i)
             changed += after[i] == before[i] ? 0 : 1;
         QCOMPARE(changed, 4U);
+    }
+
+    void tellsADamagedCountFromTooManyArrays()
+    {
+        Bytes bytes = readFile(fixture("python/mxnet_v2_gpu2.params"));
+        bytes.at(20) = std::byte{1};
+        QCOMPARE(pathsWith(*readBytes(bytes), TensorStatus::Ok).size(), 5U);
+        bytes.resize(24);
+        bytes.resize(24 + 4 * (limits::nodes.most + 1)); // In the first version, an array that is not set is one 0.
+        QCOMPARE(problemCodes(readBytes(bytes)->findings()), Names{"over-limit"});
     }
 
     void cutParametersLoseTheirNames()

@@ -9,6 +9,8 @@ class PlainValues {
 public:
     PlainValues(Context& context, const Libraries& libraries);
 
+    bool isPlain(const Object& object) { return weigh(object) > 0; }
+
     /// Empty for what needs a group. That includes a list which shares its parts so often that spelling it out would
     /// take far more room than the file does.
     std::optional<Value> valueOf(const Object& object);
@@ -30,6 +32,7 @@ private:
     Context& m_context;
     const Libraries& m_libraries;
     std::unordered_map<const Object*, std::uint64_t> m_weights;
+    std::unordered_map<const Object*, std::string> m_longBytes; ///< As described. One can have any number of uses.
     std::uint64_t m_allowance;
     std::uint64_t m_undecodedBytes = 0;
     std::size_t m_depth = 0;
