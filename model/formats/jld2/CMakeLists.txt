@@ -8,8 +8,10 @@ add_layer(jld2_format
         jld2_format.cpp jld2_format.h
         lookup3.cpp lookup3.h
         messages.cpp messages.h
+        object_header.cpp object_header.h
         reader.cpp reader.h
         records.cpp records.h
+        scalars.cpp scalars.h
         stored_values.cpp stored_values.h
         type_table.cpp type_table.h
         writer.cpp writer.h

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/formats/jld2/encodings.h"
+#include "model/formats/jld2/records.h"
 #include "model/formats/julia/tree.h"
 
 namespace ckpt::jld2 {

@@ -2,7 +2,7 @@
 
 #include "model/codecs/julia/declared_types.h"
 #include "model/formats/jld2/datatype.h"
-#include "model/formats/jld2/records.h"
+#include "model/formats/jld2/object_header.h"
 
 namespace ckpt::jld2 {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/codecs/julia/graph.h"
-#include "model/formats/jld2/records.h"
+#include "model/formats/jld2/object_header.h"
 
 namespace ckpt::jld2 {
 

@@ -76,7 +76,7 @@ Label TypeTable::commit(const Encoding& encoding)
         Draft members;
         for (const Encoding* member : encoding.members)
             member->isCommitted ? members.address(commit(*member)) : members.zeros(sizeof(Address));
-        const Dataspace list = {Dataspace::Kind::Simple, {encoding.members.size()}};
+        const Dataspace list = Dataspace::listOf(encoding.members.size());
         return encoding.members.empty()
                    ? Draft()
                    : spell::attribute("field_datatypes", TypeUse::plain(spell::referenceType()), list, members);
