@@ -6,6 +6,7 @@ add_layer(hdf5_format
         catalog.cpp catalog.h
         hdf5_format.cpp hdf5_format.h
         jld_tree.cpp
+        jld_values.cpp jld_values.h
         keras_archive.cpp
         plain_tree.cpp
         session.cpp session.h

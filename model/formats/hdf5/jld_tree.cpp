@@ -1,62 +1,17 @@
 #include "model/core/limits.h"
 #include "model/core/text.h"
+#include "model/formats/hdf5/jld_values.h"
 #include "model/formats/hdf5/trees.h"
-#include "model/values/element.h"
 
 #include <algorithm>
-#include <charconv>
 #include <deque>
-
-// JLD keeps a struct as a record of a committed type, whose attribute "julia type" names it. A field that is not plain
-// bits is a reference to a dataset in /_refs. JLD refuses to save a pointer, so no file of it holds a GPU array.
 
 namespace ckpt::hdf5 {
 namespace {
 
-/// "Core.Tuple{Core.Int64}" is a "Tuple".
-std::string_view baseNameOf(std::string_view type)
-{
-    if (type.starts_with('('))
-        return "Tuple"; // Julia 0.3
-    type = type.substr(0, type.find('{'));
-    return type.substr(type.rfind('.') + 1);
-}
-
-/// The bits types that HDF5 has no word for, and JLD stores as opaque bytes.
-DType opaqueDType(std::string_view type, std::uint64_t size)
-{
-    const std::string_view name = baseNameOf(type);
-    if (name == "Bool" && size == 1)
-        return DType::Bool;
-    if (size != 2)
-        return DType::Unknown;
-    if (name == "Float16")
-        return DType::Float16;
-    return name == "BFloat16" ? DType::BFloat16 : DType::Unknown;
-}
-
-/// A member is called "weight_", or "stride_3" where its type is the third in /_types.
-std::string_view fieldNameOf(const Datum& member)
-{
-    return std::string_view(member.name).substr(0, member.name.rfind('_'));
-}
-
-std::uint64_t numberIn(std::string_view digits)
-{
-    std::uint64_t number = 0;
-    std::from_chars(digits.data(), digits.data() + digits.size(), number);
-    return number;
-}
-
-/// A datum, and the name of its Julia type or of its elements'.
-struct Typed {
-    const Datum* datum;
-    std::string_view type;
-};
-
 class JldTree {
 public:
-    explicit JldTree(Catalog& catalog) : m_catalog(catalog), m_builder(catalog.builder()) {}
+    explicit JldTree(Catalog& catalog) : m_catalog(catalog), m_builder(catalog.builder()), m_values(catalog) {}
 
     void add()
     {
@@ -94,12 +49,8 @@ private:
 
     void readTypes(const Object& types)
     {
-        for (const Link& link : types.links) {
-            attempt([&] {
-                const std::string_view name = textAttributeOf(m_catalog.objectAt(link.target), "julia type");
-                m_typesByAddress[link.target] = m_typesByNumber[numberIn(link.name)] = name;
-            });
-        }
+        for (const Link& link : types.links)
+            attempt([&] { m_values.learnType(link); });
     }
 
     void readCreator(const Object& creator)
@@ -111,16 +62,6 @@ private:
         }
         if (!version.empty())
             m_builder.addProperty("Julia", printable(join(version, ".")));
-    }
-
-    Typed memberOf(const Datum& member)
-    {
-        return {&member, m_typesByNumber[numberIn(std::string_view(member.name).substr(member.name.rfind('_') + 1))]};
-    }
-
-    Typed elementsOf(const Object& object)
-    {
-        return {&m_catalog.elementsAt(object.address), m_typesByAddress[object.dataset.typeAddress]};
     }
 
     void fillGroup(NodeId node, const Object& group)
@@ -162,81 +103,11 @@ private:
 
     void addDataset(NodeId parent, const Segment& name, const Object& object)
     {
-        const Dataset& dataset = object.dataset;
-        const DType dtype = dataset.typeClass == "opaque"
-                                ? opaqueDType(m_typesByAddress[dataset.typeAddress], dataset.elementSize)
-                                : dataset.dtype;
-        if ((dtype != DType::Unknown && dataset.space != Dataset::Space::Scalar) || !m_catalog.canDecode(object))
+        const DType dtype = m_values.dtypeOf(object.dataset);
+        if ((dtype != DType::Unknown && object.dataset.space != Dataset::Space::Scalar) || !m_catalog.canDecode(object))
             m_catalog.addTensor(parent, name, object, TensorView::columnMajor({}, dtype, shapeOf(object)));
         else
-            addDatum(parent, name, elementsOf(object), &object);
-    }
-
-    static Value opaqueValue(const Typed& typed)
-    {
-        const std::string& bytes = typed.datum->value.text;
-        if (const DType dtype = opaqueDType(typed.type, bytes.size()); dtype != DType::Unknown)
-            return elementValue(dtype, asBytes(bytes));
-        const std::string_view name = baseNameOf(typed.type);
-        if (name == "Tuple")
-            return Value::ofTuple({});
-        return name == "Nothing" || name == "Void" ? Value::none() : Value::opaque(std::string(typed.type));
-    }
-
-    /// Symbols, types and big numbers are records of one string.
-    static std::optional<Value> wrappedText(const Typed& typed)
-    {
-        const std::vector<Datum>& members = typed.datum->items;
-        if (members.size() != 1 || members[0].value.kind != Value::Kind::Text || members[0].kind != Datum::Kind::Plain)
-            return std::nullopt;
-        if (members[0].name == "symbol_")
-            return Value::ofSymbol(members[0].value.text);
-        const bool isWrapper = members[0].name == "typename_" || baseNameOf(typed.type).starts_with("Big");
-        return isWrapper ? std::optional(Value::opaque(members[0].value.text)) : std::nullopt;
-    }
-
-    /// Empty for what needs a node of its own. `reach` is how many references may be followed, all told.
-    std::optional<Value> plainValue(const Typed& typed, int& reach)
-    {
-        const Datum& datum = *typed.datum;
-        if (datum.kind == Datum::Kind::Plain)
-            return datum.value;
-        if (datum.kind == Datum::Kind::Opaque)
-            return opaqueValue(typed);
-        if (datum.kind == Datum::Kind::Reference)
-            return datum.target == 0 ? Value::opaque("#undef") : referredValue(datum.target, reach);
-
-        const bool isRecord = datum.kind == Datum::Kind::Record;
-        if (isRecord && baseNameOf(typed.type) != "Tuple")
-            return wrappedText(typed);
-        std::vector<Value> items;
-        for (const Datum& item : datum.items) {
-            std::optional<Value> value = plainValue(isRecord ? memberOf(item) : Typed{&item, typed.type}, reach);
-            if (!value)
-                return std::nullopt;
-            items.push_back(std::move(*value));
-        }
-        return isRecord ? Value::ofTuple(std::move(items)) : Value::ofList(std::move(items));
-    }
-
-    std::optional<Value> referredValue(Address address, int& reach)
-    {
-        try {
-            const Object& object = m_catalog.objectAt(address);
-            if (reach-- <= 0 || object.dataset.space != Dataset::Space::Scalar || !m_catalog.canDecode(object))
-                return std::nullopt;
-            return plainValue(elementsOf(object), reach);
-        } catch (const Error& error) {
-            if (!error.isDamage() && error.kind() != ErrorKind::WorkerFailed)
-                throw;
-            return std::nullopt; // It gets a node, and its finding there.
-        }
-    }
-
-    std::optional<Value> plainValue(const Typed& typed)
-    {
-        int reach = 32;
-        return plainValue(typed, reach);
+            addDatum(parent, name, m_values.elementsOf(object), &object);
     }
 
     /// `owner` is the object whose whole content this is, if it is not a part of one.
@@ -252,7 +123,7 @@ private:
         if (datum.kind == Datum::Kind::Reference && datum.target != 0) {
             const NestingGuard guard(m_depth); // A reference to a reference adds no level to the tree.
             addObject(parent, name, datum.target);
-        } else if (std::optional<Value> value = plainValue(typed)) {
+        } else if (std::optional<Value> value = m_values.plainValue(typed)) {
             added(m_builder.addValue(parent, name, std::move(*value)));
         } else if (datum.kind == Datum::Kind::Array) {
             const NodeId list = added(m_builder.addGroup(parent, name, GroupKind::List));
@@ -266,7 +137,7 @@ private:
                 added(m_builder.addGroup(parent, name, kind, std::string(typed.type.substr(0, typed.type.find('{')))));
             for (const Datum& member : datum.items) {
                 const auto segmentKind = kind == GroupKind::Tuple ? Segment::Kind::Index : Segment::Kind::Field;
-                addDatum(group, {segmentKind, std::string(fieldNameOf(member))}, memberOf(member));
+                addDatum(group, {segmentKind, std::string(fieldNameOf(member))}, m_values.memberOf(member));
             }
         }
     }
@@ -298,13 +169,13 @@ private:
 
     void fillDictionary(NodeId dictionary, const Datum& record)
     {
-        const Typed keys = elementsOf(m_catalog.objectAt(record.items[0].target));
-        const Typed values = elementsOf(m_catalog.objectAt(record.items[1].target));
+        const Typed keys = m_values.elementsOf(m_catalog.objectAt(record.items[0].target));
+        const Typed values = m_values.elementsOf(m_catalog.objectAt(record.items[1].target));
         std::vector<std::pair<Segment, Typed>> entries;
         for (std::size_t i = 0; i < keys.datum->items.size(); ++i) {
             const Typed key = {&keys.datum->items[i], keys.type};
             const Typed value = {&values.datum->items[i], values.type};
-            if (const std::optional<Value> plain = plainValue(key))
+            if (const std::optional<Value> plain = m_values.plainValue(key))
                 entries.emplace_back(segmentOf(*plain), value);
             else
                 m_objectKeyed.push_back({dictionary, i + 1, key, value});
@@ -333,8 +204,7 @@ private:
 
     Catalog& m_catalog;
     CheckpointBuilder& m_builder;
-    std::unordered_map<Address, std::string_view> m_typesByAddress;
-    std::unordered_map<std::uint64_t, std::string_view> m_typesByNumber;
+    JldValues m_values;
     std::deque<Entry> m_objectKeyed;
     std::size_t m_depth = 0;
 };

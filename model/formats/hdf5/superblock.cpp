@@ -32,7 +32,7 @@ std::optional<std::uint64_t> Superblock::find(const ByteSource& file)
 Superblock Superblock::read(const ByteSource& file, std::uint64_t offset)
 {
     Cursor cursor(file, offset + signature.size());
-    Superblock superblock = {.offset = offset, .version = cursor.read<std::uint8_t>()};
+    Superblock superblock = {.version = cursor.read<std::uint8_t>()};
     const bool isOld = superblock.version < 2;
     cursor.skip(isOld ? 4 : 0); // The versions of other structures.
     const auto addressSize = cursor.read<std::uint8_t>();

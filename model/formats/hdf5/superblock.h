@@ -8,7 +8,6 @@ namespace ckpt::hdf5 {
 
 /// The few facts that we read without the library, which only refuses a file that is cut or still open.
 struct Superblock {
-    std::uint64_t offset = 0;
     std::uint8_t version = 0;
     std::uint64_t fileSize = 0; ///< As its writer last recorded it.
     bool isMarkedOpen = false;
