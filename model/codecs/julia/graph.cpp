@@ -86,6 +86,11 @@ Ref Graph::type(std::string_view name, Refs parameters)
     return intern({.kind = Kind::Type, .text = usualSpelling(name), .items = std::move(parameters)});
 }
 
+Ref Graph::inventedKey(std::uint64_t number)
+{
+    return add({.kind = Kind::String, .form = Form::Invented, .text = "unnamed_" + std::to_string(number)});
+}
+
 Ref Graph::lost(const Finding* damage, Ref type)
 {
     return add({.kind = Kind::Lost, .type = type, .damage = damage});

@@ -45,6 +45,9 @@ enum class Form : std::uint8_t {
     Link,     ///< A soft or external link. Its one item is the message, as a String.
 };
 
+/// A Buffer of tuples or structs lists its elements as `items` if it has up to this many.
+constexpr std::uint64_t mostListed = 1024;
+
 struct Fields {
     std::vector<std::string> names{}; ///< Empty where only positions are known.
     std::vector<bool> omitted{};      ///< JLD2 stores nothing for a field whose type has a single value.
@@ -112,6 +115,9 @@ public:
 
     /// The many spellings of a name in Core or Base become one.
     Ref type(std::string_view name, Refs parameters = {});
+
+    /// "unnamed_3", for a key that damage took.
+    Ref inventedKey(std::uint64_t number);
 
     Ref lost(const Finding* damage, Ref type = nullptr);
     bool hasLosses() const { return m_hasLosses; }

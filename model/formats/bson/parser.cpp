@@ -264,11 +264,8 @@ private:
             if (m_shared.has(number) || !isNew(m_backrefs[number - 1]))
                 continue;
             Ref object = sharedObject(number);
-            if (object->kind != Kind::Buffer && !holdsFloats(object))
-                continue;
-            const std::string name = "unnamed_" + std::to_string(number);
-            variables.push_back(m_graph.add({.kind = Kind::String, .form = Form::Invented, .text = name}));
-            variables.push_back(object);
+            if (object->kind == Kind::Buffer || holdsFloats(object))
+                variables.insert(variables.end(), {m_graph.inventedKey(number), object});
         }
     }
 

@@ -11,9 +11,6 @@ namespace {
 
 using namespace julia;
 
-/// An array of tuples with up to this many elements is shown as a list of plain values.
-constexpr std::uint64_t mostListed = 1024;
-
 const Element& required(const Element& document, std::string_view key, std::initializer_list<ElementType> types)
 {
     const Element* found = document.find(key);

@@ -13,9 +13,6 @@ using namespace julia;
 using Class = Datatype::Class;
 using Seal = ObjectHeader::Seal;
 
-/// An array of plain structs with up to this many elements is shown as a list.
-constexpr std::uint64_t mostListed = 1024;
-
 /// A cut array of references gets a lost entry for this many of the elements that it claims.
 constexpr std::uint64_t mostLostElements = 4096;
 
@@ -76,7 +73,7 @@ void dropUnwritten(Bytes& bytes, const Datatype& element)
 bool endsInZeros(const ByteSource& file, ByteRange range)
 {
     const std::uint64_t size = std::min<std::uint64_t>(range.size, 8);
-    return size > 0 && asText(file.read({range.end() - size, size})).find_first_not_of('\0') == std::string_view::npos;
+    return size > 0 && isZeros(asText(file.read({range.end() - size, size})));
 }
 
 } // namespace
@@ -218,11 +215,12 @@ Bytes Decoder::bytesOf(const ObjectHeader& header, const Encoding& encoding, std
     m_graph.charge(size / kibibyte);
     Bytes bytes = located.storage.bytes->read({0, located.storage.bytes->size()});
 
+    if (!m_unwrittenBytes || size == 0 || size != bytes.size())
+        return bytes;
     // Values that follow their header are written after its checksum.
-    const bool mayBeUnfinished = header.seal == Seal::Missing || header.layout->layoutClass != LayoutClass::Compact;
-    if (m_unwrittenBytes && mayBeUnfinished && size > 0 && size == bytes.size() &&
-        (header.seal == Seal::Missing ||
-         asText(bytes).substr(size - encoding.datatype->size).find_first_not_of('\0') == std::string_view::npos))
+    const bool followsHeader = header.layout->layoutClass != LayoutClass::Compact;
+    if (header.seal == Seal::Missing ||
+        (followsHeader && isZeros(asText(bytes).substr(size - encoding.datatype->size))))
         dropUnwritten(bytes, *encoding.datatype);
     return bytes;
 }

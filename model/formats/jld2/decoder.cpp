@@ -193,9 +193,7 @@ Ref Decoder::makeDict(Ref type, Ref pairs, Form form)
             return part || !parameterOf(type, position) ? part : m_encodings.singletonOf(parameterOf(type, position));
         };
         if (entry->kind == Kind::Lost || (is(key, Kind::Lost) && !isType(type, "Base.IdDict")))
-            key = m_graph.add({.kind = Kind::String,
-                               .form = Form::Invented,
-                               .text = "unnamed_" + std::to_string(dict.items.size() / 2 + 1)});
+            key = m_graph.inventedKey(dict.items.size() / 2 + 1);
         else if (entry->kind != Kind::Struct)
             return nullptr;
         if (entry->kind == Kind::Struct && !dict.fields) {

@@ -15,11 +15,6 @@ using namespace julia;
 constexpr std::string_view olderSignature = "Julia data file (HDF5), version 0.2.";
 constexpr std::uint64_t firstObject = textHeaderSize + superblockSize;
 
-bool isZeros(std::string_view bytes)
-{
-    return bytes.find_first_not_of('\0') == std::string_view::npos;
-}
-
 /// A lost array takes only itself. Anything else may have been the way to objects that are still whole.
 bool mayHideObjects(const Graph& graph)
 {
@@ -102,7 +97,7 @@ std::optional<ReadFile::Superblock> ReadFile::readSuperblock()
         return std::nullopt;
     }
     const Bytes bytes = m_file->read({textHeaderSize, superblockSize});
-    const ByteSpan summed = ByteSpan(bytes).first(superblockSize - sizeof(std::uint32_t));
+    const ByteSpan summed = ByteSpan(bytes).first(superblockSize - checksumSize);
     if (asText(bytes).starts_with(superblockSignature) && lookup3(summed) == load<std::uint32_t>(bytes, summed.size()))
         return Superblock{.end = load<std::uint64_t>(bytes, 28), .root = load<Address>(bytes, 36)};
 
@@ -188,9 +183,7 @@ void ReadFile::salvage(const std::vector<Address>& found, Refs& variables)
         if (roots.contains(address)) {
             variables.insert(variables.end(), object->items.begin(), object->items.end());
         } else if (!m_decoder.isReferredTo(address) && !isBookkeeping(object)) {
-            const std::string name = "unnamed_" + std::to_string(++m_inventedNames);
-            variables.push_back(m_contents.graph.add({.kind = Kind::String, .form = Form::Invented, .text = name}));
-            variables.push_back(object);
+            variables.insert(variables.end(), {m_contents.graph.inventedKey(++m_inventedNames), object});
         }
     }
 }

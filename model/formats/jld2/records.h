@@ -15,6 +15,12 @@ constexpr std::string_view headerSignature = "OHDR\x02";
 constexpr std::string_view heapSignature = "GCOL\x01";
 constexpr std::string_view typesGroupName = "_types";
 
+/// JLD2 writes into a zeroed file, so this is how bytes look that it never reached.
+inline bool isZeros(std::string_view bytes)
+{
+    return bytes.find_first_not_of('\0') == std::string_view::npos;
+}
+
 /// Reads records at any address. However they overlap, the work stays proportional to the file.
 class Records {
 public:

@@ -204,8 +204,10 @@ private:
         const Segment& name = m_content.node(id).name;
         if (name.kind != Segment::Kind::Identity)
             return nullptr;
-        for (auto array = m_arrays.begin(); m_arraysByName.size() < m_arrays.size() && array != m_arrays.end(); ++array)
-            m_arraysByName.emplace("[" + m_content.pathOf(array->first) + "]", array->second);
+        if (m_arraysByName.empty()) {
+            for (const auto& [tensor, array] : m_arrays)
+                m_arraysByName.emplace("[" + m_content.pathOf(tensor) + "]", array);
+        }
         const auto found = m_arraysByName.find(name.text);
         return found == m_arraysByName.end() ? nullptr : found->second;
     }
@@ -215,7 +217,7 @@ private:
     Maker m_maker;
     WritePlan& m_plan;
     std::map<TensorId, Ref> m_arrays;
-    std::unordered_multimap<std::string, Ref> m_arraysByName;
+    std::unordered_map<std::string, Ref> m_arraysByName;
     std::uint64_t m_inexpressible = 0;
     std::uint64_t m_clashes = 0;
 };

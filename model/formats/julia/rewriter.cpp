@@ -132,6 +132,15 @@ Ref Rewriter::rewrite(Ref object)
     return m_internedCopies[object] = copied;
 }
 
+Refs Rewriter::rewriteEach(const Refs& objects)
+{
+    Refs rewritten;
+    rewritten.reserve(objects.size());
+    for (Ref object : objects)
+        rewritten.push_back(rewrite(object));
+    return rewritten;
+}
+
 Ref Rewriter::copy(Ref object)
 {
     if (object->kind == Kind::Struct && isOfGpuPackage(object->type))
@@ -141,10 +150,7 @@ Ref Rewriter::copy(Ref object)
     if (isDictionary(object))
         return copyDictionary(object);
 
-    Refs items;
-    items.reserve(object->items.size());
-    for (Ref item : object->items)
-        items.push_back(rewrite(item));
+    Refs items = rewriteEach(object->items);
     if (isUnionAll(object)) { // CuArray{T,N,M} where M has become an Array, which has no use for M.
         Ref body = rewrite(object->field("body"));
         if (!mayMention(body, rewrite(object->field("var"))))
@@ -184,10 +190,7 @@ Ref Rewriter::copyType(Ref type)
 {
     if ((isGpuArrayType(type) || m_gpuTypeNames.contains(type->text)) && type->items.size() >= 2)
         return m_graph.type("Core.Array", {rewrite(type->items[0]), rewrite(type->items[1])});
-    Refs parameters;
-    for (Ref parameter : type->items)
-        parameters.push_back(rewrite(parameter));
-    return copyAsItIs(type, std::move(parameters));
+    return copyAsItIs(type, rewriteEach(type->items));
 }
 
 Ref Rewriter::copyTuple(Ref tuple, const Refs& items)

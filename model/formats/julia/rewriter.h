@@ -36,17 +36,18 @@ private:
     void findSpoiled();
     bool isDropped(Ref object) const;
     Ref replacementFor(const FoundArray& array);
+    Refs rewriteEach(const Refs& objects);
     Ref copy(Ref object);
     Ref copyType(Ref type);
     Ref copyTuple(Ref tuple, const Refs& items);
     Ref copyDictionary(Ref dictionary);
-    Ref copyStruct(Ref record, Refs items);
     Ref copyAsItIs(Ref object, Refs items);
 
     /// Null where damage took some of it.
     Ref typeIfWhole(Ref type);
 
     // Structs, in struct_types.cpp.
+    Ref copyStruct(Ref record, Refs items);
     std::optional<Refs> parametersFor(Ref record, const Refs& items, std::vector<bool>& isParametric);
     std::vector<std::size_t> fieldsTypedBy(Ref parameter, Ref record);
     Ref dissolve(Ref record, const Refs& items);
