@@ -294,6 +294,18 @@ private slots:
         for (const char* name : {"done", "losses"})
             QVERIFY(sameValue(file->valueAt(nodeAt(*file, name)), content->valueAt(nodeAt(*content, name))));
     }
+
+    void notesAnExternalLinkInJld()
+    {
+        Bytes bytes(512); // A user block, which can be put in front of any file.
+        std::ranges::copy(asBytes("Julia data file (HDF5), version 0.1.3"), bytes.begin());
+        std::ranges::copy(readFile(fixture("containers/variety.h5")), std::back_inserter(bytes));
+        const SharedCheckpoint file = readBytes(bytes);
+        QCOMPARE(file->format().id, "jld");
+        const auto note = std::ranges::find(file->findings(), FindingCode::ExternalData, &Finding::code);
+        QVERIFY(note != file->findings().end());
+        QCOMPARE(file->pathOf(note->node.value()), "links/outside");
+    }
 };
 
 QTEST_APPLESS_MAIN(TestHdf5)

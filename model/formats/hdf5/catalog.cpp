@@ -220,6 +220,16 @@ NodeId Catalog::addTensor(NodeId parent, Segment name, const Object& object, Ten
     return node;
 }
 
+void Catalog::addUnfollowed(NodeId parent, const Link& link)
+{
+    const NodeId node = m_builder.addValue(parent, Segment::key(link.name), Value::opaque("link to " + link.path));
+    if (link.kind == Link::Kind::External)
+        m_builder.report({.code = FindingCode::ExternalData,
+                          .message = "The file links to other files. They were not opened, and are not checked.",
+                          .remedy = "Open each of them on its own.",
+                          .node = node});
+}
+
 void Catalog::addUnreadable(NodeId parent, const Segment& name, Address address, const Error& error)
 {
     if (!error.isDamage() && error.kind() != ErrorKind::WorkerFailed)

@@ -32,6 +32,9 @@ public:
     /// `view` says what the elements are; its storage is filled in. With `DType::Unknown` the tensor is `unsupported`.
     NodeId addTensor(NodeId parent, Segment name, const Object& object, TensorView view);
 
+    /// A link that leads nowhere, or to another file, as a plain value.
+    void addUnfollowed(NodeId parent, const Link& link);
+
     /// Runs `add` unless the object already has a node, which is then repeated. `add` must pass its node to `remember`
     /// before it adds any below. An object that cannot be read becomes a corrupt tensor, since it may have been one.
     template <typename Add>

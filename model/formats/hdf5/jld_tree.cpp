@@ -72,7 +72,7 @@ private:
             const bool isReserved = link.name == "_refs" || link.name == "_types" || link.name == "_require" ||
                                     link.name.starts_with("_creator");
             if (link.kind != Link::Kind::Hard && link.kind != Link::Kind::Soft)
-                m_builder.addValue(node, Segment::key(link.name), Value::opaque("link to " + link.path));
+                m_catalog.addUnfollowed(node, link);
             else if (node != rootNode || !isReserved)
                 addObject(node, Segment::key(link.name), link.target);
         }

@@ -72,19 +72,9 @@ private:
             else if (link.kind == Link::Kind::Soft)
                 m_softLinks.emplace_back(node, &link);
             else
-                addUnfollowed(node, link);
+                m_catalog.addUnfollowed(node, link);
         }
         addAttributes(node, group);
-    }
-
-    void addUnfollowed(NodeId parent, const Link& link)
-    {
-        const NodeId node = m_builder.addValue(parent, Segment::key(link.name), Value::opaque("link to " + link.path));
-        if (link.kind == Link::Kind::External)
-            m_builder.report({.code = FindingCode::ExternalData,
-                              .message = "The file links to other files. They were not opened, and are not checked.",
-                              .remedy = "Open each of them on its own.",
-                              .node = node});
     }
 
     void addTarget(NodeId parent, const Link& link)
