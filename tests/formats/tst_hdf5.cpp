@@ -47,6 +47,11 @@ Bytes withFlipIn(std::string_view name, const std::vector<float>& values)
     return bytes;
 }
 
+WritePlan planHdf5(const Checkpoint& content)
+{
+    return formatOf(*openFixture("containers/variety.h5"))->write(content);
+}
+
 /// The processes that this thread has started. The only ones are workers.
 std::vector<int> ownWorkers()
 {
@@ -283,7 +288,7 @@ private slots:
                          Value::ofList(std::vector(20'000, Value::ofReal(0.5, DType::Float32))));
         const SharedCheckpoint content = std::move(builder).finish();
 
-        const WritePlan plan = formatOf(*openFixture("containers/variety.h5"))->write(*content);
+        const WritePlan plan = planHdf5(*content);
         const SharedCheckpoint file = readBytes(carryOut(plan));
         QCOMPARE(tensorPaths(*file), (Names{"_/a.b", "_/a.b#2", "half"}));
         QCOMPARE(plan.flatNames.size(), 2U);
@@ -305,6 +310,22 @@ private slots:
         const auto note = std::ranges::find(file->findings(), FindingCode::ExternalData, &Finding::code);
         QVERIFY(note != file->findings().end());
         QCOMPARE(file->pathOf(note->node.value()), "links/outside");
+    }
+
+    void keepsNoneApartFromTextAndFromAnEmptyList()
+    {
+        CheckpointBuilder builder("content");
+        builder.addValue(rootNode, Segment::key("none"), Value::none());
+        builder.addValue(rootNode, Segment::key("text"), Value::ofText("none"));
+        builder.addValue(rootNode, Segment::key("list"), Value::ofList({}));
+        const SharedCheckpoint content = std::move(builder).finish();
+
+        const WritePlan plan = planHdf5(*content);
+        QCOMPARE(plan.notes, Names());
+        const SharedCheckpoint file = readBytes(carryOut(plan));
+        QCOMPARE(file->valueAt(nodeAt(*file, "none")).kind, Value::Kind::None);
+        QCOMPARE(file->valueAt(nodeAt(*file, "text")).kind, Value::Kind::Text);
+        QCOMPARE(file->valueAt(nodeAt(*file, "list")).kind, Value::Kind::List);
     }
 };
 

@@ -32,9 +32,11 @@ std::optional<Datum> scalarOf(const Value& value)
     return std::nullopt;
 }
 
-/// Empty for what an attribute cannot be: None, an object, a nested or mixed list.
+/// Empty for what an attribute cannot be: an object, a nested or mixed list.
 std::optional<Datum> attributeOf(const Value& value)
 {
+    if (value.kind == Value::Kind::None)
+        return Datum{.value = value};
     if (!value.isSequence())
         return scalarOf(value);
     Datum array = {.kind = Datum::Kind::Array};
@@ -57,7 +59,7 @@ public:
         if (!m_renamed.empty())
             plan.notes.push_back("Some names had to change to be valid and distinct: " + listInWords(m_renamed) + ".");
         if (m_valuesAsText > 0)
-            plan.notes.push_back("HDF5 attributes hold only numbers, text and flat lists, so " +
+            plan.notes.push_back("HDF5 attributes hold only numbers, text, flat lists and None, so " +
                                  counted(m_valuesAsText, "plain value") + " became text.");
     }
 

@@ -17,7 +17,7 @@ constexpr Address rootAddress = UINT64_MAX;
 /// An attribute, or the elements of a dataset that is not a tensor.
 struct Datum {
     enum class Kind : std::uint8_t {
-        Plain,     ///< `value` is a number or text.
+        Plain,     ///< `value` is a number, text, or None for an attribute with a null dataspace.
         Opaque,    ///< `value.text` has the bytes.
         Reference, ///< To `target`, which is 0 for none.
         Record,

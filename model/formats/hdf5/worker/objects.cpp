@@ -27,9 +27,12 @@ void attempt(Object& object, Step step)
 Datum readAttribute(hid_t owner, const std::string& name)
 {
     const Id attribute(H5Aopen(owner, name.c_str(), H5P_DEFAULT));
+    const Id space(H5Aget_space(attribute));
+    if (H5Sget_simple_extent_type(space) == H5S_NULL)
+        return {.name = name, .value = Value::none()};
     Datum datum;
     try {
-        datum = decode(Id(H5Aget_type(attribute)), Id(H5Aget_space(attribute)),
+        datum = decode(Id(H5Aget_type(attribute)), space,
                        [&](hid_t type, void* out) { return H5Aread(attribute, type, out); });
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::Unsupported)

@@ -32,7 +32,15 @@ Id textType()
 
 void writeAttribute(hid_t owner, const Datum& datum)
 {
+    const auto create = [&](hid_t type, hid_t space) {
+        return Id(H5Acreate2(owner, datum.name.c_str(), type, space, withUtf8Names(H5P_ATTRIBUTE_CREATE), H5P_DEFAULT));
+    };
     const bool isArray = datum.kind == Datum::Kind::Array;
+    if (!isArray && datum.value.kind == Value::Kind::None) {
+        create(typeOf(DType::Float32), Id(H5Screate(H5S_NULL))); // h5py calls it Empty.
+        return;
+    }
+
     const std::span<const Datum> items = isArray ? std::span(datum.items) : std::span(&datum, 1);
     const Value first = items.empty() ? Value::ofReal(0) : items.front().value;
 
@@ -47,8 +55,7 @@ void writeAttribute(hid_t owner, const Datum& datum)
     }
 
     const Id type = first.kind == Value::Kind::Text ? textType() : typeOf(first.dtype);
-    const Id attribute(H5Acreate2(owner, datum.name.c_str(), type, spaceOf(isArray ? Shape{items.size()} : Shape{}),
-                                  withUtf8Names(H5P_ATTRIBUTE_CREATE), H5P_DEFAULT));
+    const Id attribute = create(type, spaceOf(isArray ? Shape{items.size()} : Shape{}));
     if (!items.empty())
         check(H5Awrite(attribute, first.kind == Value::Kind::Real ? H5T_NATIVE_DOUBLE : type, elements.bytes().data()));
 }
