@@ -327,6 +327,17 @@ private slots:
         QCOMPARE(file->valueAt(nodeAt(*file, "text")).kind, Value::Kind::Text);
         QCOMPARE(file->valueAt(nodeAt(*file, "list")).kind, Value::Kind::List);
     }
+
+    void takesOnlyTheAttributesOfKerasForBookkeeping()
+    {
+        CheckpointBuilder builder("content");
+        for (const char* name : {"keras_version", "layer_names12", "name_of_run"})
+            builder.addValue(rootNode, Segment::key(name), Value::ofText("2"));
+        const SharedCheckpoint file = readBytes(carryOut(planHdf5(*std::move(builder).finish())));
+        QCOMPARE(file->node(nodeAt(*file, "keras_version")).role, NodeRole::Metadata);
+        QCOMPARE(file->node(nodeAt(*file, "layer_names12")).role, NodeRole::Metadata);
+        QCOMPARE(file->node(nodeAt(*file, "name_of_run")).role, NodeRole::Content);
+    }
 };
 
 QTEST_APPLESS_MAIN(TestHdf5)

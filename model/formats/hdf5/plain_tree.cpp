@@ -39,7 +39,8 @@ bool isKerasBookkeeping(std::string_view attribute)
 {
     constexpr auto names = std::to_array<std::string_view>(
         {"backend", "keras_version", "layer_names", "weight_names", "name", "model_config", "training_config"});
-    return std::ranges::any_of(names, [&](std::string_view name) { return attribute.starts_with(name); });
+    // A long list is split into layer_names0, layer_names1 and so on.
+    return std::ranges::count(names, attribute.substr(0, attribute.find_last_not_of("0123456789") + 1)) > 0;
 }
 
 class PlainTree {
