@@ -1,4 +1,6 @@
+#include "model/core/limits.h"
 #include "model/formats/jld2/lookup3.h"
+#include "model/formats/jld2/messages.h"
 #include "model/io/error.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
@@ -57,6 +59,38 @@ void patchHeader(Bytes& file, std::size_t position, std::string_view replacement
     const std::size_t size = 7 + std::to_integer<std::size_t>(file[start + 6]);
     const std::uint32_t checksum = jld2::lookup3(ByteSpan(file).subspan(start, size));
     std::memcpy(&file[start + size], &checksum, sizeof checksum);
+}
+
+namespace spell = jld2::spell;
+
+/// A JLD2 file that no Julia would write.
+struct Jld2Parts : jld2::Assembler {
+    jld2::Draft links;
+
+    jld2::Label addObject(const jld2::Draft& messages)
+    {
+        const jld2::Label label = newLabel();
+        addHeader(label, messages);
+        return label;
+    }
+
+    jld2::Label addScalar(const spell::TypeUse& type, const jld2::Draft& element)
+    {
+        return addObject(spell::datasetStart(type, {}, {}).append(spell::compactLayout(element)));
+    }
+
+    SharedCheckpoint read()
+    {
+        MemorySink sink;
+        write("HDF5-based Julia Data Format, version 0.1.1", addObject(spell::groupStart().append(links)), sink);
+        return readBytes(sink.bytes());
+    }
+};
+
+bool isRefusedFor(const Limit& limit, const Checkpoint& file)
+{
+    return problemCodes(file.findings()) == Names{"over-limit"} &&
+           file.findings().front().message.find(limit.name) != std::string::npos;
 }
 
 template <typename Attempt>
@@ -335,6 +369,23 @@ private slots:
         QCOMPARE(numbersAt(*file, "layers/0"), (Numbers{1, 2, 3, 4}));
         QCOMPARE(tensorIdAt(*file, "a.b"), tensorIdAt(*file, "layers/0"));
         QCOMPARE(tensorIdAt(*file, plan.flatNames.at(reserved)), tensorIdAt(*file, "layers/0"));
+    }
+
+    void countsNestedSequencesAcrossObjects()
+    {
+        Jld2Parts parts;
+        jld2::Label inner = parts.addScalar(spell::TypeUse::plain(spell::referenceType()), jld2::Draft().zeros(8));
+        for (int object = 0; object < 300; ++object) {
+            std::string type = spell::referenceType();
+            jld2::Draft element = jld2::Draft().address(inner);
+            for (int level = 0; level < 300; ++level) {
+                type = spell::sequenceType(type);
+                element = parts.onHeap(1, element);
+            }
+            inner = parts.addScalar(spell::TypeUse::plain(type), element);
+        }
+        parts.links = spell::link("deep", inner);
+        QVERIFY(isRefusedFor(limits::nesting, *parts.read()));
     }
 };
 

@@ -105,6 +105,7 @@ Ref Decoder::decodeVariable(const Encoding& encoding, ByteSpan bytes)
         return isType(encoding.storedType(), "Core.Symbol") ? m_graph.symbol(std::move(text))
                                                             : m_graph.string(std::move(text));
     }
+    const NestingGuard guard(m_sequenceDepth);
     const Encoding& element = *encoding.members.front();
     Refs items = stored ? decodeEach(element, *stored, stored->size() / element.datatype->size) : Refs();
     const bool isUnion = isType(encoding.storedType(), "Core.Union"); // As the first versions wrote one.
@@ -114,7 +115,7 @@ Ref Decoder::decodeVariable(const Encoding& encoding, ByteSpan bytes)
 
 Ref Decoder::decodeCompound(const Encoding& encoding, ByteSpan bytes, Form form)
 {
-    const NestingGuard guard(m_depth);
+    const NestingGuard guard(m_compoundDepth);
     Refs items;
     items.reserve(encoding.fields.size());
     for (const Encoding::Field& field : encoding.fields) {

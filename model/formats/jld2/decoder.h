@@ -87,7 +87,8 @@ private:
     Address m_lastObject = undefinedAddress;
     std::uint64_t m_foreignAttributes = 0;
     std::size_t m_objectDepth = 0;
-    std::size_t m_depth = 0;
+    std::size_t m_compoundDepth = 0;
+    std::size_t m_sequenceDepth = 0;
 };
 
 } // namespace ckpt::jld2
