@@ -387,6 +387,19 @@ private slots:
         parts.links = spell::link("deep", inner);
         QVERIFY(isRefusedFor(limits::nesting, *parts.read()));
     }
+
+    void callsAForeignTypeUnsupportedForEachOfItsUsers()
+    {
+        Jld2Parts parts;
+        const jld2::Draft enumeration = jld2::Draft().number(0x38, 4).number(1, 4); // Class 8, of one byte.
+        const auto type =
+            spell::TypeUse::committed(parts.addObject(spell::message(jld2::MessageType::Datatype, enumeration)));
+        for (const char* name : {"first", "second"})
+            parts.links.append(spell::link(name, parts.addScalar(type, jld2::Draft().zeros(1))));
+        const SharedCheckpoint file = parts.read();
+        QCOMPARE(problemCodes(file->findings()), Names{"unsupported-tensor"});
+        QCOMPARE(tensorAt(*file, "second").status, TensorStatus::Unsupported);
+    }
 };
 
 QTEST_GUILESS_MAIN(TestJulia)

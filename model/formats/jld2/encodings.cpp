@@ -95,16 +95,22 @@ Encoding& Encodings::plain(const Datatype& datatype)
 
 const Encoding& Encodings::committedAt(Address address)
 {
+    if (const auto failure = m_failures.find(address); failure != m_failures.end())
+        throw Error(failure->second);
     if (const auto known = m_committed.find(address); known != m_committed.end()) {
-        if (!known->second) // It failed before, or it contains itself.
-            throw Error(ErrorKind::Truncated, "The record of a type cannot be read.");
+        if (!known->second)
+            throw Error(ErrorKind::Truncated, "The record of a type cannot be read."); // It contains itself.
         return *known->second;
     }
     const NestingGuard guard(m_depth);
-    m_committed[address] = nullptr;
-    const Encoding& encoding = readCommitted(address);
-    m_committed[address] = &encoding;
-    return encoding;
+    const Encoding*& encoding = m_committed[address];
+    try {
+        encoding = &readCommitted(address);
+    } catch (const Error& error) {
+        m_failures.emplace(address, error);
+        throw;
+    }
+    return *encoding;
 }
 
 const Encoding& Encodings::readCommitted(Address address)

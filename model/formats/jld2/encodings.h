@@ -59,7 +59,8 @@ private:
     std::deque<Datatype> m_datatypes;
     std::deque<Encoding> m_encodings;
     std::unordered_map<std::string, const Encoding*> m_plain;
-    std::unordered_map<Address, const Encoding*> m_committed;
+    std::unordered_map<Address, const Encoding*> m_committed; ///< Null while one is being read.
+    std::unordered_map<Address, Error> m_failures;
     std::size_t m_depth = 0;
     bool m_listsAllFields = false;
     bool m_commitsBool = false;
