@@ -87,6 +87,74 @@ struct Jld2Parts : jld2::Assembler {
     }
 };
 
+/// BSON's elements, which are joined with `+`. BSON.jl does not read the keys of an array.
+namespace bson {
+
+std::string length(std::size_t bytes)
+{
+    return jld2::Draft().number(bytes, 4).bytes();
+}
+
+std::string element(char type, const std::string& key, const std::string& value)
+{
+    return type + key + '\0' + value;
+}
+
+std::string enclosed(const std::string& elements)
+{
+    return length(elements.size() + 5) + elements + '\0';
+}
+
+std::string text(const std::string& key, const std::string& letters)
+{
+    return element('\x02', key, length(letters.size() + 1) + letters + '\0');
+}
+
+std::string array(const std::string& key, const std::string& elements)
+{
+    return element('\x04', key, enclosed(elements));
+}
+
+std::string tagged(const std::string& key, const std::string& tag, const std::string& elements)
+{
+    return element('\x03', key, enclosed(text("tag", tag) + elements));
+}
+
+std::string null()
+{
+    return element('\x0A', "", "");
+}
+
+std::string firstShared(const std::string& key = {})
+{
+    return tagged(key, "backref", element('\x10', "ref", length(1)));
+}
+
+std::string type(const std::string& key, const std::string& name)
+{
+    return tagged(key, "datatype", array("name", text("", name)) + array("params", ""));
+}
+
+std::string dict(const std::string& key, const std::string& keys, const std::string& values)
+{
+    return tagged(key, "struct", type("type", "Base.Dict") + array("data", array("", keys) + array("", values)));
+}
+
+std::string times(std::size_t count, const std::string& elements)
+{
+    std::string all;
+    while (count-- > 0)
+        all += elements;
+    return all;
+}
+
+SharedCheckpoint read(const std::string& variables, const std::string& shared = {})
+{
+    return readBytes(asBytes(enclosed(variables + array("_backrefs", shared))));
+}
+
+} // namespace bson
+
 bool isRefusedFor(const Limit& limit, const Checkpoint& file)
 {
     return problemCodes(file.findings()) == Names{"over-limit"} &&
@@ -399,6 +467,52 @@ private slots:
         const SharedCheckpoint file = parts.read();
         QCOMPARE(problemCodes(file->findings()), Names{"unsupported-tensor"});
         QCOMPARE(tensorAt(*file, "second").status, TensorStatus::Unsupported);
+    }
+
+    void countsSharedTextAtEachUse()
+    {
+        using namespace bson;
+        const std::string longText(mebibyte, 'x');
+        const auto asKeys = [&](std::size_t count) {
+            return read(dict("d", times(count, firstShared()), times(count, null())), text("", longText));
+        };
+        QCOMPARE(valueTextAt(*asKeys(1), "d/" + longText), "none");
+        QVERIFY(isRefusedFor(limits::textBytes, *asKeys(50'000)));
+
+        const auto asTypes = [&](std::size_t count) {
+            const std::string singleton = tagged("", "struct", firstShared("type") + array("data", ""));
+            return read(array("list", times(count, singleton)), type("", longText));
+        };
+        QCOMPARE(valueTextAt(*asTypes(1), "list"), "[" + longText + "]");
+        QVERIFY(isRefusedFor(limits::textBytes, *asTypes(50'000)));
+    }
+
+    void countsSharedListsAtEachUse()
+    {
+        using namespace bson;
+        const std::string unequal =
+            tagged("", "struct", type("type", "Base.Dict") + array("data", firstShared() + array("", "")));
+        QVERIFY(isRefusedFor(limits::objects,
+                             *read(array("list", times(1000, unequal)), array("", times(50'000, null())))));
+    }
+
+    void countsOverlappingDatasets()
+    {
+        Jld2Parts parts;
+        const jld2::Label values = parts.newLabel();
+        parts.addValues(values, jld2::Draft(std::string(mebibyte, 'x')));
+        const jld2::Draft messages = spell::datasetStart(spell::TypeUse::plain(spell::opaqueType(mebibyte)), {}, {})
+                                         .append(spell::contiguousLayout(values, mebibyte));
+        for (int i = 0; i < 600; ++i)
+            parts.links.append(spell::link(std::to_string(i), parts.addObject(messages)));
+        QVERIFY(isRefusedFor(limits::textBytes, *parts.read()));
+    }
+
+    void refusesALongListBeforeItReadsTheRest()
+    {
+        using namespace bson;
+        // The limit on all objects comes much later, after gigabytes.
+        QVERIFY(isRefusedFor(limits::nodes, *read(array("list", times(limits::objects.most + 1, null())))));
     }
 };
 

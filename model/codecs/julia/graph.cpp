@@ -42,18 +42,29 @@ bool Graph::ByContent::operator()(const Object* a, const Object* b) const
            a->text == b->text && a->items == b->items;
 }
 
+void Budget::spend(std::uint64_t amount)
+{
+    m_spent = checkedAdd(m_spent, amount);
+    m_limit.enforce(m_spent);
+}
+
+const Fields* Graph::keep(Fields fields)
+{
+    for (const std::string& name : fields.names)
+        m_text.spend(name.size());
+    return &m_fields.emplace_back(std::move(fields));
+}
+
 void Graph::charge(std::uint64_t objects)
 {
     throwIfCancelled(m_stop);
-    m_charged = checkedAdd(m_charged, objects);
-    limits::objects.enforce(m_charged);
+    m_work.spend(objects);
 }
 
 Ref Graph::add(Object object)
 {
     charge(1 + object.items.size());
-    m_textBytes += object.text.size();
-    limits::textBytes.enforce(m_textBytes);
+    m_text.spend(object.text.size());
     m_hasLosses = m_hasLosses || object.kind == Kind::Lost || object.isPartial;
     object.isInterned = false;
     return &m_objects.emplace_back(std::move(object));
@@ -63,8 +74,10 @@ Ref Graph::intern(Object object)
 {
     if (object.isPartial)
         return add(std::move(object));
-    if (const auto known = m_interned.find(&object); known != m_interned.end())
+    if (const auto known = m_interned.find(&object); known != m_interned.end()) {
+        charge(object.items.size()); // A few bytes can ask for a long tuple again and again.
         return *known;
+    }
     Ref added = add(std::move(object));
     added->isInterned = true;
     m_interned.insert(added);

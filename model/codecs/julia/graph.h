@@ -82,6 +82,17 @@ struct Object {
     bool omits(std::size_t item) const { return fields && item < fields->omitted.size() && fields->omitted[item]; }
 };
 
+/// A running total that is held to a limit.
+class Budget {
+public:
+    explicit Budget(Limit limit) : m_limit(limit) {}
+    void spend(std::uint64_t amount);
+
+private:
+    Limit m_limit;
+    std::uint64_t m_spent = 0;
+};
+
 /// Owns objects, and holds their number and size to the limits. Adding one throws once the user has cancelled.
 class Graph {
 public:
@@ -98,7 +109,7 @@ public:
     /// For values without identity, types above all. Equal ones become one, so that pointers can be compared.
     Ref intern(Object object);
 
-    const Fields* keep(Fields fields) { return &m_fields.emplace_back(std::move(fields)); }
+    const Fields* keep(Fields fields);
     const Elements* keep(Elements elements) { return &m_elements.emplace_back(std::move(elements)); }
     const Finding* keep(Finding damage) { return &m_damage.emplace_back(std::move(damage)); }
 
@@ -134,8 +145,8 @@ private:
     std::deque<Elements> m_elements;
     std::deque<Finding> m_damage;
     std::unordered_set<Ref, ByContent, ByContent> m_interned;
-    std::uint64_t m_charged = 0;
-    std::uint64_t m_textBytes = 0;
+    Budget m_work{limits::objects};
+    Budget m_text{limits::textBytes};
     bool m_hasLosses = false;
 };
 

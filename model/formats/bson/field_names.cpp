@@ -119,8 +119,9 @@ std::vector<std::string> capturedNames(const Object* type)
     const Object* names = is(definition, Kind::Struct) && definition->items.size() > 2 ? definition->items[2] : nullptr;
     const Object* symbols = names && names->kind == Kind::Document ? names->field("data") : nullptr;
     std::vector<std::string> captured;
+    Budget text(limits::textBytes);
     for (std::size_t i = 0; symbols && i < symbols->items.size(); ++i)
-        captured.push_back(symbols->items[i]->text);
+        text.spend(captured.emplace_back(symbols->items[i]->text).size());
     return captured;
 }
 

@@ -106,10 +106,13 @@ private:
 
     /// Calls `visit` for each element of a document, with the cursor at its value.
     template <typename Visit>
-    static void forEachElement(Cursor& cursor, ByteRange document, Visit visit)
+    void forEachElement(Cursor& cursor, ByteRange document, Visit visit)
     {
         cursor.seek(document.offset + sizeof(std::uint32_t));
+        std::uint64_t count = 0;
         for (auto type = cursor.read<ElementType>(); type != ElementType::End; type = cursor.read<ElementType>()) {
+            limits::nodes.enforce(++count); // So many would not fold into one value, and each would be an entry.
+            m_graph.charge(1);
             std::string key = cursor.readUntil('\0');
             const ByteRange value = extentOf(cursor, type, document.end());
             visit(Place{std::move(key), type, value});
@@ -123,12 +126,8 @@ private:
     {
         Cursor cursor(*m_file);
         std::vector<Place> places;
-        attempt(document.offset, [&] {
-            forEachElement(cursor, document, [&](Place place) {
-                m_graph.charge(1);
-                places.push_back(std::move(place));
-            });
-        });
+        attempt(document.offset,
+                [&] { forEachElement(cursor, document, [&](Place place) { places.push_back(std::move(place)); }); });
         return places;
     }
 

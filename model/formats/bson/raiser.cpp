@@ -161,6 +161,7 @@ Ref Raiser::buffer(Ref type, Shape shape, const Element& data)
     if (isNumeric && checkedMultiply(count, sizeOf(elements.dtype)) != data.bytes.size)
         throw Error(ErrorKind::Malformed, "An array's size does not match its data.");
     if (!isNumeric && count > 0) {
+        m_graph.charge(type->items.size());
         const DType lane = laneTypeOf(type);
         elements.holdsFloats = namesFloats(type) && data.bytes.size > 0;
         if (lane != DType::Unknown && data.bytes.size % checkedMultiply(count, sizeOf(lane)) == 0) {
@@ -179,8 +180,10 @@ Ref Raiser::buffer(Ref type, Shape shape, const Element& data)
 /// Fails for a struct, whose layout only its definition knows.
 std::optional<Refs> Raiser::unpack(const Object* array)
 {
-    if (array->kind == Kind::Array)
+    if (array->kind == Kind::Array) {
+        m_graph.charge(array->items.size());
         return array->items;
+    }
     if (array->kind != Kind::Buffer || !array->elements->storage.isWhole())
         return std::nullopt;
     const Storage& storage = array->elements->storage;
@@ -230,8 +233,11 @@ Ref Raiser::raiseStruct(const Element& document)
     if (document.damage && (!data || data->type != ElementType::Array))
         return m_graph.lost(document.damage, is(type, Kind::Type) ? type : nullptr);
     data = &required(document, "data", {ElementType::Array, ElementType::Binary});
-    if (data->type == ElementType::Binary)
+    if (data->type == ElementType::Binary) {
+        m_file->require(data->bytes);
+        limits::textBytes.enforce(data->bytes.size);
         return m_graph.bits(type, m_file->read(data->bytes));
+    }
 
     const bool isPartial = data->damage != nullptr;
     Refs items = valuesOf(*data);

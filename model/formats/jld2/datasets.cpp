@@ -164,6 +164,7 @@ Ref Decoder::readObject(Address address)
 Ref Decoder::readGroup(const ObjectHeader& header)
 {
     m_foreignAttributes += header.attributes.size();
+    m_links.spend(header.links.size());
     Refs pairs;
     for (const Link& link : header.links) {
         if (link.name == typesGroupName && link.target) { // Each type is found through its users.
@@ -204,6 +205,13 @@ Ref Decoder::readDataset(const ObjectHeader& header, Address address)
     return array;
 }
 
+Bytes Decoder::readToDecode(const ByteSource& values)
+{
+    limits::headerBytes.enforce(values.size());
+    m_decodedBytes.spend(values.size());
+    return values.read({0, values.size()});
+}
+
 Bytes Decoder::bytesOf(const ObjectHeader& header, const Encoding& encoding, std::uint64_t count)
 {
     const std::uint64_t size = encoding.isEmpty ? 0 : checkedMultiply(count, encoding.datatype->size);
@@ -211,10 +219,7 @@ Bytes Decoder::bytesOf(const ObjectHeader& header, const Encoding& encoding, std
     locateValues(m_records.file(), *header.layout, size, encoding.datatype->size, located);
     if (!located.storage.bytes)
         throw Error(ErrorKind::Unsupported, located.obstacle);
-    limits::headerBytes.enforce(located.storage.bytes->size());
-    m_graph.charge(size / kibibyte);
-    Bytes bytes = located.storage.bytes->read({0, located.storage.bytes->size()});
-
+    Bytes bytes = readToDecode(*located.storage.bytes);
     if (!m_unwrittenBytes || size == 0 || size != bytes.size())
         return bytes;
     // Values that follow their header are written after its checksum.

@@ -56,6 +56,7 @@ Ref Decoder::lostBytes(Ref type)
 
 Refs Decoder::decodeEach(const Encoding& encoding, ByteSpan bytes, std::uint64_t count)
 {
+    limits::nodes.enforce(count); // So many would not fold into one value, and each would be an entry.
     m_graph.charge(count);
     const std::uint64_t size = encoding.datatype->size;
     Refs items;
@@ -153,7 +154,7 @@ Ref Decoder::makeType(const Object* name, const Object* parameters)
     const std::int64_t repeats = name->text == "NTuple" && given.size() == 2 ? integerIn(given[0]).value_or(-1) : -1;
     if (repeats < 0)
         return m_graph.type(name->text, given);
-    m_graph.charge(repeats);
+    limits::nodes.enforce(repeats);
     return m_graph.type("Core.Tuple", Refs(repeats, given[1]));
 }
 
@@ -210,14 +211,16 @@ Ref Decoder::makeDict(Ref type, Ref pairs, Form form)
 
 std::optional<Refs> Decoder::elementsOf(const Object* array)
 {
-    if (array->kind == Kind::Array)
+    if (array->kind == Kind::Array) {
+        m_graph.charge(array->items.size());
         return array->items;
+    }
     const StoredArray* stored = storedArray(array);
     if (!stored || !array->elements->storage.bytes)
         return std::nullopt;
-    const ByteSource& bytes = *array->elements->storage.bytes;
     limits::headerBytes.enforce(array->elements->storage.size);
-    return decodeEach(*stored->encoding, bytes.read({0, bytes.size()}), elementCount(array->elements->shape));
+    return decodeEach(*stored->encoding, readToDecode(*array->elements->storage.bytes),
+                      elementCount(array->elements->shape));
 }
 
 const StoredArray* Decoder::storedArray(const Object* buffer) const

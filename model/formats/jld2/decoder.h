@@ -61,6 +61,7 @@ private:
     julia::Ref readBuffer(const ObjectHeader& header, const Encoding& encoding, Shape shape, Address address);
     julia::Ref readArray(const ObjectHeader& header, const Encoding& encoding, Shape shape);
     bool mayBeUnwritten(const DataLayout& layout, Address address) const;
+    Bytes readToDecode(const ByteSource& values);
     Bytes bytesOf(const ObjectHeader& header, const Encoding& encoding, std::uint64_t count);
 
     // Elements, in decoder.cpp. Bytes that fall short of an element are lost.
@@ -86,6 +87,8 @@ private:
     const Finding* m_unwrittenBytes = nullptr;
     Address m_lastObject = undefinedAddress;
     std::uint64_t m_foreignAttributes = 0;
+    julia::Budget m_links{limits::nodes};
+    julia::Budget m_decodedBytes{limits::textBytes}; ///< Datasets can be compressed, and can overlap.
     std::size_t m_objectDepth = 0;
     std::size_t m_compoundDepth = 0;
     std::size_t m_sequenceDepth = 0;

@@ -122,6 +122,7 @@ void MessageParser::parseBlock(ByteSpan block, std::uint64_t start)
         cursor.skip(m_hasCreationOrder ? 2 : 0);
         const std::uint64_t position = start + cursor.position();
         parseMessage(type, cursor.take(size), position, isShared);
+        limits::nodes.enforce(m_header.links.size() + m_header.attributes.size());
     }
 }
 

@@ -60,8 +60,8 @@ std::optional<std::int64_t> deviceNumberOf(const Object* record)
         return integerIn(itemOf(record, 2));
     if (name != "CuDevice" && name != "HIPDevice")
         return std::nullopt;
-    for (const Object* item : record->items) {
-        if (const std::optional<std::int64_t> number = integerIn(item))
+    for (std::size_t i = 0; i < mostPlumbing; ++i) {
+        if (const std::optional<std::int64_t> number = integerIn(itemOf(record, i)))
             return name == "HIPDevice" && *number > 0 ? *number - 1 : *number; // AMDGPU.jl counts from 1.
     }
     return std::nullopt;
@@ -90,8 +90,8 @@ Placement placementOf(const Object* array)
 std::optional<Shape> dimsOf(const Object* array)
 {
     const std::optional<std::int64_t> rank = integerIn(parameterOf(array->type, 1));
-    for (const Object* item : array->items) {
-        if (item->kind == Kind::Tuple && !item->isPartial)
+    for (std::size_t i = 0; i < mostPlumbing; ++i) {
+        if (const Object* item = itemOf(array, i); is(item, Kind::Tuple) && !item->isPartial)
             return shapeIn(item->items);
     }
     return rank == 0 ? std::optional(Shape()) : std::nullopt;

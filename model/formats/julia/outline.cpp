@@ -40,8 +40,9 @@ Refs pairsOf(const Object* container)
     Refs pairs;
     if (isOrderedDict(container)) {
         const Refs& keys = container->field("keys")->items;
+        const Refs& values = container->field("vals")->items;
         for (std::size_t i = 0; i < keys.size(); ++i)
-            pairs.insert(pairs.end(), {keys[i], container->field("vals")->items[i]});
+            pairs.insert(pairs.end(), {keys[i], values[i]});
     }
     return pairs;
 }
@@ -62,27 +63,20 @@ GroupKind Outline::groupKindOf(const Object* container)
     return container->kind == Kind::Tuple ? GroupKind::Tuple : GroupKind::List;
 }
 
-std::optional<Segment> Outline::plainNameOf(Ref key)
+Segment Outline::nameOfKey(Ref key)
 {
     using enum Segment::Kind;
     if (key->kind == Kind::String)
-        return Segment{key->form == Form::Invented ? Invented : Key, key->text};
+        return {key->form == Form::Invented ? Invented : Key, key->text};
     if (key->kind == Kind::Symbol)
-        return Segment{SymbolKey, key->text};
+        return {SymbolKey, key->text};
     if (const std::optional<std::int64_t> number = integerIn(key))
-        return Segment{NumberKey, std::to_string(*number)};
-    if (std::optional<std::string> text = m_plain.textOfKey(key))
-        return Segment::key(std::move(*text));
-    return std::nullopt;
-}
-
-Segment Outline::nameOfKey(Ref key)
-{
-    if (std::optional<Segment> name = plainNameOf(key))
-        return std::move(*name);
+        return {NumberKey, std::to_string(*number)};
+    if (m_plain.hasText(key))
+        return Segment::key(m_plain.textOf(key));
     locateEverything();
     const auto path = m_paths.find(identityOf(key));
-    return {Segment::Kind::Identity, "[" + (path == m_paths.end() ? "?" : path->second) + "]"};
+    return {Identity, "[" + (path == m_paths.end() ? "?" : path->second) + "]"};
 }
 
 std::vector<Outline::Entry> Outline::entriesOf(Ref container)
@@ -94,6 +88,7 @@ std::vector<Outline::Entry> Outline::entriesOf(Ref container, bool withObjectKey
 {
     std::vector<Entry> entries;
     if (groupKindOf(container) != GroupKind::Dictionary) {
+        limits::nodes.enforce(container->items.size());
         const bool isNamed = container->kind == Kind::Struct && container->hasFieldNames();
         for (std::size_t i = 0; i < container->items.size(); ++i)
             entries.push_back(
@@ -102,9 +97,12 @@ std::vector<Outline::Entry> Outline::entriesOf(Ref container, bool withObjectKey
     }
 
     const Refs pairs = pairsOf(container);
+    entries.reserve(pairs.size() / 2);
     for (std::size_t i = 0; i + 1 < pairs.size(); i += 2) {
-        if (withObjectKeys || plainNameOf(pairs[i]))
-            entries.push_back({nameOfKey(pairs[i]), pairs[i + 1], pairs[i]});
+        if (!withObjectKeys && !m_plain.hasText(pairs[i]))
+            continue;
+        entries.push_back({nameOfKey(pairs[i]), pairs[i + 1], pairs[i]});
+        m_keyText.spend(entries.back().name.text.size());
     }
     std::ranges::stable_sort(entries,
                              [](const Entry& a, const Entry& b) { return naturalLess(a.name.text, b.name.text); });
@@ -116,7 +114,7 @@ Refs Outline::objectKeysOf(const Object* container)
     const Refs pairs = pairsOf(container);
     Refs keys;
     for (std::size_t i = 0; i < pairs.size(); i += 2) {
-        if (!plainNameOf(pairs[i]))
+        if (!m_plain.hasText(pairs[i]))
             keys.push_back(pairs[i]);
     }
     return keys;
@@ -145,8 +143,7 @@ void Outline::locate(Ref object, const std::string& path)
     if (m_plain.isPlain(object))
         return;
     Ref identity = identityOf(object);
-    m_pathBytes += path.size();
-    limits::textBytes.enforce(m_pathBytes);
+    m_pathText.spend(path.size());
     const auto [located, isNew] = m_paths.try_emplace(identity, path);
     if (!isNew || findArray(object))
         return;

@@ -32,7 +32,6 @@ public:
     Segment nameOfKey(Ref key);
 
 private:
-    std::optional<Segment> plainNameOf(Ref key);
     std::vector<Entry> entriesOf(Ref container, bool withObjectKeys);
     Refs objectKeysOf(const Object* container);
 
@@ -45,7 +44,8 @@ private:
     std::unordered_map<Ref, std::string> m_paths;
     std::unordered_map<Ref, Refs> m_unnamedKeys;
     std::deque<Ref> m_keyedByObjects;
-    std::uint64_t m_pathBytes = 0;
+    Budget m_keyText{limits::textBytes};
+    Budget m_pathText{limits::textBytes};
     std::size_t m_depth = 0;
 };
 

@@ -13,6 +13,9 @@ namespace {
 /// A larger sequence is a group. This also stops a shared tuple from folding into an exponential value.
 constexpr std::uint64_t mostFolded = 100'000;
 
+/// A larger struct is too long a name for its entry in a dictionary.
+constexpr std::size_t mostKeyFields = 64;
+
 bool isSequence(const Object* object)
 {
     return object->kind == Kind::Tuple || object->kind == Kind::Array ||
@@ -73,6 +76,22 @@ std::string describe(const Object* object)
     }
 }
 
+Value valueOfScalar(const Object* object)
+{
+    if (const std::optional<std::size_t> side = activeSideOf(object)) {
+        if (const Object* active = object->field(*side == 0 ? "t1" : "t2"))
+            return active->kind == Kind::Tuple ? Value::ofTuple({}) : valueOfScalar(active);
+        const Object* type = parameterOf(object->type, *side); // It has no data.
+        return isType(type, "Core.Nothing") ? Value::none() : Value::opaque(displayNameOf(type));
+    }
+    switch (object->kind) {
+    case Kind::Bits: return valueOfBits(object);
+    case Kind::String: return Value::ofText(object->text);
+    case Kind::Symbol: return Value::ofSymbol(object->text);
+    default: return isNothing(object) ? Value::none() : Value::opaque(describe(object));
+    }
+}
+
 } // namespace
 
 Ref withoutHooks(Ref object)
@@ -110,6 +129,7 @@ Value PlainValues::valueOf(Ref object)
 {
     object = withoutHooks(object);
     if (isSequence(object) || isComplexNumber(object)) {
+        m_made.spend(sizeof(Value));
         std::vector<Value> items;
         items.reserve(object->items.size());
         for (Ref item : object->items)
@@ -117,32 +137,25 @@ Value PlainValues::valueOf(Ref object)
         const bool isList = object->kind == Kind::Array || object->kind == Kind::Buffer;
         return isList ? Value::ofList(std::move(items)) : Value::ofTuple(std::move(items));
     }
-    if (const std::optional<std::size_t> side = activeSideOf(object)) {
-        if (Ref active = object->field(*side == 0 ? "t1" : "t2"))
-            return valueOf(active);
-        const Object* type = parameterOf(object->type, *side); // It has no data.
-        return isType(type, "Core.Nothing") ? Value::none() : Value::opaque(displayNameOf(type));
-    }
-    switch (object->kind) {
-    case Kind::Bits: return valueOfBits(object);
-    case Kind::String: return Value::ofText(object->text);
-    case Kind::Symbol: return Value::ofSymbol(object->text);
-    default: return isNothing(object) ? Value::none() : Value::opaque(describe(object));
-    }
+    Value value = valueOfScalar(object);
+    m_made.spend(value.footprint());
+    return value;
 }
 
-std::optional<std::string> PlainValues::textOfKey(Ref key)
+bool PlainValues::hasText(Ref key)
+{
+    return isPlain(key) || (key->kind == Kind::Struct && key->items.size() <= mostKeyFields && !findArray(key) &&
+                            std::ranges::all_of(key->items, [&](Ref item) { return isPlain(item); }));
+}
+
+std::string PlainValues::textOf(Ref key)
 {
     if (isPlain(key))
         return valueOf(key).toString(SIZE_MAX);
-    if (key->kind != Kind::Struct || findArray(key))
-        return std::nullopt;
     std::vector<std::string> fields;
-    for (Ref item : key->items) {
-        if (!isPlain(item) || fields.size() == limits::rank.most)
-            return std::nullopt;
+    fields.reserve(key->items.size());
+    for (Ref item : key->items)
         fields.push_back(valueOf(item).toString());
-    }
     return displayNameOf(key->type) + "(" + join(fields, ", ") + ")";
 }
 

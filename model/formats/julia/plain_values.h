@@ -14,16 +14,18 @@ public:
     bool isPlain(Ref object) { return weightOf(object) > 0; }
 
     /// `object` must be plain.
-    static Value valueOf(Ref object);
+    Value valueOf(Ref object);
 
-    /// The text for a key that is plain, or a struct of plain fields such as a date.
-    std::optional<std::string> textOfKey(Ref key);
+    /// Whether a key can be its own name: it is plain, or a struct of plain fields such as a date.
+    bool hasText(Ref key);
+    std::string textOf(Ref key);
 
 private:
     /// The number of values in it, or 0 if it is not plain.
     std::uint64_t weightOf(Ref object);
 
     std::unordered_map<Ref, std::uint64_t> m_weights;
+    Budget m_made{limits::textBytes}; ///< A shared object becomes a new value at each use.
     std::size_t m_depth = 0;
 };
 

@@ -41,7 +41,7 @@ private:
             if (array->axes)
                 addComponents(m_builder, node, array->axes);
         } else if (m_outline.plainValues().isPlain(object)) {
-            m_builder.addValue(parent, std::move(name), PlainValues::valueOf(object));
+            m_builder.addValue(parent, std::move(name), m_outline.plainValues().valueOf(object));
         } else if (const auto first = m_groups.find(withoutHooks(object)); first != m_groups.end()) {
             m_builder.addRepeat(parent, std::move(name), first->second);
         } else {
