@@ -157,7 +157,12 @@ public:
     explicit Once(Graph& graph) : m_graph(graph) {}
 
     bool has(const Key& key) const { return m_slots.contains(key); }
-    bool isFinished(const Key& key) const { return has(key) && m_slots.at(key).isFinished; }
+
+    bool isFinished(const Key& key) const
+    {
+        const auto slot = m_slots.find(key);
+        return slot != m_slots.end() && slot->second.isFinished;
+    }
 
     template <typename Make>
     Ref get(const Key& key, Make make)

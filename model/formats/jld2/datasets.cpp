@@ -171,7 +171,7 @@ Ref Decoder::readGroup(const ObjectHeader& header)
             m_referredTo.insert(*link.target);
             continue;
         }
-        pairs.push_back(m_graph.string(link.name));
+        pairs.push_back(m_graph.add({.kind = Kind::String, .text = link.name}));
         pairs.push_back(link.target ? objectAt(*link.target)
                                     : m_graph.add({.kind = Kind::Foreign,
                                                    .form = Form::Link,

@@ -3,7 +3,6 @@
 #include "model/core/limits.h"
 #include "model/formats/jld2/lookup3.h"
 #include "model/io/checked.h"
-#include "model/io/cursor.h"
 
 #include <algorithm>
 #include <unordered_set>
@@ -11,6 +10,7 @@
 namespace ckpt::jld2 {
 namespace {
 
+constexpr std::uint64_t longestPrefix = 40; ///< Of an object header, before its messages.
 constexpr std::string_view continuationSignature = "OCHK";
 
 /// An honest file has each record read a few times at most.
@@ -32,21 +32,26 @@ ObjectHeader::Seal sealOf(ByteSpan block)
 
 } // namespace
 
-Bytes Records::readCounted(ByteRange range)
+ByteSpan Records::read(ByteRange range)
+{
+    m_cursor.seek(range.offset);
+    return m_cursor.take(range.size);
+}
+
+ByteSpan Records::readCounted(ByteRange range)
 {
     m_file->require(range);
     limits::headerBytes.enforce(range.size);
     m_bytesRead += range.size;
     rereading.enforce(m_bytesRead / (m_file->size() + mebibyte));
-    return m_file->read(range);
+    return read(range);
 }
 
 ObjectHeader Records::headerAt(Address address)
 {
     const std::uint64_t start = offsetOf(address);
     m_file->require({start, headerSignature.size()});
-    const Bytes opening = m_file->read({start, std::min<std::uint64_t>(40, m_file->size() - start)});
-    Cursor prefix(opening);
+    Cursor prefix(read({start, std::min(longestPrefix, m_file->size() - start)}));
     require(asText(prefix.take(headerSignature.size())) == headerSignature, "An object's header is missing.");
     const auto flags = prefix.read<std::uint8_t>();
     prefix.skip((flags & 0x20) != 0 ? 16 : 0); // Times.
@@ -54,21 +59,21 @@ ObjectHeader Records::headerAt(Address address)
     const std::uint64_t size = prefix.readUnsigned(1U << (flags & 0x03));
 
     ObjectHeader header = {.extent = {start, checkedAdd(size, prefix.position() + checksumSize)}};
-    const Bytes block = readCounted(header.extent);
+    const ByteSpan block = readCounted(header.extent);
     header.seal = sealOf(block);
     MessageParser messages(header, (flags & 0x04) != 0);
     try {
-        messages.parseBlock(ByteSpan(block).subspan(prefix.position(), size), start + prefix.position());
+        messages.parseBlock(block.subspan(prefix.position(), size), start + prefix.position());
         std::unordered_set<std::uint64_t> visited;
         for (std::size_t i = 0; i < messages.continuations().size(); ++i) {
             const ByteRange range = messages.continuations()[i];
-            const Bytes more = readCounted(range);
+            const ByteSpan more = readCounted(range);
             const std::size_t framing = continuationSignature.size() + checksumSize;
             require(more.size() >= framing && asText(more).starts_with(continuationSignature) &&
                         visited.insert(range.offset).second,
                     "The continuation of an object's header is missing.");
             header.seal = std::max(header.seal, sealOf(more));
-            messages.parseBlock(ByteSpan(more).subspan(continuationSignature.size(), more.size() - framing),
+            messages.parseBlock(more.subspan(continuationSignature.size(), more.size() - framing),
                                 range.offset + continuationSignature.size());
         }
     } catch (const Error& error) {
@@ -112,7 +117,8 @@ std::optional<Bytes> Records::heapObject(ByteSpan element)
     const auto found = objects.find(load<std::uint32_t>(element, 12));
     if (found == objects.end())
         throw Error(ErrorKind::Truncated, "A name or a type is missing from its heap.");
-    return readCounted(found->second);
+    const ByteSpan object = readCounted(found->second);
+    return Bytes(object.begin(), object.end());
 }
 
 std::vector<Address> Records::scan(std::uint64_t start, const std::stop_token& stop)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/formats/jld2/object_header.h"
+#include "model/io/cursor.h"
 
 #include <unordered_map>
 
@@ -24,7 +25,7 @@ inline bool isZeros(std::string_view bytes)
 /// Reads records at any address. However they overlap, the work stays proportional to the file.
 class Records {
 public:
-    explicit Records(SharedBytes file) : m_file(std::move(file)) {}
+    explicit Records(SharedBytes file) : m_file(std::move(file)), m_cursor(*m_file) {}
 
     const SharedBytes& file() const { return m_file; }
 
@@ -37,10 +38,13 @@ public:
     std::vector<Address> scan(std::uint64_t start, const std::stop_token& stop);
 
 private:
-    Bytes readCounted(ByteRange range);
+    /// The bytes stay valid until the next reading.
+    ByteSpan read(ByteRange range);
+    ByteSpan readCounted(ByteRange range);
     const std::unordered_map<std::uint32_t, ByteRange>& heapAt(Address address);
 
     SharedBytes m_file;
+    Cursor m_cursor; ///< Records lie close together, so one read of the file serves many.
     std::unordered_map<Address, std::unordered_map<std::uint32_t, ByteRange>> m_heaps;
     std::uint64_t m_bytesRead = 0;
 };

@@ -56,11 +56,16 @@ std::optional<WritePlan> applyEdits(Contents& contents, const Checkpoint& source
 
     Rewriter rewriter(contents.graph, contents.root);
     for (const auto& [node, name] : edits.renames) {
-        const auto found = index.keys.find(node);
-        if (found == index.keys.end() || !rewriter.rename(found->second.dictionary, found->second.key, name))
+        const TreeIndex::Key& entry = index.keys.at(indexOf(node));
+        if (!rewriter.rename(entry.dictionary, entry.key, name))
             return std::nullopt;
     }
-    for (const auto& [id, identity] : index.tensors) {
+    std::map<TensorId, Ref> arrays;
+    for (const TensorId id : again.draft().tensorIds()) {
+        if (Ref identity = index.tensors[indexOf(id)])
+            arrays[id] = identity;
+    }
+    for (const auto& [id, identity] : arrays) {
         const TensorStatus status = source.tensor(id).status;
         if (const auto fill = edits.fills.find(id); fill != edits.fills.end()) {
             if (!hasJuliaType(fill->second.dtype()))
@@ -76,9 +81,8 @@ std::optional<WritePlan> applyEdits(Contents& contents, const Checkpoint& source
     }
 
     contents.root = rewriter.rewrite(contents.root);
-    std::map<TensorId, Ref> arrays;
-    for (const auto& [id, identity] : index.tensors)
-        arrays[id] = rewriter.rewrite(identity);
+    for (auto& [id, array] : arrays)
+        array = rewriter.rewrite(array);
     WritePlan plan;
     addNotes(contents, rewriter.effects(), plan);
     predictFlatNames(source, arrays, contents, plan);

@@ -11,7 +11,7 @@ void predictFlatNames(const Checkpoint& origin, const std::map<TensorId, Ref>& a
     std::multiset<std::pair<Ref, std::string>> unclaimed;
     for (const NodeId id : written.nodeIds()) {
         if (written.node(id).kind == NodeKind::Tensor && written.node(id).role != NodeRole::Part)
-            unclaimed.emplace(index.tensors.at(written.tensorAt(id)), written.flatNameOf(id));
+            unclaimed.emplace(index.tensors[indexOf(written.tensorAt(id))], written.flatNameOf(id));
     }
 
     std::vector<std::pair<NodeId, Ref>> moved;

@@ -19,6 +19,13 @@ std::string typeNameOf(const Object* container)
     return isBuiltIn || isNamedTuple(container) ? std::string() : displayNameOf(container->type);
 }
 
+template <typename Id, typename Slot>
+Slot& slotFor(Id id, std::vector<Slot>& slots)
+{
+    slots.resize(std::max(slots.size(), indexOf(id) + 1));
+    return slots[indexOf(id)];
+}
+
 class TreeBuilder {
 public:
     TreeBuilder(const Contents& contents, CheckpointBuilder& builder)
@@ -30,6 +37,8 @@ public:
     {
         m_groups[m_contents.root] = rootNode;
         addEntries(rootNode, m_contents.root);
+        m_index.tensors.resize(m_builder.draft().tensorIds().size());
+        m_index.keys.resize(m_builder.draft().nodeIds().size());
         return std::move(m_index);
     }
 
@@ -58,7 +67,7 @@ private:
         for (Outline::Entry& entry : m_outline.entriesOf(container)) {
             add(group, std::move(entry.name), entry.value);
             if (entry.key)
-                m_index.keys[m_builder.draft().children(group).back()] = {container, entry.key};
+                slotFor(m_builder.draft().children(group).back(), m_index.keys) = {container, entry.key};
         }
         addUnnamedKeys(group, container);
     }
@@ -99,7 +108,7 @@ private:
             m_builder.report(*array.damage, id);
         else if (!elements.obstacle.empty())
             m_builder.report({.code = FindingCode::UnsupportedTensor, .message = elements.obstacle}, id);
-        m_index.tensors[id] = array.identity;
+        slotFor(id, m_index.tensors) = array.identity;
         return m_tensors[array.identity] = id;
     }
 

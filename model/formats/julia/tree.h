@@ -25,12 +25,12 @@ private:
 /// The way back from a tree to the objects that it shows.
 struct TreeIndex {
     struct Key {
-        Ref dictionary;
-        Ref key;
+        Ref dictionary = nullptr;
+        Ref key = nullptr;
     };
 
-    std::map<TensorId, Ref> tensors; ///< The `FoundArray::identity` of each, other than the parts of one.
-    std::map<NodeId, Key> keys;
+    Refs tensors;          ///< The `FoundArray::identity` for each tensor id. Null for a part of another tensor.
+    std::vector<Key> keys; ///< For each node id. Null for a node that is no entry of a dictionary.
 };
 
 /// Fills the builder with the contents, as their author thinks of them.
