@@ -1,5 +1,6 @@
 #include "model/analysis/scan/diagnosis.h"
 #include "model/analysis/scan/scan.h"
+#include "model/core/limits.h"
 #include "model/export/export.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
@@ -337,6 +338,16 @@ private slots:
         QCOMPARE(file->node(nodeAt(*file, "keras_version")).role, NodeRole::Metadata);
         QCOMPARE(file->node(nodeAt(*file, "layer_names12")).role, NodeRole::Metadata);
         QCOMPARE(file->node(nodeAt(*file, "name_of_run")).role, NodeRole::Content);
+    }
+
+    void refusesChunksThatExpandPastTheLimit()
+    {
+        Bytes bytes = readFile(fixture("containers/variety.h5"));
+        const std::size_t chunkShape = asText(bytes).find(asText(bytesOf<std::uint32_t>({4, 9, 5, sizeof(float)})));
+        bytes.at(chunkShape + 10) = std::byte{0x40}; // The last axis of a gzip chunk gains 2^22 elements.
+        const SharedCheckpoint file = readBytes(bytes);
+        QCOMPARE(problemCodes(file->findings()), Names{"over-limit"});
+        QVERIFY(file->findings().front().message.find(limits::expansion.name) != std::string::npos);
     }
 };
 

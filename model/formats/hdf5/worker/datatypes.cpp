@@ -75,8 +75,9 @@ DType complexDType(hid_t type)
     if (H5Tequal(real, imaginary) <= 0 || H5Tget_member_offset(type, 0) != 0 ||
         H5Tget_member_offset(type, 1) != H5Tget_size(real))
         return DType::Unknown;
+    const DType part = dtypeOf(real);
     for (const DTypeInfo& info : knownDTypes()) {
-        if (info.kind == DTypeKind::Complex && info.component == dtypeOf(real) && info.size == H5Tget_size(type))
+        if (info.kind == DTypeKind::Complex && info.component == part && info.size == H5Tget_size(type))
             return info.dtype;
     }
     return DType::Unknown;

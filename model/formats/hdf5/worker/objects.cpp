@@ -85,6 +85,9 @@ void readLinks(hid_t group, Object& object)
                                                     : Link{Link::Kind::Dangling, name});
         return links.size() > limits::nodes.most ? 1 : 0;
     };
+    // The count comes far quicker than the links. Damage that hides it shows again when they are listed.
+    if (H5G_info_t listed = {}; H5Gget_info(group, &listed) >= 0)
+        limits::nodes.enforce(listed.nlinks);
     attempt(object, [&] { check(H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, collect, &object.links)); });
     limits::nodes.enforce(object.links.size());
     for (Link& link : object.links) {
@@ -110,6 +113,17 @@ void describeFilters(hid_t creation, Dataset& dataset)
     }
 }
 
+/// Filters can be stacked, so the bound of one compressor says nothing. Chunks that were never written do not count.
+void limitExpansion(hid_t id, const Dataset& dataset)
+{
+    // Counting the chunks walks their index, and none can expand by more than its size.
+    if (dataset.storedSize == 0 || dataset.chunkSize <= limits::expansion.most)
+        return;
+    hsize_t chunks = 0;
+    check(H5Dget_num_chunks(id, Id(H5Dget_space(id)), &chunks));
+    limits::expansion.enforce(checkedMultiply(chunks, dataset.chunkSize) / dataset.storedSize);
+}
+
 void describeStorage(hid_t id, Dataset& dataset)
 {
     const Id creation(H5Dget_create_plist(id));
@@ -131,6 +145,8 @@ void describeStorage(hid_t id, Dataset& dataset)
     dataset.storedSize = H5Dget_storage_size(id);
     if (dataset.storedSize == 0 && H5Eget_num(H5E_DEFAULT) > 0)
         throwLibraryError(); // The index of the chunks is damaged.
+    if (layout == H5D_CHUNKED && dataset.obstacle.empty())
+        limitExpansion(id, dataset);
     if (layout == H5D_CONTIGUOUS && dataset.storedSize > 0) {
         dataset.layout = Dataset::Layout::Contiguous;
         dataset.offset = H5Dget_offset(id);
