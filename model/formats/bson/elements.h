@@ -25,7 +25,7 @@ constexpr std::string_view backrefsKey = "_backrefs";
 struct Element {
     std::string key{};
     ElementType type = ElementType::Null;
-    julia::Ref object = nullptr;     ///< For all but strings, binaries and arrays.
+    julia::Ref object = nullptr;     ///< For all but strings, binaries and the arrays of a document.
     std::string text{};              ///< Of a string.
     ByteRange bytes{};               ///< Of a binary. In a cut file it may reach past the end.
     std::vector<Element> items{};    ///< Of an array, or of a document that is being read.

@@ -176,7 +176,10 @@ private:
         std::uint64_t reached = place.value.offset + sizeof(std::uint32_t);
         const Finding* damage = attempt(place.value.offset, [&] {
             forEachElement(cursor, place.value, [&](const Place& item) {
-                container.items.push_back(readElement(cursor, item));
+                Element& element = container.items.emplace_back(readElement(cursor, item));
+                // No tag gives a list in a list another meaning, and its value is far smaller than its elements.
+                if (place.type == ElementType::Array && item.type == ElementType::Array)
+                    element = {.object = m_raiser.valueOf(element)};
                 reached = item.value.end();
             });
         });

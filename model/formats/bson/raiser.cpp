@@ -97,6 +97,7 @@ Ref Raiser::raise(const Element& document)
 
 Ref Raiser::raiseGroup(const Element& document)
 {
+    m_entries.spend(document.items.size());
     Refs pairs;
     for (const Element& item : document.items)
         pairs.insert(pairs.end(), {m_graph.symbol(item.key), valueOf(item)});
