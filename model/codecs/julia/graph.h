@@ -61,7 +61,8 @@ struct Elements {
     std::uint64_t lanes = 1;  ///< How many numbers make one element, as in an array of static vectors.
     bool holdsFloats = false; ///< For an unknown dtype: whether there is anything that a scan would check.
     Storage storage{};
-    std::string obstacle{}; ///< Why the storage has no bytes although the file does.
+    std::string obstacle{};              ///< Why the storage has no bytes although the file does.
+    std::optional<std::size_t> origin{}; ///< Its place among the arrays that a reader knows more about.
 };
 
 struct Object {

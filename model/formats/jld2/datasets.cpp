@@ -263,8 +263,9 @@ Ref Decoder::readBuffer(const ObjectHeader& header, const Encoding& encoding, Sh
     else if (mayBeUnwritten(layout, address))
         damage = m_unwrittenBytes;
 
+    elements.origin = m_storedArrays.size();
+    m_storedArrays.push_back({&encoding, layout.range, layout.filters, layout.isOneRun});
     const Elements* kept = m_graph.keep(std::move(elements));
-    m_storedArrays.emplace(kept, StoredArray{&encoding, layout.range, layout.filters, layout.isOneRun});
     Ref buffer = m_graph.add({.kind = Kind::Buffer, .type = encoding.type, .elements = kept, .damage = damage});
     if (!isNumeric && !damage && !encoding.members.empty() && count <= mostListed)
         buffer->items = elementsOf(buffer).value_or(Refs());

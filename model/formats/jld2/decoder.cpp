@@ -225,8 +225,7 @@ std::optional<Refs> Decoder::elementsOf(const Object* array)
 
 const StoredArray* Decoder::storedArray(const Object* buffer) const
 {
-    const auto found = m_storedArrays.find(buffer->elements);
-    return found == m_storedArrays.end() ? nullptr : &found->second;
+    return buffer->elements && buffer->elements->origin ? &m_storedArrays[*buffer->elements->origin] : nullptr;
 }
 
 } // namespace ckpt::jld2

@@ -82,7 +82,7 @@ private:
     Encodings m_encodings;
     julia::Once<Address> m_objects;
     std::unordered_set<Address> m_referredTo;
-    std::unordered_map<const julia::Elements*, StoredArray> m_storedArrays;
+    std::deque<StoredArray> m_storedArrays; ///< By `Elements::origin`.
     const Finding* m_missingBytes = nullptr;
     const Finding* m_unwrittenBytes = nullptr;
     Address m_lastObject = undefinedAddress;
