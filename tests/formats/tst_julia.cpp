@@ -479,12 +479,17 @@ private slots:
         QCOMPARE(valueTextAt(*asKeys(1), "d/" + longText), "none");
         QVERIFY(isRefusedFor(limits::textBytes, *asKeys(50'000)));
 
-        const auto asTypes = [&](std::size_t count) {
-            const std::string singleton = tagged("", "struct", firstShared("type") + array("data", ""));
-            return read(array("list", times(count, singleton)), type("", longText));
-        };
-        QCOMPARE(valueTextAt(*asTypes(1), "list"), "[" + longText + "]");
-        QVERIFY(isRefusedFor(limits::textBytes, *asTypes(50'000)));
+        const std::string tuple = tagged("", "tuple", array("data", times(50'000, null())));
+        QVERIFY(
+            isRefusedFor(limits::textBytes, *read(dict("d", times(1000, firstShared()), times(1000, null())), tuple)));
+    }
+
+    void takesAnEndlessTypeNameForDamage()
+    {
+        using namespace bson;
+        const SharedCheckpoint file = read(type("long", std::string(5000, 'x')) + type("short", "Flux.Dense"));
+        QCOMPARE(problemCodes(file->findings()), Names{"malformed"});
+        QCOMPARE(valueTextAt(*file, "short"), "Flux.Dense");
     }
 
     void countsSharedListsAtEachUse()

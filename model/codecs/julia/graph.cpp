@@ -7,6 +7,9 @@
 namespace ckpt::julia {
 namespace {
 
+/// A type's name is searched at each of its instances, and no real one comes near this.
+constexpr std::size_t longestTypeName = 4 * kibibyte;
+
 /// BSON.jl has written Main.Core.Float32, and JLD2 Core.Core.Float32, Tuple and NTuple.
 std::string usualSpelling(std::string_view name)
 {
@@ -63,6 +66,8 @@ void Graph::charge(std::uint64_t objects)
 
 Ref Graph::add(Object object)
 {
+    if (object.kind == Kind::Type && object.text.size() > longestTypeName)
+        throw Error(ErrorKind::Malformed, "The name of a type is too long to be real.");
     charge(1 + object.items.size());
     m_text.spend(object.text.size());
     m_hasLosses = m_hasLosses || object.kind == Kind::Lost || object.isPartial;
