@@ -1,5 +1,6 @@
 #include "model/analysis/scan/diagnosis.h"
 #include "model/analysis/scan/scan.h"
+#include "model/core/limits.h"
 #include "model/export/export.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
@@ -45,6 +46,11 @@ Bytes withFlipIn(std::string_view name, const std::vector<float>& values)
     Bytes bytes = readFile(fixture(name));
     bytes.at(asText(bytes).find(asText(bytesOf(values)))) ^= std::byte{1};
     return bytes;
+}
+
+WritePlan planHdf5(const Checkpoint& content)
+{
+    return formatOf(*openFixture("containers/variety.h5"))->write(content);
 }
 
 /// The processes that this thread has started. The only ones are workers.
@@ -283,7 +289,7 @@ private slots:
                          Value::ofList(std::vector(20'000, Value::ofReal(0.5, DType::Float32))));
         const SharedCheckpoint content = std::move(builder).finish();
 
-        const WritePlan plan = formatOf(*openFixture("containers/variety.h5"))->write(*content);
+        const WritePlan plan = planHdf5(*content);
         const SharedCheckpoint file = readBytes(carryOut(plan));
         QCOMPARE(tensorPaths(*file), (Names{"_/a.b", "_/a.b#2", "half"}));
         QCOMPARE(plan.flatNames.size(), 2U);
@@ -293,6 +299,55 @@ private slots:
         QCOMPARE(numbersAt(*file, "half"), Numbers{3});
         for (const char* name : {"done", "losses"})
             QVERIFY(sameValue(file->valueAt(nodeAt(*file, name)), content->valueAt(nodeAt(*content, name))));
+    }
+
+    void notesAnExternalLinkInJld()
+    {
+        Bytes bytes(512); // A user block, which can be put in front of any file.
+        std::ranges::copy(asBytes("Julia data file (HDF5), version 0.1.3"), bytes.begin());
+        std::ranges::copy(readFile(fixture("containers/variety.h5")), std::back_inserter(bytes));
+        const SharedCheckpoint file = readBytes(bytes);
+        QCOMPARE(file->format().id, "jld");
+        const auto note = std::ranges::find(file->findings(), FindingCode::ExternalData, &Finding::code);
+        QVERIFY(note != file->findings().end());
+        QCOMPARE(file->pathOf(note->node.value()), "links/outside");
+    }
+
+    void keepsNoneApartFromTextAndFromAnEmptyList()
+    {
+        CheckpointBuilder builder("content");
+        builder.addValue(rootNode, Segment::key("none"), Value::none());
+        builder.addValue(rootNode, Segment::key("text"), Value::ofText("none"));
+        builder.addValue(rootNode, Segment::key("list"), Value::ofList({}));
+        const SharedCheckpoint content = std::move(builder).finish();
+
+        const WritePlan plan = planHdf5(*content);
+        QCOMPARE(plan.notes, Names());
+        const SharedCheckpoint file = readBytes(carryOut(plan));
+        QCOMPARE(file->valueAt(nodeAt(*file, "none")).kind, Value::Kind::None);
+        QCOMPARE(file->valueAt(nodeAt(*file, "text")).kind, Value::Kind::Text);
+        QCOMPARE(file->valueAt(nodeAt(*file, "list")).kind, Value::Kind::List);
+    }
+
+    void takesOnlyTheAttributesOfKerasForBookkeeping()
+    {
+        CheckpointBuilder builder("content");
+        for (const char* name : {"keras_version", "layer_names12", "name_of_run"})
+            builder.addValue(rootNode, Segment::key(name), Value::ofText("2"));
+        const SharedCheckpoint file = readBytes(carryOut(planHdf5(*std::move(builder).finish())));
+        QCOMPARE(file->node(nodeAt(*file, "keras_version")).role, NodeRole::Metadata);
+        QCOMPARE(file->node(nodeAt(*file, "layer_names12")).role, NodeRole::Metadata);
+        QCOMPARE(file->node(nodeAt(*file, "name_of_run")).role, NodeRole::Content);
+    }
+
+    void refusesChunksThatExpandPastTheLimit()
+    {
+        Bytes bytes = readFile(fixture("containers/variety.h5"));
+        const std::size_t chunkShape = asText(bytes).find(asText(bytesOf<std::uint32_t>({4, 9, 5, sizeof(float)})));
+        bytes.at(chunkShape + 10) = std::byte{0x40}; // The last axis of a gzip chunk gains 2^22 elements.
+        const SharedCheckpoint file = readBytes(bytes);
+        QCOMPARE(problemCodes(file->findings()), Names{"over-limit"});
+        QVERIFY(file->findings().front().message.find(limits::expansion.name) != std::string::npos);
     }
 };
 

@@ -7,6 +7,9 @@
 namespace ckpt::julia {
 namespace {
 
+/// A type's name is searched at each of its instances, and no real one comes near this.
+constexpr std::size_t longestTypeName = 4 * kibibyte;
+
 /// BSON.jl has written Main.Core.Float32, and JLD2 Core.Core.Float32, Tuple and NTuple.
 std::string usualSpelling(std::string_view name)
 {
@@ -42,18 +45,31 @@ bool Graph::ByContent::operator()(const Object* a, const Object* b) const
            a->text == b->text && a->items == b->items;
 }
 
+void Budget::spend(std::uint64_t amount)
+{
+    m_spent = checkedAdd(m_spent, amount);
+    m_limit.enforce(m_spent);
+}
+
+const Fields* Graph::keep(Fields fields)
+{
+    for (const std::string& name : fields.names)
+        m_text.spend(name.size());
+    return &m_fields.emplace_back(std::move(fields));
+}
+
 void Graph::charge(std::uint64_t objects)
 {
     throwIfCancelled(m_stop);
-    m_charged = checkedAdd(m_charged, objects);
-    limits::objects.enforce(m_charged);
+    m_work.spend(objects);
 }
 
 Ref Graph::add(Object object)
 {
+    if (object.kind == Kind::Type && object.text.size() > longestTypeName)
+        throw Error(ErrorKind::Malformed, "The name of a type is too long to be real.");
     charge(1 + object.items.size());
-    m_textBytes += object.text.size();
-    limits::textBytes.enforce(m_textBytes);
+    m_text.spend(object.text.size());
     m_hasLosses = m_hasLosses || object.kind == Kind::Lost || object.isPartial;
     object.isInterned = false;
     return &m_objects.emplace_back(std::move(object));
@@ -63,8 +79,10 @@ Ref Graph::intern(Object object)
 {
     if (object.isPartial)
         return add(std::move(object));
-    if (const auto known = m_interned.find(&object); known != m_interned.end())
+    if (const auto known = m_interned.find(&object); known != m_interned.end()) {
+        charge(object.items.size()); // A few bytes can ask for a long tuple again and again.
         return *known;
+    }
     Ref added = add(std::move(object));
     added->isInterned = true;
     m_interned.insert(added);
@@ -84,6 +102,11 @@ Ref Graph::integer(std::int64_t number)
 Ref Graph::type(std::string_view name, Refs parameters)
 {
     return intern({.kind = Kind::Type, .text = usualSpelling(name), .items = std::move(parameters)});
+}
+
+Ref Graph::inventedKey(std::uint64_t number)
+{
+    return add({.kind = Kind::String, .form = Form::Invented, .text = "unnamed_" + std::to_string(number)});
 }
 
 Ref Graph::lost(const Finding* damage, Ref type)

@@ -45,6 +45,9 @@ enum class Form : std::uint8_t {
     Link,     ///< A soft or external link. Its one item is the message, as a String.
 };
 
+/// A Buffer of tuples or structs lists its elements as `items` if it has up to this many.
+constexpr std::uint64_t mostListed = 1024;
+
 struct Fields {
     std::vector<std::string> names{}; ///< Empty where only positions are known.
     std::vector<bool> omitted{};      ///< JLD2 stores nothing for a field whose type has a single value.
@@ -58,7 +61,8 @@ struct Elements {
     std::uint64_t lanes = 1;  ///< How many numbers make one element, as in an array of static vectors.
     bool holdsFloats = false; ///< For an unknown dtype: whether there is anything that a scan would check.
     Storage storage{};
-    std::string obstacle{}; ///< Why the storage has no bytes although the file does.
+    std::string obstacle{};              ///< Why the storage has no bytes although the file does.
+    std::optional<std::size_t> origin{}; ///< Its place among the arrays that a reader knows more about.
 };
 
 struct Object {
@@ -79,6 +83,17 @@ struct Object {
     bool omits(std::size_t item) const { return fields && item < fields->omitted.size() && fields->omitted[item]; }
 };
 
+/// A running total that is held to a limit.
+class Budget {
+public:
+    explicit Budget(Limit limit) : m_limit(limit) {}
+    void spend(std::uint64_t amount);
+
+private:
+    Limit m_limit;
+    std::uint64_t m_spent = 0;
+};
+
 /// Owns objects, and holds their number and size to the limits. Adding one throws once the user has cancelled.
 class Graph {
 public:
@@ -95,7 +110,7 @@ public:
     /// For values without identity, types above all. Equal ones become one, so that pointers can be compared.
     Ref intern(Object object);
 
-    const Fields* keep(Fields fields) { return &m_fields.emplace_back(std::move(fields)); }
+    const Fields* keep(Fields fields);
     const Elements* keep(Elements elements) { return &m_elements.emplace_back(std::move(elements)); }
     const Finding* keep(Finding damage) { return &m_damage.emplace_back(std::move(damage)); }
 
@@ -113,6 +128,9 @@ public:
     /// The many spellings of a name in Core or Base become one.
     Ref type(std::string_view name, Refs parameters = {});
 
+    /// "unnamed_3", for a key that damage took.
+    Ref inventedKey(std::uint64_t number);
+
     Ref lost(const Finding* damage, Ref type = nullptr);
     bool hasLosses() const { return m_hasLosses; }
 
@@ -128,8 +146,8 @@ private:
     std::deque<Elements> m_elements;
     std::deque<Finding> m_damage;
     std::unordered_set<Ref, ByContent, ByContent> m_interned;
-    std::uint64_t m_charged = 0;
-    std::uint64_t m_textBytes = 0;
+    Budget m_work{limits::objects};
+    Budget m_text{limits::textBytes};
     bool m_hasLosses = false;
 };
 
@@ -140,7 +158,12 @@ public:
     explicit Once(Graph& graph) : m_graph(graph) {}
 
     bool has(const Key& key) const { return m_slots.contains(key); }
-    bool isFinished(const Key& key) const { return has(key) && m_slots.at(key).isFinished; }
+
+    bool isFinished(const Key& key) const
+    {
+        const auto slot = m_slots.find(key);
+        return slot != m_slots.end() && slot->second.isFinished;
+    }
 
     template <typename Make>
     Ref get(const Key& key, Make make)

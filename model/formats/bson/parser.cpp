@@ -106,10 +106,13 @@ private:
 
     /// Calls `visit` for each element of a document, with the cursor at its value.
     template <typename Visit>
-    static void forEachElement(Cursor& cursor, ByteRange document, Visit visit)
+    void forEachElement(Cursor& cursor, ByteRange document, Visit visit)
     {
         cursor.seek(document.offset + sizeof(std::uint32_t));
+        std::uint64_t count = 0;
         for (auto type = cursor.read<ElementType>(); type != ElementType::End; type = cursor.read<ElementType>()) {
+            limits::nodes.enforce(++count); // So many would not fold into one value, and each would be an entry.
+            m_graph.charge(1);
             std::string key = cursor.readUntil('\0');
             const ByteRange value = extentOf(cursor, type, document.end());
             visit(Place{std::move(key), type, value});
@@ -123,12 +126,8 @@ private:
     {
         Cursor cursor(*m_file);
         std::vector<Place> places;
-        attempt(document.offset, [&] {
-            forEachElement(cursor, document, [&](Place place) {
-                m_graph.charge(1);
-                places.push_back(std::move(place));
-            });
-        });
+        attempt(document.offset,
+                [&] { forEachElement(cursor, document, [&](Place place) { places.push_back(std::move(place)); }); });
         return places;
     }
 
@@ -177,7 +176,10 @@ private:
         std::uint64_t reached = place.value.offset + sizeof(std::uint32_t);
         const Finding* damage = attempt(place.value.offset, [&] {
             forEachElement(cursor, place.value, [&](const Place& item) {
-                container.items.push_back(readElement(cursor, item));
+                Element& element = container.items.emplace_back(readElement(cursor, item));
+                // No tag gives a list in a list another meaning, and its value is far smaller than its elements.
+                if (place.type == ElementType::Array && item.type == ElementType::Array)
+                    element = {.object = m_raiser.valueOf(element)};
                 reached = item.value.end();
             });
         });
@@ -264,11 +266,8 @@ private:
             if (m_shared.has(number) || !isNew(m_backrefs[number - 1]))
                 continue;
             Ref object = sharedObject(number);
-            if (object->kind != Kind::Buffer && !holdsFloats(object))
-                continue;
-            const std::string name = "unnamed_" + std::to_string(number);
-            variables.push_back(m_graph.add({.kind = Kind::String, .form = Form::Invented, .text = name}));
-            variables.push_back(object);
+            if (object->kind == Kind::Buffer || holdsFloats(object))
+                variables.insert(variables.end(), {m_graph.inventedKey(number), object});
         }
     }
 

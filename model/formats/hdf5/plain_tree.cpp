@@ -39,7 +39,8 @@ bool isKerasBookkeeping(std::string_view attribute)
 {
     constexpr auto names = std::to_array<std::string_view>(
         {"backend", "keras_version", "layer_names", "weight_names", "name", "model_config", "training_config"});
-    return std::ranges::any_of(names, [&](std::string_view name) { return attribute.starts_with(name); });
+    // A long list is split into layer_names0, layer_names1 and so on.
+    return std::ranges::count(names, attribute.substr(0, attribute.find_last_not_of("0123456789") + 1)) > 0;
 }
 
 class PlainTree {
@@ -72,19 +73,9 @@ private:
             else if (link.kind == Link::Kind::Soft)
                 m_softLinks.emplace_back(node, &link);
             else
-                addUnfollowed(node, link);
+                m_catalog.addUnfollowed(node, link);
         }
         addAttributes(node, group);
-    }
-
-    void addUnfollowed(NodeId parent, const Link& link)
-    {
-        const NodeId node = m_builder.addValue(parent, Segment::key(link.name), Value::opaque("link to " + link.path));
-        if (link.kind == Link::Kind::External)
-            m_builder.report({.code = FindingCode::ExternalData,
-                              .message = "The file links to other files. They were not opened, and are not checked.",
-                              .remedy = "Open each of them on its own.",
-                              .node = node});
     }
 
     void addTarget(NodeId parent, const Link& link)

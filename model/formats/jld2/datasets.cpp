@@ -13,9 +13,6 @@ using namespace julia;
 using Class = Datatype::Class;
 using Seal = ObjectHeader::Seal;
 
-/// An array of plain structs with up to this many elements is shown as a list.
-constexpr std::uint64_t mostListed = 1024;
-
 /// A cut array of references gets a lost entry for this many of the elements that it claims.
 constexpr std::uint64_t mostLostElements = 4096;
 
@@ -76,7 +73,7 @@ void dropUnwritten(Bytes& bytes, const Datatype& element)
 bool endsInZeros(const ByteSource& file, ByteRange range)
 {
     const std::uint64_t size = std::min<std::uint64_t>(range.size, 8);
-    return size > 0 && asText(file.read({range.end() - size, size})).find_first_not_of('\0') == std::string_view::npos;
+    return size > 0 && isZeros(asText(file.read({range.end() - size, size})));
 }
 
 } // namespace
@@ -167,13 +164,14 @@ Ref Decoder::readObject(Address address)
 Ref Decoder::readGroup(const ObjectHeader& header)
 {
     m_foreignAttributes += header.attributes.size();
+    m_links.spend(header.links.size());
     Refs pairs;
     for (const Link& link : header.links) {
         if (link.name == typesGroupName && link.target) { // Each type is found through its users.
             m_referredTo.insert(*link.target);
             continue;
         }
-        pairs.push_back(m_graph.string(link.name));
+        pairs.push_back(m_graph.add({.kind = Kind::String, .text = link.name}));
         pairs.push_back(link.target ? objectAt(*link.target)
                                     : m_graph.add({.kind = Kind::Foreign,
                                                    .form = Form::Link,
@@ -207,6 +205,13 @@ Ref Decoder::readDataset(const ObjectHeader& header, Address address)
     return array;
 }
 
+Bytes Decoder::readToDecode(const ByteSource& values)
+{
+    limits::headerBytes.enforce(values.size());
+    m_decodedBytes.spend(values.size());
+    return values.read({0, values.size()});
+}
+
 Bytes Decoder::bytesOf(const ObjectHeader& header, const Encoding& encoding, std::uint64_t count)
 {
     const std::uint64_t size = encoding.isEmpty ? 0 : checkedMultiply(count, encoding.datatype->size);
@@ -214,15 +219,13 @@ Bytes Decoder::bytesOf(const ObjectHeader& header, const Encoding& encoding, std
     locateValues(m_records.file(), *header.layout, size, encoding.datatype->size, located);
     if (!located.storage.bytes)
         throw Error(ErrorKind::Unsupported, located.obstacle);
-    limits::headerBytes.enforce(located.storage.bytes->size());
-    m_graph.charge(size / kibibyte);
-    Bytes bytes = located.storage.bytes->read({0, located.storage.bytes->size()});
-
+    Bytes bytes = readToDecode(*located.storage.bytes);
+    if (!m_unwrittenBytes || size == 0 || size != bytes.size())
+        return bytes;
     // Values that follow their header are written after its checksum.
-    const bool mayBeUnfinished = header.seal == Seal::Missing || header.layout->layoutClass != LayoutClass::Compact;
-    if (m_unwrittenBytes && mayBeUnfinished && size > 0 && size == bytes.size() &&
-        (header.seal == Seal::Missing ||
-         asText(bytes).substr(size - encoding.datatype->size).find_first_not_of('\0') == std::string_view::npos))
+    const bool followsHeader = header.layout->layoutClass != LayoutClass::Compact;
+    if (header.seal == Seal::Missing ||
+        (followsHeader && isZeros(asText(bytes).substr(size - encoding.datatype->size))))
         dropUnwritten(bytes, *encoding.datatype);
     return bytes;
 }
@@ -260,8 +263,9 @@ Ref Decoder::readBuffer(const ObjectHeader& header, const Encoding& encoding, Sh
     else if (mayBeUnwritten(layout, address))
         damage = m_unwrittenBytes;
 
+    elements.origin = m_storedArrays.size();
+    m_storedArrays.push_back({&encoding, layout.range, layout.filters, layout.isOneRun});
     const Elements* kept = m_graph.keep(std::move(elements));
-    m_storedArrays.emplace(kept, StoredArray{&encoding, layout.range, layout.filters, layout.isOneRun});
     Ref buffer = m_graph.add({.kind = Kind::Buffer, .type = encoding.type, .elements = kept, .damage = damage});
     if (!isNumeric && !damage && !encoding.members.empty() && count <= mostListed)
         buffer->items = elementsOf(buffer).value_or(Refs());

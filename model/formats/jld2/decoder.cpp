@@ -56,6 +56,7 @@ Ref Decoder::lostBytes(Ref type)
 
 Refs Decoder::decodeEach(const Encoding& encoding, ByteSpan bytes, std::uint64_t count)
 {
+    limits::nodes.enforce(count); // So many would not fold into one value, and each would be an entry.
     m_graph.charge(count);
     const std::uint64_t size = encoding.datatype->size;
     Refs items;
@@ -105,6 +106,7 @@ Ref Decoder::decodeVariable(const Encoding& encoding, ByteSpan bytes)
         return isType(encoding.storedType(), "Core.Symbol") ? m_graph.symbol(std::move(text))
                                                             : m_graph.string(std::move(text));
     }
+    const NestingGuard guard(m_sequenceDepth);
     const Encoding& element = *encoding.members.front();
     Refs items = stored ? decodeEach(element, *stored, stored->size() / element.datatype->size) : Refs();
     const bool isUnion = isType(encoding.storedType(), "Core.Union"); // As the first versions wrote one.
@@ -114,7 +116,7 @@ Ref Decoder::decodeVariable(const Encoding& encoding, ByteSpan bytes)
 
 Ref Decoder::decodeCompound(const Encoding& encoding, ByteSpan bytes, Form form)
 {
-    const NestingGuard guard(m_depth);
+    const NestingGuard guard(m_compoundDepth);
     Refs items;
     items.reserve(encoding.fields.size());
     for (const Encoding::Field& field : encoding.fields) {
@@ -152,7 +154,7 @@ Ref Decoder::makeType(const Object* name, const Object* parameters)
     const std::int64_t repeats = name->text == "NTuple" && given.size() == 2 ? integerIn(given[0]).value_or(-1) : -1;
     if (repeats < 0)
         return m_graph.type(name->text, given);
-    m_graph.charge(repeats);
+    limits::nodes.enforce(repeats);
     return m_graph.type("Core.Tuple", Refs(repeats, given[1]));
 }
 
@@ -193,9 +195,7 @@ Ref Decoder::makeDict(Ref type, Ref pairs, Form form)
             return part || !parameterOf(type, position) ? part : m_encodings.singletonOf(parameterOf(type, position));
         };
         if (entry->kind == Kind::Lost || (is(key, Kind::Lost) && !isType(type, "Base.IdDict")))
-            key = m_graph.add({.kind = Kind::String,
-                               .form = Form::Invented,
-                               .text = "unnamed_" + std::to_string(dict.items.size() / 2 + 1)});
+            key = m_graph.inventedKey(dict.items.size() / 2 + 1);
         else if (entry->kind != Kind::Struct)
             return nullptr;
         if (entry->kind == Kind::Struct && !dict.fields) {
@@ -211,20 +211,21 @@ Ref Decoder::makeDict(Ref type, Ref pairs, Form form)
 
 std::optional<Refs> Decoder::elementsOf(const Object* array)
 {
-    if (array->kind == Kind::Array)
+    if (array->kind == Kind::Array) {
+        m_graph.charge(array->items.size());
         return array->items;
+    }
     const StoredArray* stored = storedArray(array);
     if (!stored || !array->elements->storage.bytes)
         return std::nullopt;
-    const ByteSource& bytes = *array->elements->storage.bytes;
     limits::headerBytes.enforce(array->elements->storage.size);
-    return decodeEach(*stored->encoding, bytes.read({0, bytes.size()}), elementCount(array->elements->shape));
+    return decodeEach(*stored->encoding, readToDecode(*array->elements->storage.bytes),
+                      elementCount(array->elements->shape));
 }
 
 const StoredArray* Decoder::storedArray(const Object* buffer) const
 {
-    const auto found = m_storedArrays.find(buffer->elements);
-    return found == m_storedArrays.end() ? nullptr : &found->second;
+    return buffer->elements && buffer->elements->origin ? &m_storedArrays[*buffer->elements->origin] : nullptr;
 }
 
 } // namespace ckpt::jld2

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/formats/jld2/encodings.h"
+#include "model/formats/jld2/records.h"
 #include "model/formats/julia/tree.h"
 
 namespace ckpt::jld2 {
@@ -60,6 +61,7 @@ private:
     julia::Ref readBuffer(const ObjectHeader& header, const Encoding& encoding, Shape shape, Address address);
     julia::Ref readArray(const ObjectHeader& header, const Encoding& encoding, Shape shape);
     bool mayBeUnwritten(const DataLayout& layout, Address address) const;
+    Bytes readToDecode(const ByteSource& values);
     Bytes bytesOf(const ObjectHeader& header, const Encoding& encoding, std::uint64_t count);
 
     // Elements, in decoder.cpp. Bytes that fall short of an element are lost.
@@ -80,13 +82,16 @@ private:
     Encodings m_encodings;
     julia::Once<Address> m_objects;
     std::unordered_set<Address> m_referredTo;
-    std::unordered_map<const julia::Elements*, StoredArray> m_storedArrays;
+    std::deque<StoredArray> m_storedArrays; ///< By `Elements::origin`.
     const Finding* m_missingBytes = nullptr;
     const Finding* m_unwrittenBytes = nullptr;
     Address m_lastObject = undefinedAddress;
     std::uint64_t m_foreignAttributes = 0;
+    julia::Budget m_links{limits::nodes};
+    julia::Budget m_decodedBytes{limits::textBytes}; ///< Datasets can be compressed, and can overlap.
     std::size_t m_objectDepth = 0;
-    std::size_t m_depth = 0;
+    std::size_t m_compoundDepth = 0;
+    std::size_t m_sequenceDepth = 0;
 };
 
 } // namespace ckpt::jld2
