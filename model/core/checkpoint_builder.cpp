@@ -12,14 +12,24 @@ namespace {
 /// Shared objects are shown again until the copies come to this many nodes more than the rest of the tree.
 constexpr std::uint64_t repeatAllowance = 20'000;
 
-std::size_t hashOf(const TensorView& view)
+/// Covers all that can differ between many tensors on one view, or they would each be compared with all the others.
+std::size_t hashOf(const Tensor& tensor)
 {
-    std::size_t hash = indexOf(view.storage);
+    const std::size_t storage = indexOf(tensor.view.storage);
+    std::size_t hash = 0;
     const auto mix = [&](std::uint64_t number) { hash = (hash ^ number) * 0x9E3779B97F4A7C15 + (hash >> 32); };
-    mix(view.byteOffset);
-    std::ranges::for_each(view.shape, mix);
-    std::ranges::for_each(view.strides, mix);
-    return hash;
+    for (const TensorView* view : tensor.views()) {
+        mix(indexOf(view->storage) - storage);
+        mix(view->byteOffset);
+        std::ranges::for_each(view->shape, mix);
+        std::ranges::for_each(view->strides, mix);
+    }
+    std::ranges::for_each(tensor.shape(), mix);
+    if (tensor.quantization) {
+        mix(std::hash<double>()(tensor.quantization->scale));
+        mix(tensor.quantization->zeroPoint);
+    }
+    return hash + storage; // Unmixed, it keeps like tensors in neighbouring buckets, and so in cache.
 }
 
 bool sameElements(const Tensor& a, const Tensor& b)
@@ -72,6 +82,7 @@ void CheckpointBuilder::recordDevice(const Placement& placement)
     const auto place = std::ranges::lower_bound(devices, placement);
     if (placement.isDevice() && (place == devices.end() || *place != placement))
         devices.insert(place, placement);
+    limits::devices.enforce(devices.size());
 }
 
 StorageId CheckpointBuilder::addStorage(Storage storage)
@@ -94,7 +105,7 @@ std::optional<TensorId> CheckpointBuilder::findEqual(const Tensor& tensor, std::
 TensorId CheckpointBuilder::addTensor(Tensor tensor)
 {
     requireSaneSizes(tensor);
-    const std::size_t hash = hashOf(tensor.view);
+    const std::size_t hash = hashOf(tensor);
     if (const std::optional<TensorId> equal = findEqual(tensor, hash))
         return *equal;
 
@@ -105,6 +116,13 @@ TensorId CheckpointBuilder::addTensor(Tensor tensor)
     m_checkpoint.m_tensors.push_back(std::move(tensor));
     m_tensorsByHash.emplace(hash, id);
     checkBounds(id);
+    return id;
+}
+
+TensorId CheckpointBuilder::addLost(Finding cause, DType dtype)
+{
+    const TensorId id = addTensor({.view = {.storage = addStorage({}), .dtype = dtype}, .shapeIsKnown = false});
+    report(std::move(cause), id);
     return id;
 }
 

@@ -31,6 +31,9 @@ public:
     /// reader must say why a storage has no bytes at all. Throws for a shape that is too large to be real.
     TensorId addTensor(Tensor tensor);
 
+    /// A tensor of which damage has left no values and no shape.
+    TensorId addLost(Finding cause, DType dtype = DType::Unknown);
+
     /// Takes over a tensor of another checkpoint, with its storages, files and findings. `other` must outlive the
     /// builder.
     TensorId adoptTensor(const Checkpoint& other, TensorId id, const std::optional<Placement>& placement = {});

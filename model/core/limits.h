@@ -18,6 +18,7 @@ namespace limits {
 constexpr Limit nesting = {"levels of nesting", 400};
 constexpr Limit rank = {"dimensions in a tensor", 64};
 constexpr Limit nodes = {"entries in the tree", 2'000'000};
+constexpr Limit devices = {"different devices", 20'000};
 constexpr Limit objects = {"decoded objects", 20'000'000};
 constexpr Limit headerBytes = {"bytes in a header", 256 * mebibyte};
 constexpr Limit textBytes = {"bytes of names and plain values", 512 * mebibyte};
@@ -26,6 +27,17 @@ constexpr Limit sparseValues = {"stored values in a sparse tensor", 100'000'000}
 constexpr Limit impliedElements = {"elements that a tensor repeats or implies without storing them", 1ULL << 32};
 
 } // namespace limits
+
+/// A running total that is held to a limit.
+class Budget {
+public:
+    explicit Budget(Limit limit) : m_limit(limit) {}
+    void spend(std::uint64_t amount);
+
+private:
+    Limit m_limit;
+    std::uint64_t m_spent = 0;
+};
 
 /// Counts one level of a recursive parser for as long as it lives.
 class NestingGuard {

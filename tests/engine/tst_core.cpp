@@ -131,6 +131,30 @@ private slots:
         QVERIFY(checkpoint->nodeIds().size() < 25'000);
     }
 
+    void refusesEndlessDevices()
+    {
+        CheckpointBuilder builder("tree");
+        for (int index = 0; std::cmp_less(index, limits::devices.most); ++index)
+            builder.recordDevice(Placement::cuda(index));
+        builder.recordDevice(Placement::cuda(0));
+        QVERIFY_THROWS_EXCEPTION(Error, builder.recordDevice({.kind = "mps"}));
+    }
+
+    void tellsApartManyScalesOfOneView()
+    {
+        // Enough that comparing each with all the others would outlast the test's time limit.
+        constexpr std::uint32_t count = 300'000;
+        CheckpointBuilder builder("tree");
+        const StorageId storage = builder.addStorage({.bytes = inMemory(Bytes(1)), .size = 1});
+        const auto add = [&](double scale) {
+            return builder.addTensor(
+                {.view = TensorView::rowMajor(storage, DType::QInt8, {1}), .quantization = Quantization{scale}});
+        };
+        for (std::uint32_t index = 0; index < count; ++index)
+            QCOMPARE(add(index), TensorId{index});
+        QCOMPARE(add(7), TensorId{7});
+    }
+
     void refusesEndlessNesting()
     {
         CheckpointBuilder builder("tree");

@@ -45,12 +45,6 @@ bool Graph::ByContent::operator()(const Object* a, const Object* b) const
            a->text == b->text && a->items == b->items;
 }
 
-void Budget::spend(std::uint64_t amount)
-{
-    m_spent = checkedAdd(m_spent, amount);
-    m_limit.enforce(m_spent);
-}
-
 const Fields* Graph::keep(Fields fields)
 {
     for (const std::string& name : fields.names)

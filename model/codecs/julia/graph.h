@@ -83,17 +83,6 @@ struct Object {
     bool omits(std::size_t item) const { return fields && item < fields->omitted.size() && fields->omitted[item]; }
 };
 
-/// A running total that is held to a limit.
-class Budget {
-public:
-    explicit Budget(Limit limit) : m_limit(limit) {}
-    void spend(std::uint64_t amount);
-
-private:
-    Limit m_limit;
-    std::uint64_t m_spent = 0;
-};
-
 /// Owns objects, and holds their number and size to the limits. Adding one throws once the user has cancelled.
 class Graph {
 public:

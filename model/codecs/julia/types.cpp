@@ -35,6 +35,11 @@ std::string_view nameOutsideMain(const Object* type)
     return name.starts_with("Main.") ? name.substr(name.find('.') + 1) : name;
 }
 
+Ref arrayType(Graph& graph, Ref element, std::size_t rank)
+{
+    return graph.type("Core.Array", {element, graph.integer(static_cast<std::int64_t>(rank))});
+}
+
 } // namespace
 
 bool is(const Object* object, Kind kind)
@@ -148,11 +153,6 @@ Ref typeFor(Graph& graph, DType dtype)
     return graph.type(numberTypes.nameOf(dtype));
 }
 
-Ref arrayType(Graph& graph, Ref element, std::size_t rank)
-{
-    return graph.type("Core.Array", {element, graph.integer(static_cast<std::int64_t>(rank))});
-}
-
 const Refs* slotTypesOf(const Object* type)
 {
     const Object* tuple = isType(type, "Core.NamedTuple") ? parameterOf(type, 1) : type;
@@ -165,9 +165,11 @@ std::vector<std::string> slotNamesOf(const Object* type)
     if (!symbols || symbols->kind != Kind::Tuple || symbols->isPartial)
         return {};
     std::vector<std::string> names;
+    Budget text(limits::textBytes); // One long symbol can fill every slot.
     for (const Object* symbol : symbols->items) {
         if (symbol->kind != Kind::Symbol)
             return {};
+        text.spend(symbol->text.size());
         names.push_back(symbol->text);
     }
     return names;

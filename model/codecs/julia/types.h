@@ -31,7 +31,6 @@ std::optional<Shape> shapeIn(const Refs& lengths);
 DType dtypeOf(const Object* type);
 bool hasJuliaType(DType dtype);
 Ref typeFor(Graph& graph, DType dtype);
-Ref arrayType(Graph& graph, Ref element, std::size_t rank);
 
 /// The types of the slots of a Tuple or NamedTuple type. Null for any other.
 const Refs* slotTypesOf(const Object* type);

@@ -29,7 +29,7 @@ private:
 
     SharedBytes m_file;
     julia::Graph& m_graph;
-    julia::Budget m_entries{limits::nodes};
+    Budget m_entries{limits::nodes};
     std::map<std::tuple<julia::Ref, std::size_t, bool>, const julia::Fields*> m_structFields;
     std::map<std::vector<std::string>, const julia::Fields*> m_documentFields;
 };

@@ -12,7 +12,7 @@ std::optional<WritePlan> copyIfUnchanged(const Checkpoint& source, const Edits& 
         std::ranges::any_of(source.findings(), isDamage))
         return std::nullopt;
     const SharedFile file = source.files().front();
-    return WritePlan::ofOneFile(file->size(), [file](ByteSink& sink) { sink.copy(*file); });
+    return WritePlan{.files = {PlannedFile::copyOf(file)}, .size = file->size()};
 }
 
 } // namespace ckpt

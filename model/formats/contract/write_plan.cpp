@@ -5,6 +5,11 @@
 
 namespace ckpt {
 
+PlannedFile PlannedFile::copyOf(SharedBytes bytes)
+{
+    return {.write = [bytes = std::move(bytes)](ByteSink& sink) { sink.copy(*bytes); }};
+}
+
 WritePlan WritePlan::ofOneFile(std::uint64_t size, std::function<void(ByteSink&)> write)
 {
     return {.files = {{.write = std::move(write)}}, .size = size};

@@ -30,6 +30,9 @@ struct PlannedFile {
 
     /// Runs once, in the order of the plan, while the checkpoint that it was planned from still lives.
     std::function<void(ByteSink&)> write{};
+
+    /// The one file of an output, with these bytes.
+    static PlannedFile copyOf(SharedBytes bytes);
 };
 
 /// Whatever could be refused has been by now; carrying out a plan only moves bytes.

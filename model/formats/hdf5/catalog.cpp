@@ -236,12 +236,10 @@ void Catalog::addUnreadable(NodeId parent, const Segment& name, Address address,
         throw error;
     Finding finding = findingFor(error);
     finding.node = nodeOf(address);
-    if (!finding.node) {
-        const TensorId id = m_builder.addTensor({.view = {.storage = m_builder.addStorage({})}, .shapeIsKnown = false});
-        m_nodes.emplace(address, m_builder.addName(parent, name, id));
-        finding.tensors = {id};
-    }
-    m_builder.report(std::move(finding));
+    if (finding.node)
+        m_builder.report(std::move(finding));
+    else
+        m_nodes.emplace(address, m_builder.addName(parent, name, m_builder.addLost(std::move(finding))));
 }
 
 void Catalog::remember(const Object& object, NodeId node)

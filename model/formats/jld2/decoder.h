@@ -87,8 +87,8 @@ private:
     const Finding* m_unwrittenBytes = nullptr;
     Address m_lastObject = undefinedAddress;
     std::uint64_t m_foreignAttributes = 0;
-    julia::Budget m_links{limits::nodes};
-    julia::Budget m_decodedBytes{limits::textBytes}; ///< Datasets can be compressed, and can overlap.
+    Budget m_links{limits::nodes};
+    Budget m_decodedBytes{limits::textBytes}; ///< Datasets can be compressed, and can overlap.
     std::size_t m_objectDepth = 0;
     std::size_t m_compoundDepth = 0;
     std::size_t m_sequenceDepth = 0;

@@ -45,7 +45,7 @@ bool needsNoEditing(const Contents& contents, const Edits& edits)
 
 WritePlan planCopy(const SharedBytes& file)
 {
-    return WritePlan::ofOneFile(file->size(), [file](ByteSink& sink) { sink.copy(*file); });
+    return WritePlan{.files = {PlannedFile::copyOf(file)}, .size = file->size()};
 }
 
 std::optional<WritePlan> applyEdits(Contents& contents, const Checkpoint& source, const Edits& edits)

@@ -111,7 +111,7 @@ WritePlan planFile(const std::vector<Planned>& arrays, bool withNames, WritePlan
         out->appendText(array.name);
     }
     plan.size = out->size();
-    plan.files.push_back({.write = [out](ByteSink& sink) { sink.copy(*out); }});
+    plan.files.push_back(PlannedFile::copyOf(out));
     return plan;
 }
 
@@ -139,11 +139,8 @@ void read(const Input& input, CheckpointBuilder& builder)
             builder.addValue(rootNode, params.nameOf(position), Value::none());
     }
     const std::uint64_t unseen = params.count - params.records.size();
-    for (std::uint64_t i = 0; i < (unseen <= mostUnseenArrays ? unseen : 1); ++i) {
-        const TensorId id = builder.addTensor({.view = {.storage = builder.addStorage({})}, .shapeIsKnown = false});
-        builder.addName(rootNode, params.nameOf(params.records.size() + i), id);
-        builder.report(*params.damage, id);
-    }
+    for (std::uint64_t i = 0; i < (unseen <= mostUnseenArrays ? unseen : 1); ++i)
+        builder.addName(rootNode, params.nameOf(params.records.size() + i), builder.addLost(*params.damage));
 }
 
 std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, const std::stop_token& stop)

@@ -90,9 +90,7 @@ public:
 private:
     void addLost(const Segment& name, Finding cause)
     {
-        const TensorId id = m_builder.addTensor({.view = {.storage = m_builder.addStorage({})}, .shapeIsKnown = false});
-        m_builder.addName(rootNode, name, id);
-        m_builder.report(std::move(cause), id);
+        m_builder.addName(rootNode, name, m_builder.addLost(std::move(cause)));
     }
 
     /// An array of objects is a pickle. That is how `numpy.save` keeps a dictionary of weights.

@@ -50,7 +50,7 @@ WritePlan writeNpy(const Checkpoint& content)
     }
     const SharedBytes file = arrayFile(TensorReader(content, TensorId{0}));
     plan.size = file->size();
-    plan.files.push_back({.write = [file](ByteSink& sink) { sink.copy(*file); }});
+    plan.files.push_back(PlannedFile::copyOf(file));
     return plan;
 }
 

@@ -57,7 +57,7 @@ public:
         for (const Pickle& each : m_pickles)
             write(*out, each);
         plan->size = out->size();
-        plan->files.push_back({.write = [out](ByteSink& sink) { sink.copy(*out); }});
+        plan->files.push_back(PlannedFile::copyOf(out));
         return plan;
     }
 

@@ -54,7 +54,7 @@ public:
             return std::move(addZip(*plan, m_zip->layout, std::move(saved)));
         const SharedBytes file = LegacyFile::assemble(saved);
         plan->size = file->size();
-        plan->files.push_back({.write = [file](ByteSink& sink) { sink.copy(*file); }});
+        plan->files.push_back(PlannedFile::copyOf(file));
         return plan;
     }
 

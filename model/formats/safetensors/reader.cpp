@@ -26,7 +26,7 @@ public:
     void read()
     {
         const Header header = readHeader();
-        std::unordered_set<std::string_view> names;
+        std::unordered_set<std::string_view> names(header.entries.size());
         for (const Header::Entry& entry : header.entries) {
             const TensorId id = addTensor(entry);
             m_builder.addName(rootNode, Segment::key(entry.name), id);
@@ -70,10 +70,7 @@ private:
         } catch (const Error& error) {
             if (!error.isDamage())
                 throw;
-            const TensorId id = m_builder.addTensor(
-                {.view = {.storage = m_builder.addStorage({}), .dtype = dtype}, .shapeIsKnown = false});
-            m_builder.report({.code = FindingCode::BadOffsets, .message = error.what()}, id);
-            return id;
+            return m_builder.addLost({.code = FindingCode::BadOffsets, .message = error.what()}, dtype);
         }
     }
 

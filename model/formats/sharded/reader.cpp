@@ -60,15 +60,11 @@ private:
         for (const std::string& tensor : listed) {
             if (found.contains(tensor))
                 continue;
-            const TensorId id =
-                m_builder.addTensor({.view = {.storage = m_builder.addStorage({})}, .shapeIsKnown = false});
+            const TensorId id = m_builder.addLost(cause.value_or(Finding{
+                .code = FindingCode::Malformed,
+                .message = "The index lists these tensors in " + printable(name) + ", which does not hold them.",
+                .remedy = "The index and the shard may be from different saves. Copy both again."}));
             m_builder.addName(rootNode, Segment::key(tensor), id);
-            m_builder.report(
-                cause.value_or(Finding{
-                    .code = FindingCode::Malformed,
-                    .message = "The index lists these tensors in " + printable(name) + ", which does not hold them.",
-                    .remedy = "The index and the shard may be from different saves. Copy both again."}),
-                id);
         }
     }
 
