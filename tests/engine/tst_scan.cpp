@@ -121,6 +121,14 @@ private slots:
         source.request_stop();
         QVERIFY_THROWS_EXCEPTION(Error, scanAll(*openFixture("python/base.safetensors"), {}, {source.get_token()}));
     }
+
+    void countsAComponentArrayOnce()
+    {
+        const SharedCheckpoint file = openFixture("julia_awkward/components.jld2");
+        QVERIFY(file->tensorIds().size() > 1);
+        QCOMPARE(diagnose(*file, scanAll(*file)).headline,
+                 "This checkpoint is healthy: 1 tensor read in full, and it asks for no device.");
+    }
 };
 
 QTEST_APPLESS_MAIN(TestScan)

@@ -9,17 +9,25 @@
 namespace ckpt {
 namespace {
 
+constexpr std::optional<TensorStatus> anyStatus;
+
 /// "1 of 54 tensors holds", "3 of 54 tensors hold".
 std::string share(std::uint64_t part, std::uint64_t whole, std::string_view singular, std::string_view plural)
 {
     return fmt::format("{} of {} {}", groupDigits(part), counted(whole, "tensor"), part == 1 ? singular : plural);
 }
 
-std::uint64_t countWith(TensorStatus status, const Checkpoint& checkpoint, const ScanResults& results)
+/// Views that the tree shows beneath a tensor, such as the layers of a ComponentArray, are not counted again.
+bool isCounted(const Checkpoint& checkpoint, TensorId id)
+{
+    return checkpoint.node(checkpoint.tensor(id).mainName).role != NodeRole::Part;
+}
+
+std::uint64_t countWith(std::optional<TensorStatus> status, const Checkpoint& checkpoint, const ScanResults& results)
 {
     std::uint64_t count = 0;
     for (const TensorId id : checkpoint.tensorIds())
-        count += results.statusOf(checkpoint, id) == status ? 1 : 0;
+        count += isCounted(checkpoint, id) && (!status || results.statusOf(checkpoint, id) == status) ? 1 : 0;
     return count;
 }
 
@@ -37,7 +45,7 @@ std::string pointerOnlyHeadline(const Checkpoint& checkpoint, const ScanResults&
     // Only Julia's serializers save addresses. A PyTorch tensor can be on a device and lack values for other reasons.
     allAreAddresses = allAreAddresses && checkpoint.format().language == Language::Julia;
 
-    const std::uint64_t total = checkpoint.tensorIds().size();
+    const std::uint64_t total = countWith(anyStatus, checkpoint, results);
     const std::uint64_t lost = countWith(TensorStatus::PointerOnly, checkpoint, results);
     const std::string_view opening =
         lost == total ? "The weights are not in this file." : "Some weights are not in this file.";
@@ -48,12 +56,14 @@ std::string pointerOnlyHeadline(const Checkpoint& checkpoint, const ScanResults&
                        allAreAddresses ? "only a GPU address" : "no values");
 }
 
-std::string nonFiniteHeadline(const Checkpoint& checkpoint, const Diagnosis& diagnosis)
+std::string nonFiniteHeadline(const Checkpoint& checkpoint, const Diagnosis& diagnosis, std::uint64_t total)
 {
     std::uint64_t spoiled = 0;
-    for (const Finding& finding : diagnosis.findings)
-        spoiled += finding.verdict() == Verdict::NonFinite ? finding.tensors.size() : 0;
-    return share(spoiled, checkpoint.tensorIds().size(), "holds", "hold") + " NaN or Inf.";
+    for (const Finding& finding : diagnosis.findings) {
+        if (finding.verdict() == Verdict::NonFinite)
+            spoiled += std::ranges::count_if(finding.tensors, [&](TensorId id) { return isCounted(checkpoint, id); });
+    }
+    return share(spoiled, total, "holds", "hold") + " NaN or Inf.";
 }
 
 std::string deviceHeadline(const Checkpoint& checkpoint)
@@ -67,7 +77,7 @@ std::string deviceHeadline(const Checkpoint& checkpoint)
 
 std::string headlineOf(const Checkpoint& checkpoint, const ScanResults& results, const Diagnosis& diagnosis)
 {
-    const std::uint64_t total = checkpoint.tensorIds().size();
+    const std::uint64_t total = countWith(anyStatus, checkpoint, results);
     switch (diagnosis.verdict) {
     case Verdict::Unsupported: return diagnosis.findings.front().message;
     case Verdict::Corrupt:
@@ -76,7 +86,7 @@ std::string headlineOf(const Checkpoint& checkpoint, const ScanResults& results,
         return fmt::format("{} {} whole.", diagnosis.findings.front().message,
                            share(countWith(TensorStatus::Ok, checkpoint, results), total, "is", "are"));
     case Verdict::PointerOnly: return pointerOnlyHeadline(checkpoint, results);
-    case Verdict::NonFinite: return nonFiniteHeadline(checkpoint, diagnosis);
+    case Verdict::NonFinite: return nonFiniteHeadline(checkpoint, diagnosis, total);
     case Verdict::Unchecked: return "Nothing wrong so far. " + diagnosis.findings.front().message;
     case Verdict::DeviceTagged: return deviceHeadline(checkpoint);
     case Verdict::Healthy: break;
