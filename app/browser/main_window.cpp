@@ -26,6 +26,7 @@ namespace ckpt {
 namespace {
 
 constexpr auto geometryKey = "geometry";
+constexpr QMargins roomForFrame(4, 40, 4, 8);
 
 std::vector<std::string> localPathsIn(const QMimeData& data)
 {
@@ -50,8 +51,9 @@ MainWindow::MainWindow(QWidget* parent)
     setCentralWidget(m_workspace);
     setWindowIcon(applicationIcon());
     setAcceptDrops(true);
+    // The frame's size is not known yet. Without room for it, the foot of the page would be off a small screen.
     if (!restoreGeometry(QSettings().value(geometryKey).toByteArray()))
-        resize(QSize(1360, 840).boundedTo(screen()->availableSize()));
+        resize(QSize(1360, 840).boundedTo(screen()->availableSize().shrunkBy(roomForFrame)));
 
     new FileCommands(*m_actions, *m_workspace, this);
     connectActions();

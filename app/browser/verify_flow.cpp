@@ -29,6 +29,10 @@ VerifyFlow::VerifyFlow(FilePage& page, const DeviceList& devices)
     connect(&devices, &DeviceList::changed, this, &VerifyFlow::showMismatch);
     connect(&page.file(), &OpenFile::opened, this, &VerifyFlow::reset);
     connect(&page.file(), &OpenFile::diagnosed, this, &VerifyFlow::showMismatch);
+    connect(&page.exports(), &ExportFlow::runningChanged, this, [this] {
+        if (!m_device) // An export answers the mismatch, and three banners would crowd out the tree.
+            m_dismiss->trigger();
+    });
     connect(&page, &FilePage::changed, this, [this] { m_export->setEnabled(exportTarget().has_value()); });
     hide();
 }

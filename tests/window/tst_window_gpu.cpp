@@ -45,6 +45,9 @@ private slots:
         QVERIFY(!childOf<GpuSelector>(driver.window()).isEnabled());
         QCOMPARE(childOf<VerifyFlow>(page).headline(), "Saved on cuda:2, and this machine has no NVIDIA GPU.");
         saveScreenshots(driver.window(), "gpu-none");
+
+        driver.trigger("exportToCpu");
+        QVERIFY(childOf<VerifyFlow>(page).isHidden());
     }
 
     void remembersTheChosenGpu()

@@ -10,6 +10,11 @@
 #include <QPushButton>
 
 namespace ckpt {
+namespace {
+
+constexpr int visibleLetters = 44;
+
+} // namespace
 
 FileChooser::FileChooser(const QString& purpose, std::vector<std::string> candidates, std::string folder,
                          QWidget* parent)
@@ -18,7 +23,7 @@ FileChooser::FileChooser(const QString& purpose, std::vector<std::string> candid
     m_list->setAccessibleName(purpose);
     m_list->setPlaceholderText(tr("Choose a checkpoint"));
     m_list->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    m_list->setMinimumContentsLength(36);
+    m_list->setMinimumContentsLength(visibleLetters);
     for (const std::string& path : m_paths)
         addItem(path);
     m_list->setCurrentIndex(-1);
@@ -45,7 +50,9 @@ FileChooser::FileChooser(const QString& purpose, std::vector<std::string> candid
 void FileChooser::addItem(const std::string& path)
 {
     // Checkpoints of different runs often have the same name, and differ by their folder.
-    m_list->addItem(tr("%1  (in %2)").arg(displayFileName(path), displayFileName(folderOf(path))));
+    const QString text = tr("%1  (in %2)").arg(displayFileName(path), displayFileName(folderOf(path)));
+    const int room = visibleLetters * fontMetrics().horizontalAdvance(u'X');
+    m_list->addItem(fontMetrics().elidedText(text, Qt::ElideMiddle, room));
     m_list->setItemData(m_list->count() - 1, plainToolTip(displayName(path)), Qt::ToolTipRole);
 }
 

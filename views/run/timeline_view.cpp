@@ -130,7 +130,7 @@ void TimelineView::addPlot(SeriesPlot* plot, const QString& title)
 {
     plot->setTitle(title);
     plot->setAccessibleName(title);
-    plot->setLeftMargin(7 * fontMetrics().horizontalAdvance(u'0'));
+    plot->setLeftMargin(9 * fontMetrics().horizontalAdvance(u'0'));
     plot->installEventFilter(this);
     static_cast<QBoxLayout*>(layout())->addWidget(plot, 1);
     connect(plot, &SeriesPlot::itemClicked, this, &TimelineView::choose);
