@@ -1,5 +1,7 @@
 #include "model/document/job.h"
 
+#include "model/io/system.h"
+
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -59,6 +61,7 @@ void JobRunner::detach(Callback run)
 {
     const std::scoped_lock counting(m_shared->mutex);
     std::thread([shared = m_shared, run = std::move(run)]() mutable {
+        giveWayToMainThread();         // A scan fills every core, and the window must still get one at once.
         std::exchange(run, nullptr)(); // Its captures must be gone before anyone hears that it has ended.
         const std::scoped_lock lock(shared->mutex);
         --shared->threads;

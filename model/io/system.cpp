@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <semaphore.h>
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -31,6 +32,13 @@ unsigned usableCores()
     if (::sched_getaffinity(0, sizeof cores, &cores) == 0)
         return CPU_COUNT(&cores);
     return std::max(std::thread::hardware_concurrency(), 1U);
+}
+
+void giveWayToMainThread()
+{
+    // On Linux each thread has a priority of its own. Failing to lower it costs only smoothness.
+    constexpr int step = 5;
+    ::setpriority(PRIO_PROCESS, ::gettid(), ::getpriority(PRIO_PROCESS, ::getpid()) + step);
 }
 
 std::optional<std::uint64_t> freeBytesIn(const std::string& folder)

@@ -10,6 +10,9 @@ namespace ckpt {
 /// The cores that this process may run on, which a cluster's scheduler sets lower than the machine's.
 unsigned usableCores();
 
+/// Lowers the priority of this thread, and of those that it starts, below that of the main one.
+void giveWayToMainThread();
+
 /// What this user may still write to the file system of `folder`, if it says.
 std::optional<std::uint64_t> freeBytesIn(const std::string& folder);
 

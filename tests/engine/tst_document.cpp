@@ -4,6 +4,9 @@
 #include <QFile>
 #include <QTest>
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -67,6 +70,19 @@ class TestDocument : public QObject {
     Q_OBJECT
 
 private slots:
+    void aJobGivesWayToItsHome()
+    {
+        const auto niceness = [] { return ::getpriority(PRIO_PROCESS, ::gettid()); };
+        const int before = niceness();
+        Home home;
+        std::optional<int> inJob;
+        const Job job = home.runner().start([&](const JobContext&) { return niceness(); },
+                                            [&](int found) { inJob = found; }, [](const Error&) {});
+        QVERIFY(home.runUntil([&] { return inJob.has_value(); }));
+        QCOMPARE(*inJob, std::min(before + 5, 19));
+        QCOMPARE(niceness(), before);
+    }
+
     void onlyTheLatestJobAnswers()
     {
         Home home;
