@@ -98,19 +98,30 @@ hn::Vec<hn::ScalableTag<float>> widenFloat16(hn::Vec<hn::ScalableTag<std::int32_
     return hn::BitCast(floats, hn::Or(sign, hn::IfThenElse(isSubnormal, subnormal, normal)));
 }
 
-void widen(DType dtype, std::span<const std::uint16_t> patterns, float* out)
+template <DType Half>
+void widenAs(std::span<const std::uint16_t> patterns, float* out)
 {
     const hn::ScalableTag<float> floats;
     const hn::ScalableTag<std::int32_t> integers;
     const hn::Rebind<std::uint16_t, decltype(integers)> halves;
     std::size_t i = 0;
     for (; i + hn::Lanes(floats) <= patterns.size(); i += hn::Lanes(floats)) {
-        const auto wide = hn::PromoteTo(integers, hn::LoadU(halves, &patterns[i]));
-        hn::StoreU(dtype == DType::Float16 ? widenFloat16(wide) : hn::BitCast(floats, hn::ShiftLeft<16>(wide)), floats,
-                   out + i);
+        const auto narrow = hn::LoadU(halves, &patterns[i]);
+        if constexpr (Half == DType::BFloat16)
+            hn::StoreU(hn::BitCast(floats, hn::ShiftLeft<16>(hn::PromoteTo(integers, narrow))), floats, out + i);
+        else if constexpr (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2)
+            hn::StoreU(hn::PromoteTo(floats, hn::BitCast(hn::Rebind<hwy::float16_t, decltype(floats)>(), narrow)),
+                       floats, out + i);
+        else
+            hn::StoreU(widenFloat16(hn::PromoteTo(integers, narrow)), floats, out + i);
     }
     for (; i < patterns.size(); ++i)
-        out[i] = static_cast<float>(patternValues(dtype)[patterns[i]]);
+        out[i] = static_cast<float>(patternValues(Half)[patterns[i]]);
+}
+
+void widen(DType dtype, std::span<const std::uint16_t> patterns, float* out)
+{
+    (dtype == DType::Float16 ? widenAs<DType::Float16> : widenAs<DType::BFloat16>)(patterns, out);
 }
 
 void guess(std::span<const float> numbers, const FloatBins& bins, Guesses& guesses)
