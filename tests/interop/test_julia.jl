@@ -200,6 +200,13 @@ function test_rewriting()
     ring = variables(rewritten("julia/cyclic.jld2"))["ring"]
     @test ring.next.next === ring
     @test load(rewritten("julia/nested_groups.jld2")) == load(fixture("julia/nested_groups.jld2"))
+    pkgversion(JLD2) >= v"0.6" || return # Earlier versions need further packages for these filters.
+    @testset "$filter" for filter in ["deflate", "deflate_jld2v04", "shuffle_deflate", "zstd"]
+        name = "julia/compressed_$filter.jld2"
+        path = rewritten(name)
+        @test same(variables(path), original(name))
+        @test filesize(path) < 1.1 * filesize(fixture(name))
+    end
 end
 
 println("Julia $VERSION, JLD2 $(pkgversion(JLD2)), BSON $(pkgversion(BSON))")
