@@ -239,7 +239,7 @@ Pickle read(Graph& graph, const SharedBytes& source, std::uint64_t offset, const
 
 std::deque<Pickle> readAll(Graph& graph, const SharedBytes& source, const std::stop_token& stop)
 {
-    constexpr std::uint64_t objectsPerPickle = sizeof(Pickle) / sizeof(Object);
+    constexpr std::uint64_t objectsPerPickle = (sizeof(Pickle) + sizeof(Object) - 1) / sizeof(Object);
     Operands in(graph, source, 0, stop);
     std::deque<Pickle> pickles;
     do {

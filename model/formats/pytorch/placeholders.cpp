@@ -41,42 +41,52 @@ void addPartitioned(Graph& graph, const Object& shapes, Names& names)
         add(*group);
 }
 
-} // namespace
-
-std::unordered_set<const Object*> findPlaceholders(Graph& graph)
-{
+struct Census {
     struct Empty {
         std::string_view name;
         const Object* tensor;
         const Object* dictionary;
     };
+
     std::vector<Empty> empties;
     Names partitioned;
     std::uint64_t weights = 0;
+};
+
+Census censusOf(Graph& graph)
+{
+    Census census;
     for (std::size_t index = 0; index < graph.size(); ++index) {
         for (const Object::Entry& entry : graph[index].entries()) {
             const std::string_view name = entry.key->text();
             if (name == "param_shapes" || name == "frozen_param_shapes")
-                addPartitioned(graph, *entry.value, partitioned);
+                addPartitioned(graph, *entry.value, census.partitioned);
             const RebuildCall call = entry.value->is(Kind::Call) ? RebuildCall::of(*entry.value) : RebuildCall();
             if (!isStrided(call))
                 continue;
-            weights += namesWeight(name) ? 1 : 0;
+            census.weights += namesWeight(name) ? 1 : 0;
             if (hasShapeOfZero(call))
-                empties.push_back({name, entry.value, &graph[index]});
+                census.empties.push_back({name, entry.value, &graph[index]});
         }
     }
+    return census;
+}
 
+} // namespace
+
+std::unordered_set<const Object*> findPlaceholders(Graph& graph)
+{
+    const auto [empties, partitioned, weights] = censusOf(graph);
     std::unordered_set<const Object*> stateDicts;
     std::uint64_t emptyWeights = 0;
-    for (const Empty& empty : empties) {
+    for (const Census::Empty& empty : empties) {
         if (namesWeight(empty.name)) {
             ++emptyWeights;
             stateDicts.insert(empty.dictionary);
         }
     }
     std::unordered_set<const Object*> placeholders;
-    for (const Empty& empty : empties) {
+    for (const Census::Empty& empty : empties) {
         if (partitioned.contains(empty.name) || (2 * emptyWeights > weights && stateDicts.contains(empty.dictionary)))
             placeholders.insert(empty.tensor);
     }

@@ -97,7 +97,7 @@ QString percentText(double share)
 
 int cellAlignment(bool isFigure)
 {
-    return ((isFigure ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter).toInt();
+    return static_cast<int>((isFigure ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter);
 }
 
 QString noFigure()
