@@ -17,34 +17,18 @@ Cursor::Cursor(const ByteSource& source, std::uint64_t position) : m_source(&sou
     seek(position);
 }
 
-Cursor::Cursor(ByteSpan bytes) : m_size(bytes.size()), m_window(bytes) {}
-
-void Cursor::require(std::uint64_t size) const
+void Cursor::throwTruncated(std::uint64_t size) const
 {
-    if (size > remaining())
-        throw Error(ErrorKind::Truncated, "The data ends after " + std::to_string(m_size) + " bytes, but " +
-                                              std::to_string(size) + " more were expected at offset " +
-                                              std::to_string(m_position) + ".");
+    throw Error(ErrorKind::Truncated, "The data ends after " + std::to_string(m_size) + " bytes, but " +
+                                          std::to_string(size) + " more were expected at offset " +
+                                          std::to_string(m_position) + ".");
 }
 
-void Cursor::seek(std::uint64_t position)
-{
-    if (position > m_position)
-        require(position - m_position);
-    m_position = position;
-}
-
-ByteRange Cursor::skip(std::uint64_t size)
+ByteSpan Cursor::refill(std::uint64_t size)
 {
     require(size);
-    m_position += size;
-    return {m_position - size, size};
-}
-
-void Cursor::refill(std::uint64_t size)
-{
     // The buffer grows while reading runs on, and shrinks after a jump, so hopping over tensors reads little of them.
-    const bool runsOn = m_position >= m_windowOffset && m_position - m_windowOffset <= m_window.size();
+    const bool runsOn = m_position >= m_windowOffset && m_position - m_windowOffset <= m_window.size() + smallestRefill;
     const std::uint64_t ahead =
         runsOn ? std::clamp(2 * m_window.size(), smallestRefill, largestRefill) : smallestRefill;
     m_window = {};
@@ -52,24 +36,10 @@ void Cursor::refill(std::uint64_t size)
     m_source->read(m_position, m_buffer);
     m_window = m_buffer;
     m_windowOffset = m_position;
+    return m_window.first(size);
 }
 
-ByteSpan Cursor::peek(std::uint64_t size)
-{
-    require(size);
-    if (m_position < m_windowOffset || m_position + size > m_windowOffset + m_window.size())
-        refill(size);
-    return m_window.subspan(m_position - m_windowOffset, size);
-}
-
-ByteSpan Cursor::take(std::uint64_t size)
-{
-    const ByteSpan bytes = peek(size);
-    m_position += size;
-    return bytes;
-}
-
-std::uint64_t Cursor::readUnsigned(std::size_t width)
+std::uint64_t Cursor::readOddWidth(std::size_t width)
 {
     if (width > sizeof(std::uint64_t))
         throw Error(ErrorKind::Malformed,
