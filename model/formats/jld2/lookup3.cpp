@@ -1,41 +1,46 @@
 #include "model/formats/jld2/lookup3.h"
 
-#include <algorithm>
 #include <array>
 
 namespace ckpt::jld2 {
+namespace {
+
+constexpr std::size_t blockSize = 12;
+
+/// Each step rotates the three words, so that they need no indexing and stay in registers.
+struct State {
+    std::uint32_t a;
+    std::uint32_t b;
+    std::uint32_t c;
+
+    void absorb(ByteSpan block)
+    {
+        a += load<std::uint32_t>(block, 0);
+        b += load<std::uint32_t>(block, 4);
+        c += load<std::uint32_t>(block, 8);
+    }
+
+    State mixed(int rotation) const { return {b, c + b, (a - c) ^ std::rotl(c, rotation)}; }
+    State finished(int rotation) const { return {b, (c ^ b) - std::rotl(b, rotation), a}; }
+};
+
+} // namespace
 
 std::uint32_t lookup3(ByteSpan bytes)
 {
-    constexpr std::size_t blockSize = 12;
-    std::array<std::uint32_t, 3> state = {};
-    state.fill(0xDEADBEEF + static_cast<std::uint32_t>(bytes.size()));
-    const auto word = [&](std::size_t i) -> std::uint32_t& { return state.at(i % state.size()); };
-    const auto absorb = [&](ByteSpan block) {
-        std::array<std::uint32_t, 3> words = {};
-        std::memcpy(words.data(), block.data(), block.size());
-        std::ranges::transform(state, words, state.begin(), std::plus());
-    };
-
-    for (; bytes.size() > blockSize; bytes = bytes.subspan(blockSize)) {
-        absorb(bytes.first(blockSize));
-        std::size_t i = 0;
-        for (const int rotation : {4, 6, 8, 16, 19, 4}) {
-            word(i) = (word(i) - word(i + 2)) ^ std::rotl(word(i + 2), rotation);
-            word(i + 2) += word(i + 1);
-            ++i;
-        }
-    }
+    const std::uint32_t seed = 0xDEADBEEF + static_cast<std::uint32_t>(bytes.size());
     if (bytes.empty())
-        return state.back();
+        return seed;
 
-    absorb(bytes);
-    std::size_t i = 2;
-    for (const int rotation : {14, 11, 25, 16, 4, 14, 24}) {
-        word(i) = (word(i) ^ word(i + 2)) - std::rotl(word(i + 2), rotation);
-        ++i;
+    State state = {seed, seed, seed};
+    for (; bytes.size() > blockSize; bytes = bytes.subspan(blockSize)) {
+        state.absorb(bytes);
+        state = state.mixed(4).mixed(6).mixed(8).mixed(16).mixed(19).mixed(4);
     }
-    return state.back();
+    std::array<std::byte, blockSize> last = {};
+    std::memcpy(last.data(), bytes.data(), bytes.size());
+    state.absorb(last);
+    return state.finished(14).finished(11).finished(25).finished(16).finished(4).finished(14).finished(24).b;
 }
 
 } // namespace ckpt::jld2
