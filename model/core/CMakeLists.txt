@@ -11,6 +11,7 @@ add_layer(core
         name_table.h
         node.h
         placement.cpp placement.h
+        tally.h
         tensor.cpp tensor.h
         text.cpp text.h
         utf8.h

@@ -1,5 +1,6 @@
 add_layer(pickle
     SOURCES
+        census.cpp census.h
         graph.cpp graph.h
         object.cpp object.h
         opcodes.h

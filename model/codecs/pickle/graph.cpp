@@ -129,6 +129,15 @@ Object& Graph::global(std::string_view module, std::string_view name)
     return object;
 }
 
+std::vector<std::string_view> Graph::globalNames() const
+{
+    std::vector<std::string_view> names;
+    names.reserve(m_globals.size());
+    for (const auto& [parts, global] : m_globals)
+        names.push_back(global->text());
+    return names;
+}
+
 Object& Graph::collection(Kind kind, Objects items)
 {
     if (kind == Kind::Tuple || kind == Kind::FrozenSet || kind == Kind::Unfinished)
@@ -159,6 +168,7 @@ Object& Graph::call(Object& callee, Object& arguments, CallStyle style, Object* 
     const std::array parts = {&callee, &arguments, keywords};
     Object& object = make(Kind::Call, Objects(parts).first(keywords ? 3 : 2));
     object.m_callStyle = style;
+    m_calls.push_back(&object);
     return object;
 }
 

@@ -25,6 +25,10 @@ public:
     std::size_t size() const { return m_objects.size(); }
     Object& operator[](std::size_t index) { return m_objects[index]; }
 
+    /// These spare a search through millions of numbers and strings. `calls` lasts until another one is made.
+    Objects calls() const { return m_calls; }
+    std::vector<std::string_view> globalNames() const;
+
     /// Objects, the links between them and their text, as one measure of what the graph holds.
     std::uint64_t weight() const { return m_count + m_literalBytes / 64; }
 
@@ -84,8 +88,9 @@ private:
     Object::Contents& contentsOf(Object& object);
 
     std::pmr::monotonic_buffer_resource m_arena;
-    std::deque<Object> m_objects;
-    std::deque<Object::Contents> m_contents;
+    std::pmr::deque<Object> m_objects{&m_arena};
+    std::pmr::deque<Object::Contents> m_contents{&m_arena};
+    std::vector<Object*> m_calls;
     std::deque<SharedBytes> m_sources;
     std::array<Object*, 256> m_smallIntegers = {};
     std::map<std::string_view, Object*> m_words;

@@ -1,5 +1,6 @@
 #include "model/formats/pickle/pickle_format.h"
 
+#include "model/codecs/pickle/census.h"
 #include "model/codecs/pickle/opcodes.h"
 #include "model/formats/mxnet/mxnet_library.h"
 #include "model/formats/python/editing.h"
@@ -113,6 +114,7 @@ bool recognises(const Input& input)
 void readFile(const Input& input, CheckpointBuilder& builder)
 {
     builder.setFormat(plainPickle);
+    takeCensus(*input.bytes, 0, builder.stopToken());
     const Reading reading(input.bytes, builder, nullptr);
 }
 

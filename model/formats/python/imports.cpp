@@ -79,10 +79,8 @@ bool canRunCommands(std::string_view name)
 
 void Imports::collect(Graph& graph)
 {
-    for (std::size_t index = 0; index < graph.size(); ++index) {
-        if (graph[index].is(Kind::Global))
-            m_names.emplace(graph[index].text());
-    }
+    for (const std::string_view name : graph.globalNames())
+        m_names.emplace(name);
 }
 
 bool Imports::hasPackage(std::string_view package) const

@@ -87,8 +87,8 @@ bool Instance::isModule() const
 
 void spreadEntries(Graph& graph)
 {
-    for (std::size_t index = 0, count = graph.size(); index < count; ++index) {
-        Object& call = graph[index];
+    for (Object* const each : graph.calls()) {
+        Object& call = *each;
         if (!call.is(Kind::Call) || call.arguments().items().size() != 1 || !isMappingClass(call.callee()) ||
             !call.entries().empty())
             continue;

@@ -1,6 +1,6 @@
 #include "model/formats/python/tree_size.h"
 
-#include "model/core/limits.h"
+#include "model/core/tally.h"
 
 #include <unordered_set>
 
@@ -15,7 +15,7 @@ public:
     void visit(const Object& object)
     {
         if (object.kind() < Kind::Tuple) {
-            countValue();
+            m_tally.addValues(1);
             return;
         }
         const bool isRepeat = object.isShared() && !m_seen.insert(&object).second;
@@ -23,7 +23,7 @@ public:
             return;
         const NestingGuard guard(m_depth);
         if (m_plain.isPlain(object)) {
-            countValue();
+            m_tally.addValues(1);
             visitAll(object.isSequence() ? object.items() : Graph::Objects());
         } else {
             visitGroup(instanceOf(m_libraries, object));
@@ -31,8 +31,6 @@ public:
     }
 
 private:
-    void countValue() { limits::textBytes.enforce(m_valueBytes += sizeof(Value)); }
-
     void visitAll(Graph::Objects objects)
     {
         for (const Object* object : objects)
@@ -41,7 +39,7 @@ private:
 
     void visitGroup(const Instance& instance)
     {
-        limits::nodes.enforce(m_nodes += instance.arguments.size() + instance.items.size() + instance.entries.size());
+        m_tally.addEntries(instance.arguments.size() + instance.items.size() + instance.entries.size());
         visitAll(instance.arguments);
         visitAll(instance.items);
         for (const Object::Entry& entry : instance.entries)
@@ -64,8 +62,7 @@ private:
     const Libraries& m_libraries;
     PlainValues& m_plain;
     std::unordered_set<const Object*> m_seen;
-    std::uint64_t m_nodes = 0;
-    std::uint64_t m_valueBytes = 0;
+    Tally m_tally;
     std::size_t m_depth = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "model/formats/pytorch/legacy_file.h"
 
+#include "model/codecs/pickle/census.h"
 #include "model/io/checked.h"
 
 #include <algorithm>
@@ -45,6 +46,7 @@ LegacyFile::LegacyFile(Graph& graph, const python::Payload& file, const std::sto
                         part.damage->message);
         offset = part.end;
     }
+    pickle::takeCensus(*file.bytes, offset, stop);
     objects = pickle::read(graph, file.bytes, offset, stop);
     damage = objects.damage;
     if (damage)

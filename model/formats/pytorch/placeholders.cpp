@@ -76,6 +76,8 @@ Census censusOf(Graph& graph)
 
 std::unordered_set<const Object*> findPlaceholders(Graph& graph)
 {
+    if (std::ranges::none_of(graph.calls(), [](const Object* call) { return hasShapeOfZero(RebuildCall::of(*call)); }))
+        return {};
     const auto [empties, partitioned, weights] = censusOf(graph);
     std::unordered_set<const Object*> stateDicts;
     std::uint64_t emptyWeights = 0;

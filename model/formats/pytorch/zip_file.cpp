@@ -1,7 +1,9 @@
 #include "model/formats/pytorch/zip_file.h"
 
 #include "model/codecs/compression/crc32.h"
+#include "model/codecs/pickle/census.h"
 #include "model/codecs/zip/archive.h"
+#include "model/codecs/zip/records.h"
 #include "model/core/limits.h"
 #include "model/core/text.h"
 #include "model/io/error.h"
@@ -98,6 +100,7 @@ public:
     void read()
     {
         m_builder.setFormat({.id = "pytorch-zip", .name = "PyTorch", .checksumsValues = true});
+        takeCensus();
         const zip::Archive archive(m_file, m_builder.stopToken(), std::bind_front(&Reader::expectedSize, this));
         if (!archive.entries().empty())
             m_folder = folderOf(archive.entries().front().name);
@@ -126,6 +129,20 @@ public:
     }
 
 private:
+    /// PyTorch writes data.pkl first, so this need not wait for a directory of a million records.
+    void takeCensus() const
+    {
+        try {
+            Cursor start(*m_file);
+            const zip::Entry first = zip::readLocalHeader(start).entry;
+            if (first.method == zip::Entry::Method::Stored && first.name.ends_with(pickleName))
+                pickle::takeCensus(*m_file, first.range.offset, m_builder.stopToken());
+        } catch (const Error& error) {
+            if (!error.isDamage())
+                throw;
+        }
+    }
+
     /// Without a directory, data.pkl tells how long each storage is.
     std::optional<std::uint64_t> expectedSize(const zip::Archive& soFar, const zip::Entry& entry)
     {
