@@ -8,6 +8,7 @@ function(add_interop_test name framework)
         ENVIRONMENT "CKPT_CLI=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/checkpoint-cli")
 endfunction()
 add_interop_test(containers torch)
+add_interop_test(hdf5_census torch)
 
 add_interop_test(mxnet mxnet)
 add_interop_test(pytorch torch)

@@ -4,6 +4,11 @@ add_subdirectory(worker)
 add_layer(hdf5_format
     SOURCES
         catalog.cpp catalog.h
+        census/census.cpp census/census.h
+        census/dense_storage.cpp
+        census/indexes.h
+        census/records.cpp census/records.h
+        census/symbol_table.cpp
         hdf5_format.cpp hdf5_format.h
         jld_tree.cpp
         jld_values.cpp jld_values.h

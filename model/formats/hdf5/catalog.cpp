@@ -2,7 +2,7 @@
 
 #include "model/core/limits.h"
 #include "model/core/text.h"
-#include "model/formats/hdf5/superblock.h"
+#include "model/formats/hdf5/census/census.h"
 #include "model/io/checked.h"
 
 #include <algorithm>
@@ -69,6 +69,7 @@ Catalog::Catalog(Location location, CheckpointBuilder& builder) : m_location(std
     const Superblock superblock = Superblock::read(file, *offset);
     m_checksumsHeaders = superblock.version >= 2;
     builder.addProperty("HDF5 superblock", "version " + std::to_string(superblock.version));
+    takeCensus(file, superblock, builder.stopToken());
 
     // The archive around a member has said that it is cut, and knows by how much.
     const std::span<const Finding> earlier = builder.draft().findings();
