@@ -1,4 +1,5 @@
 #include "model/core/limits.h"
+#include "model/formats/bson/census.h"
 #include "model/formats/jld2/messages.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
@@ -37,7 +38,7 @@ struct Jld2Parts : jld2::Assembler {
 };
 
 /// BSON's elements, which are joined with `+`. BSON.jl does not read the keys of an array.
-namespace bson {
+namespace crafted {
 
 std::string length(std::size_t bytes)
 {
@@ -102,7 +103,15 @@ SharedCheckpoint read(const std::string& variables, const std::string& shared = 
     return readBytes(asBytes(enclosed(variables + array("_backrefs", shared))));
 }
 
-} // namespace bson
+/// The first variable passes the limit on objects, which only decoding it shows.
+SharedCheckpoint readAfterSharedLists(const std::string& variables)
+{
+    const std::string unequal =
+        tagged("", "struct", type("type", "Base.Dict") + array("data", firstShared() + array("", "")));
+    return read(array("list", times(1000, unequal)) + variables, array("", times(50'000, null())));
+}
+
+} // namespace crafted
 
 bool isRefusedFor(const Limit& limit, const Checkpoint& file)
 {
@@ -149,7 +158,7 @@ private slots:
 
     void countsSharedTextAtEachUse()
     {
-        using namespace bson;
+        using namespace crafted;
         const std::string longText(mebibyte, 'x');
         const auto asKeys = [&](std::size_t count) {
             return read(dict("d", times(count, firstShared()), times(count, null())), text("", longText));
@@ -164,20 +173,13 @@ private slots:
 
     void takesAnEndlessTypeNameForDamage()
     {
-        using namespace bson;
+        using namespace crafted;
         const SharedCheckpoint file = read(type("long", std::string(5000, 'x')) + type("short", "Flux.Dense"));
         QCOMPARE(problemCodes(file->findings()), Names{"malformed"});
         QCOMPARE(valueTextAt(*file, "short"), "Flux.Dense");
     }
 
-    void countsSharedListsAtEachUse()
-    {
-        using namespace bson;
-        const std::string unequal =
-            tagged("", "struct", type("type", "Base.Dict") + array("data", firstShared() + array("", "")));
-        QVERIFY(isRefusedFor(limits::objects,
-                             *read(array("list", times(1000, unequal)), array("", times(50'000, null())))));
-    }
+    void countsSharedListsAtEachUse() { QVERIFY(isRefusedFor(limits::objects, *crafted::readAfterSharedLists({}))); }
 
     void countsOverlappingDatasets()
     {
@@ -193,9 +195,58 @@ private slots:
 
     void refusesALongListBeforeItReadsTheRest()
     {
-        using namespace bson;
+        using namespace crafted;
         // The limit on all objects comes much later, after gigabytes.
         QVERIFY(isRefusedFor(limits::nodes, *read(array("list", times(limits::objects.most + 1, null())))));
+    }
+
+    void countsSmallDocumentsBeforeItDecodesAny()
+    {
+        using namespace crafted;
+        const std::string group = element('\x03', "", enclosed(times(1000, null())));
+        QVERIFY(isRefusedFor(limits::nodes, *readAfterSharedLists(times(2000, group))));
+        QVERIFY(isRefusedFor(limits::textBytes, *readAfterSharedLists(times(100, array("", times(70'000, null()))))));
+    }
+
+    void countsAKeyAndItsValueAsOneEntry()
+    {
+        using namespace crafted;
+        const std::string half = times(200'000, null());
+        const std::string parameters = array("params", type("", "Core.Any"));
+        const std::string dictType = tagged("type", "datatype", array("name", text("", "Dict")) + parameters);
+        const std::string file =
+            enclosed(tagged("d", "struct", array("data", array("", half) + array("", half)) + dictType));
+        const SharedBytes bytes = inMemory({asBytes(file).begin(), asBytes(file).end()});
+        QCOMPARE(bson::takeCensus(*bytes).entries(), 200'001U);
+    }
+
+    void countsListsBeforeItDecodesAny_data()
+    {
+        QTest::addColumn<int>("lists");
+        QTest::addColumn<int>("length");
+        QTest::newRow("as entries") << 11 << 200'000;
+        QTest::newRow("as values") << 100 << 70'000;
+    }
+
+    void countsListsBeforeItDecodesAny()
+    {
+        QFETCH(const int, lists);
+        QFETCH(const int, length);
+        Jld2Parts parts;
+        const auto reference = spell::TypeUse::plain(spell::referenceType());
+        jld2::Label deep = parts.addScalar(reference, jld2::Draft().zeros(8));
+        for (std::uint64_t level = 0; level < limits::nesting.most; ++level) // Decoding would meet this limit first.
+            deep = parts.addScalar(reference, jld2::Draft().address(deep));
+        parts.links = spell::link("first", deep);
+
+        const jld2::Label undefined = parts.newLabel();
+        const std::uint64_t size = length * sizeof(jld2::Address);
+        parts.addValues(undefined, jld2::Draft().zeros(size));
+        const jld2::Draft list = spell::datasetStart(reference, jld2::Dataspace::listOf(length), {})
+                                     .append(spell::contiguousLayout(undefined, size));
+        for (int i = 0; i < lists; ++i)
+            parts.links.append(spell::link(std::to_string(i), parts.addObject(list)));
+        QVERIFY(isRefusedFor(length > 100'000 ? limits::nodes : limits::textBytes, *parts.read()));
     }
 };
 

@@ -1,6 +1,7 @@
 #include "model/formats/bson/bson_format.h"
 
 #include "model/core/text.h"
+#include "model/formats/bson/census.h"
 #include "model/formats/bson/elements.h"
 #include "model/formats/bson/parser.h"
 #include "model/formats/bson/writer.h"
@@ -47,6 +48,7 @@ bool recognises(const Input& input)
 void read(const Input& input, CheckpointBuilder& builder)
 {
     builder.setFormat({.id = "bson", .name = "BSON", .language = Language::Julia});
+    takeCensus(*input.bytes, builder.stopToken());
     julia::Contents contents(julia::Library::Bson, builder.stopToken());
     parse(input.bytes, contents);
     julia::buildTree(contents, builder);

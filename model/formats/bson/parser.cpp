@@ -5,8 +5,7 @@
 #include "model/codecs/julia/types.h"
 #include "model/core/text.h"
 #include "model/formats/bson/raiser.h"
-#include "model/io/cursor.h"
-#include "model/io/error.h"
+#include "model/formats/bson/walk.h"
 
 #include <algorithm>
 #include <set>
@@ -15,15 +14,6 @@ namespace ckpt::bson {
 namespace {
 
 using namespace julia;
-
-constexpr std::uint64_t smallestDocument = 5; // The length and the terminator.
-
-/// An element whose value has not been read.
-struct Place {
-    std::string key;
-    ElementType type;
-    ByteRange value;
-};
 
 class Parser {
 public:
@@ -77,57 +67,14 @@ private:
         }
     }
 
-    /// The bytes of the value at the cursor, which must end before `end` but may reach past a cut.
-    static ByteRange extentOf(Cursor& cursor, ElementType type, std::uint64_t end)
-    {
-        const auto declared = [&](std::uint64_t least, std::uint64_t uncounted) {
-            const auto length = load<std::uint32_t>(cursor.peek(sizeof(std::uint32_t)));
-            if (length < least)
-                throw Error(ErrorKind::Malformed, "An element has an impossible length.");
-            return length + uncounted;
-        };
-        ByteRange range = {cursor.position(), 0};
-        switch (type) {
-        case ElementType::Null: break;
-        case ElementType::Boolean: range.size = 1; break;
-        case ElementType::Int32: range.size = 4; break;
-        case ElementType::Int64:
-        case ElementType::Double: range.size = 8; break;
-        case ElementType::String: range.size = declared(1, 4); break;
-        case ElementType::Binary: range.size = declared(0, 5); break;
-        case ElementType::Document:
-        case ElementType::Array: range.size = declared(smallestDocument, 0); break;
-        default: throw Error(ErrorKind::Malformed, "An element has a type that BSON.jl does not write.");
-        }
-        if (range.end() >= end)
-            throw Error(ErrorKind::Malformed, "An element reaches past the end of its document.");
-        return range;
-    }
-
-    /// Calls `visit` for each element of a document, with the cursor at its value.
-    template <typename Visit>
-    void forEachElement(Cursor& cursor, ByteRange document, Visit visit)
-    {
-        cursor.seek(document.offset + sizeof(std::uint32_t));
-        std::uint64_t count = 0;
-        for (auto type = cursor.read<ElementType>(); type != ElementType::End; type = cursor.read<ElementType>()) {
-            limits::nodes.enforce(++count); // So many would not fold into one value, and each would be an entry.
-            m_graph.charge(1);
-            std::string key = cursor.readUntil('\0');
-            const ByteRange value = extentOf(cursor, type, document.end());
-            visit(Place{std::move(key), type, value});
-            cursor.seek(value.end());
-        }
-        if (cursor.position() != document.end())
-            throw Error(ErrorKind::Malformed, "A document ends before its length says.");
-    }
-
     std::vector<Place> placesIn(ByteRange document)
     {
         Cursor cursor(*m_file);
         std::vector<Place> places;
-        attempt(document.offset,
-                [&] { forEachElement(cursor, document, [&](Place place) { places.push_back(std::move(place)); }); });
+        attempt(document.offset, [&] {
+            forEachElement(cursor, document, m_elements, m_graph.stopToken(),
+                           [&](const Place& place) { places.push_back(place); });
+        });
         return places;
     }
 
@@ -175,7 +122,7 @@ private:
         const NestingGuard guard(m_depth);
         std::uint64_t reached = place.value.offset + sizeof(std::uint32_t);
         const Finding* damage = attempt(place.value.offset, [&] {
-            forEachElement(cursor, place.value, [&](const Place& item) {
+            forEachElement(cursor, place.value, m_elements, m_graph.stopToken(), [&](const Place& item) {
                 Element& element = container.items.emplace_back(readElement(cursor, item));
                 // No tag gives a list in a list another meaning, and its value is far smaller than its elements.
                 if (place.type == ElementType::Array && item.type == ElementType::Array)
@@ -275,6 +222,7 @@ private:
     Contents& m_contents;
     Graph& m_graph;
     Raiser m_raiser;
+    Budget m_elements{limits::objects};
     std::vector<Place> m_backrefs;
     Once<std::int64_t> m_shared;
     std::unordered_map<const Object*, bool> m_holdsFloats;

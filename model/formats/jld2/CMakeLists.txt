@@ -1,6 +1,7 @@
 add_layer(jld2_format
     SOURCES
         assembler.cpp assembler.h
+        census.cpp census.h
         datasets.cpp
         datatype.cpp datatype.h
         decoder.cpp decoder.h

@@ -1,6 +1,7 @@
 #include "model/formats/jld2/jld2_format.h"
 
 #include "model/core/text.h"
+#include "model/formats/jld2/census.h"
 #include "model/formats/jld2/reader.h"
 #include "model/formats/jld2/writer.h"
 #include "model/formats/julia/conversion.h"
@@ -17,6 +18,7 @@ bool recognises(const Input& input)
 void read(const Input& input, CheckpointBuilder& builder)
 {
     builder.setFormat({.id = "jld2", .name = "JLD2", .language = Language::Julia});
+    takeCensus(input.bytes, builder.stopToken());
     ReadFile file(input.bytes, builder.stopToken());
     julia::buildTree(file.contents(), builder);
 }

@@ -124,13 +124,21 @@ std::optional<Bytes> Records::heapObject(ByteSpan element)
 std::vector<Address> Records::scan(std::uint64_t start, const std::stop_token& stop)
 {
     std::vector<Address> addresses;
+    scan(start, UINT64_MAX, stop,
+         [&](const ObjectHeader& header) { addresses.push_back(header.extent.offset - textHeaderSize); });
+    return addresses;
+}
+
+void Records::scan(std::uint64_t start, std::uint64_t mostSearched, const std::stop_token& stop,
+                   const std::function<void(const ObjectHeader&)>& visit)
+{
     Cursor cursor(*m_file, std::min(start, m_file->size()));
-    while (cursor.remaining() >= headerSignature.size()) {
+    for (std::uint64_t searched = 0; cursor.remaining() >= headerSignature.size() && searched < mostSearched;) {
         throwIfCancelled(stop);
         const std::string_view window = asText(cursor.peek(std::min(cursor.remaining(), kibibyte)));
         const std::size_t found = window.find(headerSignature);
         if (found == std::string_view::npos) {
-            cursor.skip(window.size() - headerSignature.size() + 1);
+            searched += cursor.skip(window.size() - headerSignature.size() + 1).size;
             continue;
         }
         const std::uint64_t position = cursor.position() + found;
@@ -138,11 +146,11 @@ std::vector<Address> Records::scan(std::uint64_t start, const std::stop_token& s
         try {
             const ObjectHeader header = headerAt(position - textHeaderSize);
             if (header.seal != ObjectHeader::Seal::Broken) {
-                addresses.push_back(position - textHeaderSize);
                 // An array's values follow its header, aligned. They may look like anything, so step over them.
                 next = header.extent.end();
                 if (header.layout && header.layout->range.offset - next <= 8)
                     next = header.layout->range.end();
+                visit(header);
             }
         } catch (const Error& error) {
             if (!error.isDamage())
@@ -150,7 +158,6 @@ std::vector<Address> Records::scan(std::uint64_t start, const std::stop_token& s
         }
         cursor.seek(std::min(next, m_file->size()));
     }
-    return addresses;
 }
 
 } // namespace ckpt::jld2
