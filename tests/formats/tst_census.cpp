@@ -53,7 +53,7 @@ private slots:
         QTest::addColumn<QString>("like");
         QTest::addColumn<int>("count");
         QTest::addColumn<int>("tensorsInEach");
-        for (const char* like : {"containers/variety.h5", "julia/variety.bson"}) {
+        for (const char* like : {"containers/variety.h5", "julia/variety.bson", "julia/variety.jld2"}) {
             QTest::addRow("%s, small groups", like) << like << 3 << 2;
             QTest::addRow("%s, many groups", like) << like << 2500 << 1; // An HDF5 tree of three levels.
         }
@@ -110,17 +110,34 @@ private slots:
             const SharedBytes opcodes = archive.open(archive.entries().front());
             pickle::Graph graph;
             QVERIFY(!pickle::read(graph, opcodes).damage);
-            const std::uint64_t counted = pickle::takeCensus(*opcodes, 0);
+            const auto [counted, tree] = pickle::takeCensus(*opcodes, 0);
+            QCOMPARE_LE(tree.entries(), entriesIn(*openFixture(name)));
             QCOMPARE_LE(counted, graph.weight());
             QCOMPARE_GE(counted, graph.weight() * 3 / 4);
         }
+    }
+
+    void countsAListAsEntriesOnlyIfItCannotFold()
+    {
+        const auto treeOf = [](const std::string& opcodes) {
+            const std::string text = "\x80\2" + opcodes + ".";
+            const Tally tree = pickle::takeCensus(*inMemory({asBytes(text).begin(), asBytes(text).end()}), 0).tree;
+            return std::pair(tree.entries(), tree.values());
+        };
+        using Counts = std::pair<std::uint64_t, std::uint64_t>;
+        QCOMPARE(treeOf("](K\1K\2K\3\x86"
+                        "e"),
+                 Counts(0, 3));                                  // [1, (2, 3)]
+        QCOMPARE(treeOf("](K\1K\2e}K\3K\4sa"), Counts(4, 3));    // [1, 2, {3: 4}]
+        QCOMPARE(treeOf("cm\nC\n)\x81}K\1K\2sb"), Counts(0, 0)); // An object, which may hide its attributes.
     }
 
     void refusesAPickleBeforeAnyOfItIsDecoded()
     {
         // The reader would stop at the class with no name, and call the file damaged.
         std::string text = "\x80\2]q\0(K\1K\1ec\n\n"s;
-        text.append(limits::objects.most + 1, 'N');
+        for (std::uint64_t i = 0; i <= limits::objects.most; ++i)
+            text += "N0"; // Push and pop.
         const SharedCheckpoint file = readBytes(asBytes(text));
         QCOMPARE(problemCodes(file->findings()), Names{"over-limit"});
         QVERIFY(file->findings().front().message.find(limits::objects.name) != std::string::npos);

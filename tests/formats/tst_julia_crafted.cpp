@@ -1,5 +1,6 @@
 #include "model/core/limits.h"
 #include "model/formats/bson/census.h"
+#include "model/formats/jld2/census.h"
 #include "model/formats/jld2/messages.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
@@ -29,11 +30,23 @@ struct Jld2Parts : jld2::Assembler {
         return addObject(spell::datasetStart(type, {}, {}).append(spell::compactLayout(element)));
     }
 
-    SharedCheckpoint read()
+    static jld2::Draft listOf(const std::vector<jld2::Label>& items)
+    {
+        jld2::Draft references;
+        for (const jld2::Label item : items)
+            references.address(item);
+        const auto type = spell::TypeUse::plain(spell::referenceType());
+        return spell::datasetStart(type, jld2::Dataspace::listOf(items.size()), {})
+            .append(spell::compactLayout(references));
+    }
+
+    SharedCheckpoint read() { return readBytes(bytes()); }
+
+    Bytes bytes()
     {
         MemorySink sink;
         write("HDF5-based Julia Data Format, version 0.1.1", addObject(spell::groupStart().append(links)), sink);
-        return readBytes(sink.bytes());
+        return {sink.bytes().begin(), sink.bytes().end()};
     }
 };
 
@@ -247,6 +260,35 @@ private slots:
         for (int i = 0; i < lists; ++i)
             parts.links.append(spell::link(std::to_string(i), parts.addObject(list)));
         QVERIFY(isRefusedFor(length > 100'000 ? limits::nodes : limits::textBytes, *parts.read()));
+    }
+
+    void skipsTheRestOfAListThatStartsWithNumbers()
+    {
+        const auto countWithGroupsAt = [](std::initializer_list<std::size_t> positions) {
+            Jld2Parts parts;
+            std::vector<jld2::Label> items(20);
+            std::ranges::generate(items, [&] { return parts.newLabel(); });
+            parts.links = spell::link("list", parts.addObject(Jld2Parts::listOf(items)));
+            const jld2::Draft group = spell::groupStart().append(spell::link("first", items.front()));
+            const jld2::Draft number =
+                spell::datasetStart(spell::TypeUse::plain(spell::numberType("Core.Int8")), {}, {})
+                    .append(spell::compactLayout(jld2::Draft().zeros(1)));
+            for (std::size_t i = 0; i < items.size(); ++i)
+                parts.addHeader(items[i], std::ranges::count(positions, i) > 0 ? group : number);
+            return jld2::takeCensus(inMemory(parts.bytes())).entries() - 1; // Less the variable.
+        };
+        QCOMPARE(countWithGroupsAt({15, 19}), 1U);
+        QCOMPARE(countWithGroupsAt({2, 15, 19}), 3U);
+    }
+
+    void opensManyListsThatShareOneLargeItem()
+    {
+        Jld2Parts parts;
+        const jld2::Label item =
+            parts.addScalar(spell::TypeUse::plain(spell::opaqueType(60'000)), jld2::Draft().zeros(60'000));
+        for (int i = 0; i < 2000; ++i)
+            parts.links.append(spell::link(std::to_string(i), parts.addObject(Jld2Parts::listOf({item}))));
+        QCOMPARE(problemCodes(parts.read()->findings()), Names());
     }
 };
 

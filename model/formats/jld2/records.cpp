@@ -124,13 +124,15 @@ std::optional<Bytes> Records::heapObject(ByteSpan element)
 std::vector<Address> Records::scan(std::uint64_t start, const std::stop_token& stop)
 {
     std::vector<Address> addresses;
-    scan(start, UINT64_MAX, stop,
-         [&](const ObjectHeader& header) { addresses.push_back(header.extent.offset - textHeaderSize); });
+    scan(start, UINT64_MAX, stop, [&](const ObjectHeader& header) {
+        addresses.push_back(header.extent.offset - textHeaderSize);
+        return 0;
+    });
     return addresses;
 }
 
 void Records::scan(std::uint64_t start, std::uint64_t mostSearched, const std::stop_token& stop,
-                   const std::function<void(const ObjectHeader&)>& visit)
+                   const std::function<std::uint64_t(const ObjectHeader&)>& visit)
 {
     Cursor cursor(*m_file, std::min(start, m_file->size()));
     for (std::uint64_t searched = 0; cursor.remaining() >= headerSignature.size() && searched < mostSearched;) {
@@ -150,7 +152,7 @@ void Records::scan(std::uint64_t start, std::uint64_t mostSearched, const std::s
                 next = header.extent.end();
                 if (header.layout && header.layout->range.offset - next <= 8)
                     next = header.layout->range.end();
-                visit(header);
+                next = std::max(next, visit(header));
             }
         } catch (const Error& error) {
             if (!error.isDamage())

@@ -40,9 +40,9 @@ public:
     std::vector<Address> scan(std::uint64_t start, const std::stop_token& stop);
 
     /// The same headers, one by one. It stops once it has searched `mostSearched` bytes that belong to none of them.
-    /// Damage that `visit` throws for is passed over.
+    /// `visit` returns an offset up to which it wants none. Damage that it throws for is passed over.
     void scan(std::uint64_t start, std::uint64_t mostSearched, const std::stop_token& stop,
-              const std::function<void(const ObjectHeader&)>& visit);
+              const std::function<std::uint64_t(const ObjectHeader&)>& visit);
 
 private:
     /// The bytes stay valid until the next reading.
