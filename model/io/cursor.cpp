@@ -31,12 +31,14 @@ ByteSpan Cursor::refill(std::uint64_t size)
     const bool runsOn = m_position >= m_windowOffset && m_position - m_windowOffset <= m_window.size() + smallestRefill;
     const std::uint64_t ahead =
         runsOn ? std::clamp(2 * m_window.size(), smallestRefill, largestRefill) : smallestRefill;
+    // Where records follow what they refer to, one step back leads to more.
+    const std::uint64_t behind = m_position < m_windowOffset ? std::min(m_position, 4 * smallestRefill) : 0;
     m_window = {};
-    m_buffer.resize(std::min(std::max(size, ahead), remaining()));
-    m_source->read(m_position, m_buffer);
+    m_buffer.resize(behind + std::min(std::max(size, ahead), remaining()));
+    m_source->read(m_position - behind, m_buffer);
     m_window = m_buffer;
-    m_windowOffset = m_position;
-    return m_window.first(size);
+    m_windowOffset = m_position - behind;
+    return m_window.subspan(behind, size);
 }
 
 std::uint64_t Cursor::readOddWidth(std::size_t width)

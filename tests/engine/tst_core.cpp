@@ -34,6 +34,22 @@ private slots:
         QCOMPARE(cursor.readText(2), "aa");
     }
 
+    void cursorJumpsBothWays()
+    {
+        constexpr std::uint64_t count = 50'000;
+        MemorySink sink;
+        for (std::uint64_t number = 0; number < count; ++number)
+            sink.writeNumber<std::uint64_t>(number);
+        const SharedBytes source = inMemory(sink.take());
+        Cursor cursor(*source);
+        for (const std::uint64_t step : {1UL, 130UL, 7919UL, count - 1, count - 513}) {
+            for (std::uint64_t i = 0; i < 1000; ++i) {
+                cursor.seek(i * step % count * sizeof i);
+                QCOMPARE(cursor.read<std::uint64_t>(), i * step % count);
+            }
+        }
+    }
+
     void namesWhatStandsInAFilesPlace()
     {
         const Scratch scratch;

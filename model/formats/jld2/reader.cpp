@@ -29,7 +29,7 @@ bool mayHideObjects(const Graph& graph)
 bool isBookkeeping(const Object* object)
 {
     const bool listsTypes =
-        object->kind == Kind::Group && !object->items.empty() && object->items[0]->text == firstTypeName;
+        object->kind == Kind::Group && !object->items.empty() && object->items[0]->text == "00000001";
     return listsTypes || object->kind == Kind::Type;
 }
 

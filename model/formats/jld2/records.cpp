@@ -124,23 +124,13 @@ std::optional<Bytes> Records::heapObject(ByteSpan element)
 std::vector<Address> Records::scan(std::uint64_t start, const std::stop_token& stop)
 {
     std::vector<Address> addresses;
-    scan(start, UINT64_MAX, stop, [&](const ObjectHeader& header) {
-        addresses.push_back(header.extent.offset - textHeaderSize);
-        return 0;
-    });
-    return addresses;
-}
-
-void Records::scan(std::uint64_t start, std::uint64_t mostSearched, const std::stop_token& stop,
-                   const std::function<std::uint64_t(const ObjectHeader&)>& visit)
-{
     Cursor cursor(*m_file, std::min(start, m_file->size()));
-    for (std::uint64_t searched = 0; cursor.remaining() >= headerSignature.size() && searched < mostSearched;) {
+    while (cursor.remaining() >= headerSignature.size()) {
         throwIfCancelled(stop);
         const std::string_view window = asText(cursor.peek(std::min(cursor.remaining(), kibibyte)));
         const std::size_t found = window.find(headerSignature);
         if (found == std::string_view::npos) {
-            searched += cursor.skip(window.size() - headerSignature.size() + 1).size;
+            cursor.skip(window.size() - headerSignature.size() + 1);
             continue;
         }
         const std::uint64_t position = cursor.position() + found;
@@ -148,11 +138,11 @@ void Records::scan(std::uint64_t start, std::uint64_t mostSearched, const std::s
         try {
             const ObjectHeader header = headerAt(position - textHeaderSize);
             if (header.seal != ObjectHeader::Seal::Broken) {
+                addresses.push_back(position - textHeaderSize);
                 // An array's values follow its header, aligned. They may look like anything, so step over them.
                 next = header.extent.end();
                 if (header.layout && header.layout->range.offset - next <= 8)
                     next = header.layout->range.end();
-                next = std::max(next, visit(header));
             }
         } catch (const Error& error) {
             if (!error.isDamage())
@@ -160,6 +150,7 @@ void Records::scan(std::uint64_t start, std::uint64_t mostSearched, const std::s
         }
         cursor.seek(std::min(next, m_file->size()));
     }
+    return addresses;
 }
 
 } // namespace ckpt::jld2

@@ -3,7 +3,6 @@
 #include "model/formats/jld2/object_header.h"
 #include "model/io/cursor.h"
 
-#include <functional>
 #include <unordered_map>
 
 /// The few records of HDF5 that JLD2 writes: version 2 object headers, and global heaps.
@@ -16,7 +15,6 @@ constexpr std::string_view superblockSignature = "\x89HDF\r\n\x1A\n";
 constexpr std::string_view headerSignature = "OHDR\x02";
 constexpr std::string_view heapSignature = "GCOL\x01";
 constexpr std::string_view typesGroupName = "_types";
-constexpr std::string_view firstTypeName = "00000001"; ///< In that group.
 
 /// JLD2 writes into a zeroed file, so this is how bytes look that it never reached.
 inline bool isZeros(std::string_view bytes)
@@ -38,11 +36,6 @@ public:
 
     /// Every object header from `start` on that is intact or unfinished, whether or not anything refers to it.
     std::vector<Address> scan(std::uint64_t start, const std::stop_token& stop);
-
-    /// The same headers, one by one. It stops once it has searched `mostSearched` bytes that belong to none of them.
-    /// `visit` returns an offset up to which it wants none. Damage that it throws for is passed over.
-    void scan(std::uint64_t start, std::uint64_t mostSearched, const std::stop_token& stop,
-              const std::function<std::uint64_t(const ObjectHeader&)>& visit);
 
 private:
     /// The bytes stay valid until the next reading.
