@@ -1,5 +1,6 @@
 add_layer(core
     SOURCES
+        address_set.h
         checkpoint.cpp checkpoint.h
         checkpoint_builder.cpp checkpoint_builder.h
         dtype.cpp dtype.h

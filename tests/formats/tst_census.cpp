@@ -1,6 +1,7 @@
 #include "model/codecs/pickle/census.h"
 #include "model/codecs/pickle/reader.h"
 #include "model/codecs/zip/archive.h"
+#include "model/core/address_set.h"
 #include "model/formats/bson/census.h"
 #include "model/formats/hdf5/census/census.h"
 #include "model/formats/jld2/census.h"
@@ -86,6 +87,15 @@ private slots:
             QCOMPARE_LE(counted, shown);
             QCOMPARE_GE(counted, shown / 3);
         }
+    }
+
+    void remembersNoAddressOutsideTheFile()
+    {
+        AddressSet visited(1000);
+        QVERIFY(visited.insert(48));
+        QVERIFY(!visited.insert(48));
+        QVERIFY(visited.insert(64));
+        QVERIFY(!visited.insert(1000));
     }
 
     void takesNoDamageForExcess()

@@ -77,3 +77,20 @@ def test_attributes_too_large_for_a_heap_block_are_counted(tmp_path, is_refused_
     with h5py.File(tmp_path / "lists.h5", "w", libver="latest") as file:
         file.attrs.update({str(index): np.zeros(LENGTH, "u1") for index in range(count)})
     assert is_refused_unread(tmp_path / "lists.h5") == (count == ENOUGH)
+
+
+@pytest.mark.parametrize("layout", ["original", "1.8"])
+@pytest.mark.parametrize(
+    ("options", "is_decoded"),
+    [
+        ({"compression": "gzip", "shuffle": True}, True),
+        ({"compression": "lzf", "shuffle": True}, False),
+        ({"external": "elsewhere.bin"}, False),
+        ({"dtype": "S400"}, False),
+    ],
+)
+def test_only_lists_that_would_be_decoded_are_counted(tmp_path, is_refused_unread, layout, options, is_decoded):
+    with h5py.File(tmp_path / "lists.h5", "w", **LAYOUTS[layout]) as file:
+        for index in range(ENOUGH):
+            file.create_dataset(str(index), (LENGTH,), **{"dtype": "S4"} | options)
+    assert is_refused_unread(tmp_path / "lists.h5") == is_decoded

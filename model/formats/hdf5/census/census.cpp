@@ -14,6 +14,9 @@ enum class MessageType : std::uint16_t {
     LinkInfo = 0x02,
     Datatype = 0x03,
     Link = 0x06,
+    ExternalFiles = 0x07,
+    Layout = 0x08,
+    Filters = 0x0B,
     Attribute = 0x0C,
     Continuation = 0x10,
     SymbolTable = 0x11,
@@ -34,15 +37,38 @@ struct Header {
     std::optional<std::uint64_t> symbolTable;
     std::vector<DenseStorage> dense;
     std::uint64_t elements = 0;
-    bool isText = false;
+    std::uint64_t textSize = 0; ///< Of an element, if it is one that gets decoded.
+    bool isOutOfReach = false;
 };
 
-/// Strings and references, which are decoded where other datasets become tensors.
-bool isTextType(Cursor& datatype)
+/// Strings and references are decoded, where other datasets become tensors. For those this is 0.
+std::uint64_t textSizeIn(Cursor& datatype)
 {
     const unsigned typeClass = datatype.read<std::uint8_t>() & 0x0F;
-    const bool isVariableString = typeClass == 9 && (datatype.read<std::uint8_t>() & 0x0F) == 1;
-    return typeClass == 3 || typeClass == 7 || isVariableString;
+    const bool isVariableString = (datatype.readUnsigned(3) & 0x0F) == 1 && typeClass == 9;
+    return typeClass == 3 || typeClass == 7 || isVariableString ? datatype.read<std::uint32_t>() : 0;
+}
+
+bool isVirtual(Cursor& layout)
+{
+    return layout.read<std::uint8_t>() >= 4 && layout.read<std::uint8_t>() == 3;
+}
+
+/// Every libhdf5 has the first three: deflate, shuffle and Fletcher32.
+bool hasUnusualFilter(Cursor& pipeline)
+{
+    const bool isOld = pipeline.read<std::uint8_t>() == 1;
+    const auto count = pipeline.read<std::uint8_t>();
+    pipeline.skip(isOld ? 6 : 0);
+    for (unsigned i = 0; i < count; ++i) {
+        if (pipeline.read<std::uint16_t>() > 3)
+            return true;
+        const std::uint64_t nameSize = isOld ? pipeline.read<std::uint16_t>() : 0;
+        pipeline.skip(2); // Flags.
+        const std::uint64_t parameters = pipeline.read<std::uint16_t>();
+        pipeline.skip(nameSize + 4 * (parameters + (isOld ? parameters % 2 : 0)));
+    }
+    return false;
 }
 
 class Census {
@@ -88,7 +114,7 @@ private:
                                            : m_records.readSigned(start, "OCHK", size - framing),
                               header);
         }
-        if (header.isText)
+        if (header.textSize > 0 && !header.isOutOfReach && header.elements <= mostDecodedBytes / header.textSize)
             countElements(header.elements);
         if (header.symbolTable) {
             for (const std::uint64_t target : symbolTableTargets(m_records, *header.symbolTable, m_tally))
@@ -135,7 +161,10 @@ private:
     {
         switch (type) {
         case MessageType::Dataspace: header.elements = elementsIn(message); break;
-        case MessageType::Datatype: header.isText = isTextType(message); break;
+        case MessageType::Datatype: header.textSize = textSizeIn(message); break;
+        case MessageType::ExternalFiles: header.isOutOfReach = true; break;
+        case MessageType::Layout: header.isOutOfReach |= isVirtual(message); break;
+        case MessageType::Filters: header.isOutOfReach |= hasUnusualFilter(message); break;
         case MessageType::Link: followLink(message); break;
         case MessageType::Attribute: countAttribute(message); break;
         case MessageType::SymbolTable: header.symbolTable = m_records.readAddress(message); break;

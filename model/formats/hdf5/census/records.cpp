@@ -19,7 +19,7 @@ constexpr std::uint64_t mostReadings = 4;
 } // namespace
 
 Records::Records(const ByteSource& file, const Superblock& superblock)
-    : m_file(file), m_superblock(superblock), m_pages(pageCount)
+    : m_file(file), m_superblock(superblock), m_pages(pageCount), m_visited(file.size())
 {
 }
 
@@ -60,16 +60,6 @@ ByteSpan Records::readSigned(std::uint64_t address, std::string_view signature, 
     const ByteSpan bytes = read(address, checkedAdd(signature.size(), size));
     requireValid(asText(bytes).starts_with(signature));
     return bytes.subspan(signature.size());
-}
-
-bool Records::isFirstVisit(std::uint64_t address)
-{
-    constexpr std::uint64_t smallestRecord = 16;
-    const std::uint64_t slot = address / smallestRecord;
-    Marks::reference mark = m_visited[slot / Marks().size()][slot % Marks().size()];
-    const bool isFirst = !mark;
-    mark = true;
-    return isFirst;
 }
 
 void requireValid(bool isValid)

@@ -1,10 +1,8 @@
 #pragma once
 
+#include "model/core/address_set.h"
 #include "model/formats/hdf5/superblock.h"
 #include "model/io/cursor.h"
-
-#include <bitset>
-#include <unordered_map>
 
 namespace ckpt::hdf5::census {
 
@@ -26,13 +24,9 @@ public:
     /// What follows the signature. A record that lacks it is `ErrorKind::Malformed`.
     ByteSpan readSigned(std::uint64_t address, std::string_view signature, std::uint64_t size);
 
-    /// True once for each address, so that neither a shared object nor a loop is counted twice.
-    bool isFirstVisit(std::uint64_t address);
+    bool isFirstVisit(std::uint64_t address) { return m_visited.insert(address); }
 
 private:
-    /// For a run of addresses. A set of millions of single ones would miss the processor's cache at each look.
-    using Marks = std::bitset<512>;
-
     struct Page {
         std::uint64_t offset = UINT64_MAX;
         Bytes bytes;
@@ -45,7 +39,7 @@ private:
     std::vector<Page> m_pages;
     Bytes m_acrossPages;
     std::uint64_t m_bytesRead = 0;
-    std::unordered_map<std::uint64_t, Marks> m_visited;
+    AddressSet m_visited;
 };
 
 /// Throws `ErrorKind::Malformed`. The census reports no damage, so one message serves for all.

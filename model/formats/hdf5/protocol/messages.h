@@ -113,7 +113,8 @@ struct Request {
 /// The last byte of each of the worker's messages says what comes before it.
 enum class Reply : std::uint8_t { Answer, Failure, BytesWanted };
 
-/// Past this many numbers and strings, a dataset is not decoded into a `Datum`.
+/// Past this many numbers and strings, or this many bytes of them, a dataset is not decoded into a `Datum`.
 constexpr std::uint64_t mostDecodedElements = 250'000;
+constexpr std::uint64_t mostDecodedBytes = 256 * mostDecodedElements;
 
 } // namespace ckpt::hdf5

@@ -234,7 +234,7 @@ Datum decode(hid_t type, hid_t space, const std::function<herr_t(hid_t, void*)>&
 
     const Id memoryType(H5Tget_native_type(type, H5T_DIR_ASCEND));
     const std::uint64_t size = checkedMultiply(count, H5Tget_size(memoryType));
-    Decoder::requireFew(size / 256);
+    Decoder::requireFew(size / (mostDecodedBytes / mostDecodedElements));
     Bytes elements(size);
     check(read(memoryType, elements.data()));
     Decoder decoder;
