@@ -1,4 +1,4 @@
-"""Writes files that are past a limit. Their entries are spread over groups, so that no single length gives them away."""
+"""Writes files that are past a limit. Where a format has groups, no single one of them is too large."""
 
 import io
 import json

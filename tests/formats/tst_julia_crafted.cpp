@@ -2,6 +2,7 @@
 #include "model/formats/bson/census.h"
 #include "model/formats/jld2/census.h"
 #include "model/formats/jld2/messages.h"
+#include "model/formats/jld2/records.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
 
@@ -275,10 +276,31 @@ private slots:
                     .append(spell::compactLayout(jld2::Draft().zeros(1)));
             for (std::size_t i = 0; i < items.size(); ++i)
                 parts.addHeader(items[i], std::ranges::count(positions, i) > 0 ? group : number);
-            return jld2::takeCensus(inMemory(parts.bytes())).entries() - 1; // Less the variable.
+            return jld2::takeCensus(inMemory(parts.bytes())).entries() - 1 - items.size(); // Less the list itself.
         };
         QCOMPARE(countWithGroupsAt({15, 19}), 1U);
         QCOMPARE(countWithGroupsAt({2, 15, 19}), 3U);
+    }
+
+    void countsNothingThatWasDeleted()
+    {
+        Jld2Parts parts;
+        const jld2::Label item = parts.addScalar(spell::TypeUse::plain(spell::opaqueType(1)), jld2::Draft().zeros(1));
+        parts.addObject(spell::groupStart().append(spell::link("old", item)).append(spell::link("older", item)));
+        parts.links = spell::link("kept", item);
+        Bytes bytes = parts.bytes();
+        QCOMPARE(jld2::takeCensus(inMemory(bytes)).entries(), 1U);
+
+        // A writer that is killed leaves no superblock, and then all that is found is shown.
+        std::fill_n(bytes.begin() + jld2::textHeaderSize, jld2::superblockSize, std::byte{0});
+        QCOMPARE(jld2::takeCensus(inMemory(bytes)).entries(), 3U);
+    }
+
+    void countsOneCopyOfASharedObject()
+    {
+        using namespace crafted;
+        const SharedCheckpoint file = read(firstShared("list"), times(1010, array("", times(20'000, null()))));
+        QCOMPARE(problemCodes(file->findings()), Names());
     }
 
     void opensManyListsThatShareOneLargeItem()

@@ -73,11 +73,12 @@ private:
     /// A shared object is listed again for each further use, so only the largest is sure to be in the tree.
     void countShared(const Place& list, Count& total)
     {
-        Count largest;
+        Place place = {.type = ElementType::Null};
         forEachItem(list.value, [&](const Place& shared) {
-            largest = std::ranges::max(largest, countOf(shared), {},
-                                       [](const Count& count) { return count.entries + count.values; });
+            if (shared.value.size > place.value.size)
+                place = shared;
         });
+        const Count largest = countOf(place);
         total.entries += largest.entries;
         total.values += largest.values;
     }

@@ -1,6 +1,7 @@
 #include "model/formats/jld2/census.h"
 
 #include "model/codecs/julia/types.h"
+#include "model/core/address_set.h"
 #include "model/formats/jld2/decoder.h"
 #include "model/formats/julia/plain_values.h"
 
@@ -11,170 +12,178 @@ namespace ckpt::jld2 {
 namespace {
 
 using namespace julia;
-
-/// Heaps, and values in several chunks, are searched for the next header. A large file is not read in full for that.
-constexpr std::uint64_t mostSearched = 256 * mebibyte;
+using Class = Datatype::Class;
 
 /// If this many items of a list add nothing to the count, the rest are taken to be like them.
 constexpr std::uint64_t sampledItems = 8;
 
-/// What one element of a datatype is in the tree.
-struct Meaning {
-    bool isStruct = false;
-    bool isOrderedDict = false;
-    std::uint64_t fields = 0; ///< With those of the structs inside it.
+/// What the tree makes of a compound.
+enum class Role : std::uint8_t {
+    Value,       ///< A type, or a complex number.
+    Wrapper,     ///< What JLD2 or a hook puts around a value.
+    Tuple,       ///< Its slots are entries unless all are plain.
+    Pair,        ///< A key and its value are one entry.
+    OrderedDict, ///< So are the items of its two lists.
+    Struct,
 };
 
-/// The items that follow a list in the file.
-struct Run {
-    Address afterSample = undefinedAddress;
-    Address last = 0;
-    std::uint64_t countAtStart = 0;
-};
-
-/// Types, complex numbers, and what JLD2 or a hook wraps around a value, have no entries for their fields.
-bool showsFields(const Encoding& encoding)
+Role roleOf(const Encoding& compound)
 {
-    const Object* type = encoding.type;
-    const bool isOfTypes = encoding.isTypeRecord() || isType(type, "Core.UnionAll") || isType(type, "Core.TypeVar");
-    return encoding.datatype->typeClass == Datatype::Class::Compound && type && !encoding.writtenType && !isOfTypes &&
-           !isType(type, "Base.Complex") && packageOf(type) != "JLD2";
+    const Object* type = compound.type;
+    if (!type || compound.isTypeRecord() || isType(type, "Base.Complex"))
+        return Role::Value;
+    if (compound.writtenType || packageOf(type) == "JLD2")
+        return Role::Wrapper;
+    const std::string_view name = bareNameOf(type);
+    if (packageOf(type) == "Core" && (name.starts_with("Union") || name == "TypeVar"))
+        return Role::Value;
+    if (name == "Tuple" || name == "Pair")
+        return name == "Tuple" ? Role::Tuple : Role::Pair;
+    return name == "OrderedDict" ? Role::OrderedDict : Role::Struct;
 }
 
-bool isArray(const ObjectHeader& header)
-{
-    return header.dataspace.kind == Dataspace::Kind::Simple;
-}
-
+/// Each `count...` adds what lies below something, and says whether that thing is sure not to fold into a plain value.
 class Census {
 public:
     Census(const SharedBytes& file, const std::stop_token& stop)
-        : m_file(*file), m_contents(Library::Jld2, stop), m_decoder(file, m_contents), m_references(*file)
+        : m_contents(Library::Jld2, stop), m_decoder(file, m_contents), m_visited(file->size())
     {
     }
 
     Tally take()
     {
-        try {
-            m_decoder.records().scan(textHeaderSize + superblockSize, mostSearched, m_contents.graph.stopToken(),
-                                     std::bind_front(&Census::visit, this));
-        } catch (const Error& error) {
-            if (error.kind() != ErrorKind::Unsupported) // The decoder says so, if anything leads there.
-                throw;
+        // What `delete!` leaves behind counts only in a file that has lost its root, where it would be salvaged.
+        const bool hasRoot = attempt([&] { return countObject(load<Address>(records().bytesIn(rootAddressField))); });
+        if (!hasRoot) {
+            records().scan(textHeaderSize + superblockSize, m_contents.graph.stopToken(), [&](Address address) {
+                countObject(address);
+                return m_furthest;
+            });
         }
         return m_tally;
     }
 
 private:
+    Records& records() { return m_decoder.records(); }
     std::uint64_t total() const { return m_tally.entries() + m_tally.values(); }
 
-    std::uint64_t visit(const ObjectHeader& header)
+    template <typename Step>
+    static bool attempt(Step step)
     {
-        const bool skipsRun =
-            header.extent.offset - textHeaderSize == m_run.afterSample && total() == m_run.countAtStart;
-        if (skipsRun)
-            return offsetOf(m_run.last);
-        if (header.isGroup)
-            countLinks(header.links);
-        else if (const Encoding* encoding = encodingOf(header); encoding && !isArray(header))
-            countScalar(meaningOf(*encoding));
-        else if (encoding && !encoding->datatype->isSelfContained())
-            countList(header, *encoding);
-        return 0;
+        try {
+            return step();
+        } catch (const Error& error) {
+            if (!error.isDamage() && error.kind() != ErrorKind::Unsupported)
+                throw;
+            return false;
+        }
     }
 
-    /// Null for what is no dataset or has no data, and for a single number or string.
-    const Encoding* encodingOf(const ObjectHeader& header)
+    bool countObject(Address address)
     {
-        if (!header.datatype || !header.layout || (!isArray(header) && !header.datatype->committed))
-            return nullptr;
-        const Encoding& encoding = m_decoder.encodingOf(*header.datatype);
-        return encoding.isEmpty || encoding.datatype->size == 0 ? nullptr : &encoding;
+        if (address == 0 || m_depth == limits::nesting.most || !m_visited.insert(address))
+            return false;
+        const NestingGuard guard(m_depth);
+        return attempt([&] {
+            const ObjectHeader header = records().headerAt(address);
+            if (header.seal == ObjectHeader::Seal::Broken)
+                return false;
+            m_furthest = std::max(m_furthest, address);
+            return header.isGroup ? countGroup(header.links) : countDataset(header);
+        });
     }
 
-    void countLinks(const std::vector<Link>& links)
+    bool countGroup(const std::vector<Link>& links)
     {
         const auto isVariable = [](const Link& link) { return link.name != typesGroupName; };
-        if (!links.empty() && links.front().name != firstTypeName)
-            m_tally.addEntries(std::ranges::count_if(links, isVariable));
+        m_tally.addEntries(std::ranges::count_if(links, isVariable));
+        for (const Link& link : links) {
+            if (link.target && isVariable(link))
+                countObject(*link.target);
+        }
+        return true;
     }
 
-    void countScalar(const Meaning& meaning)
+    bool countDataset(const ObjectHeader& header)
     {
-        m_tally.addEntries(meaning.fields);
-        m_keysFollow = m_keysFollow || meaning.isOrderedDict;
-    }
-
-    void countList(const ObjectHeader& header, const Encoding& encoding)
-    {
-        // The header of a cut file still promises all that was meant to follow.
+        const bool isArray = header.dataspace.kind == Dataspace::Kind::Simple;
+        if (!header.datatype || !header.layout || (!isArray && !header.datatype->committed))
+            return false;
+        const Encoding& encoding = m_decoder.encodingOf(*header.datatype);
         const DataLayout& layout = *header.layout;
-        const bool isWhole =
-            header.seal == ObjectHeader::Seal::Intact && layout.isOneRun && m_file.contains(layout.range);
-        if (std::exchange(m_keysFollow, false) || !isWhole)
-            return;
-        const bool isRaw = layout.filters.empty();
-        const std::uint64_t count =
-            isRaw ? layout.range.size / encoding.datatype->size : elementCount(header.dataspace.shape);
-        const bool hasReferences = isRaw && count > 0 && encoding.datatype->typeClass == Datatype::Class::Reference;
+        if (isArray && encoding.datatype->isSelfContained())
+            return encoding.datatype->isNumber();
+        if (encoding.isEmpty || encoding.datatype->size == 0 || !layout.isOneRun)
+            return false;
 
-        const Meaning& meaning = meaningOf(encoding);
-        if (meaning.isStruct || count >= mostFolded || (hasReferences && needsEntry(referenceIn(layout, 0))))
-            m_tally.addEntries(checkedMultiply(count, 1 + meaning.fields));
-        else
-            m_tally.addValues(count);
-        if (hasReferences && count > sampledItems)
-            m_run = {referenceIn(layout, sampledItems), referenceIn(layout, count - 1), total()};
+        records().file()->require(layout.range); // The header of a cut file still promises all that was to follow.
+        if (!layout.filters.empty())
+            return isArray && countItems(elementCount(header.dataspace.shape), false);
+        const Bytes bytes = records().bytesIn(layout.range);
+        return isArray ? countList(encoding, bytes) : countElement(encoding, bytes);
     }
 
-    Address referenceIn(const DataLayout& list, std::uint64_t index)
+    bool countItems(std::uint64_t count, bool needEntries)
     {
-        m_references.seek(list.range.offset + index * sizeof(Address));
-        return m_references.read<Address>();
+        needEntries = needEntries || count >= mostFolded;
+        needEntries ? m_tally.addEntries(count) : m_tally.addValues(count);
+        return needEntries;
     }
 
-    /// One such item keeps its whole list from folding into a value.
-    bool needsEntry(Address item)
+    bool countList(const Encoding& encoding, ByteSpan bytes)
     {
-        const auto [known, isNew] = m_needsEntry.try_emplace(item, false); // Many lists can share one large item.
-        if (!isNew || item == 0)
-            return known->second;
-        const ObjectHeader header = m_decoder.records().headerAt(item);
-        const Encoding* encoding = encodingOf(header);
-        return known->second =
-                   encoding && (isArray(header) ? encoding->datatype->isNumber() : meaningOf(*encoding).isStruct);
+        const bool holdsKeys = std::exchange(m_keysFollow, false);
+        const std::uint64_t size = encoding.datatype->size;
+        const std::uint64_t count = bytes.size() / size;
+        const std::uint64_t before = total();
+        bool needsEntries = false;
+        for (std::uint64_t i = 0; i < count; ++i) {
+            if (i == sampledItems && total() == before)
+                i = count - 1;
+            needsEntries |= countElement(encoding, bytes.subspan(i * size, size));
+        }
+        return holdsKeys || countItems(count, needsEntries);
     }
 
-    const Meaning& meaningOf(const Encoding& encoding)
+    bool countElement(const Encoding& encoding, ByteSpan bytes)
     {
-        const auto [known, isNew] = m_meanings.try_emplace(&encoding);
-        Meaning& meaning = known->second;
-        if (!isNew || !showsFields(encoding))
-            return meaning;
+        const Datatype& datatype = *encoding.datatype;
+        if (bytes.size() < datatype.size)
+            return false;
+        if (datatype.typeClass == Class::Reference)
+            return countObject(load<Address>(bytes));
+        return datatype.typeClass == Class::Compound && m_depth < limits::nesting.most &&
+               countCompound(encoding, bytes);
+    }
+
+    bool countCompound(const Encoding& encoding, ByteSpan bytes)
+    {
+        const auto [known, isNew] = m_roles.try_emplace(&encoding);
+        const Role role = isNew ? known->second = roleOf(encoding) : known->second;
+        if (role == Role::Value)
+            return false;
         const NestingGuard guard(m_depth);
-        const bool isTuple = isType(encoding.type, "Core.Tuple");
-        const std::string_view name = bareNameOf(encoding.type);
-        meaning = {.isStruct = !isTuple, .isOrderedDict = name == "OrderedDict"};
-        if (name == "Pair" || meaning.isOrderedDict) // A key and its value are one entry.
-            return meaning;
-        for (const Encoding* member : encoding.members)
-            meaning.fields = checkedAdd(meaning.fields, meaningOf(*member).fields);
-        const bool mayFold = isTuple && meaning.fields == 0;
-        meaning.fields += mayFold ? 0 : encoding.fields.size();
-        return meaning;
+        m_contents.graph.charge(encoding.members.size());
+        m_keysFollow = role == Role::OrderedDict;
+        bool needsEntries = role > Role::Tuple && !encoding.fields.empty();
+        for (std::size_t i = 0; i < encoding.members.size(); ++i) {
+            const std::size_t offset = std::min<std::size_t>(encoding.datatype->members[i].offset, bytes.size());
+            needsEntries |= countElement(*encoding.members[i], bytes.subspan(offset));
+        }
+        m_keysFollow = false;
+        if (needsEntries && (role == Role::Tuple || role == Role::Struct))
+            m_tally.addEntries(encoding.fields.size());
+        return needsEntries;
     }
-
-    const ByteSource& m_file;
 
     // Types have to be decoded. These are apart from the real reading, so that they leave no mark on it.
     Contents m_contents;
     Decoder m_decoder;
 
-    Cursor m_references;
     Tally m_tally;
-    Run m_run;
-    std::unordered_map<const Encoding*, Meaning> m_meanings;
-    std::unordered_map<Address, bool> m_needsEntry;
+    AddressSet m_visited;
+    Address m_furthest = 0;
+    std::unordered_map<const Encoding*, Role> m_roles;
     std::size_t m_depth = 0;
     bool m_keysFollow = false;
 };

@@ -5,8 +5,7 @@
 
 namespace ckpt::jld2 {
 
-/// Counts what the headers of a file's objects promise, in the order in which they lie and without decoding their
-/// values. It reports no damage.
+/// Counts what a file's objects will put into the tree, and keeps none of them. It reports no damage.
 Tally takeCensus(const SharedBytes& file, const std::stop_token& stop = {});
 
 } // namespace ckpt::jld2

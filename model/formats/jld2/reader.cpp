@@ -99,7 +99,8 @@ std::optional<ReadFile::Superblock> ReadFile::readSuperblock()
     const Bytes bytes = m_file->read({textHeaderSize, superblockSize});
     const ByteSpan summed = ByteSpan(bytes).first(superblockSize - checksumSize);
     if (asText(bytes).starts_with(superblockSignature) && lookup3(summed) == load<std::uint32_t>(bytes, summed.size()))
-        return Superblock{.end = load<std::uint64_t>(bytes, 28), .root = load<Address>(bytes, 36)};
+        return Superblock{.end = load<std::uint64_t>(bytes, 28),
+                          .root = load<Address>(bytes, rootAddressField.offset - textHeaderSize)};
 
     const Extent extent = {.range = {textHeaderSize, superblockSize}};
     if (isZeros(asText(bytes)))

@@ -47,6 +47,12 @@ ByteSpan Records::readCounted(ByteRange range)
     return read(range);
 }
 
+Bytes Records::bytesIn(ByteRange range)
+{
+    const ByteSpan bytes = readCounted(range);
+    return {bytes.begin(), bytes.end()};
+}
+
 ObjectHeader Records::headerAt(Address address)
 {
     const std::uint64_t start = offsetOf(address);
@@ -117,13 +123,18 @@ std::optional<Bytes> Records::heapObject(ByteSpan element)
     const auto found = objects.find(load<std::uint32_t>(element, 12));
     if (found == objects.end())
         throw Error(ErrorKind::Truncated, "A name or a type is missing from its heap.");
-    const ByteSpan object = readCounted(found->second);
-    return Bytes(object.begin(), object.end());
+    return bytesIn(found->second);
 }
 
 std::vector<Address> Records::scan(std::uint64_t start, const std::stop_token& stop)
 {
     std::vector<Address> addresses;
+    scan(start, stop, [&](Address address) { return addresses.emplace_back(address); });
+    return addresses;
+}
+
+void Records::scan(std::uint64_t start, const std::stop_token& stop, const std::function<Address(Address)>& visit)
+{
     Cursor cursor(*m_file, std::min(start, m_file->size()));
     while (cursor.remaining() >= headerSignature.size()) {
         throwIfCancelled(stop);
@@ -138,11 +149,11 @@ std::vector<Address> Records::scan(std::uint64_t start, const std::stop_token& s
         try {
             const ObjectHeader header = headerAt(position - textHeaderSize);
             if (header.seal != ObjectHeader::Seal::Broken) {
-                addresses.push_back(position - textHeaderSize);
                 // An array's values follow its header, aligned. They may look like anything, so step over them.
                 next = header.extent.end();
                 if (header.layout && header.layout->range.offset - next <= 8)
                     next = header.layout->range.end();
+                next = std::max(next, offsetOf(visit(position - textHeaderSize)));
             }
         } catch (const Error& error) {
             if (!error.isDamage())
@@ -150,7 +161,6 @@ std::vector<Address> Records::scan(std::uint64_t start, const std::stop_token& s
         }
         cursor.seek(std::min(next, m_file->size()));
     }
-    return addresses;
 }
 
 } // namespace ckpt::jld2
