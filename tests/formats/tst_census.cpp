@@ -73,7 +73,7 @@ private slots:
     void countsEveryEntryOfAModel()
     {
         for (const char* name :
-             {"containers/keras3.weights.h5", "containers/keras_legacy.h5", "julia/cyclic.jld2",
+             {"containers/dense.h5", "containers/keras3.weights.h5", "containers/keras_legacy.h5", "julia/cyclic.jld2",
               "julia/adam_iddict_tied.bson", "julia/flux_state_cpu.jld2", "julia/nested_groups.jld2"})
             QCOMPARE(censusOf(readFile(fixture(name)), name).entries(), entriesIn(*openFixture(name)));
     }
@@ -100,8 +100,8 @@ private slots:
 
     void takesNoDamageForExcess()
     {
-        for (const char* name : {"containers/variety.h5", "containers/model.jld", "julia/adam_iddict_tied.jld2",
-                                 "julia/adam_iddict_tied.bson"}) {
+        for (const char* name : {"containers/dense.h5", "containers/variety.h5", "containers/model.jld",
+                                 "julia/adam_iddict_tied.jld2", "julia/adam_iddict_tied.bson"}) {
             Bytes bytes = readFile(fixture(name));
             // From behind any superblock, and by a step that meets each byte of a field somewhere.
             for (std::size_t offset = 610; offset < bytes.size(); offset += 13) {
