@@ -88,8 +88,9 @@ private:
     Object::Contents& contentsOf(Object& object);
 
     std::pmr::monotonic_buffer_resource m_arena;
-    std::pmr::deque<Object> m_objects{&m_arena};
-    std::pmr::deque<Object::Contents> m_contents{&m_arena};
+    // Not in the arena: spread among their parts, the objects make a large PyTorch file a fifth slower to open.
+    std::deque<Object> m_objects;
+    std::deque<Object::Contents> m_contents;
     std::vector<Object*> m_calls;
     std::deque<SharedBytes> m_sources;
     std::array<Object*, 256> m_smallIntegers = {};
