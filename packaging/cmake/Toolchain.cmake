@@ -21,6 +21,9 @@ set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC 12 reports these inside std::string and std::optional, for correct code (GCC bugs 105329 and 80635).
     list(APPEND warnings -Wno-restrict -Wno-maybe-uninitialized)
+elseif(CKPT_FUZZ)
+    # Clang 19 reports this inside libstdc++ 12, for each std::stable_sort, and buries the results of a run.
+    list(APPEND warnings -Wno-deprecated-declarations)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 

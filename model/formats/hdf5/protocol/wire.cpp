@@ -45,7 +45,7 @@ public:
         if constexpr (std::is_scalar_v<Field>)
             m_sink.writeNumber<Field>(field);
         else
-            std::apply([this](const auto&... each) { (put(each), ...); }, fieldsOf(field));
+            std::apply([this](const auto&... each) { (this->put(each), ...); }, fieldsOf(field));
     }
 
     void put(const std::string& text)
@@ -78,7 +78,7 @@ public:
         if constexpr (std::is_scalar_v<Field>)
             field = m_cursor.read<Field>();
         else
-            std::apply([this](auto&... each) { (get(each), ...); }, fieldsOf(field));
+            std::apply([this](auto&... each) { (this->get(each), ...); }, fieldsOf(field));
     }
 
     void get(bool& truth) { truth = m_cursor.read<std::uint8_t>() != 0; }
