@@ -28,8 +28,9 @@ bool mayHideObjects(const Graph& graph)
 /// A type, or the group that lists the types.
 bool isBookkeeping(const Object* object)
 {
+    constexpr std::string_view firstTypeName = "00000001";
     const bool listsTypes =
-        object->kind == Kind::Group && !object->items.empty() && object->items[0]->text == "00000001";
+        object->kind == Kind::Group && !object->items.empty() && object->items[0]->text == firstTypeName;
     return listsTypes || object->kind == Kind::Type;
 }
 

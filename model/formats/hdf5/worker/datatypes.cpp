@@ -146,9 +146,9 @@ public:
         return {.kind = Datum::Kind::Opaque, .value = Value::ofText(std::string(asText(bytes)))};
     }
 
-    static void requireFew(std::uint64_t count)
+    static void requireFew(std::uint64_t count, std::uint64_t most = mostDecodedElements)
     {
-        if (count > mostDecodedElements)
+        if (count > most)
             throw Error(ErrorKind::Unsupported, "There are too many elements to show as plain values.");
     }
 
@@ -234,7 +234,7 @@ Datum decode(hid_t type, hid_t space, const std::function<herr_t(hid_t, void*)>&
 
     const Id memoryType(H5Tget_native_type(type, H5T_DIR_ASCEND));
     const std::uint64_t size = checkedMultiply(count, H5Tget_size(memoryType));
-    Decoder::requireFew(size / (mostDecodedBytes / mostDecodedElements));
+    Decoder::requireFew(size, mostDecodedBytes);
     Bytes elements(size);
     check(read(memoryType, elements.data()));
     Decoder decoder;
