@@ -8,15 +8,19 @@ namespace ckpt {
 
 /// A regular file, open for reading and never locked.
 ///
-/// Reads use pread: trainers overwrite open files, and a mapped read would then die of SIGBUS.
+/// Reads use pread: trainers overwrite open files, and a mapped read would then die of SIGBUS. A checkpoint can have
+/// more files than a process may hold open, so the descriptors live in a bounded cache.
 class File final : public ByteSource {
 public:
     /// Throws `ErrorKind::System`, also for a folder, a pipe or a device.
     explicit File(std::string path);
+    ~File() override;
 
     const std::string& path() const { return m_path; }
     const FileStamp& stamp() const { return m_stamp; }
-    int descriptor() const { return m_descriptor.number(); }
+
+    /// Opens the file again if the cache has closed it. Throws if that finds another file, or a changed one.
+    std::shared_ptr<const Descriptor> descriptor() const;
 
     /// The size when the file was opened.
     std::uint64_t size() const override { return m_stamp.size; }
@@ -30,7 +34,6 @@ private:
     [[noreturn]] void throwChanged() const;
 
     std::string m_path;
-    Descriptor m_descriptor;
     FileStamp m_stamp;
 };
 

@@ -47,7 +47,7 @@ std::vector<FolderEntry> entriesOf(const std::string& folder)
 bool hasHoles(const File& file)
 {
     // Moving the position is harmless, since every read names its own.
-    const off_t hole = ::lseek(file.descriptor(), 0, SEEK_HOLE);
+    const off_t hole = ::lseek(file.descriptor()->number(), 0, SEEK_HOLE);
     return hole >= 0 && static_cast<std::uint64_t>(hole) < file.size();
 }
 
