@@ -105,6 +105,7 @@ QList<QAction*> VerdictBanner::remedies() const
         if (m_document.state() == Document::State::Stopped)
             remedies << m_actions.resumeScan;
         break;
+    case Verdict::Suspect:
     case Verdict::Unsupported:
     case Verdict::Healthy: break;
     }

@@ -34,8 +34,8 @@ std::size_t hashOf(const Tensor& tensor)
 
 bool sameElements(const Tensor& a, const Tensor& b)
 {
-    return a.view == b.view && a.quantization == b.quantization && a.sparsity == b.sparsity && a.negated == b.negated &&
-           a.conjugated == b.conjugated;
+    return a.view == b.view && a.quantization == b.quantization && a.sparsity == b.sparsity && a.mask == b.mask &&
+           a.negated == b.negated && a.conjugated == b.conjugated;
 }
 
 /// Afterwards nobody has to fear an overflow from this tensor's sizes.

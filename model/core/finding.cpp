@@ -46,16 +46,27 @@ constexpr auto codes = std::to_array<CodeInfo>({
     {TextMangled, "text-mangled", Severity::Error, Verdict::Corrupt},
     {PointerOnly, "pointer-only", Severity::Error, Verdict::PointerOnly},
     {NonFinite, "non-finite", Severity::Error, Verdict::NonFinite},
+    {DangerousImport, "dangerous-import", Severity::Error, Verdict::Suspect},
+    {ZeroRun, "zero-run", Severity::Error, Verdict::Suspect,
+     "Download or copy the file again, and compare its SHA-256 with the original's."},
+    {Outlier, "outlier", Severity::Error, Verdict::Suspect,
+     "Compare it with another copy or with the save before it. If both have this value, training put it there."},
+    {UntrainedAdapter, "untrained-adapter", Severity::Error, Verdict::Suspect,
+     "Look for a later save of the run. If it is the same, the adapter's weights were frozen, or were filtered out "
+     "when it was saved."},
+    {BlownUp, "blown-up", Severity::Error, Verdict::Suspect,
+     "Resume from the last healthy save, with a lower learning rate or gradient clipping."},
     {UnsupportedTensor, "unsupported-tensor", Severity::Warning, Verdict::Unchecked,
      "Check these values with the framework that saved them."},
     {NotScanned, "not-scanned", Severity::Note, Verdict::Unchecked},
     {ChangedOnDisk, "changed-on-disk", Severity::Warning, Verdict::Unchecked,
      "Open it again once its writer has finished."},
     {DeviceTagged, "device-tagged", Severity::Warning, Verdict::DeviceTagged},
+    {WillNotLoad, "will-not-load", Severity::Warning, Verdict::Healthy},
     {AllZero, "all-zero", Severity::Warning, Verdict::Healthy},
     {UnlistedShard, "unlisted-shard", Severity::Warning, Verdict::Healthy},
     {InterruptedAppend, "interrupted-append", Severity::Warning, Verdict::Healthy},
-    {DangerousImport, "dangerous-import", Severity::Warning, Verdict::Healthy},
+    {TrailingBytes, "trailing-bytes", Severity::Note, Verdict::Healthy},
     {ExternalData, "external-data", Severity::Note, Verdict::Healthy},
     {PickleImports, "pickle-imports", Severity::Note, Verdict::Healthy},
     {NoChecksum, "no-checksum", Severity::Note, Verdict::Healthy},
@@ -142,7 +153,7 @@ std::string_view nameOf(Severity severity)
 std::string_view nameOf(Verdict verdict)
 {
     constexpr auto names = std::to_array<std::string_view>(
-        {"healthy", "device-tagged", "unchecked", "non-finite", "pointer-only", "corrupt", "unsupported"});
+        {"healthy", "device-tagged", "unchecked", "suspect", "non-finite", "pointer-only", "corrupt", "unsupported"});
     return names.at(indexOf(verdict));
 }
 

@@ -7,7 +7,16 @@ namespace ckpt {
 class Error;
 
 /// From best to worst. A file's verdict is the worst that any of its findings implies.
-enum class Verdict : std::uint8_t { Healthy, DeviceTagged, Unchecked, NonFinite, PointerOnly, Corrupt, Unsupported };
+enum class Verdict : std::uint8_t {
+    Healthy,
+    DeviceTagged,
+    Unchecked,
+    Suspect, ///< It parses and is finite, but there is evidence that it is not the model that the user thinks it is.
+    NonFinite,
+    PointerOnly,
+    Corrupt,
+    Unsupported,
+};
 
 enum class Severity : std::uint8_t { Note, Warning, Error };
 
@@ -33,18 +42,33 @@ enum class FindingCode : std::uint8_t {
     // Values.
     PointerOnly,
     NonFinite,
+    // Evidence against a model that would load.
+    DangerousImport,
+    ZeroRun,
+    Outlier,
+    UntrainedAdapter,
+    BlownUp,
+    // What is not known, and where loading puts it.
     UnsupportedTensor,
     NotScanned,
     ChangedOnDisk,
     DeviceTagged,
     // Worth knowing; the verdict stays.
+    WillNotLoad,
     AllZero,
     UnlistedShard,
     InterruptedAppend,
-    DangerousImport,
+    TrailingBytes,
     ExternalData,
     PickleImports,
     NoChecksum,
+};
+
+/// The export that does away with a finding and loses nothing that the user did not ask to lose.
+enum class Cure : std::uint8_t {
+    None,        ///< None does. For damage, that means that something may be lost.
+    PlainExport, ///< Any export, with no options. For damage, that means that every entry is still there.
+    WeightsOnly,
 };
 
 struct Finding {
@@ -55,7 +79,8 @@ struct Finding {
     std::vector<TensorId> tensors{};
     std::optional<NodeId> node{};   ///< The place, where it is not a tensor.
     std::optional<Extent> extent{}; ///< The damaged bytes, where they are known.
-    bool excused = false;           ///< Expected, or ignored on request: only a note, whatever its code.
+    Cure cure = Cure::None;
+    bool excused = false; ///< Expected, or ignored on request: only a note, whatever its code.
 
     /// A failure as a finding, with the usual remedy for its kind.
     static Finding from(const Error& error);

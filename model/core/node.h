@@ -45,9 +45,10 @@ enum class GroupKind : std::uint8_t {
 /// Children inherit their parent's role.
 enum class NodeRole : std::uint8_t {
     Content,
-    Metadata, ///< The container's own bookkeeping: shown, but never a difference.
-    KeyUse,   ///< A tensor used as a key, which is not its main name if it has another.
-    Part,     ///< A view into the tensor above it: shown, but not counted or exported a second time.
+    Attribute, ///< What a tensor or a module carries beside its state: shown and compared, but not one of the weights.
+    Metadata,  ///< The container's own bookkeeping: shown, but never a difference.
+    KeyUse,    ///< A tensor used as a key, which is not its main name if it has another.
+    Part,      ///< A view into the tensor above it: shown, but not counted or exported a second time.
 };
 
 struct Node {

@@ -19,6 +19,8 @@ auto viewsOf(AnyTensor& tensor)
         for (auto& index : tensor.sparsity->indices)
             views.push_back(&index);
     }
+    if (tensor.mask)
+        views.push_back(&*tensor.mask);
     return views;
 }
 

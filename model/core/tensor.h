@@ -102,6 +102,7 @@ struct Tensor {
     TensorView view{}; ///< The stored values. A tensor that has none still has a storage, for identity and placement.
     std::optional<Quantization> quantization{};
     std::optional<Sparsity> sparsity{};
+    std::optional<TensorView> mask{}; ///< Booleans of the same shape: true where an element stands for no value.
     bool negated = false;
     bool conjugated = false;
 
@@ -121,7 +122,7 @@ struct Tensor {
     /// Of the stored values, also where they were lost.
     std::uint64_t byteCount() const { return shapeIsKnown ? ckpt::elementCount(view.shape) * sizeOf(view.dtype) : 0; }
 
-    /// The values, then any indices, scales and zero points.
+    /// The values, then any scales, zero points, indices and mask.
     std::vector<const TensorView*> views() const;
     std::vector<TensorView*> views();
 };

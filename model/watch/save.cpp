@@ -39,7 +39,7 @@ std::unordered_map<std::string_view, TensorReader> readersOf(const Save& save, c
 
 bool isBadSave(Verdict verdict)
 {
-    return verdict == Verdict::NonFinite || verdict == Verdict::PointerOnly || verdict == Verdict::Corrupt;
+    return verdict >= Verdict::Suspect && verdict <= Verdict::Corrupt;
 }
 
 bool Save::hasValues() const

@@ -37,7 +37,8 @@ bool takesPart(const Checkpoint& checkpoint, NodeId id)
     const Node& node = checkpoint.node(id);
     if (node.kind == NodeKind::Tensor && node.role == NodeRole::KeyUse)
         return checkpoint.tensor(checkpoint.tensorAt(id)).mainName == id;
-    return node.role == NodeRole::Content && (node.kind == NodeKind::Tensor || node.kind == NodeKind::Value);
+    return (node.role == NodeRole::Content || node.role == NodeRole::Attribute) &&
+           (node.kind == NodeKind::Tensor || node.kind == NodeKind::Value);
 }
 
 Side collect(const Checkpoint& checkpoint, const std::string& subtree, std::string_view label)

@@ -87,6 +87,7 @@ std::string headlineOf(const Checkpoint& checkpoint, const ScanResults& results,
                            share(countWith(TensorStatus::Ok, checkpoint, results), total, "is", "are"));
     case Verdict::PointerOnly: return pointerOnlyHeadline(checkpoint, results);
     case Verdict::NonFinite: return nonFiniteHeadline(checkpoint, diagnosis, total);
+    case Verdict::Suspect: return diagnosis.findings.front().message;
     case Verdict::Unchecked: return "Nothing wrong so far. " + diagnosis.findings.front().message;
     case Verdict::DeviceTagged: return deviceHeadline(checkpoint);
     case Verdict::Healthy: break;

@@ -46,6 +46,7 @@ QString wordFor(Verdict verdict)
     case Verdict::Healthy: return Words::tr("healthy");
     case Verdict::DeviceTagged: return Words::tr("device-tagged");
     case Verdict::Unchecked: return Words::tr("unchecked");
+    case Verdict::Suspect: return Words::tr("suspect");
     case Verdict::NonFinite: return Words::tr("non-finite");
     case Verdict::PointerOnly: return Words::tr("pointer-only");
     case Verdict::Corrupt: return Words::tr("corrupt");
