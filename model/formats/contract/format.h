@@ -42,6 +42,15 @@ struct Format {
 
     /// Whether `write` records placements. If not, everything loads on the CPU.
     bool writesDevices = false;
+
+    /// Takes the place of the `write` of the format `rewritesAs` where the source is in this one. It reads the source
+    /// again for what the tree only describes, such as a tuple as a key, so it is also given the opaque values.
+    WritePlan (*rewrite)(const Extract& extract, const std::stop_token& stop) = nullptr;
+    const Format& (*rewritesAs)() = nullptr;
+
+    /// Why only a group's own code could turn it into plain containers, as a clause. Empty if nothing stands in the
+    /// way.
+    std::string (*obstacleIn)(const Checkpoint& source, NodeId group) = nullptr;
 };
 
 } // namespace ckpt

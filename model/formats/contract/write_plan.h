@@ -22,7 +22,26 @@ struct Edits {
     /// New text for keys.
     std::map<NodeId, std::string> renames{};
 
-    bool onlyMovesDevices() const { return fills.empty() && drops.empty() && renames.empty(); }
+    /// New plain values for entries of dictionaries.
+    std::map<NodeId, Value> values{};
+
+    /// Entries of dictionaries that go as a whole, and every node below them.
+    std::set<NodeId> removals{};
+
+    bool onlyMovesDevices() const
+    {
+        return fills.empty() && drops.empty() && renames.empty() && values.empty() && removals.empty();
+    }
+};
+
+/// The tensors and plain values that were taken from a file for a new one, and where each came from.
+struct Extract {
+    const Checkpoint& content;
+    const Checkpoint& source;
+    const Edits& edits;              ///< They have been applied to `content`.
+    std::span<const NodeId> origins; ///< The source's node for each node of `content`.
+
+    NodeId originOf(NodeId id) const { return origins[indexOf(id)]; }
 };
 
 struct PlannedFile {
@@ -45,6 +64,7 @@ struct WritePlan {
     std::vector<std::string> notes{};          ///< Sentences about what the output does not keep.
     std::map<NodeId, std::string> flatNames{}; ///< For tensor names that the format has to change.
     std::set<TensorId> staysOnCpu{};           ///< Asked to move, but of a kind that has no device.
+    std::string_view formatName{};             ///< Where an edit changes the kind of container.
 
     static WritePlan ofOneFile(std::uint64_t size, std::function<void(ByteSink&)> write);
 };
