@@ -56,6 +56,7 @@ private:
 
     void execute(Opcode opcode)
     {
+        m_pickle.opcodes.set(static_cast<std::size_t>(opcode));
         if (Object* object = make(opcode))
             m_stack.push(*object);
         else

@@ -3,6 +3,7 @@
 #include "model/codecs/pickle/graph.h"
 #include "model/core/finding.h"
 
+#include <bitset>
 #include <stop_token>
 
 namespace ckpt::pickle {
@@ -15,6 +16,7 @@ struct Pickle {
 
     std::uint64_t end = 0;         ///< The offset after its last byte.
     std::uint64_t opcodeCount = 0; ///< Of those that were valid.
+    std::bitset<256> opcodes{};    ///< Those that it uses.
     bool usesMemo = false;
     std::optional<Finding> damage{}; ///< If set, `root` is what could be salvaged. Its offsets are the source's.
 };
