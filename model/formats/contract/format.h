@@ -19,6 +19,8 @@ private:
     Bytes m_head;
 };
 
+struct Twins; // twins.h
+
 /// One row of the table in registry.cpp. A function that a format lacks is null.
 struct Format {
     std::string_view name;                    ///< For dialogs and messages.
@@ -43,6 +45,9 @@ struct Format {
     /// Whether `write` records placements. If not, everything loads on the CPU.
     bool writesDevices = false;
 
+    /// Whether `write` keeps the attributes below a tensor or a value. It is then given the opaque ones too.
+    bool writesAttributes = false;
+
     /// Takes the place of the `write` of the format `rewritesAs` where the source is in this one. It reads the source
     /// again for what the tree only describes, such as a tuple as a key, so it is also given the opaque values.
     WritePlan (*rewrite)(const Extract& extract, const std::stop_token& stop) = nullptr;
@@ -51,6 +56,10 @@ struct Format {
     /// Why only a group's own code could turn it into plain containers, as a clause. Empty if nothing stands in the
     /// way.
     std::string (*obstacleIn)(const Checkpoint& source, NodeId group) = nullptr;
+
+    /// Plans the whole file that a cut one was: what survives of it, and the rest from a twin in the same format.
+    /// Throws `ErrorKind::Refused` where they do not fit. Null for a format that names every entry before any values.
+    WritePlan (*complete)(const Twins& twins) = nullptr;
 };
 
 } // namespace ckpt
