@@ -84,7 +84,7 @@ std::string Value::toString(std::size_t mostItems) const
 
 std::uint64_t Value::footprint() const
 {
-    std::uint64_t bytes = sizeof(Value) + text.size();
+    std::uint64_t bytes = sizeof(Value) + text.size() + (stored ? stored->size() : 0);
     for (const Value& item : items)
         bytes += item.footprint();
     return bytes;

@@ -2,6 +2,7 @@
 
 #include "model/core/dtype.h"
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,10 @@ struct Value {
     double real = 0;
     std::string text{};
     std::vector<Value> items{};
+
+    /// How its format stored it, where that says more than the fields above: an HDF5 attribute's exact type and shape.
+    /// Only that format's writer reads it, and it is never a difference.
+    std::shared_ptr<const std::string> stored{};
 
     static Value none() { return {}; }
     static Value ofBool(bool truth) { return ofInteger(truth ? 1 : 0, DType::Bool); }
