@@ -102,6 +102,8 @@ public:
         console.print(describe(preview, console.style()));
         for (const std::string& note : preview.notes)
             console.note(note);
+        for (const std::string& warning : preview.warnings)
+            console.note("warning: " + warning);
         if (m_dryRun)
             return ExitCode::Fine;
 

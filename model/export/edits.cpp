@@ -14,10 +14,14 @@ constexpr std::string_view choices =
     "There are two choices: fill them from another checkpoint, such as an earlier save (--fill-from DONOR), or leave "
     "them out and write what survives (--drop-lost).";
 
+/// Damage that any export cures has taken nothing, and does not count.
 const Finding* firstDamage(const Checkpoint& source, const ScanResults& results)
 {
+    const auto mayHaveTaken = [](const Finding& finding) {
+        return finding.verdict() == Verdict::Corrupt && finding.cure != Cure::PlainExport;
+    };
     for (const std::span<const Finding> findings : {source.findings(), results.findings()}) {
-        const auto damage = std::ranges::find(findings, Verdict::Corrupt, &Finding::verdict);
+        const auto damage = std::ranges::find_if(findings, mayHaveTaken);
         if (damage != findings.end())
             return &*damage;
     }

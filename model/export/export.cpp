@@ -102,6 +102,7 @@ struct Export::Plan {
     Decisions decisions{};
     SharedCheckpoint content{}; ///< Null where the source's own bytes are edited.
     WritePlan files{};
+    bool willNotLoad = false; ///< The preview has said so.
 
     bool planEdit(const ScanResults& results, const Effort& effort)
     {
@@ -128,6 +129,30 @@ struct Export::Plan {
         if (!format->writesDevices && !content->devices().empty())
             preview.notes.push_back(
                 fmt::format("{} cannot record a device, so everything loads on the CPU.", format->name));
+    }
+
+    /// An edit keeps the source's objects, and with them what a loader refuses or would run. A new file has none.
+    void warnOfWhatStays(bool keepsFormat)
+    {
+        for (const Finding& finding : source->findings()) {
+            const bool stays = content ? keepsFormat && finding.cure == Cure::None : finding.cure != Cure::PlainExport;
+            const char* cure =
+                finding.cure == Cure::WeightsOnly ? " Exporting the weights alone cures that (--weights-only)." : "";
+            if (finding.code == FindingCode::WillNotLoad && stays) {
+                willNotLoad = true;
+                preview.warnings.push_back("The new file will not load by default either. " + finding.message + cure);
+            } else if (finding.code == FindingCode::DangerousImport && !content) {
+                preview.warnings.push_back("The new file is as dangerous as the source. " + finding.message +
+                                           " Exporting the weights alone leaves the code behind (--weights-only).");
+            }
+        }
+    }
+
+    void requireLoadable(const Checkpoint& written) const
+    {
+        const auto obstacle = std::ranges::find(written.findings(), FindingCode::WillNotLoad, &Finding::code);
+        if (obstacle != written.findings().end() && !willNotLoad)
+            throw Error(ErrorKind::Refused, "The new file would not load, so it was discarded. " + obstacle->message);
     }
 
     Promise promise() const
@@ -160,7 +185,9 @@ struct Export::Plan {
         }
         const std::string draft =
             writesFolder(files) ? joinPath(output.draftPath(), files.files.back().name) : output.draftPath();
-        verifyReadBack(*openCheckpoint(draft, effort.stop), promise(), effort, advance);
+        const SharedCheckpoint written = openCheckpoint(draft, effort.stop);
+        verifyReadBack(*written, promise(), effort, advance);
+        requireLoadable(*written);
     }
 };
 
@@ -185,6 +212,9 @@ Export::Export(SharedCheckpoint source, ExportRequest request, const Effort& eff
     if (!(keepsFormat && keepsAll && plan.format->edit && plan.planEdit(results, effort)))
         plan.planRebuild(results, effort, keepsFormat);
 
+    plan.warnOfWhatStays(keepsFormat);
+    if (!plan.files.formatName.empty())
+        plan.preview.formatName = plan.files.formatName;
     plan.preview.size = plan.files.size;
     plan.preview.notes.insert(plan.preview.notes.end(), plan.files.notes.begin(), plan.files.notes.end());
     requireRoomFor(plan.files, plan.request);

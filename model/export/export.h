@@ -37,7 +37,11 @@ struct ExportPreview {
     std::vector<Move> moves{};
     std::vector<Fill> fills{};
     std::vector<std::string> dropped{};
-    std::vector<std::string> notes{}; ///< Whole sentences, such as that nothing moves.
+    std::vector<std::string> notes{};    ///< Whole sentences, such as that nothing moves.
+    std::vector<std::string> warnings{}; ///< Sentences about why the result may not load, or may not be trusted.
+
+    /// Whether the result is the source in another form, with nothing to beware of.
+    bool isFaithful() const { return fills.empty() && dropped.empty() && warnings.empty(); }
 };
 
 /// An export that has been checked and planned, and has written nothing yet. Both steps read the disk, so they belong

@@ -6,10 +6,12 @@ namespace ckpt {
 
 std::optional<WritePlan> copyIfUnchanged(const Checkpoint& source, const Edits& edits, const std::stop_token& /*stop*/)
 {
-    const auto isDamage = [](const Finding& finding) { return finding.verdict() >= Verdict::Corrupt; };
+    const auto needsMending = [](const Finding& finding) {
+        return finding.verdict() >= Verdict::Corrupt || finding.cure == Cure::PlainExport;
+    };
     const auto moves = [&](const Placement& device) { return edits.devices.moves(device); };
     if (!edits.onlyMovesDevices() || std::ranges::any_of(source.devices(), moves) || source.files().empty() ||
-        std::ranges::any_of(source.findings(), isDamage))
+        std::ranges::any_of(source.findings(), needsMending))
         return std::nullopt;
     const SharedFile file = source.files().front();
     return WritePlan{.files = {PlannedFile::copyOf(file)}, .size = file->size()};

@@ -51,7 +51,7 @@ bool hasLostValues(const Diagnosis& diagnosis, const Checkpoint& checkpoint)
 {
     const auto isLost = [&](TensorId id) { return !checkpoint.tensor(id).isPlaceholder; };
     return std::ranges::any_of(diagnosis.findings, [&](const Finding& finding) {
-        return finding.verdict() == Verdict::Corrupt ||
+        return (finding.verdict() == Verdict::Corrupt && finding.cure != Cure::PlainExport) ||
                (finding.verdict() == Verdict::PointerOnly && std::ranges::any_of(finding.tensors, isLost));
     });
 }

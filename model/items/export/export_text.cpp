@@ -53,6 +53,8 @@ QString previewText(const ExportPreview& preview)
         lines << ExportText::tr("From %1 to %2: %3.")
                      .arg(displayName(from.device.toString()), displayName(to.toString()), what);
     }
+    for (const std::string& warning : preview.warnings)
+        lines << withoutOptions(warning);
     for (const std::string& note : preview.notes)
         lines << withoutOptions(note);
     addList(lines, ExportText::tr("Given the donor's values, and not the lost ones (%1):"), preview.fills,
@@ -72,6 +74,8 @@ QString outcomeText(const ExportPreview& preview)
                          .arg(tensorCount(preview.fills.size()));
     if (!preview.dropped.empty())
         sentences << ExportText::tr("Left out: %1.").arg(tensorCount(preview.dropped.size()));
+    for (const std::string& warning : preview.warnings)
+        sentences << withoutOptions(warning);
     return sentences.join(u' ');
 }
 
