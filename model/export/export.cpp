@@ -217,7 +217,7 @@ Export::Export(SharedCheckpoint source, ExportRequest request, const Effort& eff
         plan.preview.formatName = plan.files.formatName;
     plan.preview.size = plan.files.size;
     plan.preview.notes.insert(plan.preview.notes.end(), plan.files.notes.begin(), plan.files.notes.end());
-    requireRoomFor(plan.files, plan.request);
+    requireRoomFor(plan.files, *plan.source, plan.request);
 }
 
 Export::Export(Export&&) noexcept = default;
@@ -232,7 +232,8 @@ void Export::run(const Effort& effort, const ProgressCallback& onProgress)
 {
     const Plan& plan = *m_plan;
     AtomicOutput output(plan.request.target,
-                        writesFolder(plan.files) ? AtomicOutput::Kind::Folder : AtomicOutput::Kind::File);
+                        writesFolder(plan.files) ? AtomicOutput::Kind::Folder : AtomicOutput::Kind::File,
+                        inputsOf(*plan.source, plan.request));
     try {
         plan.writeAndVerify(output, effort, onProgress);
     } catch (const Error&) {

@@ -5,15 +5,20 @@
 
 namespace ckpt {
 
-/// The other format that the target's extension asks for. Null for an unknown or unchanged extension.
+/// The other format that the target's extension asks for. Null for a meaningless or unchanged extension.
+/// Refuses one that names a format that we cannot write.
 const Format* conversionFor(const Checkpoint& source, const Format& sourceFormat, const std::string& target);
 
 /// Refuses a target that is one of the files being read, by any name or link.
 void requireNotAnInput(const Checkpoint& source, const ExportRequest& request);
 
-/// Refuses a target that exists, unless it may be replaced, and one that the disk has no room for.
-void requireRoomFor(const WritePlan& plan, const ExportRequest& request);
+/// Refuses a target that exists, unless it may be replaced, and one that the disk has no room for even without the
+/// drafts of dead exports.
+void requireRoomFor(const WritePlan& plan, const Checkpoint& source, const ExportRequest& request);
 
 bool writesFolder(const WritePlan& plan);
+
+/// The paths of all that the export reads: the files of source and donor, and the folder of one that has several.
+std::vector<std::string> inputsOf(const Checkpoint& source, const ExportRequest& request);
 
 } // namespace ckpt

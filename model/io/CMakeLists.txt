@@ -10,10 +10,12 @@ add_layer(io
         child_process.cpp child_process.h
         cursor.cpp cursor.h
         descriptor.cpp descriptor.h
+        draft_folder.cpp draft_folder.h
         error.cpp error.h
         file.cpp file.h
         folder.cpp folder.h
         paths.cpp paths.h
+        permissions.cpp permissions.h
         shared_memory.cpp shared_memory.h
         system.cpp system.h
     PUBLIC Threads::Threads

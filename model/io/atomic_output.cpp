@@ -10,29 +10,31 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
-#include <random>
 
 namespace ckpt {
 namespace {
 
 constexpr std::uint64_t bufferSize = 64 * kibibyte;
 constexpr std::uint64_t writeBackStep = 8 * mebibyte;
-constexpr mode_t fileMode = 0666; // Both less the user's umask.
-constexpr mode_t folderMode = 0777;
 
-std::string hiddenNameBeside(const std::string& target)
+Permissions permissionsFor(const std::string& target, std::span<const std::string> inputs)
 {
-    constexpr std::size_t longestStem = 200; // The result must still fit a file name's 255 bytes.
-    const std::string stem = fileNameOf(target).substr(0, longestStem);
-    return joinPath(folderOf(target), "." + stem + "." + std::to_string(std::random_device()()) + ".partial");
+    Permissions permissions(folderOf(target));
+    for (const std::string& input : inputs)
+        permissions.restrictTo(input);
+    permissions.restrictTo(target);
+    std::error_code notAFolder;
+    for (const auto& entry : std::filesystem::directory_iterator(target, notAFolder))
+        permissions.restrictTo(entry.path());
+    return permissions;
 }
 
 /// A file with no name vanishes even if we are killed. NFS cannot make one, and reaching it again takes /proc.
-Descriptor createNameless(const std::string& folder)
+Descriptor createNameless(const std::string& folder, mode_t mode)
 {
     if (!stampOf("/proc/self/fd"))
         return {};
-    return Descriptor(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, fileMode));
+    return Descriptor(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
 }
 
 [[noreturn]] void throwExists(const std::string& target)
@@ -51,20 +53,20 @@ void renameWithoutReplacing(const std::string& from, const std::string& to)
         throwSystemError("Cannot create " + to);
 }
 
-/// A folder that has files cannot be renamed over, so the old one steps aside first.
-void replaceFolder(const std::string& from, const std::string& to)
+/// A folder that has files cannot be renamed over. The two swap places, or on NFS the old one steps aside first.
+void replaceFolder(const DraftFolder& from, const std::string& to)
 {
-    const std::string old = hiddenNameBeside(to);
-    if (::rename(to.c_str(), old.c_str()) != 0)
+    if (::renameat2(AT_FDCWD, from.draftPath().c_str(), AT_FDCWD, to.c_str(), RENAME_EXCHANGE) == 0)
+        return;
+    if (::rename(to.c_str(), from.replacedPath().c_str()) != 0)
         throwSystemError("Cannot replace " + to);
-    std::error_code ignored;
     try {
-        renameWithoutReplacing(from, to);
+        renameWithoutReplacing(from.draftPath(), to);
     } catch (const Error&) {
-        std::filesystem::rename(old, to, ignored);
+        std::error_code ignored;
+        std::filesystem::rename(from.replacedPath(), to, ignored);
         throw;
     }
-    std::filesystem::remove_all(old, ignored);
 }
 
 void syncFolder(const std::string& folder)
@@ -135,53 +137,62 @@ void FileSink::writeAt(std::uint64_t offset, ByteSpan bytes)
     }
 }
 
-AtomicOutput::AtomicOutput(std::string target, Kind kind)
-    : m_target(std::move(target)), m_kind(kind), m_hiddenPath(hiddenNameBeside(m_target)), m_draftPath(m_hiddenPath)
+AtomicOutput::AtomicOutput(std::string target, Kind kind, std::span<const std::string> inputs)
+    : m_target(std::move(target)), m_kind(kind), m_permissions(permissionsFor(m_target, inputs))
 {
-    if (kind == Kind::Folder && ::mkdir(m_hiddenPath.c_str(), folderMode) != 0)
+    DraftFolder::removeAbandoned(folderOf(m_target), inputs);
+    if (kind == Kind::File)
+        return;
+    m_draftPath = draftFolder().draftPath();
+    if (::mkdir(m_draftPath.c_str(), m_permissions.folderMode()) != 0)
         throwSystemError("Cannot create " + m_target);
 }
 
-AtomicOutput::~AtomicOutput()
+const DraftFolder& AtomicOutput::draftFolder()
 {
-    std::error_code ignored;
-    std::filesystem::remove_all(m_hiddenPath, ignored);
+    return m_draftFolder ? *m_draftFolder : m_draftFolder.emplace(m_target);
 }
 
 FileSink& AtomicOutput::addFile(const std::string& name)
 {
     const bool alone = m_kind == Kind::File;
-    assert(alone ? m_files.empty() : !name.empty());
-    const std::string finalPath = alone ? m_target : joinPath(m_target, name);
+    assert(alone ? !m_file : !name.empty());
+    if (m_file)
+        m_file->sync();
 
-    Descriptor descriptor = alone ? createNameless(folderOf(m_target)) : Descriptor();
+    const mode_t mode = m_permissions.fileMode();
+    Descriptor descriptor = alone ? createNameless(folderOf(m_target), mode) : Descriptor();
     if (descriptor) {
         m_draftPath = "/proc/self/fd/" + std::to_string(descriptor.number());
     } else {
-        const std::string path = alone ? m_hiddenPath : joinPath(m_hiddenPath, name);
-        descriptor = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, fileMode));
+        m_draftPath = draftFolder().draftPath();
+        const std::string path = alone ? m_draftPath : joinPath(m_draftPath, name);
+        descriptor = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
     }
+    const std::string finalPath = alone ? m_target : joinPath(m_target, name);
     if (!descriptor)
         throwSystemError("Cannot create " + finalPath);
-    return *m_files.emplace_back(std::make_unique<FileSink>(std::move(descriptor), finalPath));
+    return m_file.emplace(std::move(descriptor), finalPath);
 }
 
 void AtomicOutput::commit(IfExists ifExists)
 {
-    for (const auto& file : m_files)
-        file->sync();
+    if (m_file)
+        m_file->sync();
+    const std::string draft = draftFolder().draftPath();
     if (m_kind == Kind::Folder)
-        syncFolder(m_hiddenPath);
-    if (m_draftPath != m_hiddenPath &&
-        ::linkat(AT_FDCWD, m_draftPath.c_str(), AT_FDCWD, m_hiddenPath.c_str(), AT_SYMLINK_FOLLOW) != 0)
+        syncFolder(draft);
+    if (m_draftPath != draft &&
+        ::linkat(AT_FDCWD, m_draftPath.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) != 0)
         throwSystemError("Cannot create " + m_target);
 
     if (ifExists == IfExists::Refuse || !stampOf(m_target))
-        renameWithoutReplacing(m_hiddenPath, m_target);
+        renameWithoutReplacing(draft, m_target);
     else if (m_kind == Kind::Folder)
-        replaceFolder(m_hiddenPath, m_target);
-    else if (::rename(m_hiddenPath.c_str(), m_target.c_str()) != 0)
+        replaceFolder(draftFolder(), m_target);
+    else if (::rename(draft.c_str(), m_target.c_str()) != 0)
         throwSystemError("Cannot replace " + m_target);
+    m_draftFolder.reset();
     syncFolder(folderOf(m_target));
 }
 

@@ -1,9 +1,10 @@
 #pragma once
 
 #include "model/io/byte_sink.h"
-#include "model/io/descriptor.h"
+#include "model/io/draft_folder.h"
+#include "model/io/permissions.h"
 
-#include <string>
+#include <optional>
 
 namespace ckpt {
 
@@ -39,17 +40,15 @@ private:
 enum class IfExists { Refuse, Replace };
 
 /// A file or a folder of files that gets its name only once it is complete. Until then an earlier target stays
-/// whole, and without a commit nothing is left behind.
+/// whole, and without a commit nothing is left behind. What a killed process leaves, the next output beside it deletes.
 class AtomicOutput {
 public:
     enum class Kind { File, Folder };
 
-    AtomicOutput(std::string target, Kind kind);
-    AtomicOutput(const AtomicOutput&) = delete;
-    AtomicOutput& operator=(const AtomicOutput&) = delete;
-    ~AtomicOutput();
+    /// Nobody may read the output who may not read each of the `inputs`, and the target that it replaces.
+    AtomicOutput(std::string target, Kind kind, std::span<const std::string> inputs = {});
 
-    /// Starts the output's one file, or the file called `name` in its folder.
+    /// Starts the output's one file, or the file called `name` in its folder. That finishes and closes the one before.
     FileSink& addFile(const std::string& name = {});
 
     /// Where the unfinished file or folder can be read back.
@@ -58,11 +57,14 @@ public:
     void commit(IfExists ifExists);
 
 private:
+    const DraftFolder& draftFolder();
+
     std::string m_target;
     Kind m_kind;
-    std::string m_hiddenPath; ///< Beside the target, since a rename cannot cross file systems.
+    Permissions m_permissions;
+    std::optional<DraftFolder> m_draftFolder; ///< A file with no name needs none until it is committed.
     std::string m_draftPath;
-    std::vector<std::unique_ptr<FileSink>> m_files;
+    std::optional<FileSink> m_file;
 };
 
 } // namespace ckpt
