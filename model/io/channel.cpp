@@ -11,7 +11,7 @@ namespace ckpt {
 namespace {
 
 constexpr std::uint64_t largestMessage = 512 * mebibyte;
-constexpr int cancelCheckMilliseconds = 20;
+constexpr std::chrono::milliseconds cancelCheck(20);
 
 bool shouldRetry(ssize_t result)
 {
@@ -69,12 +69,14 @@ bool Channel::receiveAll(std::span<std::byte> out, const Patience& patience)
 
 void Channel::await(short event, const Patience& patience)
 {
-    const auto start = std::chrono::steady_clock::now();
+    // Waits are counted, since the clock runs on while Ctrl-Z or a scheduler has stopped both processes.
+    std::chrono::milliseconds waited{};
     const bool canGiveUp = patience.timeout || patience.stop.stop_possible();
     pollfd request = {.fd = m_socket.number(), .events = event, .revents = 0};
-    while (::poll(&request, 1, canGiveUp ? cancelCheckMilliseconds : -1) <= 0) {
+    while (::poll(&request, 1, canGiveUp ? static_cast<int>(cancelCheck.count()) : -1) <= 0) {
         throwIfCancelled(patience.stop);
-        if (patience.timeout && std::chrono::steady_clock::now() - start > *patience.timeout)
+        waited += cancelCheck;
+        if (patience.timeout && waited > *patience.timeout)
             throw Error(ErrorKind::WorkerFailed, "The worker process stopped answering.");
     }
 }

@@ -51,9 +51,9 @@ private:
 };
 
 /// How the process ended, if it does so soon. It is left for the caller to reap.
-std::optional<siginfo_t> awaitExit(int processId)
+std::optional<siginfo_t> awaitExit(int processId, int attempts = 200)
 {
-    for (int attempt = 0; attempt < 200; ++attempt) {
+    for (int attempt = 0; attempt < attempts; ++attempt) {
         siginfo_t info = {};
         if (::waitid(P_PID, processId, &info, WEXITED | WNOHANG | WNOWAIT) != 0)
             break;
@@ -109,6 +109,13 @@ Bytes ChildProcess::receive(const Patience& patience)
     if (std::optional<Bytes> message = m_channel.receive(patience))
         return std::move(*message);
     throw Error(ErrorKind::WorkerFailed, describeDeath());
+}
+
+std::optional<int> ChildProcess::fatalSignal() const
+{
+    // A process closes its socket before it has finished dying, and on a busy machine long before.
+    const std::optional<siginfo_t> exit = awaitExit(m_processId, 4000);
+    return exit && exit->si_code != CLD_EXITED ? std::optional(exit->si_status) : std::nullopt;
 }
 
 std::string ChildProcess::describeDeath() const

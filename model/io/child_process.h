@@ -22,6 +22,9 @@ public:
     /// The next message. If the worker has died, the `ErrorKind::WorkerFailed` says how.
     Bytes receive(const Patience& patience);
 
+    /// The signal that killed the worker. Empty if it lives, or ended by itself.
+    std::optional<int> fatalSignal() const;
+
     int processId() const { return m_processId; }
 
 private:

@@ -14,11 +14,12 @@ add_layer(hdf5_format
         jld_values.cpp jld_values.h
         keras_archive.cpp
         plain_tree.cpp
+        plain_values.cpp plain_values.h
         session.cpp session.h
         superblock.cpp superblock.h
         trees.h
         writer.cpp
     PUBLIC ckpt::format_contract
-    PRIVATE ckpt::hdf5_protocol ckpt::zip
+    PRIVATE ckpt::compression ckpt::hdf5_protocol ckpt::zip
 )
 add_dependencies(ckpt_hdf5_format checkpoint-hdf5-worker)

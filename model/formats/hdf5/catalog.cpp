@@ -17,23 +17,22 @@ constexpr int mostWorkersLost = 3;
 class ManagedValues final : public ByteSource {
 public:
     ManagedValues(std::shared_ptr<Session> session, const Object& object, std::uint64_t size)
-        : m_session(std::move(session)), m_address(object.address), m_chunkSize(object.dataset.chunkSize), m_size(size)
+        : m_session(std::move(session)),
+          m_values{object.address, size, object.dataset.chunkSize, object.dataset.slabSize}
     {
     }
 
-    std::uint64_t size() const override { return m_size; }
+    std::uint64_t size() const override { return m_values.size; }
     bool seeksCheaply() const override { return false; }
 
 private:
     void readInside(std::uint64_t offset, std::span<std::byte> out) const override
     {
-        m_session->read(m_address, m_chunkSize, offset, out);
+        m_session->read(m_values, offset, out);
     }
 
     std::shared_ptr<Session> m_session;
-    Address m_address;
-    std::uint64_t m_chunkSize;
-    std::uint64_t m_size;
+    Session::Values m_values;
 };
 
 std::optional<Finding> incompleteness(const Superblock& superblock, std::uint64_t size)
@@ -49,7 +48,7 @@ std::optional<Finding> incompleteness(const Superblock& superblock, std::uint64_
 
 std::uint64_t countOf(const Datum& datum)
 {
-    std::uint64_t count = 1 + datum.value.text.size() / sizeof(Datum);
+    std::uint64_t count = 1 + (datum.value.text.size() + datum.stored.size()) / sizeof(Datum);
     for (const Datum& item : datum.items)
         count += countOf(item);
     return count;
@@ -79,6 +78,10 @@ Catalog::Catalog(Location location, CheckpointBuilder& builder) : m_location(std
         m_incomplete = *cut;
     if (m_incomplete)
         builder.report(*m_incomplete);
+    else if (superblock.fileSize < file.size())
+        builder.report({.code = FindingCode::TrailingBytes,
+                        .message = "The HDF5 data is whole, and is followed by " +
+                                   counted(file.size() - superblock.fileSize, "byte") + " that its loaders ignore."});
     m_session = std::make_shared<Session>(m_location.bytes, std::max(superblock.fileSize, file.size()));
 }
 
@@ -149,6 +152,8 @@ Finding Catalog::findingFor(const Error& error) const
                 .message = "These entries are in a newer HDF5 format than the installed HDF5 library reads.",
                 .remedy =
                     "Save the file again without libver=\"latest\", or build Checkpoint Browser with a newer HDF5."};
+    if (error.kind() == ErrorKind::Unsupported)
+        return {.code = FindingCode::UnsupportedTensor, .message = error.what()};
     const bool isExplained =
         m_incomplete && (error.kind() == ErrorKind::Truncated || m_incomplete->code == FindingCode::NeverClosed);
     return isExplained ? *m_incomplete : Finding::from(error);
@@ -233,7 +238,7 @@ void Catalog::addUnfollowed(NodeId parent, const Link& link)
 
 void Catalog::addUnreadable(NodeId parent, const Segment& name, Address address, const Error& error)
 {
-    if (!error.isDamage() && error.kind() != ErrorKind::WorkerFailed)
+    if (!concernsOneObject(error))
         throw error;
     Finding finding = findingFor(error);
     finding.node = nodeOf(address);
@@ -257,6 +262,11 @@ std::optional<NodeId> Catalog::nodeOf(Address address) const
 {
     const auto node = m_nodes.find(address);
     return node == m_nodes.end() ? std::nullopt : std::optional(node->second);
+}
+
+bool concernsOneObject(const Error& error)
+{
+    return error.isDamage() || error.kind() == ErrorKind::WorkerFailed || error.kind() == ErrorKind::Unsupported;
 }
 
 const Datum* attributeOf(const Object& object, std::string_view name)

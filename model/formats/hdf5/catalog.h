@@ -83,6 +83,9 @@ private:
     bool m_checksumsAllValues = true;
 };
 
+/// Whether the other objects of the file can still be read after this failure.
+bool concernsOneObject(const Error& error);
+
 const Datum* attributeOf(const Object& object, std::string_view name);
 
 /// Empty where there is no such attribute, or it is not text.

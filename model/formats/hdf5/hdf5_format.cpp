@@ -69,7 +69,8 @@ const Format& format()
                                .recognises = recognises,
                                .read = read,
                                .edit = copyIfUnchanged,
-                               .write = write};
+                               .write = write,
+                               .writesAttributes = true};
     return row;
 }
 

@@ -1,4 +1,5 @@
 #include "model/core/text.h"
+#include "model/formats/hdf5/plain_values.h"
 #include "model/formats/hdf5/trees.h"
 
 #include <algorithm>
@@ -7,21 +8,6 @@
 
 namespace ckpt::hdf5 {
 namespace {
-
-Value valueOf(const Datum& datum)
-{
-    std::vector<Value> items;
-    items.reserve(datum.items.size());
-    for (const Datum& item : datum.items)
-        items.push_back(valueOf(item));
-    switch (datum.kind) {
-    case Datum::Kind::Opaque: return Value::opaque(counted(datum.value.text.size(), "opaque byte"));
-    case Datum::Kind::Reference: return datum.target == 0 ? Value::none() : Value::opaque("a reference to an object");
-    case Datum::Kind::Record: return Value::ofTuple(std::move(items));
-    case Datum::Kind::Array: return Value::ofList(std::move(items));
-    default: return datum.value;
-    }
-}
 
 bool hasLink(const Object& group, std::string_view name)
 {
@@ -43,9 +29,16 @@ bool isKerasBookkeeping(std::string_view attribute)
     return std::ranges::count(names, attribute.substr(0, attribute.find_last_not_of("0123456789") + 1)) > 0;
 }
 
+/// HDF5 has no bfloat16, so Keras 3 saves two opaque bytes and says so in an attribute.
+bool isKerasBFloat16(const Object& object)
+{
+    return object.dataset.typeClass == "opaque" && object.dataset.elementSize == 2 &&
+           textAttributeOf(object, "dtype") == "bfloat16";
+}
+
 class PlainTree {
 public:
-    explicit PlainTree(Catalog& catalog) : m_catalog(catalog), m_builder(catalog.builder()) {}
+    explicit PlainTree(Catalog& catalog) : m_catalog(catalog), m_builder(catalog.builder()), m_values(catalog) {}
 
     bool add()
     {
@@ -87,30 +80,36 @@ private:
             else if (object.kind == Object::Kind::Dataset)
                 addDataset(parent, name, object);
             else
-                m_catalog.remember(object, m_builder.addValue(parent, name, Value::opaque("a named datatype")));
+                addValue(parent, name, object, Value::opaque("a named datatype"));
         });
     }
 
     void addDataset(NodeId parent, const Segment& name, const Object& object)
     {
         const Dataset& dataset = object.dataset;
-        const bool isBFloat16 = dataset.typeClass == "opaque" && dataset.elementSize == 2 &&
-                                textAttributeOf(object, "dtype") == "bfloat16"; // As Keras 3 saves it.
-        const DType dtype = isBFloat16 ? DType::BFloat16 : dataset.dtype;
+        const DType dtype = isKerasBFloat16(object) ? DType::BFloat16 : dataset.dtype;
 
         // Numbers that we cannot decode stay a tensor, so that the file is not called healthy unseen.
         const bool isText = dataset.typeClass == "string" || dataset.typeClass == "reference";
         const bool isOneThing = dtype == DType::Unknown && dataset.space == Dataset::Space::Scalar;
         if (dataset.space == Dataset::Space::Null) {
-            m_catalog.remember(object, m_builder.addValue(parent, name, Value::none()));
+            Value none;
+            if (m_catalog.canDecode(object))
+                none.stored = m_values.of(m_catalog.elementsAt(object.address)).stored;
+            addValue(parent, name, object, std::move(none));
         } else if ((isText || isOneThing) && m_catalog.canDecode(object)) {
-            m_catalog.remember(object, m_builder.addValue(parent, name, valueOf(m_catalog.elementsAt(object.address))));
+            addValue(parent, name, object, m_values.of(m_catalog.elementsAt(object.address)));
         } else {
-            const NodeId node =
-                m_catalog.addTensor(parent, name, object, TensorView::rowMajor({}, dtype, dataset.shape));
-            if (!isBFloat16)
-                addAttributes(node, object);
+            addAttributes(m_catalog.addTensor(parent, name, object, TensorView::rowMajor({}, dtype, dataset.shape)),
+                          object);
         }
+    }
+
+    void addValue(NodeId parent, const Segment& name, const Object& object, Value value)
+    {
+        const NodeId node = m_builder.addValue(parent, name, std::move(value));
+        m_catalog.remember(object, node);
+        addAttributes(node, object);
     }
 
     void addAttributes(NodeId owner, const Object& object)
@@ -122,14 +121,19 @@ private:
             linkNames.insert(link.name);
         for (const Datum& attribute : object.attributes) {
             const std::string name = (linkNames.contains(attribute.name) ? "@" : "") + attribute.name;
-            const NodeId node = m_builder.addValue(owner, Segment::field(name), valueOf(attribute));
-            if (m_isKeras && object.kind == Object::Kind::Group && isKerasBookkeeping(attribute.name))
+            const NodeId node = m_builder.addValue(owner, Segment::field(name), m_values.of(attribute));
+            const bool isOnGroup = object.kind == Object::Kind::Group;
+            if (isOnGroup ? m_isKeras && isKerasBookkeeping(attribute.name)
+                          : attribute.name == "dtype" && isKerasBFloat16(object))
                 m_builder.setRole(node, NodeRole::Metadata);
+            else if (!isOnGroup)
+                m_builder.setRole(node, NodeRole::Attribute);
         }
     }
 
     Catalog& m_catalog;
     CheckpointBuilder& m_builder;
+    PlainValues m_values;
     std::vector<std::pair<NodeId, const Link*>> m_softLinks;
     bool m_isKeras = false;
 };

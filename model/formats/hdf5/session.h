@@ -7,9 +7,11 @@
 
 namespace ckpt::hdf5 {
 
-/// Our end of the conversation about one file. A worker is started when one is needed, and again after one has
-/// crashed or hung, which is `ErrorKind::WorkerFailed` for the request that it was serving. Safe to share between
-/// threads.
+/// Our end of the conversation about one file. Safe to share between threads.
+///
+/// A worker is started when one is needed, and again after one is lost. A library that crashed or went in circles is
+/// evidence of damage, and `ErrorKind::WorkerFailed` for the request that it was serving. A worker that cannot start,
+/// is killed or gets no time says nothing about the file, and is `ErrorKind::System`.
 class Session {
 public:
     /// `intendedSize` is what the file would have if it were not cut.
@@ -18,8 +20,15 @@ public:
     Object describe(Address address, const std::stop_token& stop);
     Datum decode(Address address, const std::stop_token& stop);
 
-    /// `chunkSize` is the dataset's. It decides how much time and memory the worker is allowed.
-    void read(Address address, std::uint64_t chunkSize, std::uint64_t offset, std::span<std::byte> out);
+    /// What decides how much time and memory the worker needs for a dataset's values. Sizes are in bytes.
+    struct Values {
+        Address address = 0;
+        std::uint64_t size = 0;
+        std::uint64_t chunkSize = 0;
+        std::uint64_t slabSize = 0;
+    };
+
+    void read(const Values& values, std::uint64_t offset, std::span<std::byte> out);
 
     /// Lets the worker go, so that an open file costs no process until its values are read.
     void rest();
@@ -27,15 +36,22 @@ public:
     static Skeleton layOut(std::vector<Object> objects);
 
 private:
-    Bytes ask(const Request& request, const Patience& patience, std::uint64_t memory);
+    Bytes ask(Request request, const std::stop_token& stop, std::uint64_t largestPiece = 0);
     void post(const Request& request, const Patience& patience, std::uint64_t memory);
     Bytes serveUntilReply(const Patience& patience);
+    Error explainLoss(const Error& symptom) const;
+    std::unique_lock<std::mutex> awaitTurn(Address address);
 
     SharedBytes m_file;
     std::uint64_t m_intendedSize;
     std::mutex m_mutex;
     std::optional<ChildProcess> m_worker;
     std::uint64_t m_workerMemory = 0;
+    bool m_workerHasSpoken = false;
+
+    std::mutex m_turnMutex;
+    Address m_turn = 0; ///< The dataset with large slabs that is being read.
+    std::chrono::steady_clock::time_point m_turnEnds;
 };
 
 } // namespace ckpt::hdf5

@@ -1,5 +1,6 @@
 #include "model/core/text.h"
 #include "model/formats/hdf5/hdf5_format.h"
+#include "model/formats/hdf5/protocol/wire.h"
 #include "model/formats/hdf5/session.h"
 
 #include <algorithm>
@@ -49,7 +50,13 @@ std::optional<Datum> attributeOf(const Value& value)
     return array;
 }
 
+bool isPlain(const Value& value)
+{
+    return value.kind != Value::Kind::Opaque && std::ranges::all_of(value.items, isPlain);
+}
+
 /// The tree as HDF5 objects: groups, a dataset for each tensor with a hard link for each name, values as attributes.
+/// A value that came from HDF5 becomes exactly what it was there.
 class Layout {
 public:
     Layout(const Checkpoint& content, WritePlan& plan) : m_content(content), m_plan(plan), m_objects(1)
@@ -61,6 +68,9 @@ public:
         if (m_valuesAsText > 0)
             plan.notes.push_back("HDF5 attributes hold only numbers, text, flat lists and None, so " +
                                  counted(m_valuesAsText, "plain value") + " became text.");
+        if (!m_leftOut.empty())
+            plan.notes.push_back(
+                "These entries cannot go into a new HDF5 file, and are left out: " + listInWords(m_leftOut) + ".");
     }
 
     std::vector<Object> takeObjects() { return std::move(m_objects); }
@@ -84,18 +94,49 @@ private:
 
     void fill(NodeId owner, std::size_t position, const std::string& prefix)
     {
-        Names taken;
+        Names links;
+        Names attributes;
         for (const NodeId id : m_content.children(owner)) {
             const Node& node = m_content.node(id);
             if (node.kind == NodeKind::Value) {
-                addAttribute(position, uniqueName(node.name.text, taken), m_content.valueAt(id));
-            } else if (m_content.node(owner).kind == NodeKind::Group &&
-                       (node.role != NodeRole::Metadata || node.kind == NodeKind::Tensor)) {
-                const std::string name = uniqueName(node.name.text, taken);
+                addValue(id, position, links, attributes);
+            } else if (m_content.node(owner).kind != NodeKind::Group) {
+                m_leftOut.push_back(m_content.pathOf(id));
+            } else if (node.role != NodeRole::Metadata || node.kind == NodeKind::Tensor) {
+                const std::string name = uniqueName(node.name.text, links);
                 if (const std::optional<std::size_t> target = addObject(id, prefix + name))
                     m_objects[position].links.push_back({.name = name, .target = *target});
             }
         }
+    }
+
+    void addValue(NodeId id, std::size_t position, Names& links, Names& attributes)
+    {
+        const std::string& name = m_content.node(id).name.text;
+        const Value& value = m_content.valueAt(id);
+        if (!value.stored) {
+            if (isPlain(value))
+                addAttribute(position, uniqueName(name, attributes), value);
+            else
+                m_leftOut.push_back(m_content.pathOf(id));
+            for (const NodeId child : m_content.children(id))
+                m_leftOut.push_back(m_content.pathOf(child));
+            return;
+        }
+
+        const std::string ownName = unpack<Stored>(asBytes(*value.stored)).attributeName;
+        if (ownName.empty()) {
+            m_objects[position].links.push_back({.name = uniqueName(name, links), .target = m_objects.size()});
+            m_objects.push_back({.kind = Object::Kind::Dataset, .dataset = {.stored = *value.stored}});
+            fill(id, m_objects.size() - 1, {});
+            return;
+        }
+        const bool keepsName = (name == ownName || name == "@" + ownName) && attributes.try_emplace(ownName, 2).second;
+        m_objects[position].attributes.push_back(
+            {.name = keepsName ? ownName : uniqueName(name, attributes), .stored = *value.stored});
+        if (m_content.node(id).role == NodeRole::Metadata && ownName == "dtype" &&
+            m_objects[position].dataset.dtype == DType::BFloat16)
+            m_objects[position].dataset.typeClass = "opaque"; // As Keras saved it.
     }
 
     void addAttribute(std::size_t position, std::string name, const Value& value)
@@ -147,6 +188,7 @@ private:
     std::map<NodeId, std::size_t> m_positions;
     std::map<TensorId, std::size_t> m_datasets;
     std::vector<std::string> m_renamed;
+    std::vector<std::string> m_leftOut;
     std::uint64_t m_valuesAsText = 0;
 };
 
@@ -171,8 +213,7 @@ WritePlan write(const Checkpoint& content)
     Layout layout(content, plan);
     Skeleton skeleton = Session::layOut(layout.takeObjects());
     if (content.format().id == "hdf5")
-        plan.notes.emplace_back("The file is built anew: it is not compressed, soft links become hard ones, and "
-                                "datasets of text become attributes.");
+        plan.notes.emplace_back("The file is built anew: it is not compressed, and soft links become hard ones.");
 
     std::map<std::uint64_t, TensorId> tensorsByOffset;
     for (const auto& [id, position] : layout.datasets()) {

@@ -14,6 +14,14 @@ namespace ckpt::hdf5 {
 using Address = std::uint64_t;
 constexpr Address rootAddress = UINT64_MAX;
 
+/// Elements with their exact type and shape, for writing them again. Packed, it is `Value::stored`.
+struct Stored {
+    std::string attributeName{}; ///< Empty for a dataset.
+    std::string type{};          ///< Both as the library encodes them.
+    std::string space{};
+    std::vector<std::string> parts{}; ///< The elements, then each string or list of variable length in them.
+};
+
 /// An attribute, or the elements of a dataset that is not a tensor.
 struct Datum {
     enum class Kind : std::uint8_t {
@@ -29,6 +37,8 @@ struct Datum {
     Value value{};
     Address target = 0;
     std::vector<Datum> items{};
+    Shape shape{};        ///< Of the outermost array.
+    std::string stored{}; ///< Of the outermost datum: a packed `Stored`, where that can be had.
 };
 
 struct Link {
@@ -61,8 +71,11 @@ struct Dataset {
     std::uint64_t offset = 0;
     std::uint64_t storedSize = 0;
     std::uint64_t chunkSize = 0; ///< In bytes, decompressed.
+    std::uint64_t slabSize = 0;  ///< Of the chunks that reading in order needs at one time.
     bool isChecksummed = false;
     std::string obstacle{}; ///< The filter that we lack, or the file that holds the values.
+
+    std::string stored{}; ///< In a new file: a packed `Stored`, for a dataset that is not a tensor.
 };
 
 /// The message of a failure that is damage in some files, and in others only a format newer than the library.
@@ -108,10 +121,13 @@ struct Request {
     Address address = 0;
     ByteRange range{};
     std::vector<Object> objects{};
+
+    /// The processor time that the library may spend without progress. Past it the worker dies of SIGVTALRM.
+    std::uint64_t stallSeconds = 0;
 };
 
 /// The last byte of each of the worker's messages says what comes before it.
-enum class Reply : std::uint8_t { Answer, Failure, BytesWanted };
+enum class Reply : std::uint8_t { Answer, Failure, BytesWanted, StillWorking };
 
 /// Past this many numbers and strings, or this many bytes of them, a dataset is not decoded into a `Datum`.
 constexpr std::uint64_t mostDecodedElements = 250'000;

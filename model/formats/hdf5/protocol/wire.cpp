@@ -19,12 +19,14 @@ auto fieldsOf(Message& m)
     else if constexpr (std::is_same_v<Type, Value>)
         return std::tie(m.kind, m.dtype, m.integer, m.real, m.text);
     else if constexpr (std::is_same_v<Type, Datum>)
-        return std::tie(m.kind, m.name, m.value, m.target, m.items);
+        return std::tie(m.kind, m.name, m.value, m.target, m.items, m.shape, m.stored);
+    else if constexpr (std::is_same_v<Type, Stored>)
+        return std::tie(m.attributeName, m.type, m.space, m.parts);
     else if constexpr (std::is_same_v<Type, Link>)
         return std::tie(m.kind, m.name, m.target, m.path);
     else if constexpr (std::is_same_v<Type, Dataset>)
         return std::tie(m.space, m.shape, m.dtype, m.typeClass, m.typeAddress, m.elementSize, m.isBigEndian, m.layout,
-                        m.offset, m.storedSize, m.chunkSize, m.isChecksummed, m.obstacle);
+                        m.offset, m.storedSize, m.chunkSize, m.slabSize, m.isChecksummed, m.obstacle, m.stored);
     else if constexpr (std::is_same_v<Type, Failure>)
         return std::tie(m.kind, m.message);
     else if constexpr (std::is_same_v<Type, Object>)
@@ -34,7 +36,7 @@ auto fieldsOf(Message& m)
     else if constexpr (std::is_same_v<Type, Skeleton>)
         return std::tie(m.size, m.pieces, m.offsets);
     else
-        return std::tie(m.kind, m.address, m.range, m.objects);
+        return std::tie(m.kind, m.address, m.range, m.objects, m.stallSeconds);
 }
 
 class Packer {
@@ -119,12 +121,14 @@ Message unpack(ByteSpan bytes)
 template Bytes pack(const Request&);
 template Bytes pack(const Object&);
 template Bytes pack(const Datum&);
+template Bytes pack(const Stored&);
 template Bytes pack(const Skeleton&);
 template Bytes pack(const Failure&);
 template Bytes pack(const ByteRange&);
 template Request unpack(ByteSpan);
 template Object unpack(ByteSpan);
 template Datum unpack(ByteSpan);
+template Stored unpack(ByteSpan);
 template Skeleton unpack(ByteSpan);
 template Failure unpack(ByteSpan);
 template ByteRange unpack(ByteSpan);

@@ -4,7 +4,7 @@
 
 namespace ckpt::hdf5 {
 
-/// For `Request`, `Object`, `Datum`, `Skeleton`, `Failure` and `ByteRange`.
+/// For `Request`, `Object`, `Datum`, `Stored`, `Skeleton`, `Failure` and `ByteRange`.
 template <typename Message>
 Bytes pack(const Message& message);
 

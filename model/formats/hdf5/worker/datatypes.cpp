@@ -124,6 +124,7 @@ public:
     {
         const NestingGuard guard(m_depth);
         requireFew(++m_count);
+        noteProgress();
         const ByteSpan bytes(element, H5Tget_size(type));
         if (const DType dtype = dtypeOf(type); dtype != DType::Unknown && kindOf(dtype) != DTypeKind::Complex)
             return {.value = elementValue(dtype, bytes)};
@@ -224,7 +225,7 @@ Id typeOf(DType dtype)
     return integer;
 }
 
-Datum decode(hid_t type, hid_t space, const std::function<herr_t(hid_t, void*)>& read)
+Datum decode(hid_t type, hid_t space, const ReadElements& read)
 {
     const H5S_class_t spaceClass = check(H5Sget_simple_extent_type(space));
     const std::uint64_t count = spaceClass == H5S_NULL ? 0 : elementCount(shapeOf(space));
@@ -240,6 +241,7 @@ Datum decode(hid_t type, hid_t space, const std::function<herr_t(hid_t, void*)>&
     Decoder decoder;
     Datum datum = spaceClass == H5S_SCALAR ? decoder.decodeOne(memoryType, elements.data())
                                            : decoder.decodeArray(memoryType, elements.data(), count);
+    datum.shape = shapeOf(space);
     H5Dvlen_reclaim(memoryType, space, H5P_DEFAULT, elements.data());
     return datum;
 }

@@ -12,8 +12,10 @@ void describeType(hid_t type, Dataset& dataset);
 /// The little-endian type that h5py takes for this dtype.
 Id typeOf(DType dtype);
 
-/// All elements of an attribute or a dataset, which `read` fetches as the type that it is given.
+/// Fetches all elements of an attribute or a dataset, as the type that it is given.
+using ReadElements = std::function<herr_t(hid_t memoryType, void* out)>;
+
 /// Throws `ErrorKind::Unsupported` where they are too many.
-Datum decode(hid_t type, hid_t space, const std::function<herr_t(hid_t memoryType, void* out)>& read);
+Datum decode(hid_t type, hid_t space, const ReadElements& read);
 
 } // namespace ckpt::hdf5

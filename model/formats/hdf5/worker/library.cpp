@@ -3,10 +3,37 @@
 #include "model/core/text.h"
 #include "model/formats/hdf5/worker/driver.h"
 
-namespace ckpt::hdf5 {
+#include <cerrno>
+#include <chrono>
 
-void startLibrary()
+namespace ckpt::hdf5 {
+namespace {
+
+struct Heartbeat {
+    std::function<void()> beat;
+    std::chrono::steady_clock::time_point last;
+};
+
+Heartbeat& theHeartbeat()
 {
+    static Heartbeat heartbeat;
+    return heartbeat;
+}
+
+} // namespace
+
+void noteProgress()
+{
+    using namespace std::chrono_literals;
+    if (const auto now = std::chrono::steady_clock::now(); now - theHeartbeat().last > 250ms) {
+        theHeartbeat().last = now;
+        theHeartbeat().beat();
+    }
+}
+
+void startLibrary(std::function<void()> onProgress)
+{
+    theHeartbeat().beat = std::move(onProgress);
     H5dont_atexit(); // After a damaged file, its own clean-up can loop.
     check(H5open());
     H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
@@ -15,6 +42,8 @@ void startLibrary()
 
 void throwLibraryError()
 {
+    // The library words a failed allocation in dozens of ways, some of them the same as for damage.
+    const bool lackedMemory = std::exchange(errno, 0) == ENOMEM;
     if (ranPastTheCut())
         throw Error(ErrorKind::Truncated, "This part of the file was cut off.");
 
@@ -26,6 +55,9 @@ void throwLibraryError()
     };
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, collect, &causes);
     H5Eclear2(H5E_DEFAULT);
+    if (lackedMemory)
+        throw Error(ErrorKind::Unsupported,
+                    "The HDF5 library ran out of memory, so this part of the file was not read.");
 
     const std::string cause = causes.empty() ? "no reason given" : printable(causes.front());
     if (cause.find("Fletcher32") != std::string::npos || cause == "incorrect data check")

@@ -4,14 +4,19 @@
 
 #include <hdf5.h>
 
+#include <functional>
 #include <utility>
 
 namespace ckpt::hdf5 {
 
 /// Silences the library and turns off its plugins, which a file could otherwise have it load.
-void startLibrary();
+/// `onProgress` is what `noteProgress` calls, a few times a second at most.
+void startLibrary(std::function<void()> onProgress);
 
-/// Throws the failure that the library has just recorded.
+/// For each step of long work, so that it is not taken for the library going in circles.
+void noteProgress();
+
+/// Throws the failure that the library has just recorded. A lack of memory is `ErrorKind::Unsupported`.
 [[noreturn]] void throwLibraryError();
 
 /// The library's calls fail with a negative result.

@@ -5,6 +5,8 @@
 #include "model/formats/hdf5/worker/skeleton.h"
 #include "model/io/child_process.h"
 
+#include <sys/time.h>
+
 #include <cstdio>
 #include <cstdlib>
 
@@ -18,8 +20,11 @@ public:
     /// Until the parent goes.
     [[noreturn]] void serve()
     {
+        startLibrary([this] { send({}, Reply::StillWorking); });
         while (true) {
             const auto request = unpack<Request>(receive());
+            m_stallSeconds = static_cast<time_t>(request.stallSeconds);
+            restartTimer();
             try {
                 ranPastTheCut();
                 send(answer(request), Reply::Answer);
@@ -42,6 +47,14 @@ private:
     {
         message.push_back(static_cast<std::byte>(reply));
         m_channel.send(message);
+        restartTimer();
+    }
+
+    /// It counts only our own processor time, so a slow disk or a busy machine does not run it down.
+    void restartTimer() const
+    {
+        const itimerval timer = {.it_interval = {}, .it_value = {.tv_sec = m_stallSeconds, .tv_usec = 0}};
+        ::setitimer(ITIMER_VIRTUAL, &timer, nullptr);
     }
 
     Bytes fetch(ByteRange range)
@@ -71,7 +84,7 @@ private:
         switch (request.kind) {
         case Request::Kind::Describe: return pack(describeObject(file(), request.address));
         case Request::Kind::Decode: return pack(decodeDataset(file(), request.address));
-        case Request::Kind::Read: return m_ranges.read(file(), request.address, request.range);
+        case Request::Kind::Read: return m_datasets.open(file(), request.address).read(request.range);
         case Request::Kind::LayOut: break;
         }
         return pack(layOut(request.objects));
@@ -79,8 +92,9 @@ private:
 
     Channel m_channel = Channel::toParent();
     std::uint64_t m_fileSize;
+    time_t m_stallSeconds = 0;
     std::optional<Id> m_file;
-    RangeReader m_ranges;
+    RecentDatasets m_datasets;
 };
 
 } // namespace
@@ -92,7 +106,6 @@ int main(int argc, char** argv)
     try {
         if (argc == 3) {
             ckpt::limitOwnMemory(std::stoull(argv[2]));
-            ckpt::hdf5::startLibrary();
             ckpt::hdf5::Worker(std::stoull(argv[1])).serve();
         }
         std::fputs("Checkpoint Browser starts this program to read HDF5 files. It is of no use on its own.\n", stderr);

@@ -1,7 +1,8 @@
 #include "model/formats/hdf5/worker/objects.h"
 
 #include "model/core/limits.h"
-#include "model/formats/hdf5/worker/datatypes.h"
+#include "model/formats/hdf5/worker/chunks.h"
+#include "model/formats/hdf5/worker/stored.h"
 #include "model/io/checked.h"
 
 #include <array>
@@ -15,6 +16,7 @@ using Name = std::array<char, 1024>;
 template <typename Step>
 void attempt(Object& object, Step step)
 {
+    noteProgress();
     try {
         step();
     } catch (const Error& error) {
@@ -28,18 +30,19 @@ Datum readAttribute(hid_t owner, const std::string& name)
 {
     const Id attribute(H5Aopen(owner, name.c_str(), H5P_DEFAULT));
     const Id space(H5Aget_space(attribute));
-    if (H5Sget_simple_extent_type(space) == H5S_NULL)
-        return {.name = name, .value = Value::none()};
+    const Id type(H5Aget_type(attribute));
+    const auto read = [&](hid_t memoryType, void* out) { return H5Aread(attribute, memoryType, out); };
     Datum datum;
     try {
-        datum = decode(Id(H5Aget_type(attribute)), space,
-                       [&](hid_t type, void* out) { return H5Aread(attribute, type, out); });
+        if (H5Sget_simple_extent_type(space) != H5S_NULL)
+            datum = decode(type, space, read);
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::Unsupported)
             throw;
         datum.value = Value::opaque("a large attribute");
     }
     datum.name = name;
+    datum.stored = store(name, type, space, read);
     return datum;
 }
 
@@ -83,6 +86,7 @@ void readLinks(hid_t group, Object& object)
         std::vector<Link>& links = *static_cast<std::vector<Link>*>(list);
         links.push_back(info->type == H5L_TYPE_HARD ? Link{Link::Kind::Hard, name, info->u.address}
                                                     : Link{Link::Kind::Dangling, name});
+        noteProgress();
         return links.size() > limits::nodes.most ? 1 : 0;
     };
     // The count comes far quicker than the links. Damage that hides it shows again when they are listed.
@@ -140,8 +144,11 @@ void describeStorage(hid_t id, Dataset& dataset)
     }
 
     describeFilters(creation, dataset);
-    if (layout == H5D_CHUNKED)
-        dataset.chunkSize = checkedMultiply(elementCount(chunkShapeOf(creation)), dataset.elementSize);
+    if (layout == H5D_CHUNKED) {
+        const ChunkGrid grid(id);
+        dataset.chunkSize = grid.chunkSize();
+        dataset.slabSize = grid.slabSize();
+    }
     dataset.storedSize = H5Dget_storage_size(id);
     if (dataset.storedSize == 0 && H5Eget_num(H5E_DEFAULT) > 0)
         throwLibraryError(); // The index of the chunks is damaged.
@@ -182,15 +189,6 @@ Object describeObject(hid_t file, Address address)
     }
     readAttributes(id, object);
     return object;
-}
-
-Shape chunkShapeOf(hid_t creation)
-{
-    if (H5Pget_layout(creation) != H5D_CHUNKED)
-        return {};
-    std::array<hsize_t, H5S_MAX_RANK> lengths = {};
-    const int rank = check(H5Pget_chunk(creation, H5S_MAX_RANK, lengths.data()));
-    return {lengths.begin(), lengths.begin() + rank};
 }
 
 } // namespace ckpt::hdf5

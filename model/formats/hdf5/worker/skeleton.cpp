@@ -1,7 +1,7 @@
 #include "model/formats/hdf5/worker/skeleton.h"
 
-#include "model/formats/hdf5/worker/datatypes.h"
 #include "model/formats/hdf5/worker/driver.h"
+#include "model/formats/hdf5/worker/stored.h"
 #include "model/io/byte_sink.h"
 
 namespace ckpt::hdf5 {
@@ -35,6 +35,15 @@ void writeAttribute(hid_t owner, const Datum& datum)
     const auto create = [&](hid_t type, hid_t space) {
         return Id(H5Acreate2(owner, datum.name.c_str(), type, space, withUtf8Names(H5P_ATTRIBUTE_CREATE), H5P_DEFAULT));
     };
+    noteProgress();
+    if (!datum.stored.empty()) {
+        const Restored restored(datum.stored);
+        const Id attribute = create(restored.type(), restored.space());
+        if (!restored.elements().empty())
+            check(H5Awrite(attribute, restored.type(), restored.elements().data()));
+        return;
+    }
+
     const bool isArray = datum.kind == Datum::Kind::Array;
     if (!isArray && datum.value.kind == Value::Kind::None) {
         create(typeOf(DType::Float32), Id(H5Screate(H5S_NULL))); // h5py calls it Empty.
@@ -60,6 +69,11 @@ void writeAttribute(hid_t owner, const Datum& datum)
         check(H5Awrite(attribute, first.kind == Value::Kind::Real ? H5T_NATIVE_DOUBLE : type, elements.bytes().data()));
 }
 
+Id elementTypeOf(const Dataset& dataset)
+{
+    return dataset.typeClass == "opaque" ? Id(H5Tcreate(H5T_OPAQUE, sizeOf(dataset.dtype))) : typeOf(dataset.dtype);
+}
+
 class Architect {
 public:
     explicit Architect(const std::vector<Object>& objects)
@@ -78,6 +92,7 @@ public:
 private:
     void fill(hid_t id, std::size_t position)
     {
+        noteProgress();
         H5O_info_t info = {};
         check(H5Oget_info2(id, &info, H5O_INFO_BASIC));
         m_addresses[position] = info.addr;
@@ -95,12 +110,26 @@ private:
             check(H5Olink(Id(H5Oopen_by_addr(group, earlier)), group, name, m_linkCreation, H5P_DEFAULT));
         } else if (object.kind == Object::Kind::Group) {
             fill(Id(H5Gcreate2(group, name, m_linkCreation, m_groupCreation, H5P_DEFAULT)), link.target);
+        } else if (!object.dataset.stored.empty()) {
+            fill(addStored(group, name, Restored(object.dataset.stored)), link.target);
         } else {
-            const Id dataset(H5Dcreate2(group, name, typeOf(object.dataset.dtype), spaceOf(object.dataset.shape),
+            const Id dataset(H5Dcreate2(group, name, elementTypeOf(object.dataset), spaceOf(object.dataset.shape),
                                         m_linkCreation, m_datasetCreation, H5P_DEFAULT));
             m_offsets[link.target] = H5Dget_offset(dataset);
             fill(dataset, link.target);
         }
+    }
+
+    Id addStored(hid_t group, const char* name, const Restored& restored) const
+    {
+        // A shape that may grow would need chunks.
+        const bool isNull = H5Sget_simple_extent_type(restored.space()) == H5S_NULL;
+        const Id space = isNull ? Id(H5Screate(H5S_NULL)) : spaceOf(shapeOf(restored.space()));
+        Id dataset(H5Dcreate2(group, name, restored.type(), space, m_linkCreation, withoutTimes(H5P_DATASET_CREATE),
+                              H5P_DEFAULT));
+        if (!restored.elements().empty())
+            check(H5Dwrite(dataset, restored.type(), H5S_ALL, H5S_ALL, H5P_DEFAULT, restored.elements().data()));
+        return dataset;
     }
 
     const std::vector<Object>& m_objects;

@@ -5,7 +5,7 @@
 namespace ckpt::hdf5 {
 
 /// Has the library lay out a new file, with room for each dataset's values. A group comes before what it links to.
-/// Attributes are None, numbers, text, or arrays of numbers or of text.
+/// Attributes are stored ones, None, numbers, text, or arrays of numbers or of text.
 Skeleton layOut(const std::vector<Object>& objects);
 
 } // namespace ckpt::hdf5
