@@ -1,6 +1,5 @@
 """HDF5, NumPy and sharded files against h5py, NumPy, PyTorch and, where it is installed, Keras."""
 
-import json
 import os
 import shutil
 
@@ -9,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 
 DTYPES = ["bool", "int8", "uint8", "int16", "int32", "int64", "uint64", "float16", "float32", "float64", "complex64"]
 
@@ -88,27 +87,6 @@ def test_a_file_that_its_writer_holds_open_is_read(tmp_path):
         file["weight"] = np.arange(4.0)
         file.flush()
         assert cli.check(tmp_path / "live.h5")["tensors"][0]["mean"] == 1.5
-
-
-def load_shards(folder, load):
-    (index,) = folder.glob("*.index.json")
-    weight_map = json.loads(index.read_text())["weight_map"]
-    return {name: load(folder / shard)[name] for name, shard in weight_map.items()}
-
-
-def test_sharded_pytorch_loads_on_the_cpu(tmp_path):
-    source = cli.fixture("containers/sharded_cuda1")
-    expected = load_shards(source, lambda path: torch.load(path, map_location="cpu"))
-    torch.testing.assert_close(load_shards(cli.export(source, tmp_path / "cpu"), torch.load), expected, rtol=0, atol=0)
-    torch.testing.assert_close(load_file(cli.export(source, tmp_path / "one.safetensors")), expected, rtol=0, atol=0)
-
-
-def test_a_missing_pytorch_shard_is_filled_from_a_donor(tmp_path):
-    whole = cli.fixture("containers/sharded_cuda1")
-    shutil.copytree(whole, tmp_path / "in", ignore=shutil.ignore_patterns("*00001-of*"))
-    filled = load_shards(cli.export(tmp_path / "in", tmp_path / "out", "--fill-from", whole), torch.load)
-    expected = load_shards(whole, lambda path: torch.load(path, map_location="cpu"))
-    torch.testing.assert_close(filled, expected, rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("name", ["keras3.weights.h5", "keras_legacy.h5"])

@@ -1,6 +1,6 @@
 #include "model/core/text.h"
 #include "model/formats/contract/plain_copy.h"
-#include "model/formats/sharded/index.h"
+#include "model/formats/sharded/reader.h"
 #include "model/io/error.h"
 
 #include <algorithm>
@@ -8,139 +8,220 @@
 namespace ckpt::sharded {
 namespace {
 
+constexpr std::string_view metadataKey = "__metadata__";
+
+TensorId addFilled(CheckpointBuilder& builder, const TensorReader& values, const Placement& placement)
+{
+    const StorageId storage =
+        builder.addStorage({.bytes = values.asBytes(), .size = values.byteCount(), .placement = placement});
+    return builder.addTensor({.view = TensorView::rowMajor(storage, values.dtype(), values.shape())});
+}
+
+/// Copies nodes into the content of a new shard, with edits applied.
+struct Copier {
+    const Checkpoint& from;
+    const Edits& edits;
+    CheckpointBuilder& builder;
+    std::vector<std::string>& leftOut;
+
+    void copy(NodeId id, NodeId parent) const
+    {
+        if (edits.removals.contains(id))
+            return;
+        const Node& node = from.node(id);
+        Segment name = node.name;
+        if (const auto rename = edits.renames.find(id); rename != edits.renames.end())
+            name.text = rename->second;
+
+        if (node.kind == NodeKind::Group) {
+            const NodeId group = builder.addGroup(parent, name, node.groupKind, node.typeName);
+            builder.setRole(group, node.role);
+            for (const NodeId child : from.children(id))
+                copy(child, group);
+        } else if (node.kind == NodeKind::Tensor) {
+            if (!edits.drops.contains(from.tensorAt(id)))
+                builder.addName(parent, name, copyTensor(from.tensorAt(id)), node.role);
+        } else if (node.kind == NodeKind::Value && from.valueAt(id).kind != Value::Kind::Opaque) {
+            const auto changed = edits.values.find(id);
+            builder.addValue(parent, name, changed == edits.values.end() ? from.valueAt(id) : changed->second);
+        } else {
+            leftOut.push_back(from.pathOf(id));
+        }
+    }
+
+    TensorId copyTensor(TensorId id) const
+    {
+        const Placement target = edits.devices.targetOf(from.placementOf(id));
+        const Placement placement = target.isDevice() ? target : Placement::cpu();
+        if (const auto fill = edits.fills.find(id); fill != edits.fills.end())
+            return addFilled(builder, fill->second, placement);
+        if (from.tensor(id).status != TensorStatus::Ok)
+            throw Error(ErrorKind::Refused,
+                        "The shard of " + from.pathOf(id) + " has to be written anew, and its values cannot be read.");
+        return builder.adoptTensor(from, id, placement);
+    }
+};
+
 class Editor {
 public:
     Editor(const Checkpoint& source, const Edits& edits, const std::stop_token& stop, const Formats& formats)
-        : m_source(source),
-          m_edits(edits),
-          m_stop(stop),
-          m_formats(formats),
-          m_indexFile(*source.files().front()),
-          m_index(Index::read(m_indexFile))
+        : m_source(source), m_edits(edits), m_stop(stop), m_formats(formats), m_indexFile(*source.files().front())
     {
+        const auto unread = std::ranges::find(source.findings(), Verdict::Unsupported, &Finding::verdict);
+        if (unread != source.findings().end())
+            throw Error(ErrorKind::Refused, unread->message);
+
+        CheckpointBuilder again(source.path(), stop);
+        m_contributions = readShards(Index::read(m_indexFile), m_indexFile.path(), again, formats);
+        source.throwIfChanged();
+        if (again.draft().files().size() + 1 != source.files().size())
+            throw Error(ErrorKind::ChangedOnDisk, "The shards of " + source.path() + " changed while it was open.");
+        for (const NodeId top : source.children(rootNode))
+            m_topsByName.emplace(source.node(top).name.text, top);
     }
 
     WritePlan plan() &&
     {
-        std::vector<std::pair<std::string, SharedCheckpoint>> shards;
-        for (const auto& [name, tensors] : m_index.tensorsByShard()) {
-            const SharedCheckpoint shard = Shard::open(m_indexFile.path(), name, m_stop, m_formats).content;
-            shards.emplace_back(name, shard);
-            if (!shard || shard->files().empty())
-                continue;
-            m_shardsByPath[shard->files().front()->path()] = name;
-            m_format = m_format ? m_format : m_formats.formatOf(*shard);
+        for (const Contribution& contribution : m_contributions) {
+            if (listKeys(contribution))
+                planShard(contribution);
         }
-        assignNodes();
-        for (const auto& [name, shard] : shards)
-            planShard(name, shard);
         planIndex();
+        if (!m_leftOut.empty())
+            m_plan.notes.push_back(
+                "Their shards are written anew, so these entries are left out: " + listInWords(m_leftOut) + ".");
         m_plan.notes.emplace_back("The new folder gets the shards and their index. Copy config.json and any tokenizer "
                                   "files into it yourself.");
         return std::move(m_plan);
     }
 
 private:
-    /// Each tensor name goes with the shard that the index gives, or else with the one that its values came from.
-    void assignNodes()
-    {
-        for (const NodeId id : m_source.subtree()) {
-            if (m_source.node(id).kind != NodeKind::Tensor || m_source.node(id).role != NodeRole::Content)
-                continue;
-            const std::optional<Extent>& extent =
-                m_source.storage(m_source.tensor(m_source.tensorAt(id)).view.storage).extent;
-            if (const auto listed = m_index.shardOf.find(nameOf(id, false)); listed != m_index.shardOf.end())
-                m_nodesByShard[listed->second].push_back(id);
-            else if (extent)
-                m_nodesByShard[m_shardsByPath[m_source.file(extent->file).path()]].push_back(id);
-        }
-    }
-
-    std::string nameOf(NodeId id, bool renamed = true) const
+    std::string newKeyOf(NodeId id, char separator) const
     {
         const Node& node = m_source.node(id);
-        const auto rename = renamed ? m_edits.renames.find(id) : m_edits.renames.end();
+        const auto rename = m_edits.renames.find(id);
         const std::string& name = rename == m_edits.renames.end() ? node.name.text : rename->second;
-        return node.parent == rootNode ? name : nameOf(node.parent, renamed) + "." + name;
+        return node.parent == rootNode ? name : newKeyOf(node.parent, separator) + separator + name;
     }
 
-    bool changes(NodeId id) const
+    bool isKept(NodeId id) const
     {
-        const TensorId tensor = m_source.tensorAt(id);
-        return m_edits.fills.contains(tensor) || m_edits.drops.contains(tensor) || nameOf(id) != nameOf(id, false);
+        return !m_edits.removals.contains(id) &&
+               !(m_source.node(id).kind == NodeKind::Tensor && m_edits.drops.contains(m_source.tensorAt(id)));
     }
 
-    void planShard(const std::string& name, const SharedCheckpoint& shard)
+    /// Enters the shard in the new index. False if nothing of it is left.
+    bool listKeys(const Contribution& contribution)
     {
-        const std::vector<NodeId>& nodes = m_nodesByShard[name];
-        const Format* format = shard ? m_formats.formatOf(*shard) : nullptr;
-        const std::string fileName = fileNameOf(name);
-        bool keepsAny = false;
-        for (const NodeId id : nodes) {
-            if (m_edits.drops.contains(m_source.tensorAt(id)))
-                continue;
-            keepsAny = true;
-            m_newIndex.shardOf[nameOf(id)] = fileName;
+        const std::size_t before = m_shardOf.size();
+        const std::string fileName = fileNameOf(contribution.name);
+        for (const auto& [key, id] : contribution.keys) {
+            if (isKept(id))
+                m_shardOf[newKeyOf(id, key == m_source.pathOf(id) ? '/' : '.')] = fileName;
         }
-        if (!keepsAny)
-            return;
+        if (m_shardOf.size() > before)
+            return true;
 
-        if (format && std::ranges::none_of(nodes, [this](NodeId id) { return changes(id); })) {
+        // A shard is found only through the index, so what it held unlisted must now be listed.
+        for (const auto& [own, id] : contribution.nodes) {
+            const Node& node = m_source.node(id);
+            if (node.kind == NodeKind::Tensor && node.role == NodeRole::Content && isKept(id))
+                m_shardOf[newKeyOf(id, '.')] = fileName;
+        }
+        return m_shardOf.size() > before;
+    }
+
+    /// The edits that concern one shard, with its own ids.
+    Edits editsOf(const Contribution& contribution) const
+    {
+        const Checkpoint& shard = *contribution.shard;
+        Edits edits = {.devices = m_edits.devices};
+        for (const auto& [own, id] : contribution.nodes) {
+            if (m_edits.renames.contains(id) && shard.node(own).role != NodeRole::Metadata)
+                edits.renames[own] = m_edits.renames.at(id);
+            if (m_edits.values.contains(id))
+                edits.values[own] = m_edits.values.at(id);
+            if (m_edits.removals.contains(id))
+                edits.removals.insert(own);
+            if (shard.node(own).kind != NodeKind::Tensor)
+                continue;
+            if (const auto fill = m_edits.fills.find(m_source.tensorAt(id)); fill != m_edits.fills.end())
+                edits.fills.emplace(shard.tensorAt(own), fill->second);
+            if (m_edits.drops.contains(m_source.tensorAt(id)))
+                edits.drops.insert(shard.tensorAt(own));
+        }
+        addEditsOfDuplicates(contribution, edits);
+        return edits;
+    }
+
+    /// An entry that the whole took from another shard follows that one's name, and goes if it is damaged here.
+    void addEditsOfDuplicates(const Contribution& contribution, Edits& edits) const
+    {
+        const Checkpoint& shard = *contribution.shard;
+        for (const NodeId own : shard.children(rootNode)) {
+            const Node& node = shard.node(own);
+            const auto twin = m_topsByName.find(node.name.text);
+            if (contribution.nodes.contains(own) || twin == m_topsByName.end())
+                continue;
+            if (m_edits.renames.contains(twin->second))
+                edits.renames[own] = m_edits.renames.at(twin->second);
+            if (node.kind == NodeKind::Tensor && shard.tensor(shard.tensorAt(own)).status == TensorStatus::Corrupt &&
+                !edits.fills.contains(shard.tensorAt(own)))
+                edits.drops.insert(shard.tensorAt(own));
+        }
+    }
+
+    const Format* formatOf(const Contribution& contribution) const
+    {
+        return contribution.shard ? m_formats.formatOf(*contribution.shard) : nullptr;
+    }
+
+    void planShard(const Contribution& contribution)
+    {
+        const Format* format = formatOf(contribution);
+        const Edits edits = format ? editsOf(contribution) : Edits();
+        if (format && std::ranges::none_of(contribution.lacking, [this](NodeId id) { return isKept(id); })) {
             const auto edit = format->edit ? format->edit : copyIfUnchanged;
-            if (std::optional<WritePlan> edited = edit(*shard, {.devices = m_edits.devices}, m_stop)) {
-                add(fileName, std::move(*edited), shard);
+            if (std::optional<WritePlan> edited = edit(*contribution.shard, edits, m_stop)) {
+                for (const TensorId id : edited->staysOnCpu) {
+                    const auto name = contribution.nodes.find(contribution.shard->tensor(id).mainName);
+                    if (name != contribution.nodes.end())
+                        m_plan.staysOnCpu.insert(m_source.tensorAt(name->second));
+                }
+                add(contribution.name, std::move(*edited), contribution.shard);
                 return;
             }
         }
-        format = format ? format : m_format; // A shard that is gone takes after the others.
-        if (!format || !format->write)
-            throw Error(ErrorKind::Refused,
-                        "The shard " + printable(name) + " cannot be written anew. Export to one file instead.");
-        const SharedCheckpoint content = contentOf(nodes);
-        add(fileName, format->write(*content), content);
+        writeAnew(contribution, format, edits);
     }
 
-    SharedCheckpoint contentOf(const std::vector<NodeId>& nodes)
+    void writeAnew(const Contribution& contribution, const Format* format, const Edits& edits)
     {
         CheckpointBuilder builder(m_source.path(), m_stop);
-        for (const NodeId id : nodes) {
-            const TensorId tensor = m_source.tensorAt(id);
-            if (!m_edits.drops.contains(tensor))
-                builder.addName(rootNode, Segment::key(nameOf(id)), addTensor(builder, tensor));
+        if (format) {
+            for (const NodeId top : contribution.shard->children(rootNode))
+                Copier{*contribution.shard, edits, builder, m_leftOut}.copy(top, rootNode);
         }
-        // Transformers asks each safetensors shard which framework it is for.
-        for (const NodeId id : m_source.children(rootNode)) {
-            if (m_source.node(id).name.text != "__metadata__" || m_source.node(id).kind != NodeKind::Group)
-                continue;
-            const NodeId group = builder.addGroup(rootNode, m_source.node(id).name, GroupKind::Dictionary);
-            builder.setRole(group, NodeRole::Metadata);
-            for (const NodeId child : m_source.children(id)) {
-                if (m_source.node(child).kind == NodeKind::Value)
-                    builder.addValue(group, m_source.node(child).name, m_source.valueAt(child));
-            }
-        }
-        return std::move(builder).finish();
-    }
+        const Copier fromWhole = {m_source, m_edits, builder, m_leftOut};
+        for (const NodeId id : contribution.lacking)
+            fromWhole.copy(id, rootNode);
 
-    TensorId addTensor(CheckpointBuilder& builder, TensorId id) const
-    {
-        const Placement target = m_edits.devices.targetOf(m_source.placementOf(id));
-        const Placement placement = target.isDevice() ? target : Placement::cpu();
-        if (const auto fill = m_edits.fills.find(id); fill != m_edits.fills.end()) {
-            const TensorReader& values = fill->second;
-            const StorageId storage =
-                builder.addStorage({.bytes = values.asBytes(), .size = values.byteCount(), .placement = placement});
-            return builder.addTensor({.view = TensorView::rowMajor(storage, values.dtype(), values.shape())});
-        }
-        if (m_source.tensor(id).status != TensorStatus::Ok)
-            throw Error(ErrorKind::Refused, "The shard of " + m_source.pathOf(id) +
-                                                " has to be written anew, and its values cannot be read.");
-        return builder.adoptTensor(m_source, id, placement);
+        // A shard that is gone takes after the others. Transformers asks its metadata which framework it is for.
+        if (const auto metadata = m_topsByName.find(metadataKey); !format && metadata != m_topsByName.end())
+            fromWhole.copy(metadata->second, rootNode);
+        for (auto other = m_contributions.begin(); !format && other != m_contributions.end(); ++other)
+            format = formatOf(*other);
+        if (!format || !format->write)
+            throw Error(ErrorKind::Refused, "The shard " + printable(contribution.name) +
+                                                " cannot be written anew. Export to one file instead.");
+        const SharedCheckpoint content = std::move(builder).finish();
+        add(contribution.name, format->write(*content), content);
     }
 
     /// `planned` refers to `origin`, which must live until it is carried out.
-    void add(const std::string& fileName, WritePlan planned, const SharedCheckpoint& origin)
+    void add(const std::string& path, WritePlan planned, const SharedCheckpoint& origin)
     {
+        const std::string fileName = fileNameOf(path);
         if (std::ranges::find(m_plan.files, fileName, &PlannedFile::name) != m_plan.files.end())
             throw Error(ErrorKind::Refused,
                         "Two shards are called " + printable(fileName) + ". Export to one file instead.");
@@ -153,28 +234,27 @@ private:
         }
     }
 
-    std::uint64_t bytesKept() const
+    /// As Transformers records them.
+    std::map<std::string, std::uint64_t> totalsKept() const
     {
-        std::uint64_t total = 0;
+        std::uint64_t bytes = 0;
+        std::uint64_t elements = 0;
         for (const TensorId id : m_source.tensorIds()) {
-            if (const auto fill = m_edits.fills.find(id); fill != m_edits.fills.end())
-                total += fill->second.byteCount();
-            else if (!m_edits.drops.contains(id))
-                total += m_source.tensor(id).byteCount();
+            if (!isKept(m_source.tensor(id).mainName))
+                continue;
+            const auto fill = m_edits.fills.find(id);
+            bytes += fill == m_edits.fills.end() ? m_source.tensor(id).byteCount() : fill->second.byteCount();
+            elements += fill == m_edits.fills.end() ? m_source.tensor(id).elementCount() : fill->second.elementCount();
         }
-        return total;
+        return {{"total_size", bytes}, {"total_parameters", elements}};
     }
 
     void planIndex()
     {
-        m_newIndex.metadata = m_index.metadata;
-        for (auto& [name, value] : m_newIndex.metadata) {
-            if (name == "total_size" && !m_edits.drops.empty())
-                value = Value::ofInteger(static_cast<std::int64_t>(bytesKept()));
-        }
-        const std::string json = m_newIndex.toJson();
-        add(fileNameOf(m_indexFile.path()),
-            WritePlan::ofOneFile(json.size(), [json](ByteSink& sink) { sink.writeText(json); }), nullptr);
+        const std::string json = Index::rewritten(
+            m_indexFile, m_shardOf, m_edits.drops.empty() ? std::map<std::string, std::uint64_t>() : totalsKept());
+        add(m_indexFile.path(), WritePlan::ofOneFile(json.size(), [json](ByteSink& sink) { sink.writeText(json); }),
+            nullptr);
     }
 
     const Checkpoint& m_source;
@@ -182,11 +262,10 @@ private:
     const std::stop_token& m_stop;
     const Formats& m_formats;
     const File& m_indexFile;
-    const Index m_index;
-    Index m_newIndex;
-    const Format* m_format = nullptr;
-    std::map<std::string, std::string> m_shardsByPath;
-    std::map<std::string, std::vector<NodeId>> m_nodesByShard;
+    std::vector<Contribution> m_contributions;
+    std::map<std::string_view, NodeId> m_topsByName;
+    std::map<std::string, std::string> m_shardOf;
+    std::vector<std::string> m_leftOut;
     WritePlan m_plan;
 };
 

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 namespace ckpt::sharded {
@@ -97,19 +98,6 @@ private:
     std::size_t m_failedAt = 0;
 };
 
-Json jsonOf(const Value& value)
-{
-    switch (value.kind) {
-    case Value::Kind::Integer:
-        if (value.dtype == DType::UInt64)
-            return static_cast<std::uint64_t>(value.integer);
-        return value.dtype == DType::Bool ? Json(value.integer != 0) : Json(value.integer);
-    case Value::Kind::Real: return value.real;
-    case Value::Kind::Text: return value.text;
-    default: return nullptr;
-    }
-}
-
 bool staysInFolder(const std::string& name)
 {
     return !name.empty() && !name.starts_with('/') && name.find('\0') == std::string::npos &&
@@ -139,11 +127,18 @@ Index Index::read(const ByteSource& file)
     throw Error(ErrorKind::Malformed, "The index is not valid JSON at line " + std::to_string(line) + "." + advice);
 }
 
-std::string Index::toJson() const
+std::string Index::rewritten(const ByteSource& file, const std::map<std::string, std::string>& shardOf,
+                             const std::map<std::string, std::uint64_t>& totals)
 {
-    Json json = {{"metadata", Json::object()}, {"weight_map", shardOf}};
-    for (const auto& [name, value] : metadata)
-        json["metadata"][name] = jsonOf(value);
+    Json json = Json::parse(asText(file.read({0, file.size()})), nullptr, false);
+    if (!json.is_object())
+        throw Error(ErrorKind::ChangedOnDisk, "The index changed on disk while it was open.");
+    json["weight_map"] = shardOf;
+    Json& metadata = *json.emplace("metadata", Json::object()).first; // Transformers needs it, if only empty.
+    for (const auto& [name, total] : totals) {
+        if (metadata.contains(name))
+            metadata[name] = total;
+    }
     return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
@@ -167,13 +162,20 @@ Shard Shard::open(const std::string& indexPath, const std::string& name, const s
         return failure(FindingCode::Malformed, "would lie outside the folder of the index, and was not opened.",
                        "Do not trust this index. If it is your own, move the shard beside it and correct the name.");
     const std::string path = joinPath(folderOf(indexPath), name);
-    const std::optional<FileStamp> stamp = stampOf(path);
-    if (!stamp)
+    std::error_code cause;
+    const std::filesystem::file_type type = std::filesystem::status(path, cause).type();
+    if (type == std::filesystem::file_type::not_found)
         return failure(FindingCode::MissingShard, "is missing.");
-    if (stamp->kind != EntryKind::File)
+    if (!cause && type != std::filesystem::file_type::regular)
         return failure(FindingCode::MissingShard, "is not a regular file.");
-    if (recognises(Input(std::make_shared<const File>(path), path)))
-        return failure(FindingCode::Malformed, "is itself an index.");
+    try {
+        if (recognises(Input(std::make_shared<const File>(path), path)))
+            return failure(FindingCode::Malformed, "is itself an index.");
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::System)
+            throw;
+        return {.failure = Finding::from(error)}; // That we may not read it says nothing against it.
+    }
     return {formats.open(path, stop)};
 }
 

@@ -11,7 +11,11 @@ struct Index {
 
     /// Throws for damage.
     static Index read(const ByteSource& file);
-    std::string toJson() const;
+
+    /// The index in `file` with other keys, and new numbers for those of the `totals` that its metadata has. All else
+    /// stays. `read` must have accepted the file.
+    static std::string rewritten(const ByteSource& file, const std::map<std::string, std::string>& shardOf,
+                                 const std::map<std::string, std::uint64_t>& totals);
 
     /// The shards in natural order, each with its tensors.
     std::vector<std::pair<std::string, std::vector<std::string>>> tensorsByShard() const;

@@ -1,6 +1,8 @@
+#include "model/formats/sharded/reader.h"
+
 #include "model/core/text.h"
 #include "model/formats/contract/graft.h"
-#include "model/formats/sharded/index.h"
+#include "model/io/error.h"
 
 #include <algorithm>
 
@@ -21,150 +23,212 @@ std::string familyOf(std::string_view name)
 
 class Reader {
 public:
-    Reader(const Input& input, CheckpointBuilder& builder, const Formats& formats)
-        : m_path(input.path), m_index(Index::read(*input.bytes)), m_builder(builder), m_formats(formats)
+    explicit Reader(CheckpointBuilder& builder, const Index& index) : m_index(index), m_builder(builder) {}
+
+    Contribution add(const std::string& name, const Shard& shard, std::span<const std::string> listed)
     {
+        Contribution contribution = {name, shard.content};
+        std::optional<Finding> cause = shard.failure;
+        if (shard.content) {
+            for (const SharedFile& file : shard.content->files())
+                m_builder.addFile(file);
+            for (const Placement& device : shard.content->devices())
+                m_builder.recordDevice(device);
+            adoptTree(contribution);
+            cause = adoptFindings(contribution);
+        }
+        findKeys(contribution, listed,
+                 cause.value_or(Finding{
+                     .code = FindingCode::Malformed,
+                     .message = "The index lists these tensors in " + printable(name) + ", which does not hold them.",
+                     .remedy = "The index and the shard may be from different saves. Copy both again."}));
+        return contribution;
     }
 
-    void read()
+    /// Says once what several shards have in common, such as being in a format that their loader refuses.
+    void reportRemarks(std::size_t shardCount)
     {
-        const auto shards = m_index.tensorsByShard();
-        const bool isSafetensors = shards.empty() || shards.front().first.ends_with(".safetensors");
-        FormatInfo format = isSafetensors ? FormatInfo{"safetensors-index", "Sharded safetensors"}
-                                          : FormatInfo{"pytorch-index", "Sharded PyTorch"};
-        m_builder.setFormat(format);
-        m_builder.addProperty("Shards", groupDigits(shards.size()));
-
-        for (const auto& [name, tensors] : shards)
-            addShard(name, tensors);
-        addMetadata();
-        reportUnlisted();
-
-        format.checksumsValues =
-            std::ranges::all_of(m_open, [](const auto& shard) { return shard->format().checksumsValues; });
-        m_builder.setFormat(format);
+        for (auto& [cause, remark] : m_remarks) {
+            if (remark.finding.severity() != Severity::Note || remark.shards.size() < shardCount)
+                remark.finding.message = listInWords(remark.shards, 2) + ": " + remark.finding.message;
+            m_builder.report(std::move(remark.finding));
+        }
     }
 
 private:
-    void addShard(const std::string& name, const std::vector<std::string>& listed)
-    {
-        const Shard shard = Shard::open(m_path, name, m_builder.stopToken(), m_formats);
-        std::optional<Finding> cause = shard.failure;
-        std::set<std::string> found;
-        if (shard.content) {
-            m_open.push_back(shard.content);
-            cause = adoptFindings(*shard.content);
-            adoptTree(*shard.content, name, found);
-        }
-
-        for (const std::string& tensor : listed) {
-            if (found.contains(tensor))
-                continue;
-            const TensorId id = m_builder.addLost(cause.value_or(Finding{
-                .code = FindingCode::Malformed,
-                .message = "The index lists these tensors in " + printable(name) + ", which does not hold them.",
-                .remedy = "The index and the shard may be from different saves. Copy both again."}));
-            m_builder.addName(rootNode, Segment::key(tensor), id);
-        }
-    }
-
-    /// Takes over what concerns the shard as a whole, and returns its first damage. Tensors bring their own findings.
-    std::optional<Finding> adoptFindings(const Checkpoint& shard)
-    {
-        for (const SharedFile& file : shard.files())
-            m_builder.addFile(file);
-        for (const Placement& device : shard.devices())
-            m_builder.recordDevice(device);
-
-        std::optional<Finding> damage;
-        for (const Finding& finding : shard.findings()) {
-            Finding copy = {finding.code, finding.message, finding.remedy, finding.snippet};
-            copy.excused = finding.excused;
-            if (finding.severity() != Severity::Note)
-                copy.message = printable(fileNameOf(shard.path())) + ": " + copy.message;
-            if (finding.extent)
-                copy.extent = Extent{m_builder.addFile(shard.files().front()), finding.extent->range};
-            if (copy.code == FindingCode::UnsupportedFormat && shard.format().id == FormatInfo().id)
-                copy.code = FindingCode::Malformed; // The index vouches that it was a checkpoint once.
-            if (!damage && copy.verdict() >= Verdict::Corrupt)
-                damage = copy;
-            if (finding.tensors.empty())
-                m_builder.report(std::move(copy));
-        }
-        return damage;
-    }
+    /// A finding that costs no values, and the shards that have it.
+    struct Remark {
+        Finding finding;
+        std::vector<std::string> shards{};
+    };
 
     /// A name that two shards hold is taken from the one that the index gives for it, or else from the first.
-    void adoptTree(const Checkpoint& shard, const std::string& shardName, std::set<std::string>& found)
+    void adoptTree(Contribution& contribution)
     {
+        const Checkpoint& shard = *contribution.shard;
         for (const NodeId top : shard.children(rootNode)) {
-            const std::string& name = shard.node(top).name.text;
-            const auto listed = m_index.shardOf.find(name);
-            const bool isOurs = listed == m_index.shardOf.end() ? m_unlisted.insert(name).second || isNested(shard, top)
-                                                                : listed->second == shardName;
-            if (!isOurs)
+            const Node& node = shard.node(top);
+            const auto listed = m_index.shardOf.find(node.name.text);
+            const bool isNested = node.kind == NodeKind::Group && node.role == NodeRole::Content;
+            const bool isOurs = listed == m_index.shardOf.end() ? m_unlisted.insert(node.name.text).second || isNested
+                                                                : listed->second == contribution.name;
+            if (!isOurs || node.kind == NodeKind::Reference)
                 continue;
-            graft(m_builder, rootNode, shard.node(top).name, shard, top);
-            for (const NodeId id : shard.subtree(top))
-                found.insert({shard.pathOf(id), shard.flatNameOf(id)});
+            graft(m_builder, rootNode, node.name, shard, top);
+            pairNodes(contribution, top, m_builder.draft().children(rootNode).back());
         }
     }
 
-    static bool isNested(const Checkpoint& shard, NodeId id)
+    void pairNodes(Contribution& contribution, NodeId own, NodeId copy) const
     {
-        return shard.node(id).kind == NodeKind::Group && shard.node(id).role == NodeRole::Content;
-    }
-
-    void addMetadata()
-    {
-        if (m_index.metadata.empty())
-            return;
-        const NodeId group = m_builder.addGroup(rootNode, Segment::key("__index__"), GroupKind::Dictionary);
-        m_builder.setRole(group, NodeRole::Metadata);
-        for (const auto& [name, value] : m_index.metadata)
-            m_builder.addValue(group, Segment::key(name), value);
-    }
-
-    void reportUnlisted()
-    {
-        std::set<std::string> listed;
-        std::set<std::string> families;
-        for (const auto& [tensor, shard] : m_index.shardOf) {
-            if (listed.insert(fileNameOf(shard)).second)
-                families.insert(familyOf(fileNameOf(shard)));
+        contribution.nodes[own] = copy;
+        std::size_t row = 0;
+        for (const NodeId child : contribution.shard->children(own)) {
+            if (contribution.shard->node(child).kind != NodeKind::Reference)
+                pairNodes(contribution, child, m_builder.draft().children(copy)[row++]);
         }
-        families.erase("");
-
-        std::vector<std::string> strays;
-        for (const std::string& name : listFolder(folderOf(m_path))) {
-            if (families.contains(familyOf(name)) && !listed.contains(name))
-                strays.push_back(printable(name));
-        }
-        if (strays.empty())
-            return;
-        std::ranges::sort(strays, naturalLess);
-        m_builder.report(
-            {.code = FindingCode::UnlistedShard,
-             .message = "The index does not list " + listInWords(strays) + ", so nothing is loaded from there.",
-             .remedy = "It may be left from an earlier save. If its tensors belong to this model, the index is out of "
-                       "date."});
     }
 
-    const std::string& m_path;
-    const Index m_index;
+    /// The same finding, with the whole's ids.
+    Finding translated(const Finding& finding, const Contribution& contribution)
+    {
+        const Checkpoint& shard = *contribution.shard;
+        Finding copy = finding;
+        copy.tensors.clear();
+        for (const TensorId id : finding.tensors) {
+            if (const auto name = contribution.nodes.find(shard.tensor(id).mainName); name != contribution.nodes.end())
+                copy.tensors.push_back(m_builder.draft().tensorAt(name->second));
+        }
+        const auto node = contribution.nodes.find(finding.node.value_or(rootNode));
+        copy.node = node == contribution.nodes.end() ? std::nullopt : std::optional(node->second);
+        if (copy.extent)
+            copy.extent->file = m_builder.addFile(shard.files().front());
+        if (copy.code == FindingCode::UnsupportedFormat && shard.format().id == FormatInfo().id)
+            copy.code = FindingCode::Malformed; // The index vouches that it was a checkpoint once.
+        return copy;
+    }
+
+    /// Returns the first finding that can explain why the shard lacks an entry.
+    std::optional<Finding> adoptFindings(const Contribution& contribution)
+    {
+        const std::string shardName = printable(fileNameOf(contribution.name));
+        std::optional<Finding> cause;
+        for (const Finding& finding : contribution.shard->findings()) {
+            if (finding.code == FindingCode::ChangedOnDisk)
+                throw Error(ErrorKind::ChangedOnDisk, finding.message);
+            Finding copy = translated(finding, contribution);
+            if (copy.tensorStatus() == TensorStatus::Ok) {
+                const std::vector<TensorId> tensors = std::exchange(copy.tensors, {});
+                Remark& remark = m_remarks.try_emplace({copy.code, copy.message}, Remark{copy}).first->second;
+                remark.finding.tensors.insert(remark.finding.tensors.end(), tensors.begin(), tensors.end());
+                remark.shards.push_back(shardName);
+                continue;
+            }
+            copy.message = shardName + ": " + copy.message;
+            if (!cause && copy.verdict() >= Verdict::Corrupt && copy.cure == Cure::None)
+                cause = copy;
+            m_builder.report(std::move(copy));
+        }
+        return cause;
+    }
+
+    void findKeys(Contribution& contribution, std::span<const std::string> listed, const Finding& causeOfLack)
+    {
+        std::unordered_map<std::string, NodeId> found;
+        for (const auto& [own, id] : contribution.nodes) {
+            found.emplace(m_builder.draft().pathOf(id), id);
+            found.emplace(m_builder.draft().flatNameOf(id), id);
+        }
+        for (const std::string& key : listed) {
+            const auto node = found.find(key);
+            if (node == found.end())
+                contribution.lacking.push_back(
+                    m_builder.addName(rootNode, Segment::key(key), m_builder.addLost(causeOfLack)));
+            contribution.keys[key] = node == found.end() ? contribution.lacking.back() : node->second;
+        }
+    }
+
+    const Index& m_index;
     CheckpointBuilder& m_builder;
-    const Formats& m_formats;
-    std::vector<SharedCheckpoint> m_open; ///< The builder knows their storages by address, so they must all stay.
     std::set<std::string> m_unlisted;
+    std::map<std::pair<FindingCode, std::string>, Remark> m_remarks;
 };
 
+void addMetadata(const Index& index, CheckpointBuilder& builder)
+{
+    if (index.metadata.empty())
+        return;
+    const NodeId group = builder.addGroup(rootNode, Segment::key("__index__"), GroupKind::Dictionary);
+    builder.setRole(group, NodeRole::Metadata);
+    for (const auto& [name, value] : index.metadata)
+        builder.addValue(group, Segment::key(name), value);
+}
+
+/// A loader opens the shards by name, so it does not mind a folder that may not be listed.
+std::vector<std::string> namesBeside(const std::string& indexPath)
+{
+    try {
+        return listFolder(folderOf(indexPath));
+    } catch (const Error&) {
+        return {};
+    }
+}
+
+void reportUnlisted(const Index& index, const std::string& indexPath, CheckpointBuilder& builder)
+{
+    std::set<std::string> listed;
+    std::set<std::string> families;
+    for (const auto& [tensor, shard] : index.shardOf) {
+        if (listed.insert(fileNameOf(shard)).second)
+            families.insert(familyOf(fileNameOf(shard)));
+    }
+    families.erase("");
+
+    std::vector<std::string> strays;
+    for (const std::string& name : namesBeside(indexPath)) {
+        if (families.contains(familyOf(name)) && !listed.contains(name))
+            strays.push_back(printable(name));
+    }
+    if (strays.empty())
+        return;
+    std::ranges::sort(strays, naturalLess);
+    builder.report({.code = FindingCode::UnlistedShard,
+                    .message = "The index does not list " + listInWords(strays) + ", so nothing is loaded from there.",
+                    .remedy =
+                        "It may be left from an earlier save. If its tensors belong to this model, the index is out of "
+                        "date."});
+}
+
 } // namespace
+
+std::vector<Contribution> readShards(const Index& index, const std::string& indexPath, CheckpointBuilder& builder,
+                                     const Formats& formats)
+{
+    Reader reader(builder, index);
+    std::vector<Contribution> contributions;
+    for (const auto& [name, keys] : index.tensorsByShard())
+        contributions.push_back(reader.add(name, Shard::open(indexPath, name, builder.stopToken(), formats), keys));
+    reader.reportRemarks(contributions.size());
+    return contributions;
+}
 
 void read(const Input& input, CheckpointBuilder& builder, const Formats& formats)
 {
     const bool isPyTorch = input.path.find(".bin.index") != std::string::npos; // Until the index itself says more.
     builder.setFormat({isPyTorch ? "pytorch-index" : "safetensors-index", "Index of shards"});
-    Reader(input, builder, formats).read();
+    const Index index = Index::read(*input.bytes);
+    const bool isSafetensors = index.shardOf.empty() || index.shardOf.begin()->second.ends_with(".safetensors");
+    FormatInfo format = isSafetensors ? FormatInfo{"safetensors-index", "Sharded safetensors"}
+                                      : FormatInfo{"pytorch-index", "Sharded PyTorch"};
+    builder.setFormat(format);
+
+    const std::vector<Contribution> contributions = readShards(index, input.path, builder, formats);
+    builder.addProperty("Shards", groupDigits(contributions.size()));
+    addMetadata(index, builder);
+    reportUnlisted(index, input.path, builder);
+    format.checksumsValues = std::ranges::all_of(
+        contributions, [](const Contribution& each) { return !each.shard || each.shard->format().checksumsValues; });
+    builder.setFormat(format);
 }
 
 } // namespace ckpt::sharded
