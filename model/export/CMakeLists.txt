@@ -4,6 +4,7 @@ add_layer(export
         edits.cpp edits.h
         export.cpp export.h
         lost_values.cpp lost_values.h
+        optimizer_state.cpp optimizer_state.h
         read_back.cpp read_back.h
         survey.cpp survey.h
         target.cpp target.h

@@ -1,12 +1,19 @@
 #pragma once
 
 #include "model/export/edits.h"
+#include "model/formats/contract/format.h"
 
 namespace ckpt {
 
-/// What a new file is to hold: the selected tensors and plain values, with the decisions applied. What stays behind
-/// is noted in `preview`. A container's own metadata means something only in the same format.
-SharedCheckpoint buildContent(const Checkpoint& source, const ExportRequest& request, const Decisions& decisions,
-                              bool keepMetadata, ExportPreview& preview);
+struct NewFile {
+    SharedCheckpoint content; ///< The selected tensors and plain values, with the decisions applied.
+    WritePlan files;
+};
+
+/// Plans a file in `format` that is built from the source's tree. What stays behind is noted in `preview`. Throws
+/// `ErrorKind::Refused` for an object that only its own code could turn into plain containers.
+NewFile planNewFile(const Checkpoint& source, const Format& sourceFormat, const Format& format,
+                    const ExportRequest& request, const Decisions& decisions, const std::stop_token& stop,
+                    ExportPreview& preview);
 
 } // namespace ckpt

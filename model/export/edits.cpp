@@ -1,6 +1,7 @@
 #include "model/export/edits.h"
 
 #include "model/core/text.h"
+#include "model/export/optimizer_state.h"
 #include "model/io/error.h"
 
 #include <fmt/core.h>
@@ -51,6 +52,7 @@ public:
             std::ranges::for_each(lost, [this](TensorId id) { drop(id); });
         if (route == Route::Rebuild)
             dropUndecodable();
+        keepOptimizersWorking(m_source, m_nodes, route, m_decisions.edits, m_preview);
         noteDamage();
         if (!m_request.stripPrefix.empty())
             stripPrefix();

@@ -116,7 +116,7 @@ struct Export::Plan {
         return edited.has_value();
     }
 
-    void planRebuild(const ScanResults& results, const Effort& effort, bool keepsFormat)
+    void planRebuild(const ScanResults& results, const Effort& effort, const Format& sourceFormat)
     {
         if (!format->write)
             throw Error(ErrorKind::Refused,
@@ -124,8 +124,9 @@ struct Export::Plan {
                                     "extension such as .pt or .safetensors.",
                                     format->name));
         decisions = decide(*source, results, request, Route::Rebuild, effort, preview);
-        content = buildContent(*source, request, decisions, keepsFormat, preview);
-        files = format->write(*content);
+        NewFile planned = planNewFile(*source, sourceFormat, *format, request, decisions, effort.stop, preview);
+        content = std::move(planned.content);
+        files = std::move(planned.files);
         if (!format->writesDevices && !content->devices().empty())
             preview.notes.push_back(
                 fmt::format("{} cannot record a device, so everything loads on the CPU.", format->name));
@@ -210,7 +211,7 @@ Export::Export(SharedCheckpoint source, ExportRequest request, const Effort& eff
     const bool keepsAll =
         !plan.request.weightsOnly && plan.request.subtree == rootNode && plan.request.onlyPrefix.empty();
     if (!(keepsFormat && keepsAll && plan.format->edit && plan.planEdit(results, effort)))
-        plan.planRebuild(results, effort, keepsFormat);
+        plan.planRebuild(results, effort, sourceFormat);
 
     plan.warnOfWhatStays(keepsFormat);
     if (!plan.files.formatName.empty())

@@ -2,6 +2,7 @@
 
 #include "model/analysis/statistics/blocks.h"
 #include "model/io/error.h"
+#include "model/values/element.h"
 
 #include <algorithm>
 #include <mutex>
@@ -46,6 +47,8 @@ public:
         for (const NodeId id : written.subtree()) {
             if (written.node(id).kind == NodeKind::Tensor)
                 m_unclaimed[written.flatNameOf(id)].push_back(written.tensorAt(id));
+            else if (written.node(id).kind == NodeKind::Value && !promise.edits.fills.empty())
+                m_values.emplace(written.flatNameOf(id), id);
         }
     }
 
@@ -65,10 +68,11 @@ public:
         const Checkpoint& origin = m_promise.origin;
         for (const NodeId id : origin.subtree()) {
             const Node& node = origin.node(id);
-            if (node.kind != NodeKind::Tensor || m_promise.edits.drops.contains(origin.tensorAt(id)))
+            if (node.kind != NodeKind::Tensor || m_promise.edits.drops.contains(origin.tensorAt(id)) ||
+                m_promise.edits.removals.contains(id))
                 continue;
-            if (node.role == NodeRole::Content ||
-                (node.role == NodeRole::Metadata && m_unclaimed.contains(promisedName(id))))
+            const bool isOptional = node.role == NodeRole::Attribute || node.role == NodeRole::Metadata;
+            if (node.role == NodeRole::Content || (isOptional && m_unclaimed.contains(promisedName(id))))
                 pair(origin.tensorAt(id), promisedName(id));
         }
     }
@@ -118,8 +122,22 @@ private:
         return first;
     }
 
+    /// A number that was on a device is a lost tensor in the source, and once it is filled a plain number again.
+    bool isFilledAsNumber(TensorId id, const std::string& name) const
+    {
+        const auto fill = m_promise.edits.fills.find(id);
+        const auto value = m_values.find(name);
+        if (fill == m_promise.edits.fills.end() || !fill->second.shape().empty() || value == m_values.end())
+            return false;
+        Bytes element(sizeOf(fill->second.dtype()));
+        fill->second.read(0, element);
+        return sameValue(elementValue(fill->second.dtype(), element), m_written.valueAt(value->second));
+    }
+
     void pair(TensorId id, const std::string& name)
     {
+        if (isFilledAsNumber(id, name))
+            return;
         const TensorId foundId = claim(name);
         if (!m_paired.emplace(id, foundId).second)
             return;
@@ -183,6 +201,7 @@ private:
     const Checkpoint& m_written;
     const Promise& m_promise;
     std::unordered_map<std::string, std::vector<TensorId>> m_unclaimed;
+    std::unordered_map<std::string, NodeId> m_values;
     std::set<std::pair<TensorId, TensorId>> m_paired;
     std::vector<Pair> m_pairs;
     std::vector<std::pair<std::size_t, ElementRange>> m_chunks;

@@ -121,7 +121,7 @@ def test_skip_data_is_pointer_only(tmp_path):
 def test_placeholders_without_param_shapes(tmp_path):
     state = {name: torch.empty(0) if "running" not in name else value for name, value in net().state_dict().items()}
     torch.save(state, tmp_path / "zero3.pt")
-    torch.save(net().state_dict() | {"unused.weight": torch.empty(0)}, tmp_path / "sound.pt")
+    torch.save(net().state_dict() | {"dummy_param": torch.empty(0)}, tmp_path / "sound.pt")
     assert cli.check(tmp_path / "zero3.pt")["verdict"] == "pointer-only"
     assert cli.check(tmp_path / "sound.pt")["verdict"] == "healthy"
 

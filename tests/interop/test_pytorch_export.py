@@ -9,22 +9,12 @@ import cli
 import numpy as np
 import pytest
 import torch
-from torch_samples import SAMPLES, Net, assert_same, assert_same_tensor, locations, net, saved_from
+from torch_samples import SAMPLES, Net, Reduces, assert_same, assert_same_tensor, locations, net, save, saved_from
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 TAGGED = """torch_zip_cuda2.pt torch_legacy_cuda2.pt torch_split_cuda0_cuda1.pt torch_mps_shared_string.pt
 torch_training_state_cuda2.pt torch_zero3_placeholders.pt"""
-
-
-class Reduces:
-    """Pickles as the call that it is given."""
-
-    def __init__(self, *recipe):
-        self.recipe = recipe
-
-    def __reduce__(self):
-        return self.recipe
 
 
 class Node:
@@ -33,14 +23,6 @@ class Node:
 
 def set_links(node, links):
     node.links = links
-
-
-def save(value, path, container, protocol=2):
-    if container == "pickle":
-        path.write_bytes(pickle.dumps(value, protocol))
-    else:
-        torch.save(value, path, pickle_protocol=protocol, _use_new_zipfile_serialization=container == "zip")
-    return path
 
 
 def load(path, container):
@@ -59,9 +41,8 @@ def test_tagged_fixtures_load_as_they_would_with_map_location(tmp_path, name):
     expected = torch.load(source, "cpu", weights_only=False)
     target = cli.export(source, tmp_path / name)
     assert_same(torch.load(target, weights_only=False), expected)
-    if "legacy" not in name:
-        assert zipfile.ZipFile(target).testzip() is None
-        assert_same(torch.load(target, weights_only=False, mmap=True), expected)
+    assert zipfile.ZipFile(target).testzip() is None
+    assert_same(torch.load(target, weights_only=False, mmap=True), expected)
 
 
 @pytest.mark.parametrize("sample", SAMPLES)

@@ -1,6 +1,7 @@
 """Awkward things for PyTorch to save, and ways to compare what comes back."""
 
 import contextlib
+import pickle
 import warnings
 from unittest import mock
 
@@ -14,6 +15,16 @@ complex128 float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz float8_e8m0
 
 class Tagged(torch.Tensor):
     """A subclass that holds its own values."""
+
+
+class Reduces:
+    """Pickles as the call that it is given."""
+
+    def __init__(self, *recipe):
+        self.recipe = recipe
+
+    def __reduce__(self):
+        return self.recipe
 
 
 class Net(torch.nn.Module):
@@ -99,6 +110,14 @@ def quantized():
 
 
 SAMPLES = {"dtypes": every_dtype, "views": views, "sparse": sparse, "quantized": quantized}
+
+
+def save(value, path, container="zip", protocol=2):
+    if container == "pickle":
+        path.write_bytes(pickle.dumps(value, protocol))
+    else:
+        torch.save(value, path, pickle_protocol=protocol, _use_new_zipfile_serialization=container == "zip")
+    return path
 
 
 @contextlib.contextmanager

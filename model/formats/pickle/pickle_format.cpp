@@ -4,6 +4,8 @@
 #include "model/codecs/pickle/opcodes.h"
 #include "model/formats/mxnet/mxnet_library.h"
 #include "model/formats/python/editing.h"
+#include "model/formats/pytorch/modules.h"
+#include "model/formats/pytorch/pytorch_format.h"
 #include "model/formats/pytorch/torch_library.h"
 #include "model/io/error.h"
 
@@ -60,6 +62,11 @@ public:
         plan->size = out->size();
         plan->files.push_back(PlannedFile::copyOf(out));
         return plan;
+    }
+
+    WritePlan rewrite(const python::Origins& origins, const Extract& extract)
+    {
+        return pytorch::rewrite(extract, m_context, m_libraries, origins);
     }
 
 private:
@@ -127,6 +134,13 @@ std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, cons
     return Reading(source.files().front(), builder, &origins).edit(origins, edits);
 }
 
+WritePlan rewrite(const Extract& extract, const std::stop_token& stop)
+{
+    CheckpointBuilder builder(extract.source.path(), stop);
+    python::Origins origins;
+    return Reading(extract.source.files().front(), builder, &origins).rewrite(origins, extract);
+}
+
 } // namespace
 
 const Format& format()
@@ -136,7 +150,10 @@ const Format& format()
                                .recognises = recognises,
                                .read = readFile,
                                .edit = edit,
-                               .writesDevices = true};
+                               .writesDevices = true,
+                               .rewrite = rewrite,
+                               .rewritesAs = pytorch::format,
+                               .obstacleIn = pytorch::obstacleIn};
     return row;
 }
 

@@ -6,6 +6,7 @@ add_layer(python_objects
         instance.cpp instance.h
         library.cpp library.h
         numpy_library.cpp numpy_library.h
+        paths.cpp paths.h
         payload.cpp payload.h
         plain_values.cpp plain_values.h
         tree.cpp tree.h

@@ -1,5 +1,7 @@
 #include "model/formats/python/editing.h"
 
+#include "model/core/text.h"
+
 #include <algorithm>
 #include <unordered_set>
 
@@ -50,9 +52,23 @@ public:
         });
     }
 
+    /// An entry of a dictionary that is shown twice has its key where it was shown first.
+    void setValues()
+    {
+        for (const auto& [node, value] : m_edits.values) {
+            if (const auto key = m_origins.keys.find(node); key != m_origins.keys.end())
+                key->second->value = &objectFor(m_graph, value);
+        }
+    }
+
     /// Also removes the entries that a broken pickle left unfinished.
     void drop()
     {
+        for (const NodeId node : m_edits.removals) {
+            const auto key = m_origins.keys.find(node);
+            if (key != m_origins.keys.end() && !m_edits.removals.contains(m_tree.node(node).parent))
+                key->second->value = &m_graph.collection(Kind::Unfinished);
+        }
         std::unordered_set<const Object*> dropped;
         for (const TensorId id : m_edits.drops) {
             const auto source = m_origins.tensors.find(id);
@@ -112,12 +128,36 @@ private:
 
 } // namespace
 
+Object& objectFor(Graph& graph, const Value& value)
+{
+    switch (value.kind) {
+    case Value::Kind::None:
+    case Value::Kind::Opaque: return graph.none();
+    case Value::Kind::Real: return graph.real(value.real);
+    case Value::Kind::Text:
+    case Value::Kind::Symbol: return graph.text(validUtf8(value.text));
+    case Value::Kind::Integer:
+        if (value.dtype == DType::UInt64 && value.integer < 0) // One more byte keeps it positive.
+            return graph.literal(Kind::BigInteger,
+                                 std::string(asText(std::as_bytes(std::span(&value.integer, 1)))) + '\0');
+        return graph.integer(value.integer, value.dtype == DType::Bool ? Kind::Bool : Kind::Integer);
+    case Value::Kind::Tuple:
+    case Value::Kind::List: break;
+    }
+    std::vector<Object*> items;
+    items.reserve(value.items.size());
+    for (const Value& item : value.items)
+        items.push_back(&objectFor(graph, item));
+    return graph.collection(value.kind == Value::Kind::Tuple ? Kind::Tuple : Kind::List, items);
+}
+
 std::optional<WritePlan> applyEdits(Context& context, const Libraries& libraries, const Origins& origins,
                                     const Edits& edits)
 {
     Editor editor(context, origins, edits);
     if (!editor.rename() || !editor.fill())
         return std::nullopt;
+    editor.setValues();
     editor.drop();
     relocateAll(context.graph, libraries, [&](const Placement& recorded) { return edits.devices.targetOf(recorded); });
 

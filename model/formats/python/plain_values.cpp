@@ -3,6 +3,7 @@
 #include "model/codecs/compression/crc32.h"
 #include "model/core/limits.h"
 #include "model/core/text.h"
+#include "model/formats/python/paths.h"
 #include "model/io/error.h"
 
 #include <fmt/core.h>
@@ -132,6 +133,8 @@ std::uint64_t PlainValues::weighAll(Graph::Objects objects)
 
 std::optional<Value> PlainValues::libraryValue(const Object& object)
 {
+    if (std::optional<std::string> path = pathIn(object))
+        return Value::ofText(std::move(*path));
     try {
         for (Library* library : m_libraries) {
             if (std::optional<Value> value = library->valueOf(object))

@@ -51,15 +51,15 @@ public:
             add(rootNode, {Segment::Kind::Invented, "tensor"}, root);
         } else if (std::optional<Value> value = m_plain.valueOf(root)) {
             if (!root.is(Kind::Unfinished))
-                m_builder.addValue(rootNode, {Segment::Kind::Invented, "value"}, std::move(*value));
+                placed(m_builder.addValue(rootNode, {Segment::Kind::Invented, "value"}, std::move(*value)), root);
         } else {
             const Instance instance = instanceOf(m_libraries, root);
             m_builder.describeRoot(groupKindOf(root, instance), instance.typeName);
             addContent(rootNode, root, instance);
         }
         // Adding one can put off more.
-        for (std::size_t next = 0; next < m_putOff.size();)
-            addKeyedByObject(m_putOff[next++]);
+        while (m_putOffDone < m_putOff.size())
+            addKeyedByObject(m_putOff[m_putOffDone++]);
         if (m_tensors.empty() && m_plain.undecodedBytes() > 0)
             m_builder.report({.code = FindingCode::UnsupportedTensor,
                               .message = "The pickle holds no tensor that is known here, but " +
@@ -75,23 +75,74 @@ private:
         std::size_t position;
     };
 
+    const Node& nodeAt(NodeId id) const { return m_builder.draft().node(id); }
+
     NodeId add(NodeId parent, Segment name, Object& object, NodeRole role = NodeRole::Content)
     {
         const NestingGuard guard(m_depth);
-        if (const auto first = m_groups.find(&object); first != m_groups.end())
-            return m_builder.addRepeat(parent, std::move(name), first->second);
+        return placed(addNode(parent, std::move(name), object, std::max(role, nodeAt(parent).role)), object);
+    }
+
+    NodeId placed(NodeId node, Object& object)
+    {
+        if (m_origins)
+            m_origins->places[node] = {.object = &object};
+        return node;
+    }
+
+    NodeId addNode(NodeId parent, Segment name, Object& object, NodeRole role)
+    {
+        // What was first met in a lesser role is walked again, since its nodes no longer tell their own roles.
+        if (const auto first = m_groups.find(&object); first != m_groups.end() && nodeAt(first->second).role <= role)
+            return addRepeat(parent, std::move(name), first->second, role);
         if (Library* library = ownerOf(m_libraries, object))
             return addTensor(parent, std::move(name), object, *library, role);
-        if (std::optional<Value> value = m_plain.valueOf(object))
-            return m_builder.addValue(parent, std::move(name), std::move(*value));
+        if (std::optional<Value> value = m_plain.valueOf(object)) {
+            const NodeId node = m_builder.addValue(parent, std::move(name), std::move(*value));
+            m_builder.setRole(node, role);
+            return node;
+        }
 
         const Instance instance = instanceOf(m_libraries, object);
         const NodeId group =
             m_builder.addGroup(parent, std::move(name), groupKindOf(object, instance), instance.typeName);
-        if (role != NodeRole::Content)
-            m_builder.setRole(group, role);
+        m_builder.setRole(group, role);
         addContent(group, object, instance);
         return group;
+    }
+
+    NodeId addRepeat(NodeId parent, Segment name, NodeId first, NodeRole role)
+    {
+        const NodeId repeat = m_builder.addRepeat(parent, std::move(name), first);
+        if (role != NodeRole::Content)
+            demote(repeat, role);
+        if (m_origins || !m_putOff.empty())
+            mirror(repeat, first);
+        return repeat;
+    }
+
+    void demote(NodeId top, NodeRole role)
+    {
+        for (const NodeId id : m_builder.draft().subtree(top))
+            m_builder.setRole(id, std::max(role, nodeAt(id).role));
+    }
+
+    /// The builder copies only nodes. A repeat also needs their places, and the entries that are still put off.
+    void mirror(NodeId repeat, NodeId first)
+    {
+        if (const auto waiting = m_putOffIn.find(first);
+            waiting != m_putOffIn.end() && nodeAt(repeat).kind == NodeKind::Group) {
+            for (const std::size_t index : waiting->second) {
+                if (index >= m_putOffDone)
+                    putOff({repeat, m_putOff[index].entry, m_putOff[index].position});
+            }
+        }
+        for (const NodeId child : m_builder.draft().children(repeat)) {
+            const NodeId original = m_builder.draft().children(first)[nodeAt(child).row];
+            if (m_origins)
+                m_origins->places[child] = m_origins->places[original];
+            mirror(child, original);
+        }
     }
 
     NodeId addTensor(NodeId parent, Segment name, Object& object, Library& library, NodeRole role)
@@ -106,7 +157,8 @@ private:
         m_context.graph.charge(isNew ? attributes.entries().size() : 0);
         const auto isCompound = [](const Object::Entry& entry) { return entry.value->kind() >= Kind::Tuple; };
         if (isNew && (attributes.is(Kind::Tuple) || std::ranges::any_of(attributes.entries(), isCompound)))
-            add(parent, Segment::field(m_builder.draft().node(node).name.text + ".__dict__"), attributes);
+            add(parent, Segment::field(nodeAt(node).name.text + ".__dict__"), attributes,
+                std::max(role, NodeRole::Attribute));
         return node;
     }
 
@@ -127,7 +179,7 @@ private:
 
     void addContent(NodeId group, Object& object, const Instance& instance)
     {
-        m_groups.emplace(&object, group);
+        m_groups.insert_or_assign(&object, group);
         if (m_origins && !object.entries().empty())
             m_origins->dictionaries.push_back(&object);
         if (object.is(Kind::PersistentId)) {
@@ -147,6 +199,10 @@ private:
         addAttributes(group, object.keywords().entries());
         addItems(group, instance.items);
         addEntries(group, instance.entries);
+        if (instance.isModule()) { // Nothing so far is in its state dict.
+            for (const NodeId child : m_builder.draft().children(group))
+                demote(child, NodeRole::Attribute);
+        }
         addState(group, instance);
         if (object.contents() && !object.contents()->effects.empty())
             addItems(m_builder.addGroup(group, Segment::field("calls"), GroupKind::List), object.contents()->effects);
@@ -164,8 +220,7 @@ private:
             Object::Entry& entry = entries[position];
             const std::optional<Value> key = isDevice(*entry.key) ? std::nullopt : m_plain.valueOf(*entry.key);
             if (!key) {
-                m_context.graph.charge(1);
-                m_putOff.push_back({group, &entry, position});
+                putOff({group, &entry, position});
                 continue;
             }
             const auto kind = entry.key->is(Kind::Integer) ? Segment::Kind::NumberKey : Segment::Kind::Key;
@@ -176,6 +231,13 @@ private:
     bool isDevice(const Object& object) const
     {
         return std::ranges::any_of(m_libraries, [&](const Library* library) { return library->isDevice(object); });
+    }
+
+    void putOff(const PutOff& entry)
+    {
+        m_context.graph.charge(1);
+        m_putOffIn[entry.parent].push_back(m_putOff.size());
+        m_putOff.push_back(entry);
     }
 
     void addKeyedByObject(PutOff putOff)
@@ -191,8 +253,10 @@ private:
 
     void remember(NodeId node, Object::Entry& entry)
     {
-        if (m_origins)
-            m_origins->keys.emplace(node, &entry);
+        if (!m_origins)
+            return;
+        m_origins->keys.emplace(node, &entry);
+        m_origins->places[node].key = entry.key;
     }
 
     void addState(NodeId group, const Instance& instance)
@@ -237,7 +301,7 @@ private:
         for (const Object::Entry& attribute : instance.state->entries()) {
             const std::string_view name = attribute.key->text();
             if (!keys.contains(name))
-                addAttribute(group, attribute, name == "_metadata" ? NodeRole::Metadata : NodeRole::Content);
+                addAttribute(group, attribute, name == "_metadata" ? NodeRole::Metadata : NodeRole::Attribute);
         }
     }
 
@@ -255,7 +319,7 @@ private:
         }
         for (const Object::Entry& attribute : state.entries()) {
             if (std::ranges::count(moduleRegisters, attribute.key->text()) == 0 && !isUnusedPlumbing(attribute))
-                addAttribute(group, attribute);
+                addAttribute(group, attribute, NodeRole::Attribute);
         }
     }
 
@@ -267,6 +331,8 @@ private:
     std::unordered_map<const Object*, NodeId> m_groups;
     std::unordered_map<const Object*, TensorId> m_tensors;
     std::vector<PutOff> m_putOff;
+    std::unordered_map<NodeId, std::vector<std::size_t>> m_putOffIn;
+    std::size_t m_putOffDone = 0;
     std::size_t m_depth = 0;
 };
 

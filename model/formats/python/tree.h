@@ -11,7 +11,14 @@ struct Origins {
         std::vector<Object*> objects; ///< Tied tensors are pickled once for each name.
     };
 
+    /// Either does not exist for a node that the tree made up.
+    struct Place {
+        Object* object = &Object::missing();
+        Object* key = &Object::missing();
+    };
+
     std::map<TensorId, Source> tensors;
+    std::unordered_map<NodeId, Place> places; ///< Also for the nodes of an object that is shown again.
     std::unordered_map<NodeId, Object::Entry*> keys;
     std::vector<Object*> dictionaries; ///< Those that are shown as such, and not as an object's attributes.
 };

@@ -1,6 +1,8 @@
 #include "model/formats/pytorch/content_graph.h"
 
 #include "model/core/text.h"
+#include "model/formats/python/editing.h"
+#include "model/formats/pytorch/modules.h"
 #include "model/formats/pytorch/tensor_calls.h"
 
 #include <algorithm>
@@ -11,47 +13,64 @@ namespace {
 
 class ContentGraph {
 public:
-    ContentGraph(const Checkpoint& content, Graph& graph, StorageTable& storages, WritePlan& plan)
-        : m_content(content), m_graph(graph), m_plan(plan), m_tensors(content, graph, storages)
+    ContentGraph(const Checkpoint& content, Originals* originals, Graph& graph, StorageTable& storages, WritePlan& plan)
+        : m_content(content), m_originals(originals), m_graph(graph), m_plan(plan), m_tensors(content, graph, storages)
     {
     }
 
     Object& build()
     {
-        Object& root = convert(rootNode, {});
+        Object* root = isBare() ? convert(top(), m_content.node(top()).name.text) : convert(rootNode, {});
         if (!m_changedNames.empty())
-            m_plan.notes.push_back("Some names had to change to be valid and distinct: " + listInWords(m_changedNames) +
-                                   ".");
-        if (m_hasModules)
-            m_plan.notes.emplace_back("A module becomes its state dict, without its other attributes.");
-        return root;
+            m_plan.notes.push_back(
+                "Some keys had to become other text, to be valid and distinct: " + listInWords(m_changedNames) + ".");
+        if (m_originals)
+            m_originals->describeLosses(m_plan.notes);
+        return root ? *root : m_graph.none();
     }
 
 private:
     /// The keys of one dictionary so far, and how often each was wanted.
     using TakenKeys = std::map<std::string, std::size_t>;
 
-    /// `flatName` is what the node will be called in the new file.
-    Object& convert(NodeId id, const std::string& flatName)
+    NodeId top() const { return m_content.children(rootNode).front(); }
+
+    /// Whether the source is one tensor or one value, for which the tree had to make up a name.
+    bool isBare() const
+    {
+        if (m_content.children(rootNode).size() != 1)
+            return false;
+        const Segment& name = m_content.node(top()).name;
+        return name.kind == Segment::Kind::Invented && (name.text == "tensor" || name.text == "value");
+    }
+
+    /// `flatName` is what the node will be called in the new file. Null for a value that has no plain form.
+    Object* convert(NodeId id, const std::string& flatName)
     {
         const Node& node = m_content.node(id);
         switch (node.kind) {
-        case NodeKind::Value: return convert(m_content.valueAt(id));
-        case NodeKind::Reference: return m_graph.none();
-        case NodeKind::Tensor:
-            if (!m_changedNames.empty())
-                m_plan.flatNames[id] = flatName;
-            return m_tensors.callFor(m_content.tensorAt(id));
+        case NodeKind::Value:
+            return m_originals ? m_originals->valueAt(id) : &python::objectFor(m_graph, m_content.valueAt(id));
+        case NodeKind::Reference: return nullptr;
+        case NodeKind::Tensor: m_plan.flatNames[id] = flatName; return &makeTensor(id);
         case NodeKind::Group: break;
         }
         if (node.groupKind == GroupKind::Module)
-            return makeStateDict(id, flatName);
+            return &makeStateDict(id, flatName);
         if (!isSequence(id))
-            return makeDictionary(id, flatName);
+            return &makeDictionary(id, flatName);
         std::vector<Object*> items;
-        for (const NodeId child : m_content.children(id))
-            items.push_back(&convert(child, below(flatName, m_content.node(child).name.text)));
-        return m_graph.collection(node.groupKind == GroupKind::List ? Kind::List : Kind::Tuple, items);
+        for (const NodeId child : m_content.children(id)) {
+            Object* item = convert(child, below(flatName, m_content.node(child).name.text));
+            items.push_back(item ? item : &m_graph.none());
+        }
+        return &m_graph.collection(node.groupKind == GroupKind::List ? Kind::List : Kind::Tuple, items);
+    }
+
+    Object& makeTensor(NodeId id)
+    {
+        Object& tensor = m_tensors.callFor(m_content.tensorAt(id));
+        return m_originals ? m_originals->likeOriginal(id, tensor) : tensor;
     }
 
     static std::string below(const std::string& flatName, std::string name)
@@ -74,22 +93,54 @@ private:
                std::ranges::all_of(children, isInPlace);
     }
 
-    void insert(Object& dictionary, TakenKeys& taken, const Segment& wanted, NodeId child, const std::string& flatName)
+    Key keyFor(const Segment& wanted, NodeId child)
     {
+        if (const std::optional<NodeId> tensor = m_originals ? m_originals->tensorKeyOf(child) : std::nullopt)
+            return {&makeTensor(*tensor), "[" + m_content.flatNameOf(*tensor) + "]"};
+        if (m_originals && m_originals->hasObjectAsKey(child)) {
+            if (std::optional<Key> key = m_originals->keyOf(child))
+                return std::move(*key);
+            m_changedNames.push_back(validUtf8(wanted.text));
+        }
         std::int64_t number = 0;
         const std::string_view digits = wanted.text;
-        const bool isNumber = (wanted.kind == Segment::Kind::NumberKey || wanted.kind == Segment::Kind::Index) &&
-                              std::from_chars(digits.begin(), digits.end(), number).ec == std::errc() &&
-                              std::to_string(number) == digits;
-        const std::string valid = validUtf8(wanted.text);
-        const std::string kind = isNumber ? "#" : "'";
-        std::string name = valid;
-        while (taken[kind + name]++ > 0)
-            name = valid + "#" + std::to_string(taken[kind + valid]++);
-        if (name != wanted.text)
-            m_changedNames.push_back(name);
-        Object& key = isNumber && name == valid ? m_graph.integer(number) : m_graph.text(name);
-        m_graph.insert(dictionary, key, convert(child, below(flatName, name)));
+        if ((wanted.kind == Segment::Kind::NumberKey || wanted.kind == Segment::Kind::Index) &&
+            std::from_chars(digits.begin(), digits.end(), number).ec == std::errc() && std::to_string(number) == digits)
+            return {&m_graph.integer(number), wanted.text};
+        std::string valid = validUtf8(wanted.text);
+        if (valid != wanted.text)
+            m_changedNames.push_back(valid);
+        return {&m_graph.text(valid), std::move(valid)};
+    }
+
+    void insert(Object& dictionary, TakenKeys& taken, const Segment& wanted, NodeId child, const std::string& flatName)
+    {
+        Key key = keyFor(wanted, child);
+        if (taken[(key.object->is(Kind::Text) ? "'" : "#") + key.name]++ > 0) {
+            const std::string stem = key.name;
+            do
+                key.name = stem + "#" + std::to_string(std::max<std::size_t>(taken["'" + stem]++, 1));
+            while (taken["'" + key.name]++ > 0);
+            key.object = &m_graph.text(key.name);
+            m_changedNames.push_back(key.name);
+        }
+        if (Object* value = convert(child, below(flatName, key.name)))
+            m_graph.insert(dictionary, *key.object, *value);
+    }
+
+    void setVersions(Object& stateDict, Object& versions)
+    {
+        Object& state = m_graph.collection(Kind::Dict);
+        m_graph.insert(state, m_graph.word("_metadata"), versions);
+        m_graph.addState(stateDict, state);
+    }
+
+    Object& makeEmptyLike(const Node& group)
+    {
+        if (group.typeName == "collections.Counter")
+            return m_graph.call("collections", "Counter", {});
+        return group.typeName == "collections.OrderedDict" ? m_graph.call("collections", "OrderedDict", {})
+                                                           : m_graph.collection(Kind::Dict);
     }
 
     Object& makeDictionary(NodeId group, const std::string& flatName)
@@ -104,70 +155,51 @@ private:
         const auto versions = std::ranges::find_if(children, isVersions);
 
         // Only an OrderedDict can have the attribute that tells load_state_dict each module's version.
-        const bool isOrdered = versions != children.end();
+        const bool hasVersions = versions != children.end() && m_content.node(*versions).kind == NodeKind::Group;
         Object& dictionary =
-            isOrdered ? m_graph.call("collections", "OrderedDict", {}) : m_graph.collection(Kind::Dict);
+            hasVersions ? m_graph.call("collections", "OrderedDict", {}) : makeEmptyLike(m_content.node(group));
         TakenKeys taken;
         for (const NodeId child : children) {
             if (!isMetadata(child))
                 insert(dictionary, taken, m_content.node(child).name, child, flatName);
         }
-        if (isOrdered) {
-            Object& state = m_graph.collection(Kind::Dict);
-            m_graph.insert(state, m_graph.word("_metadata"), convert(*versions, below(flatName, "_metadata")));
-            m_graph.addState(dictionary, state);
-        }
+        if (hasVersions)
+            setVersions(dictionary, *convert(*versions, below(flatName, "_metadata")));
         return dictionary;
     }
 
     Object& makeStateDict(NodeId module, const std::string& flatName)
     {
-        m_hasModules = true;
         Object& dictionary = m_graph.call("collections", "OrderedDict", {});
+        Object& versions = m_graph.call("collections", "OrderedDict", {});
         TakenKeys taken;
         for (const NodeId id : m_content.subtree(module)) {
-            if (m_content.node(id).kind == NodeKind::Tensor && m_content.node(id).role == NodeRole::Content)
+            const Node& node = m_content.node(id);
+            if (node.kind == NodeKind::Tensor) {
                 insert(dictionary, taken, Segment::key(m_content.flatNameOf(id, module)), id, flatName);
+            } else if (const std::optional<int> version = versionOfModule(node.typeName)) {
+                Object& facts = m_graph.collection(Kind::Dict);
+                m_graph.insert(facts, m_graph.word("version"), m_graph.integer(*version));
+                m_graph.insert(versions, m_graph.text(validUtf8(m_content.flatNameOf(id, module))), facts);
+            }
         }
+        setVersions(dictionary, versions);
         return dictionary;
     }
 
-    Object& convert(const Value& value)
-    {
-        switch (value.kind) {
-        case Value::Kind::None:
-        case Value::Kind::Opaque: return m_graph.none();
-        case Value::Kind::Real: return m_graph.real(value.real);
-        case Value::Kind::Text:
-        case Value::Kind::Symbol: return m_graph.text(validUtf8(value.text));
-        case Value::Kind::Integer:
-            if (value.dtype == DType::UInt64 && value.integer < 0) // One more byte keeps it positive.
-                return m_graph.literal(Kind::BigInteger,
-                                       std::string(asText(std::as_bytes(std::span(&value.integer, 1)))) + '\0');
-            return m_graph.integer(value.integer, value.dtype == DType::Bool ? Kind::Bool : Kind::Integer);
-        case Value::Kind::Tuple:
-        case Value::Kind::List: break;
-        }
-        std::vector<Object*> items;
-        items.reserve(value.items.size());
-        for (const Value& item : value.items)
-            items.push_back(&convert(item));
-        return m_graph.collection(value.kind == Value::Kind::Tuple ? Kind::Tuple : Kind::List, items);
-    }
-
     const Checkpoint& m_content;
+    Originals* m_originals;
     Graph& m_graph;
     WritePlan& m_plan;
     TensorCalls m_tensors;
     std::vector<std::string> m_changedNames;
-    bool m_hasModules = false;
 };
 
 } // namespace
 
-Object& graphOf(const Checkpoint& content, Graph& graph, StorageTable& storages, WritePlan& plan)
+Object& graphOf(const Checkpoint& content, Originals* originals, Graph& graph, StorageTable& storages, WritePlan& plan)
 {
-    return ContentGraph(content, graph, storages, plan).build();
+    return ContentGraph(content, originals, graph, storages, plan).build();
 }
 
 } // namespace ckpt::pytorch

@@ -24,13 +24,16 @@ std::optional<Placement> targetOf(const Object& record, const Relocate& relocate
     return target == recorded ? std::nullopt : std::optional(std::move(target));
 }
 
+Object& argumentsFor(Graph& graph, const Placement& device)
+{
+    Object& kind = graph.word(locationOf({.kind = device.kind}));
+    return device.index ? graph.tuple({&kind, &graph.integer(*device.index)}) : graph.tuple({&kind});
+}
+
 void relocateDevice(Graph& graph, Object& device, const Relocate& relocate)
 {
-    if (const std::optional<Placement> target = targetOf(device, relocate)) {
-        Object& kind = graph.word(locationOf({.kind = target->kind}));
-        graph.setArguments(device,
-                           target->index ? graph.tuple({&kind, &graph.integer(*target->index)}) : graph.tuple({&kind}));
-    }
+    if (const std::optional<Placement> target = targetOf(device, relocate))
+        graph.setArguments(device, argumentsFor(graph, *target));
 }
 
 /// The arguments of a rebuild function that names its device, with that moved. Null if it stays.
@@ -101,6 +104,11 @@ std::optional<Placement> deviceIn(const Object& object)
     if (object.argument(0).is(Kind::Integer))
         return numbered("cuda", object.argument(0));
     return numbered(object.argument(0).text(), object.argument(1));
+}
+
+Object& makeDevice(Graph& graph, const Placement& placement)
+{
+    return graph.call(graph.global("torch", "device"), argumentsFor(graph, placement));
 }
 
 void relocateStorage(Graph& graph, Object& persistentId, const Relocate& relocate)

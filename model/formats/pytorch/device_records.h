@@ -7,6 +7,8 @@ namespace ckpt::pytorch {
 /// Of a `torch.device` object, or of a device's name.
 std::optional<Placement> deviceIn(const Object& object);
 
+Object& makeDevice(Graph& graph, const Placement& placement);
+
 /// Rewrites the location in a storage's persistent id.
 void relocateStorage(Graph& graph, Object& persistentId, const python::Relocate& relocate);
 

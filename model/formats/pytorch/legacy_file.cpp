@@ -1,6 +1,7 @@
 #include "model/formats/pytorch/legacy_file.h"
 
 #include "model/codecs/pickle/census.h"
+#include "model/formats/pytorch/rebuild_calls.h"
 #include "model/io/checked.h"
 
 #include <algorithm>
@@ -36,9 +37,9 @@ bool LegacyFile::recognises(std::string_view head)
            (head.starts_with('\x80') && head.substr(0, 32).find(magic) != std::string_view::npos);
 }
 
-LegacyFile::LegacyFile(Graph& graph, const python::Payload& file, const std::stop_token& stop)
+LegacyFile::LegacyFile(Graph& graph, const python::Payload& file, const std::stop_token& stop, std::uint64_t offset)
 {
-    std::uint64_t offset = 0;
+    const std::size_t firstObject = graph.size();
     for (int preamble = 0; preamble < 3; ++preamble) { // The magic number, the version, and facts about the writer.
         const pickle::Pickle part = pickle::read(graph, file.bytes, offset, stop);
         if (part.damage)
@@ -46,25 +47,40 @@ LegacyFile::LegacyFile(Graph& graph, const python::Payload& file, const std::sto
                         part.damage->message);
         offset = part.end;
     }
-    pickle::takeCensus(*file.bytes, offset, stop);
+    if (firstObject == 0)
+        pickle::takeCensus(*file.bytes, offset, stop);
     objects = pickle::read(graph, file.bytes, offset, stop);
-    damage = objects.damage;
-    if (damage)
-        return;
-    const pickle::Pickle keys = pickle::read(graph, file.bytes, objects.end, stop);
+    const Tickets tickets = StorageTicket::allIn(graph, firstObject);
+    const pickle::Pickle keys = objects.damage ? objects : pickle::read(graph, file.bytes, objects.end, stop);
     damage = keys.damage;
     if (!damage)
-        locateStorages(graph, file, keys);
+        locateStorages(tickets, file, keys);
+    else if (damage->code == FindingCode::Truncated)
+        measureCut(tickets, file.bytes->size());
 }
 
-void LegacyFile::locateStorages(Graph& graph, const python::Payload& file, const pickle::Pickle& keys)
+/// The cut is in a pickle, so the list of keys and all the storages that the objects have named so far are gone too.
+void LegacyFile::measureCut(const Tickets& tickets, std::uint64_t fileSize)
 {
-    const std::map<std::string, StorageTicket> tickets = StorageTicket::allIn(graph);
+    std::uint64_t keysEnd = objects.end;
+    std::uint64_t storageBytes = 0;
+    for (const auto& [key, ticket] : tickets) {
+        keysEnd += key.size();
+        storageBytes = checkedAdd(storageBytes, checkedAdd(countSize, ticket.size));
+    }
+    const std::uint64_t picklesEnd = std::max(keysEnd, damage->extent ? damage->extent->range.end() : fileSize);
+    damage = Finding::cutShort(checkedAdd(picklesEnd, storageBytes), fileSize);
+    if (objects.damage)
+        objects.damage = damage;
+}
+
+void LegacyFile::locateStorages(const Tickets& tickets, const python::Payload& file, const pickle::Pickle& keys)
+{
     const ByteSource& bytes = *file.bytes;
     std::uint64_t offset = keys.end;
     std::string previous;
     for (const Object* key : keys.root->items()) {
-        const auto ticket = tickets.find(key->integer() ? std::to_string(*key->integer()) : std::string(key->text()));
+        const auto ticket = tickets.find(StorageTicket::keyIn(*key));
         const bool isReadable = bytes.contains({offset, countSize});
         if (ticket == tickets.end() || (isReadable && load<std::uint64_t>(bytes.read({offset, countSize})) !=
                                                           ticket->second.size / sizeOf(ticket->second.dtype))) {
@@ -80,11 +96,33 @@ void LegacyFile::locateStorages(Graph& graph, const python::Payload& file, const
         storages[ticket->first].storage = file.storageAt(range);
         previous = ticket->first;
     }
-    if (offset > bytes.size())
-        damage = Finding::cutShort(offset, bytes.size());
-    else if (offset < bytes.size() &&
-             recognises(asText(bytes.read({offset, std::min<std::uint64_t>(32, bytes.size() - offset)}))))
-        throw Error(ErrorKind::Unsupported, "The file holds several PyTorch checkpoints, one after the other.");
+    end = offset;
+    if (end > bytes.size())
+        damage = Finding::cutShort(end, bytes.size());
+}
+
+void LegacyFile::modernise(Graph& graph)
+{
+    constexpr std::size_t viewIndex = StorageTicket::countIndex + 1;
+    const std::size_t count = graph.size();
+
+    // Before PyTorch 0.4 a storage could be a part of another. The tensor's own offset can say the same.
+    for (std::size_t index = 0; index < count; ++index) {
+        Object& call = graph[index];
+        const std::optional<std::int64_t> start = call.argument(0).id().item(viewIndex).item(1).integer();
+        if (start && RebuildCall::formOf(call.callee()) == RebuildCall::Form::Strided) {
+            const std::uint64_t offset = checkedAdd(checkedUnsigned(*start), python::countIn(call.argument(1)));
+            graph.setArgument(call, 1, graph.integer(static_cast<std::int64_t>(offset)));
+        }
+    }
+    for (std::size_t index = 0; index < count; ++index) {
+        Object& object = graph[index];
+        const Graph::Objects fields = object.id().items();
+        if (StorageTicket::isOne(object) && fields.size() > viewIndex)
+            object.become(graph.persistentId(graph.collection(Kind::Tuple, fields.first(viewIndex))));
+        else if (object.id().item(0).text() == "module" && object.id().item(1).is(Kind::Global))
+            object.become(object.id().item(1)); // ("module", class, path, source)
+    }
 }
 
 SharedBytes LegacyFile::assemble(const SavedObjects& saved)

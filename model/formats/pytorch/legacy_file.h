@@ -11,16 +11,23 @@ public:
     static bool recognises(std::string_view head);
 
     /// Reads the pickles into `graph`. Damage before the checkpoint's own pickle throws.
-    LegacyFile(Graph& graph, const python::Payload& file, const std::stop_token& stop);
+    LegacyFile(Graph& graph, const python::Payload& file, const std::stop_token& stop, std::uint64_t offset = 0);
 
     pickle::Pickle objects;
     StorageTable storages;
     std::optional<Finding> damage;
+    std::uint64_t end = 0; ///< The offset after its last storage.
 
     static SharedBytes assemble(const SavedObjects& saved);
 
+    /// Rewrites the persistent ids that only this container's loader understands, so that the objects fit in a zip.
+    static void modernise(Graph& graph);
+
 private:
-    void locateStorages(Graph& graph, const python::Payload& file, const pickle::Pickle& keys);
+    using Tickets = std::map<std::string, StorageTicket>;
+
+    void locateStorages(const Tickets& tickets, const python::Payload& file, const pickle::Pickle& keys);
+    void measureCut(const Tickets& tickets, std::uint64_t fileSize);
 };
 
 } // namespace ckpt::pytorch

@@ -1,8 +1,12 @@
 #include "model/formats/pytorch/pytorch_format.h"
 
+#include "model/formats/contract/trailing_bytes.h"
 #include "model/formats/python/editing.h"
 #include "model/formats/pytorch/content_graph.h"
+#include "model/formats/pytorch/default_loader.h"
 #include "model/formats/pytorch/legacy_file.h"
+#include "model/formats/pytorch/legacy_stream.h"
+#include "model/formats/pytorch/modules.h"
 #include "model/formats/pytorch/torch_library.h"
 #include "model/formats/pytorch/zip_file.h"
 
@@ -16,6 +20,14 @@ WritePlan& addZip(WritePlan& plan, ZipLayout layout, SavedObjects saved)
         layout.write(sink, saved);
     }});
     return plan;
+}
+
+WritePlan writeZip(const Checkpoint& content, Graph& graph, Originals* originals)
+{
+    WritePlan plan;
+    StorageTable storages;
+    Object& root = graphOf(content, originals, graph, storages, plan);
+    return std::move(addZip(plan, ZipLayout::usual(), SavedObjects::of(graph, {.root = &root}, storages)));
 }
 
 /// A file in either container, read into a builder.
@@ -40,6 +52,9 @@ public:
         python::buildTree(context, m_libraries, *m_objects->root, origins);
         m_torch->addUnreachedStorages();
         m_imports.report(builder);
+        m_refusal = refusalOf(m_graph, *m_objects, packaging());
+        if (m_refusal)
+            builder.report(m_refusal->asFinding(m_graph, builder.draft()));
     }
 
     std::optional<WritePlan> edit(const python::Origins& origins, const Edits& edits)
@@ -49,23 +64,60 @@ public:
         std::optional<WritePlan> plan = python::applyEdits(*m_context, m_libraries, origins, edits);
         if (!plan)
             return std::nullopt;
-        SavedObjects saved = SavedObjects::of(m_graph, *m_objects, *m_source.table);
-        if (m_zip)
-            return std::move(addZip(*plan, m_zip->layout, std::move(saved)));
-        const SharedBytes file = LegacyFile::assemble(saved);
-        plan->size = file->size();
-        plan->files.push_back(PlannedFile::copyOf(file));
+        noteTrailingBytes(m_context->builder.draft(), plan->notes);
+        if (packaging() == Packaging::LegacyStream)
+            planStream(*plan);
+        else
+            planZip(*plan);
         return plan;
     }
 
+    WritePlan rewrite(const python::Origins& origins, const Extract& extract)
+    {
+        return pytorch::rewrite(extract, *m_context, m_libraries, origins);
+    }
+
 private:
+    Packaging packaging() const
+    {
+        if (m_zip)
+            return Packaging::Zip;
+        return m_legacy->isOneSave() ? Packaging::Legacy : Packaging::LegacyStream;
+    }
+
+    void planZip(WritePlan& plan)
+    {
+        if (m_legacy) {
+            LegacyFile::modernise(m_graph);
+            plan.formatName = "PyTorch";
+            plan.notes.emplace_back("The new file is a zip archive, as from PyTorch 1.6 on, since torch.load now "
+                                    "refuses the older container by default.");
+        }
+        pickle::Pickle objects = *m_objects;
+        if (m_refusal && m_refusal->isOnlyOfForm) {
+            respellInProtocol2(m_graph);
+            objects.protocol = 2;
+        }
+        addZip(plan, m_zip ? m_zip->layout : ZipLayout::usual(), SavedObjects::of(m_graph, objects, *m_source.table));
+    }
+
+    /// Zip archives cannot be loaded one after the other from one file, so the container stays.
+    void planStream(WritePlan& plan)
+    {
+        const SharedBytes file = m_legacy->assemble(m_graph);
+        plan.size = file->size();
+        plan.files.push_back(PlannedFile::copyOf(file));
+    }
+
     void openLegacy(const SharedBytes& bytes, CheckpointBuilder& builder)
     {
         builder.setFormat({.id = "pytorch-legacy", .name = "PyTorch (legacy)"});
-        LegacyFile& file =
+        LegacyStream& file =
             m_legacy.emplace(m_graph, python::Payload{bytes, ByteRange{0, bytes->size()}}, builder.stopToken());
         if (file.damage)
             builder.report(*file.damage);
+        if (file.strayBytes)
+            builder.report(*file.strayBytes);
         m_objects = &file.objects;
         m_source = {&file.storages, Container::Legacy, std::endian::little, file.damage};
         m_context.emplace(python::Context{m_graph, builder, {bytes, 0, builder.stopToken()}});
@@ -82,7 +134,7 @@ private:
 
     Graph m_graph;
     std::optional<ZipFile> m_zip;
-    std::optional<LegacyFile> m_legacy;
+    std::optional<LegacyStream> m_legacy;
     const pickle::Pickle* m_objects = nullptr;
     StorageSource m_source;
     python::Imports m_imports;
@@ -90,6 +142,7 @@ private:
     std::optional<python::NumpyLibrary> m_numpy;
     std::optional<TorchLibrary> m_torch;
     python::Libraries m_libraries;
+    std::optional<Refusal> m_refusal;
 };
 
 bool recognises(const Input& input)
@@ -113,14 +166,27 @@ std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, cons
 
 WritePlan write(const Checkpoint& content)
 {
-    WritePlan plan;
     Graph graph;
-    StorageTable storages;
-    Object& root = graphOf(content, graph, storages, plan);
-    return std::move(addZip(plan, ZipLayout::usual(), SavedObjects::of(graph, {.root = &root}, storages)));
+    return writeZip(content, graph, nullptr);
+}
+
+WritePlan rewriteFile(const Extract& extract, const std::stop_token& stop)
+{
+    const Checkpoint& source = extract.source;
+    CheckpointBuilder builder(source.path(), stop);
+    python::Origins origins;
+    return Reading(Input(source.files().front(), source.path()), builder, &origins).rewrite(origins, extract);
 }
 
 } // namespace
+
+WritePlan rewrite(const Extract& extract, python::Context& context, const python::Libraries& libraries,
+                  const python::Origins& origins)
+{
+    Graph graph;
+    Originals originals(extract, origins, graph, context, libraries);
+    return writeZip(extract.content, graph, &originals);
+}
 
 const Format& format()
 {
@@ -130,7 +196,10 @@ const Format& format()
                                .read = read,
                                .edit = edit,
                                .write = write,
-                               .writesDevices = true};
+                               .writesDevices = true,
+                               .rewrite = rewriteFile,
+                               .rewritesAs = format,
+                               .obstacleIn = obstacleIn};
     return row;
 }
 

@@ -49,6 +49,8 @@ bool isEmbeddedStorage(const Object& object)
 
 Form RebuildCall::formOf(const Object& function)
 {
+    if (isTorch(function, "UninitializedParameter") || isTorch(function, "UninitializedBuffer"))
+        return Form::Lazy;
     return function.module() == "torch._utils" ? functions.meaningOf(function.name()).value_or(Form::None) : Form::None;
 }
 
@@ -81,6 +83,12 @@ RebuildCall RebuildCall::of(const Object& object)
     }
     found.form = formOf(*function);
     return found;
+}
+
+Object& makeParameter(Graph& graph, Object& tensor, bool requiresGrad)
+{
+    return graph.call("torch._utils", "_rebuild_parameter",
+                      {&tensor, &graph.boolean(requiresGrad), &graph.call("collections", "OrderedDict", {})});
 }
 
 Object& makeStridedTensor(Graph& graph, Object& storage, const TensorView& view, bool negated, bool conjugated)

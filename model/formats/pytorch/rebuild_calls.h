@@ -17,6 +17,7 @@ struct RebuildCall {
         Moved,            ///< (data on the CPU, dtype, device, requires_grad)
         Wrapper, ///< (class, dtype, size, stride, offset, layout, device, requires_grad); its attributes hold the
                  ///< values.
+        Lazy,    ///< (requires_grad), for a parameter or a buffer that has no shape yet.
         Unfinished,
     };
 
@@ -35,6 +36,9 @@ struct RebuildCall {
 
 /// Whether the object is a storage inside a plain pickle, which is a whole legacy file as bytes.
 bool isEmbeddedStorage(const Object& object);
+
+/// The call that makes a parameter of `tensor`.
+Object& makeParameter(Graph& graph, Object& tensor, bool requiresGrad);
 
 /// The call for a view of `storage`, whose offset and strides count elements.
 Object& makeStridedTensor(Graph& graph, Object& storage, const TensorView& view, bool negated = false,

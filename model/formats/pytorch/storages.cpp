@@ -35,6 +35,11 @@ constexpr auto deviceKinds = std::to_array<std::string_view>(
 
 } // namespace
 
+std::string StorageTicket::keyIn(const Object& key)
+{
+    return key.integer() ? std::to_string(*key.integer()) : std::string(key.text());
+}
+
 StorageTicket StorageTicket::of(const Object& persistentId)
 {
     const Object& fields = persistentId.id();
@@ -44,9 +49,8 @@ StorageTicket StorageTicket::of(const Object& persistentId)
         (key.text().empty() && !key.integer()))
         throw Error(ErrorKind::Malformed, "A tensor's storage is not described as it should be.");
 
-    StorageTicket ticket = {.key = key.integer() ? std::to_string(*key.integer()) : std::string(key.text()),
-                            .className = std::string(fields.item(1).name()),
-                            .placement = *placement};
+    StorageTicket ticket = {
+        .key = keyIn(key), .className = std::string(fields.item(1).name()), .placement = *placement};
     ticket.dtype = storageClasses.meaningOf(ticket.className).value_or(DType::Unknown);
     ticket.size = checkedMultiply(python::countIn(fields.item(countIndex)), sizeOf(ticket.dtype));
     if (const Object& view = fields.item(countIndex + 1); view.isSequence())
@@ -54,10 +58,10 @@ StorageTicket StorageTicket::of(const Object& persistentId)
     return ticket;
 }
 
-std::map<std::string, StorageTicket> StorageTicket::allIn(Graph& graph)
+std::map<std::string, StorageTicket> StorageTicket::allIn(Graph& graph, std::size_t first)
 {
     std::map<std::string, StorageTicket> tickets;
-    for (std::size_t index = 0; index < graph.size(); ++index) {
+    for (std::size_t index = first; index < graph.size(); ++index) {
         try {
             if (isOne(graph[index])) {
                 const StorageTicket ticket = of(graph[index]);

@@ -24,11 +24,14 @@ struct StorageTicket {
 
     static bool isOne(const Object& object) { return object.id().item(0).text() == "storage"; }
 
+    /// A key is text, or in old files a number.
+    static std::string keyIn(const Object& key);
+
     /// Throws `ErrorKind::Malformed`.
     static StorageTicket of(const Object& persistentId);
 
-    /// The tickets of a graph by their keys, without the ones that are not valid.
-    static std::map<std::string, StorageTicket> allIn(Graph& graph);
+    /// The tickets of a graph by their keys, from its object `first` on, without the ones that are not valid.
+    static std::map<std::string, StorageTicket> allIn(Graph& graph, std::size_t first = 0);
 };
 
 /// The name of the storage class for `dtype`, such as "FloatStorage". Newer dtypes have none.

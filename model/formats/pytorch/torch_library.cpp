@@ -1,6 +1,7 @@
 #include "model/formats/pytorch/torch_library.h"
 
 #include "model/formats/pytorch/device_records.h"
+#include "model/formats/pytorch/modules.h"
 #include "model/formats/pytorch/placeholders.h"
 #include "model/io/checked.h"
 
@@ -22,6 +23,16 @@ void require(bool holds)
 DType dtypeIn(const Object& global)
 {
     return dtypeNamed(global.name()).value_or(DType::Unknown);
+}
+
+Finding lazyFinding()
+{
+    return {.code = FindingCode::PointerOnly,
+            .message = "These belong to lazy layers that had not seen an input when the model was saved, so they have "
+                       "no shape and no values.",
+            .remedy = "Run one batch through the model before saving, or fill the values from another checkpoint.",
+            .snippet = "model(batch)  # Gives the lazy layers their weights.\n"
+                       "torch.save(model.state_dict(), \"model.pt\")"};
 }
 
 /// A wrapper subclass, such as a DTensor, has no values but those of the tensors among its attributes.
@@ -59,6 +70,7 @@ TensorId TorchLibrary::addTensor(Object& object)
     switch (call.form) {
     case Form::Meta:
         return m_context.addLost(metaFinding(), dtypeIn(call.argument(0)), shapeIn(call.argument(1)), {.kind = "meta"});
+    case Form::Lazy: return m_context.addLost(lazyFinding());
     case Form::Wrapper:
         return m_context.addLost({.code = FindingCode::UnsupportedTensor,
                                   .message = "The values of " + std::string(call.argument(0).text()) +
@@ -210,7 +222,7 @@ std::optional<python::Instance> TorchLibrary::instanceOf(const Object& object) c
 {
     const RebuildCall call = RebuildCall::of(object);
     if (call.form != Form::Wrapper)
-        return std::nullopt;
+        return wrappedModuleIn(m_context.graph, object);
     return python::Instance{.typeName = std::string(call.argument(0).text()), .state = call.attributes};
 }
 
@@ -231,7 +243,9 @@ void TorchLibrary::fill(Graph::Objects names, const TensorReader& values, const 
             graph.setArgument(tensor, 4, old.argument(4)); // requires_grad
 
         // What makes a parameter or a subclass of the tensor stays.
-        if (old.call != name && old.call == &name->argument(0)) {
+        if (name->callee().name() == "UninitializedParameter") {
+            name->become(makeParameter(graph, tensor, old.argument(0).integer() == 1));
+        } else if (old.call != name && old.call == &name->argument(0)) {
             graph.setArgument(*name, 0, tensor);
         } else if (old.form != Form::Wrapper && old.arguments == &name->argument(2) && old.arguments->exists()) {
             graph.setArgument(*name, 0, tensor.callee());

@@ -1,0 +1,108 @@
+#include "model/formats/pytorch/legacy_stream.h"
+
+#include "model/core/text.h"
+#include "model/formats/pytorch/legacy_file.h"
+#include "model/io/error.h"
+
+#include <algorithm>
+
+namespace ckpt::pytorch {
+namespace {
+
+/// A key is the address that its storage had, so two saves can use one key for different values.
+void appendToKeys(Graph& graph, std::size_t firstObject, const std::string& suffix)
+{
+    for (std::size_t index = firstObject, count = graph.size(); index < count; ++index) {
+        Object& object = graph[index];
+        const Object& key = object.id().item(StorageTicket::keyIndex);
+        if (!StorageTicket::isOne(object) || !key.exists())
+            continue;
+        Object& longer = graph.text(StorageTicket::keyIn(key) + suffix);
+        object.become(graph.persistentId(graph.withItem(object.id(), StorageTicket::keyIndex, longer)));
+    }
+}
+
+/// Most letters are opcodes, so stray text can decode for a while. It has no protocol and no memo.
+bool startsWithPickle(const SharedBytes& bytes, std::uint64_t offset, const std::stop_token& stop)
+{
+    Graph graph;
+    const pickle::Pickle trial = pickle::read(graph, bytes, offset, stop);
+    if (trial.damage)
+        return trial.protocol >= 2 && (trial.damage->code == FindingCode::Truncated || trial.opcodeCount >= 8);
+    return trial.protocol >= 2 || trial.usesMemo;
+}
+
+} // namespace
+
+LegacyStream::LegacyStream(Graph& graph, const python::Payload& file, const std::stop_token& stop)
+{
+    std::uint64_t offset = readSave(graph, file, 0, stop);
+    while (!damage && offset < file.bytes->size())
+        offset = readNext(graph, file, offset, stop);
+
+    objects = m_parts.front().objects;
+    objects.damage = m_parts.back().objects.damage;
+    if (m_parts.size() > 1 && m_parts.back().objects.root->is(Kind::Unfinished))
+        m_parts.pop_back();
+    if (isOneSave())
+        return;
+    objects.root = &graph.collection(Kind::List);
+    for (const Part& part : m_parts)
+        graph.append(*objects.root, *part.objects.root);
+}
+
+std::uint64_t LegacyStream::readSave(Graph& graph, const python::Payload& file, std::uint64_t offset,
+                                     const std::stop_token& stop)
+{
+    const std::size_t firstObject = graph.size();
+    LegacyFile save(graph, file, stop, offset);
+    const std::string suffix = m_parts.empty() ? "" : " in part " + std::to_string(m_parts.size());
+    if (!suffix.empty())
+        appendToKeys(graph, firstObject, suffix);
+    for (auto& [key, stored] : save.storages)
+        storages[key + suffix] = std::move(stored);
+    m_parts.push_back({std::move(save.objects), true});
+    damage = std::move(save.damage);
+    return save.end;
+}
+
+std::uint64_t LegacyStream::readNext(Graph& graph, const python::Payload& file, std::uint64_t offset,
+                                     const std::stop_token& stop)
+{
+    const ByteRange rest = {offset, file.bytes->size() - offset};
+    graph.charge(sizeof(Part) / sizeof(Object));
+    try {
+        if (LegacyFile::recognises(asText(file.bytes->read({offset, std::min<std::uint64_t>(32, rest.size)}))))
+            return readSave(graph, file, offset, stop);
+    } catch (const Error& error) {
+        if (!error.isDamage())
+            throw;
+        damage = Finding::from(error);
+        return rest.end();
+    }
+    if (startsWithPickle(file.bytes, offset, stop)) {
+        m_parts.push_back({pickle::read(graph, file.bytes, offset, stop), false});
+        damage = m_parts.back().objects.damage;
+        return m_parts.back().objects.end;
+    }
+    strayBytes = {.code = FindingCode::TrailingBytes,
+                  .message = "The checkpoint is followed by " + counted(rest.size, "stray byte") +
+                             ", which torch.load does not read.",
+                  .extent = Extent{.range = rest},
+                  .cure = Cure::PlainExport};
+    return rest.end();
+}
+
+SharedBytes LegacyStream::assemble(Graph& graph) const
+{
+    auto out = std::make_shared<pickle::Splice>();
+    for (const Part& part : m_parts) {
+        if (part.isSave)
+            out->append(LegacyFile::assemble(SavedObjects::of(graph, part.objects, storages)));
+        else
+            pickle::write(*out, part.objects);
+    }
+    return out;
+}
+
+} // namespace ckpt::pytorch

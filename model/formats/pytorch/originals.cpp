@@ -1,0 +1,142 @@
+#include "model/formats/pytorch/originals.h"
+
+#include "model/core/text.h"
+#include "model/formats/python/editing.h"
+#include "model/formats/pytorch/rebuild_calls.h"
+
+namespace ckpt::pytorch {
+namespace {
+
+using Form = RebuildCall::Form;
+
+constexpr std::size_t requiresGradIndex = 4;
+
+/// The parts of a COO tensor are (indices, values, size, is coalesced).
+void copyCoalesced(Graph& graph, const RebuildCall& original, Object& tensor)
+{
+    const Object& flag = original.argument(1).item(3);
+    const Object& parts = tensor.argument(1);
+    if (original.form == Form::Sparse && RebuildCall::of(tensor).form == Form::Sparse && flag.is(Kind::Bool) &&
+        parts.items().size() == 3)
+        graph.setArgument(
+            tensor, 1,
+            graph.tuple({&parts.item(0), &parts.item(1), &parts.item(2), &graph.boolean(flag.integer() == 1)}));
+}
+
+bool isStrided(const RebuildCall& call)
+{
+    return call.form == Form::Strided || call.form == Form::StridedWithDType;
+}
+
+} // namespace
+
+Originals::Originals(const Extract& extract, const python::Origins& origins, Graph& graph, python::Context& context,
+                     const python::Libraries& libraries)
+    : m_extract(extract), m_origins(origins), m_graph(graph), m_plain(graph, context, libraries, extract.edits.devices)
+{
+    const Checkpoint& content = extract.content;
+    for (const NodeId id : content.nodeIds()) {
+        if (content.node(id).kind == NodeKind::Tensor)
+            m_tensorNodes.emplace(placeOf(id).object, id);
+    }
+}
+
+python::Origins::Place Originals::placeOf(NodeId id) const
+{
+    const auto place = m_origins.places.find(m_extract.originOf(id));
+    return place == m_origins.places.end() ? python::Origins::Place() : place->second;
+}
+
+Object* Originals::valueAt(NodeId id)
+{
+    const NodeId origin = m_extract.originOf(id);
+    Object& original = *placeOf(id).object;
+    if (!original.exists() || m_extract.source.node(origin).kind != NodeKind::Value ||
+        m_extract.edits.values.contains(origin))
+        return &python::objectFor(m_graph, m_extract.content.valueAt(id));
+    const std::uint64_t losses = m_plain.lossCount();
+    Object* value = m_plain.convert(original);
+    if (m_plain.lossCount() > losses)
+        m_incomplete.push_back(m_extract.source.pathOf(origin));
+    return value;
+}
+
+bool Originals::hasObjectAsKey(NodeId id) const
+{
+    const Object& key = *placeOf(id).key;
+    return key.exists() && !key.isString() && !m_extract.edits.renames.contains(m_extract.originOf(id));
+}
+
+std::optional<Key> Originals::keyOf(NodeId id)
+{
+    if (m_extract.content.node(id).name.kind == Segment::Kind::Identity)
+        return std::nullopt;
+    const std::uint64_t losses = m_plain.lossCount();
+    Object* key = m_plain.convert(*placeOf(id).key);
+    std::optional<std::string> name = m_plain.lossCount() == losses ? m_plain.nameOfKey(*key) : std::nullopt;
+    return name ? std::optional(Key{key, std::move(*name)}) : std::nullopt;
+}
+
+std::optional<NodeId> Originals::tensorKeyOf(NodeId id) const
+{
+    const auto key = hasObjectAsKey(id) ? m_tensorNodes.find(placeOf(id).key) : m_tensorNodes.end();
+    if (key == m_tensorNodes.end() || m_extract.content.node(key->second).name.kind == Segment::Kind::Identity)
+        return std::nullopt;
+    return key->second;
+}
+
+Object& Originals::likeOriginal(NodeId id, Object& tensor)
+{
+    const Object& original = *placeOf(id).object;
+    const RebuildCall call = RebuildCall::of(original);
+    const NodeId origin = m_extract.originOf(id);
+    if (!m_extract.edits.fills.contains(m_extract.source.tensorAt(origin)))
+        copyCoalesced(m_graph, call, tensor);
+
+    const Checkpoint& content = m_extract.content;
+    if (content.node(content.node(id).parent).groupKind == GroupKind::Module)
+        return tensor; // A state dict's tensors are detached.
+    const auto [dressed, isNew] = m_dressed.try_emplace(&original);
+    if (!isNew && original.exists())
+        return dressed->second->share();
+    if (!call.attributes->entries().empty())
+        m_withoutAttributes.push_back(m_extract.source.pathOf(origin));
+    return *(dressed->second = &dress(original, tensor));
+}
+
+Object& Originals::dress(const Object& original, Object& tensor)
+{
+    const RebuildCall call = RebuildCall::of(original);
+    const bool isPlainCall = isStrided(RebuildCall::of(tensor));
+    if (call.form == Form::Storage && isPlainCall)
+        return tensor.argument(0);
+    if (const Object& type = original.argument(1); type.is(Kind::Global) && call.arguments == &original.argument(2)) {
+        if (type.text() != "torch.Tensor")
+            m_subclasses.emplace(type.text());
+    } else if (call.form != Form::None && call.call != &original) {
+        // Before PyTorch 0.4 the flag was in the parameter's state.
+        const Object& flag = original.argument(1).exists() ? original.argument(1) : original.state().item(3);
+        return makeParameter(m_graph, tensor.share(), flag.integer() == 1);
+    }
+    if (!isPlainCall || !isStrided(call) || call.argument(requiresGradIndex).integer() != 1)
+        return tensor;
+    return m_graph.call(tensor.callee(),
+                        m_graph.withItem(tensor.arguments(), requiresGradIndex, m_graph.boolean(true)));
+}
+
+void Originals::describeLosses(std::vector<std::string>& notes) const
+{
+    std::vector<std::string> classes(m_plain.lostClasses().begin(), m_plain.lostClasses().end());
+    classes.insert(classes.end(), m_subclasses.begin(), m_subclasses.end());
+    if (!classes.empty())
+        notes.push_back("Values keep their content, without their classes: " + listInWords(classes) + ".");
+    if (!m_withoutAttributes.empty())
+        notes.push_back("These tensors lose the attributes that were set on them: " + listInWords(m_withoutAttributes) +
+                        ".");
+    if (!m_incomplete.empty())
+        notes.push_back(
+            "What torch.load takes in no form, such as a function, is left out, or becomes None in a list: " +
+            listInWords(m_incomplete) + ".");
+}
+
+} // namespace ckpt::pytorch
