@@ -1,11 +1,16 @@
 #pragma once
 
-#include "model/io/bytes.h"
+#include "model/io/byte_source.h"
+
+#include <stop_token>
 
 namespace ckpt {
 
 /// Zip's checksum. Pass the result back in to continue with the next block.
 std::uint32_t crc32Of(ByteSpan bytes, std::uint32_t soFar = 0);
+
+/// Of all of a source.
+std::uint32_t crc32Of(const ByteSource& bytes, const std::stop_token& stop);
 
 /// The checksum of two runs of bytes, one after the other, from theirs.
 std::uint32_t joinCrc32(std::uint32_t first, std::uint32_t second, std::uint64_t secondSize);

@@ -2,11 +2,13 @@
 
 #include "model/codecs/compression/crc32.h"
 #include "model/codecs/compression/decompressed.h"
-#include "model/codecs/zip/directory.h"
 #include "model/codecs/zip/recovery.h"
 #include "model/core/limits.h"
 #include "model/core/text.h"
 #include "model/io/error.h"
+
+#include <algorithm>
+#include <utility>
 
 namespace ckpt::zip {
 namespace {
@@ -26,7 +28,23 @@ SharedBytes inflatedUpToCut(const SharedBytes& compressed)
     return slice(decompressed(Compression::RawDeflate, compressed, size + 1), {0, size});
 }
 
+bool isWhole(const Entry& entry)
+{
+    return entry.state == Entry::State::Whole;
+}
+
 } // namespace
+
+void setCurable(Finding& damage, bool hasEveryEntry)
+{
+    damage.cure = hasEveryEntry ? Cure::PlainExport : Cure::None;
+    damage.remedy = hasEveryEntry ? "Nothing is lost: an export writes a file that loads." : usualRemedy(damage.code);
+}
+
+bool isFinderLitter(std::string_view name)
+{
+    return name.starts_with("__MACOSX/") || name.substr(name.rfind('/') + 1) == ".DS_Store";
+}
 
 bool startsLikeZip(std::string_view head)
 {
@@ -40,32 +58,117 @@ std::string_view firstName(std::string_view head)
     return head.substr(localHeaderSize, load<std::uint16_t>(asBytes(head), localHeaderSize - 4));
 }
 
-Archive::Archive(SharedBytes bytes, const std::stop_token& stop, const SizeHint& hint) : m_bytes(std::move(bytes))
+Archive::Archive(SharedBytes bytes, const std::stop_token& stop, const SizeHint& hint, Loader loader)
+    : m_bytes(std::move(bytes)), m_loader(loader), m_end(m_bytes->size())
 {
     const std::optional<std::uint64_t> endRecord = findEndRecord(*m_bytes);
+    if (endRecord && readDirectory(*endRecord, stop))
+        recoverMisplaced(stop, hint);
+    else
+        describeLoss(endRecord.has_value(), recover(stop, hint));
+    indexNames();
+}
+
+bool Archive::readDirectory(std::uint64_t endRecord, const std::stop_token& stop)
+{
+    Directory directory;
     try {
-        if (endRecord) {
-            m_entries = readDirectory(*m_bytes, *endRecord, stop);
-            indexNames();
-            return;
-        }
+        directory = Directory::read(*m_bytes, endRecord, m_loader, stop);
     } catch (const Error& error) {
         if (!error.isDamage())
             throw;
+        return false;
     }
-    recover(stop, hint);
-    indexNames();
-    m_damage = describeLoss(endRecord.has_value());
+    m_entries = std::move(directory.entries);
+    m_end = directory.end;
+    if (directory.flaw)
+        noteFlaw(*directory.flaw);
+    for (Directory::Dispute& dispute : directory.disputes) {
+        Entry& entry = m_entries[dispute.index];
+        if (!isWhole(entry))
+            continue;
+        if (dispute.name == entry.name) {
+            settleChecksum(entry, *dispute.crc32, stop);
+        } else {
+            entry.state = Entry::State::Misplaced;
+            m_disputedNames.push_back(std::move(dispute));
+        }
+    }
+    return true;
+}
+
+/// The CRC is stored twice. If the data has the other one, only the directory's copy is damaged, which miniz never
+/// checks in PyTorch.
+void Archive::settleChecksum(Entry& entry, std::uint32_t other, const std::stop_token& stop)
+{
+    try {
+        if (entry.method == Entry::Method::Other || crc32Of(*open(entry), stop) != other)
+            return;
+    } catch (const Error& error) {
+        if (!error.isDamage())
+            throw;
+        return;
+    }
+    entry.crc32 = other;
+    if (m_loader == Loader::Zipfile)
+        noteFlaw({entry.headerOffset, entry.range.offset - entry.headerOffset});
+}
+
+void Archive::settleNames(const std::function<bool(std::string_view)>& isExpected)
+{
+    const auto isFree = [&](const std::string& name) {
+        const Entry* owner = find(name);
+        return (!owner || !isWhole(*owner)) && isExpected(name);
+    };
+    for (Directory::Dispute& dispute : std::exchange(m_disputedNames, {})) {
+        Entry& entry = m_entries[dispute.index];
+        const bool isLocalRight = isFree(dispute.name);
+        if (isLocalRight == isFree(entry.name))
+            continue;
+        if (isLocalRight || m_loader == Loader::Zipfile) // miniz goes by the directory alone.
+            noteFlaw({entry.headerOffset, entry.range.offset - entry.headerOffset});
+        if (isLocalRight) {
+            if (find(entry.name) == &entry)
+                m_positions.erase(entry.name);
+            entry.name = std::move(dispute.name);
+        }
+        entry.state = Entry::State::Whole;
+        m_positions[entry.name] = dispute.index;
+    }
 }
 
 /// Put off until it is needed, since it takes longer than finding the entries.
 void Archive::indexNames()
 {
-    for (; m_indexedCount < m_entries.size(); ++m_indexedCount)
-        m_positions[m_entries[m_indexedCount].name] = m_indexedCount;
+    for (; m_indexedCount < m_entries.size(); ++m_indexedCount) {
+        const auto position = m_positions.try_emplace(m_entries[m_indexedCount].name, m_indexedCount).first;
+        // A name that damage has made equal to another must not hide that one.
+        if (!std::ranges::binary_search(m_disputedNames, m_indexedCount, {}, &Directory::Dispute::index))
+            position->second = m_indexedCount;
+    }
 }
 
-void Archive::recover(const std::stop_token& stop, const SizeHint& hint)
+void Archive::replaceEntries(std::vector<Entry> entries)
+{
+    m_entries = std::move(entries);
+    m_positions.clear();
+    m_indexedCount = 0;
+}
+
+/// A wrong size or offset in the directory costs nothing if the local headers lead through every entry.
+void Archive::recoverMisplaced(const std::stop_token& stop, const SizeHint& hint)
+{
+    if (!m_disputedNames.empty() || std::ranges::all_of(m_entries, isWhole))
+        return;
+    std::vector<Entry> listed = std::exchange(m_entries, {});
+    if (recover(stop, hint) && std::ranges::equal(m_entries, listed, {}, &Entry::name, &Entry::name))
+        noteFlaw({m_entriesEnd, m_end - std::min(m_entriesEnd, m_end)});
+    else
+        replaceEntries(std::move(listed));
+}
+
+/// Whether the entries are all whole, and lead up to the directory.
+bool Archive::recover(const std::stop_token& stop, const SizeHint& hint)
 {
     const auto expectedSize = [&](const Entry& entry) -> std::optional<std::uint64_t> {
         if (!hint)
@@ -83,21 +186,46 @@ void Archive::recover(const std::stop_token& stop, const SizeHint& hint)
         if (!error.isDamage())
             throw;
     }
+    m_entriesEnd = recovery.position();
+    if (m_entries.empty() || recovery.hasSkipped() || !std::ranges::all_of(m_entries, isWhole))
+        return false;
+    return hasSignature(*m_bytes, m_entriesEnd, centralHeaderSignature) ||
+           hasSignature(*m_bytes, m_entriesEnd + centralHeaderSize, m_entries.front().name);
 }
 
-Finding Archive::describeLoss(bool hasEndRecord) const
+void Archive::noteFlaw(ByteRange range, bool hasEveryEntry)
+{
+    m_damage = {.code = FindingCode::Malformed,
+                .message = hasEveryEntry ? "The zip directory or one of its headers is damaged."
+                                         : "The zip directory is damaged, or bytes before it were added or lost.",
+                .extent = Extent{.range = range}};
+    setCurable(*m_damage, hasEveryEntry);
+}
+
+void Archive::describeLoss(bool hasEndRecord, bool hasEveryEntry)
 {
     const std::uint64_t size = m_bytes->size();
     const std::uint64_t lastEnd = m_entries.empty() ? 0 : m_entries.back().range.end();
-    if (hasEndRecord && lastEnd < size)
-        return {.code = FindingCode::Malformed,
-                .message =
-                    "The zip directory at the end of the file is damaged, or bytes before it were added or lost.",
-                .extent = Extent{.range = {lastEnd, size - lastEnd}}};
-    Finding cut = Finding::cutShort(std::max(lastEnd, size) + endRecordSize, size);
-    if (lastEnd <= size)
-        cut.message = "The file was cut short: it ends after " + counted(size, "byte") + ", without its zip directory.";
-    return cut;
+    if (hasEndRecord && lastEnd < size) {
+        noteFlaw({lastEnd, size - lastEnd}, hasEveryEntry);
+        return;
+    }
+
+    if (const std::optional<std::uint64_t> endRecord = findEndRecordAfter(*m_bytes, m_entriesEnd)) {
+        const std::uint64_t end = *endRecord + endRecordSize;
+        m_damage = {.code = FindingCode::Malformed,
+                    .message = "The file has " + counted(size - end, "byte") +
+                               " after its end, and loaders do not look that far back for the zip directory.",
+                    .extent = Extent{.range = {end, size - end}}};
+    } else {
+        m_end = std::max(lastEnd, m_entriesEnd) + endRecordSize;
+        for (const Entry& entry : m_entries)
+            m_end += centralHeaderSize + entry.name.size();
+        m_damage = Finding::cutShort(std::max(m_end, size + 1), size);
+        if (m_end + 64 * kibibyte < size) // A download that set the size first leaves zeros in its place.
+            m_damage->message = "The file ends after " + counted(size, "byte") + " without its zip directory.";
+    }
+    setCurable(*m_damage, hasEveryEntry);
 }
 
 const Entry* Archive::find(std::string_view name) const

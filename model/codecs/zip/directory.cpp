@@ -9,49 +9,126 @@
 namespace ckpt::zip {
 namespace {
 
-struct Directory {
+/// What the records at the end say of the directory.
+struct Summary {
+    std::uint64_t disk = 0;
+    std::uint64_t directoryDisk = 0;
+    std::uint64_t countOnDisk = 0;
     std::uint64_t count = 0;
-    ByteRange range;
+    ByteRange range{};
+    std::uint64_t offset = 0; ///< Of the record that these are from.
+    bool hasFlaw = false;
+
+    void readFields(Cursor& cursor, std::size_t diskWidth, std::size_t countWidth, std::size_t offsetWidth)
+    {
+        disk = cursor.readUnsigned(diskWidth);
+        directoryDisk = cursor.readUnsigned(diskWidth);
+        countOnDisk = cursor.readUnsigned(countWidth);
+        count = cursor.readUnsigned(countWidth);
+        range.size = cursor.readUnsigned(offsetWidth);
+        range.offset = cursor.readUnsigned(offsetWidth);
+    }
 };
 
-Directory locate(const ByteSource& archive, std::uint64_t endRecord)
+Summary readSummary(const ByteSource& archive, std::uint64_t endRecord, Loader loader)
 {
-    Directory directory;
-    Cursor cursor(archive);
-    std::size_t countWidth = 2;
-    std::size_t offsetWidth = 4;
+    Summary summary = {.offset = endRecord};
+    Cursor cursor(archive, endRecord + signatureSize);
+    summary.readFields(cursor, 2, 2, 4);
     if (endRecord >= zip64LocatorSize && hasSignature(archive, endRecord - zip64LocatorSize, zip64LocatorSignature)) {
-        cursor.seek(endRecord - zip64LocatorSize + 8);
-        const auto zip64EndRecord = cursor.read<std::uint64_t>();
-        if (!hasSignature(archive, zip64EndRecord, zip64EndRecordSignature))
-            throw Error(ErrorKind::Malformed, "The zip64 end record is not where its locator says.");
-        cursor.seek(zip64EndRecord + 32);
-        countWidth = offsetWidth = 8;
-    } else {
-        cursor.seek(endRecord + 10);
+        cursor.seek(endRecord - zip64LocatorSize + signatureSize);
+        const auto disk = cursor.read<std::uint32_t>();
+        const auto record = cursor.read<std::uint64_t>();
+        const auto diskCount = cursor.read<std::uint32_t>();
+        archive.require({record, zip64EndRecordSize});
+        if (hasSignature(archive, record, zip64EndRecordSignature)) {
+            cursor.seek(record + signatureSize);
+            const bool isShort = cursor.read<std::uint64_t>() < zip64EndRecordSize - 12;
+            cursor.skip(4); // The versions.
+            summary.readFields(cursor, 4, 8, 8);
+            summary.offset = record;
+            summary.hasFlaw = loader == Loader::Miniz ? isShort || diskCount != 1 : disk != 0 || diskCount > 1;
+        }
     }
-    directory.count = cursor.readUnsigned(countWidth);
-    directory.range.size = cursor.readUnsigned(offsetWidth);
-    directory.range.offset = cursor.readUnsigned(offsetWidth);
-    archive.require(directory.range);
-    return directory;
+    archive.require(summary.range);
+
+    // zipfile takes the directory to end where the summary starts, and needs neither its counts nor its disks.
+    if (loader == Loader::Zipfile)
+        summary.hasFlaw = summary.hasFlaw || summary.range.end() != summary.offset;
+    else if (summary.count != summary.countOnDisk || summary.disk != summary.directoryDisk || summary.disk > 1)
+        throw Error(ErrorKind::Malformed, "The zip directory is said to span several disks.");
+    return summary;
 }
 
-/// Only the local header knows where the data starts.
-bool place(Entry& entry, Cursor& archive, std::uint64_t directoryOffset)
+bool isRefused(const CentralHeader& header, const Summary& summary, Loader loader)
 {
+    constexpr std::uint8_t latestVersion = 63;
+    if ((header.flags & (patchFlag | strongEncryptionFlag)) != 0)
+        return true;
+    if (loader == Loader::Zipfile)
+        return header.versionNeeded > latestVersion;
+    // miniz reads nothing for a folder and reports success, which leaves a tensor with whatever was in its memory.
+    return (header.flags & maskedHeaderFlag) != 0 || (header.disk != summary.disk && header.disk != 1) ||
+           (header.hasFolderAttribute && header.entry.size > 0);
+}
+
+/// Whether the directory's word on how an entry is stored is believable, given that of its local header.
+bool hasBelievableMethod(const Entry& entry, const Entry& local)
+{
+    if (entry.method == Entry::Method::Stored)
+        return entry.size == entry.range.size;
+    return entry.method == local.method || (entry.method == Entry::Method::Deflated && entry.size != entry.range.size);
+}
+
+/// The CRC after an entry's data. Empty unless a descriptor shows by its signature or its size that it is there.
+std::optional<std::uint32_t> crcInDescriptor(Cursor& archive, const Entry& entry)
+{
+    archive.seek(entry.range.end());
+    const ByteSpan fields = archive.take(12);
+    const auto size = static_cast<std::uint32_t>(entry.range.size);
+    if (asText(fields).starts_with(dataDescriptorSignature) || load<std::uint32_t>(fields, 8) == size)
+        return load<std::uint32_t>(fields, 4);
+    // The signature is optional.
+    return load<std::uint32_t>(fields, 4) == size ? std::optional(load<std::uint32_t>(fields)) : std::nullopt;
+}
+
+/// Only the local header knows where the data of the directory's last entry starts.
+bool place(Directory& directory, Cursor& archive, std::uint64_t directoryOffset)
+{
+    Entry& entry = directory.entries.back();
+    archive.seek(entry.headerOffset);
+    const bool isSigned = asText(archive.peek(signatureSize)) == localHeaderSignature;
+    auto [local, hasDescriptor] = readLocalFields(archive);
+    entry.range.offset = local.range.offset;
+    const bool isThere = isSigned ? local.name.size() == entry.name.size() : local.name == entry.name;
+    if (!isThere || entry.range.offset > directoryOffset || entry.range.size > directoryOffset - entry.range.offset ||
+        !hasBelievableMethod(entry, local))
+        return false;
+
+    if (hasDescriptor)
+        local.crc32 = crcInDescriptor(archive, entry);
+    if (!local.crc32 && entry.crc32 == 0U && entry.size > 0)
+        return false; // With no checksum, only the descriptor vouches for the data's place.
+    if (!isSigned)
+        directory.flaw = {entry.headerOffset, signatureSize};
+    if (local.name != entry.name || (local.crc32.value_or(0) != 0 && local.crc32 != entry.crc32))
+        directory.disputes.push_back({directory.entries.size() - 1, std::move(local.name), local.crc32});
+    return true;
+}
+
+void add(Directory& directory, Entry entry, Cursor& archive, std::uint64_t directoryOffset)
+{
+    limits::nodes.enforce(directory.entries.size() + 1);
+    Entry& added = directory.entries.emplace_back(std::move(entry));
     try {
-        archive.seek(entry.headerOffset);
-        const Entry local = readLocalHeader(archive).entry;
-        entry.range.offset = local.range.offset;
-        return local.name == entry.name && entry.range.offset <= directoryOffset &&
-               entry.range.size <= directoryOffset - entry.range.offset &&
-               (entry.method != Entry::Method::Stored || entry.size == entry.range.size);
+        if (place(directory, archive, directoryOffset))
+            return;
     } catch (const Error& error) {
         if (!error.isDamage())
             throw;
-        return false;
     }
+    added.state = Entry::State::Misplaced;
+    added.range = {std::min(added.headerOffset, directoryOffset), 0};
 }
 
 /// Entries that share bytes would let a small archive hold any amount.
@@ -86,30 +163,54 @@ std::optional<std::uint64_t> findEndRecord(const ByteSource& archive)
     return std::nullopt;
 }
 
-std::vector<Entry> readDirectory(const ByteSource& archive, std::uint64_t endRecord, const std::stop_token& stop)
+std::optional<std::uint64_t> findEndRecordAfter(const ByteSource& archive, std::uint64_t offset)
 {
-    const Directory directory = locate(archive, endRecord);
-    limits::headerBytes.enforce(directory.range.size);
-    limits::nodes.enforce(std::min(directory.count, directory.range.size / centralHeaderSize)); // It may be damaged.
-    std::vector<Entry> entries;
-    Cursor headers(archive, directory.range.offset);
-    Cursor body(archive);
-    while (headers.position() < directory.range.end()) {
-        throwIfCancelled(stop);
-        limits::nodes.enforce(entries.size() + 1);
-        Entry& entry = entries.emplace_back(readCentralHeader(headers));
-        if (!place(entry, body, directory.range.offset)) {
-            entry.state = Entry::State::Misplaced;
-            entry.range = {std::min(entry.headerOffset, archive.size()), 0};
-        }
+    try {
+        Cursor cursor(archive, offset);
+        while (asText(cursor.peek(signatureSize)) == centralHeaderSignature)
+            readCentralHeader(cursor);
+        if (asText(cursor.peek(signatureSize)) == zip64EndRecordSignature)
+            cursor.skip(zip64EndRecordSize + zip64LocatorSize);
+        if (asText(cursor.peek(endRecordSize)).starts_with(endRecordSignature))
+            return cursor.position();
+    } catch (const Error& error) {
+        if (!error.isDamage())
+            throw;
     }
-    // Writers without zip64 let a count over 65,535 wrap around.
-    if (entries.size() != directory.count && entries.size() % 0x10000 != directory.count)
+    return std::nullopt;
+}
+
+Directory Directory::read(const ByteSource& archive, std::uint64_t endRecord, Loader loader,
+                          const std::stop_token& stop)
+{
+    const Summary summary = readSummary(archive, endRecord, loader);
+    limits::headerBytes.enforce(summary.range.size);
+    limits::nodes.enforce(std::min(summary.count, summary.range.size / centralHeaderSize)); // It may be damaged.
+    const std::uint64_t commentSize = load<std::uint16_t>(archive.read({endRecord + endRecordSize - 2, 2}));
+    Directory directory = {.end = std::min(endRecord + endRecordSize + commentSize, archive.size())};
+    if (summary.hasFlaw)
+        directory.flaw = {summary.offset, directory.end - std::min(summary.offset, directory.end)};
+
+    Cursor headers(archive, summary.range.offset);
+    Cursor body(archive);
+    while (loader == Loader::Miniz ? directory.entries.size() < summary.count
+                                   : headers.position() < summary.range.end()) {
+        throwIfCancelled(stop);
+        const std::uint64_t offset = headers.position();
+        CentralHeader header = readCentralHeader(headers);
+        if (headers.position() > summary.range.end())
+            throw Error(ErrorKind::Malformed, "The zip directory is longer than it says.");
+        if (isRefused(header, summary, loader))
+            directory.flaw = {offset, centralHeaderSize};
+        add(directory, std::move(header.entry), body, summary.range.offset);
+    }
+    // zipfile would leave the rest out without a word.
+    if (directory.entries.size() < summary.count && directory.entries.size() < summary.countOnDisk)
         throw Error(ErrorKind::Malformed, "The zip directory does not hold as many entries as it says.");
-    if (entries.empty() && endRecord > zip64EndRecordSize + zip64LocatorSize)
+    if (directory.entries.empty() && endRecord > zip64EndRecordSize + zip64LocatorSize)
         throw Error(ErrorKind::Malformed, "The zip directory is empty, but the archive is not.");
-    markOverlaps(entries);
-    return entries;
+    markOverlaps(directory.entries);
+    return directory;
 }
 
 } // namespace ckpt::zip

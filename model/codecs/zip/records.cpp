@@ -8,7 +8,7 @@ namespace {
 void expect(Cursor& cursor, std::string_view signature)
 {
     const std::uint64_t offset = cursor.position();
-    if (asText(cursor.take(signatureSize)) != signature)
+    if (asText(cursor.peek(signatureSize)) != signature)
         throw Error(ErrorKind::Malformed, "The zip archive has no header at offset " + std::to_string(offset) + ".");
 }
 
@@ -53,9 +53,13 @@ void widen(ByteSpan extra, std::initializer_list<std::uint64_t*> numbers)
 
 LocalHeader readLocalHeader(Cursor& cursor)
 {
-    const std::uint64_t offset = cursor.position();
     expect(cursor, localHeaderSignature);
-    cursor.skip(2); // The version needed.
+    return readLocalFields(cursor);
+}
+
+LocalHeader readLocalFields(Cursor& cursor)
+{
+    const std::uint64_t offset = cursor.skip(signatureSize + 2).offset; // With the version needed.
     CommonFields fields(cursor);
     Entry& entry = fields.entry;
     entry.headerOffset = offset;
@@ -66,19 +70,22 @@ LocalHeader readLocalHeader(Cursor& cursor)
     return {std::move(entry), (fields.flags & dataDescriptorFlag) != 0};
 }
 
-Entry readCentralHeader(Cursor& cursor)
+CentralHeader readCentralHeader(Cursor& cursor)
 {
     expect(cursor, centralHeaderSignature);
-    cursor.skip(4); // The versions that made it and that it needs.
+    cursor.skip(signatureSize + 2); // With the version that made it.
+    const auto versionNeeded = static_cast<std::uint8_t>(cursor.read<std::uint16_t>());
     CommonFields fields(cursor);
     Entry& entry = fields.entry;
     const auto commentSize = cursor.read<std::uint16_t>();
-    cursor.skip(8); // The disk and the attributes.
+    const auto disk = cursor.read<std::uint16_t>();
+    cursor.skip(2); // The internal attributes.
+    const bool hasFolderAttribute = (cursor.read<std::uint32_t>() & 0x10U) != 0;
     entry.headerOffset = cursor.read<std::uint32_t>();
     entry.name = cursor.readText(fields.nameSize);
     widen(cursor.take(fields.extraSize), {&entry.size, &entry.range.size, &entry.headerOffset});
     cursor.skip(commentSize);
-    return std::move(entry);
+    return {std::move(entry), versionNeeded, fields.flags, disk, hasFolderAttribute};
 }
 
 bool hasSignature(const ByteSource& bytes, std::uint64_t offset, std::string_view signature)

@@ -22,7 +22,10 @@ constexpr std::uint64_t zip64LocatorSize = 20;
 
 constexpr std::uint16_t encryptedFlag = 1;
 constexpr std::uint16_t dataDescriptorFlag = 1 << 3;
+constexpr std::uint16_t patchFlag = 1 << 5;
+constexpr std::uint16_t strongEncryptionFlag = 1 << 6;
 constexpr std::uint16_t utf8Flag = 1 << 11;
+constexpr std::uint16_t maskedHeaderFlag = 1 << 13;
 
 constexpr std::uint16_t zip64FieldId = 1;
 
@@ -34,9 +37,20 @@ struct LocalHeader {
     bool hasDescriptor = false; ///< The CRC and the sizes follow the data instead.
 };
 
+struct CentralHeader {
+    Entry entry; ///< Without the data's offset.
+    std::uint8_t versionNeeded = 0;
+    std::uint16_t flags = 0;
+    std::uint16_t disk = 0;
+    bool hasFolderAttribute = false;
+};
+
 /// Each reads at the cursor, and throws if the header is not there.
 LocalHeader readLocalHeader(Cursor& cursor);
-Entry readCentralHeader(Cursor& cursor); ///< The data's offset is not in this one.
+CentralHeader readCentralHeader(Cursor& cursor);
+
+/// A local header, whatever stands in place of its signature.
+LocalHeader readLocalFields(Cursor& cursor);
 
 /// Whether `bytes` has `signature` at `offset`, which may lie anywhere.
 bool hasSignature(const ByteSource& bytes, std::uint64_t offset, std::string_view signature);

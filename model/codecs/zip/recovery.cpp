@@ -41,14 +41,16 @@ std::optional<LocalHeader> Recovery::nextHeader()
 {
     if (signatureAt(m_next) == centralHeaderSignature)
         return std::nullopt;
-    while (const std::optional<std::uint64_t> offset = search(localHeaderSignature, m_next)) {
+    for (std::uint64_t from = m_next; const std::optional<std::uint64_t> offset = search(localHeaderSignature, from);) {
         try {
             m_cursor.seek(*offset);
-            return readLocalHeader(m_cursor);
+            LocalHeader header = readLocalHeader(m_cursor);
+            m_hasSkipped = m_hasSkipped || *offset != m_next;
+            return header;
         } catch (const Error& error) {
             if (!error.isDamage())
                 throw;
-            m_next = std::max(*offset + signatureSize, m_cursor.position());
+            from = std::max(*offset + signatureSize, m_cursor.position());
         }
     }
     return std::nullopt;

@@ -17,6 +17,12 @@ public:
 
     std::optional<Entry> next();
 
+    /// Where the entries that were found so far end.
+    std::uint64_t position() const { return m_next; }
+
+    /// Whether bytes had to be skipped to find one of them.
+    bool hasSkipped() const { return m_hasSkipped; }
+
 private:
     std::optional<LocalHeader> nextHeader();
     void findEnd(Entry& entry, bool hasDescriptor);
@@ -31,6 +37,7 @@ private:
     SizeOf m_expectedSize;
     std::stop_token m_stop;
     std::uint64_t m_next = 0;
+    bool m_hasSkipped = false;
     bool m_descriptorsRanOut = false;
 };
 

@@ -1,5 +1,6 @@
 #include "model/formats/numpy/array_header.h"
 
+#include "model/core/finding.h"
 #include "model/core/limits.h"
 #include "model/io/error.h"
 
@@ -74,20 +75,25 @@ public:
         return number;
     }
 
-    /// Steps over the rest of a list whose bracket has been taken.
-    void skipList()
+    /// Steps over the rest of a list of fields whose bracket has been taken, and says whether any holds objects.
+    bool skipFields()
     {
+        bool holdsObjects = false;
+        char before = '['; // A field's type comes after a comma, and its name does not.
         for (std::size_t depth = 1; depth > 0;) {
             if (m_text.empty())
                 throwDamaged();
             if (m_text.front() == '\'' || m_text.front() == '"') {
-                readString();
+                const std::optional<ElementType> type = ElementType::parse(readString());
+                holdsObjects = holdsObjects || (before == ',' && type && type->kind == 'O');
                 continue;
             }
+            before = m_text.front() == ' ' ? before : m_text.front();
             depth += m_text.front() == '[' ? 1 : 0;
             depth -= m_text.front() == ']' ? 1 : 0;
             m_text.remove_prefix(1);
         }
+        return holdsObjects;
     }
 
     bool atEnd()
@@ -102,6 +108,19 @@ private:
     std::string_view m_text;
 };
 
+void readType(Literals& literals, ArrayHeader& header)
+{
+    if (literals.accept("[")) {
+        header.holdsObjects = literals.skipFields();
+        return;
+    }
+    header.typeString = literals.readString();
+    const std::optional<ElementType> type = ElementType::parse(header.typeString);
+    if (!type)
+        throwDamaged();
+    header.holdsObjects = type->kind == 'O';
+}
+
 void parseDictionary(std::string_view text, ArrayHeader& header)
 {
     Literals literals(text);
@@ -112,10 +131,7 @@ void parseDictionary(std::string_view text, ArrayHeader& header)
         literals.expect(":");
         if (key == "descr") {
             seen |= 1U;
-            if (literals.accept("["))
-                literals.skipList();
-            else if (header.typeString = literals.readString(); !ElementType::parse(header.typeString))
-                throwDamaged();
+            readType(literals, header);
         } else if (key == "fortran_order") {
             seen |= 2U;
             header.isFortranOrder = literals.accept("True");
@@ -144,7 +160,7 @@ ArrayHeader ArrayHeader::read(const ByteSource& file)
     std::uint64_t offset = 0;
     const auto next = [&](std::uint64_t size) {
         if (!file.contains({offset, size}))
-            throw Error(ErrorKind::Truncated, "The file was cut short, in the header of an array.");
+            throw Error(ErrorKind::Truncated, Finding::cutShort(offset + size, file.size()).message);
         return file.read({std::exchange(offset, offset + size), size});
     };
     const Bytes start = next(signature.size() + 2);

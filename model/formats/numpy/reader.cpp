@@ -1,8 +1,9 @@
 #include "model/codecs/compression/crc32.h"
 #include "model/codecs/numpy/text_array.h"
 #include "model/codecs/zip/archive.h"
-#include "model/core/text.h"
+#include "model/codecs/zip/records.h"
 #include "model/formats/contract/graft.h"
+#include "model/formats/contract/trailing_bytes.h"
 #include "model/formats/numpy/array_header.h"
 #include "model/formats/numpy/numpy_format.h"
 #include "model/formats/pickle/pickle_format.h"
@@ -13,6 +14,15 @@
 namespace ckpt::numpy {
 namespace {
 
+/// NumPy goes by a member's first bytes, whatever its name. Those of a misplaced one are not known.
+bool isArray(const zip::Archive& archive, const zip::Entry& entry)
+{
+    if (entry.state != zip::Entry::State::Whole)
+        return true;
+    return entry.method != zip::Entry::Method::Other &&
+           zip::hasSignature(*archive.open(entry), 0, ArrayHeader::signature);
+}
+
 class Reader {
 public:
     explicit Reader(CheckpointBuilder& builder) : m_builder(builder) {}
@@ -22,7 +32,7 @@ public:
     {
         const ArrayHeader header = ArrayHeader::read(*file.bytes);
         const ElementType type = ElementType::parse(header.typeString).value_or(ElementType());
-        const bool hasKnownSize = !header.typeString.empty() && type.kind != 'O'; // Objects are a pickle.
+        const bool hasKnownSize = !header.typeString.empty() && !header.holdsObjects;
         const std::uint64_t size = hasKnownSize ? checkedMultiply(elementCount(header.shape), type.size)
                                                 : file.size - std::min(file.size, header.size);
         const std::uint64_t end = checkedAdd(header.size, size);
@@ -38,7 +48,7 @@ public:
             values.crc32 = *file.crc32 ^ joinCrc32(crc32Of(file.bytes->read({0, header.size})), 0, size);
         }
 
-        if (type.kind == 'O') {
+        if (header.holdsObjects) {
             addObjects(name, values.bytes, header.shape.empty());
             m_builder.addStorage(std::move(values));
             return end;
@@ -63,16 +73,17 @@ public:
     void addMember(const zip::Archive& archive, const zip::Entry& entry)
     {
         std::string_view name = entry.name;
-        if (name.ends_with('/'))
-            return; // A folder, in an archive that was packed by hand.
-        if (!name.ends_with(memberExtension)) {
+        if (name.ends_with('/') || zip::isFinderLitter(name))
+            return; // The archive was packed by hand.
+        if (name.ends_with(memberExtension)) {
+            name.remove_suffix(memberExtension.size());
+        } else if (!isArray(archive, entry)) {
             addLost(Segment::key(entry.name), {.code = FindingCode::UnsupportedTensor,
                                                .message = "These members of the archive are not NumPy arrays.",
                                                .remedy = "Unzip it, and open them on their own."});
             return;
         }
 
-        name.remove_suffix(memberExtension.size());
         const bool isCut = entry.state == zip::Entry::State::Cut;
         try {
             addArray(Segment::key(std::string(name)), {.bytes = archive.open(entry),
@@ -106,7 +117,11 @@ private:
             m_builder.recordDevice(device);
         for (const Finding& finding : objects.findings()) {
             if (finding.tensors.empty())
-                m_builder.report({finding.code, finding.message, finding.remedy, finding.snippet});
+                m_builder.report({.code = finding.code,
+                                  .message = finding.message,
+                                  .remedy = finding.remedy,
+                                  .snippet = finding.snippet,
+                                  .cure = finding.cure});
         }
     }
 
@@ -124,22 +139,23 @@ void readNpy(const Input& input, CheckpointBuilder& builder)
         Reader(builder).addArray(Segment::key(std::string(loneArrayName)), Storage::at(input.bytes, {0, size}));
     if (end > size) {
         builder.report(Finding::cutShort(end, size));
-    } else if (end < size && asText(slice(input.bytes, {end, size})->read({0, 1})) == "\x93") {
+    } else if (end < size && zip::hasSignature(*input.bytes, end, ArrayHeader::signature)) {
         throw Error(ErrorKind::Unsupported,
                     "The file holds several NumPy arrays end to end. Save them with numpy.savez.");
     } else if (end < size) {
-        builder.report({.code = FindingCode::BadOffsets,
-                        .message = "The file has " + counted(size - end, "byte") + " more than its header describes.",
-                        .extent = Extent{.range = {end, size - end}}});
+        builder.report(trailingBytes(end, size, "numpy.load"));
     }
 }
 
 void readNpz(const Input& input, CheckpointBuilder& builder)
 {
     builder.setFormat({.id = "npz", .name = "NumPy archive", .checksumsValues = true});
-    const zip::Archive archive(input.bytes, builder.stopToken());
+    zip::Archive archive(input.bytes, builder.stopToken());
+    archive.settleNames([](std::string_view name) { return name.ends_with(memberExtension); });
     if (archive.damage())
         builder.report(*archive.damage());
+    else if (archive.end() < input.bytes->size())
+        builder.report(trailingBytes(archive.end(), input.bytes->size(), "numpy.load"));
     Reader reader(builder);
     for (const zip::Entry& entry : archive.entries()) {
         if (archive.find(entry.name) == &entry) // NumPy sees only the last of a name.

@@ -6,7 +6,8 @@
 #include "model/codecs/zip/records.h"
 #include "model/core/limits.h"
 #include "model/core/text.h"
-#include "model/io/error.h"
+#include "model/formats/contract/trailing_bytes.h"
+#include "model/io/checked.h"
 
 #include <algorithm>
 #include <charconv>
@@ -15,6 +16,9 @@ namespace ckpt::pytorch {
 namespace {
 
 using State = zip::Entry::State;
+
+/// Of the container. `torch.save` writes 3, and PyTorch refuses what is past this.
+constexpr std::uint64_t latestVersion = 10;
 
 /// Other things that PyTorch keeps in the same container, and a record that gives each away.
 struct Relative {
@@ -46,6 +50,34 @@ std::string_view folderOf(std::string_view name)
     return name.substr(0, name.find('/') + 1);
 }
 
+/// PyTorch takes the first entry's. One that a Mac added or that is damaged says nothing, though.
+std::string_view folderOf(const zip::Archive& archive)
+{
+    const auto tells = [](const zip::Entry& entry) {
+        return entry.state != State::Misplaced && !zip::isFinderLitter(entry.name);
+    };
+    const std::span<const zip::Entry> entries = archive.entries();
+    const auto first = std::ranges::find_if(entries, tells);
+    return entries.empty() ? "" : folderOf(first == entries.end() ? entries.front().name : first->name);
+}
+
+/// The records that only describe the archive. An export can do without them, or writes them anew.
+bool isBookkeeping(std::string_view name)
+{
+    constexpr auto names = std::to_array<std::string_view>(
+        {"version", ".data/version", ".format_version", alignmentName, ".data/serialization_id"});
+    return std::ranges::count(names, name) > 0;
+}
+
+/// As `std::stoull` and Python's `int` read it. 0 for what is no number.
+std::uint64_t numberIn(std::string_view text)
+{
+    std::uint64_t number = 0;
+    text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+    std::from_chars(text.data(), text.data() + text.size(), number);
+    return number;
+}
+
 const Relative* relativeWith(const zip::Archive& archive, std::string_view folder)
 {
     for (const zip::Entry& entry : archive.entries()) {
@@ -56,16 +88,6 @@ const Relative* relativeWith(const zip::Archive& archive, std::string_view folde
         }
     }
     return nullptr;
-}
-
-std::uint32_t checksumOf(const ByteSource& bytes, const std::stop_token& stop)
-{
-    std::uint32_t sum = 0;
-    for (std::uint64_t offset = 0; offset < bytes.size(); offset += mebibyte) {
-        throwIfCancelled(stop);
-        sum = crc32Of(bytes.read({offset, std::min(mebibyte, bytes.size() - offset)}), sum);
-    }
-    return sum;
 }
 
 /// Only the two ends are read. Together with a CRC of 0 that is proof enough.
@@ -101,15 +123,18 @@ public:
     {
         m_builder.setFormat({.id = "pytorch-zip", .name = "PyTorch", .checksumsValues = true});
         takeCensus();
-        const zip::Archive archive(m_file, m_builder.stopToken(), std::bind_front(&Reader::expectedSize, this));
-        if (!archive.entries().empty())
-            m_folder = folderOf(archive.entries().front().name);
+        zip::Archive archive(m_file, m_builder.stopToken(), std::bind_front(&Reader::expectedSize, this),
+                             zip::Loader::Miniz);
+        m_folder = folderOf(archive);
+        archive.settleNames([&](std::string_view name) { return isExpected(archive, name); });
         refuseRelatives(archive);
-        m_result.damage = archive.damage();
-        if (archive.damage())
-            m_builder.report(*archive.damage());
-
         readPickle(archive);
+        if (archive.damage())
+            m_builder.report(m_result.damage.emplace(weighDamage(archive)));
+        else if (archive.end() < m_file->size())
+            m_builder.report(trailingBytes(archive.end(), m_file->size(), "torch.load"));
+        reportStrangers(archive);
+
         checkPickle(*archive.find(m_folder + std::string(pickleName)));
         m_result.layout.folder = m_folder;
         for (const zip::Entry& entry : archive.entries()) {
@@ -124,8 +149,8 @@ public:
         if (!m_hasVersion)
             m_result.layout.addText("version", "3\n", false);
         if (!m_hasVersion && !archive.damage())
-            m_builder.report({.code = FindingCode::Malformed,
-                              .message = "The archive has no version record, without which PyTorch refuses it."});
+            reportCurable({.code = FindingCode::Malformed,
+                           .message = "The archive has no valid version record, without which PyTorch refuses it."});
     }
 
 private:
@@ -143,19 +168,80 @@ private:
         }
     }
 
+    void reportCurable(Finding damage)
+    {
+        zip::setCurable(damage, true);
+        m_builder.report(std::move(damage));
+    }
+
+    const std::map<std::string, StorageTicket>& tickets(const zip::Archive& archive)
+    {
+        if (!m_tickets) {
+            readPickle(archive);
+            m_tickets = StorageTicket::allIn(m_graph);
+        }
+        return *m_tickets;
+    }
+
+    /// What data.pkl says of the record with this name, if it is a storage's.
+    const StorageTicket* ticketFor(const zip::Archive& archive, std::string_view name)
+    {
+        const std::string prefix = m_folder + std::string(storagePrefix);
+        if (!name.starts_with(prefix) || !archive.find(m_folder + std::string(pickleName)))
+            return nullptr;
+        const auto ticket = tickets(archive).find(std::string(name.substr(prefix.size())));
+        return ticket == m_tickets->end() ? nullptr : &ticket->second;
+    }
+
     /// Without a directory, data.pkl tells how long each storage is.
     std::optional<std::uint64_t> expectedSize(const zip::Archive& soFar, const zip::Entry& entry)
     {
-        m_folder = folderOf(soFar.entries().empty() ? entry.name : soFar.entries().front().name);
-        const std::string prefix = m_folder + std::string(storagePrefix);
-        if (!entry.name.starts_with(prefix) || !soFar.find(m_folder + std::string(pickleName)))
-            return std::nullopt;
-        if (!m_tickets) {
-            readPickle(soFar);
-            m_tickets = StorageTicket::allIn(m_graph);
+        m_folder = folderOf(soFar);
+        const StorageTicket* ticket = ticketFor(soFar, entry.name);
+        return ticket ? std::optional(ticket->size) : std::nullopt;
+    }
+
+    bool isExpected(const zip::Archive& archive, std::string_view name)
+    {
+        if (!name.starts_with(m_folder))
+            return false;
+        const std::string_view record = name.substr(m_folder.size());
+        return record == pickleName || record == "byteorder" || isBookkeeping(record) || ticketFor(archive, name);
+    }
+
+    /// data.pkl declares every storage, so it tells whether any is lost, and how long a cut file was.
+    Finding weighDamage(const zip::Archive& archive)
+    {
+        const zip::Entry& objects = *archive.find(m_folder + std::string(pickleName));
+        bool hasEveryEntry = objects.state == State::Whole && !m_result.objects.damage;
+        std::uint64_t leastSize = archive.end();
+        for (const auto& [key, ticket] : tickets(archive)) {
+            const std::string name = m_folder + std::string(storagePrefix) + key;
+            const zip::Entry* entry = archive.find(name);
+            hasEveryEntry = hasEveryEntry && (ticket.size == 0 || (entry && entry->state == State::Whole));
+            if (!entry && objects.method == zip::Entry::Method::Stored)
+                leastSize =
+                    checkedAdd(leastSize, checkedAdd(ticket.size,
+                                                     zip::localHeaderSize + zip::centralHeaderSize + 2 * name.size()));
         }
-        const auto ticket = m_tickets->find(entry.name.substr(prefix.size()));
-        return ticket == m_tickets->end() ? std::nullopt : std::optional(ticket->second.size);
+        Finding damage = *archive.damage();
+        if (damage.code == FindingCode::Truncated && leastSize > m_file->size())
+            damage = Finding::cutShort(leastSize, m_file->size());
+        zip::setCurable(damage, hasEveryEntry);
+        return damage;
+    }
+
+    void reportStrangers(const zip::Archive& archive)
+    {
+        std::vector<std::string> names;
+        for (const zip::Entry& entry : archive.entries()) {
+            if (!entry.name.starts_with(m_folder))
+                names.push_back(printable(entry.name));
+        }
+        if (!names.empty())
+            reportCurable({.code = FindingCode::Malformed,
+                           .message = "PyTorch refuses an archive with members outside its folder, and this one has " +
+                                      listInWords(names, 3) + "."});
     }
 
     void refuseRelatives(const zip::Archive& archive)
@@ -177,7 +263,7 @@ private:
         if (m_result.objects.root)
             return;
         const zip::Entry* entry = archive.find(m_folder + std::string(pickleName));
-        if (!entry && archive.damage())
+        if ((!entry || entry->state == State::Misplaced) && archive.damage())
             throw Error(archive.damage()->code == FindingCode::Truncated ? ErrorKind::Truncated : ErrorKind::Malformed,
                         archive.damage()->message);
         if (!entry)
@@ -204,7 +290,7 @@ private:
         if (entry.state == State::Cut && m_result.damage) {
             fault = fault ? m_result.damage : std::nullopt;
         } else if (entry.crc32.value_or(0) != 0 &&
-                   checksumOf(*m_result.objectBytes, m_builder.stopToken()) != entry.crc32) {
+                   crc32Of(*m_result.objectBytes, m_builder.stopToken()) != entry.crc32) {
             fault = {.code = FindingCode::ChecksumMismatch,
                      .message = "data.pkl fails its checksum, so names, shapes and plain values may be wrong.",
                      .extent = Extent{.range = entry.range}};
@@ -243,15 +329,19 @@ private:
             SharedBytes bytes = archive.open(entry);
             const bool isSmall = entry.size <= mebibyte || entry.state == State::Cut;
             const std::string text(isSmall ? asText(archive.read(entry)) : "");
+            if (isVersion && (numberIn(text) == 0 || numberIn(text) > latestVersion))
+                return;
             if (name == "byteorder") {
+                if (text != "big" && text != "little")
+                    throw Error(ErrorKind::Malformed, "The archive's byte order is neither little nor big.");
                 m_result.byteOrder = text == "big" ? std::endian::big : std::endian::little;
                 m_builder.addProperty("Byte order", printable(text));
             } else if (name == alignmentName) {
-                std::uint64_t& alignment = m_result.layout.alignment;
-                std::from_chars(text.data(), text.data() + text.size(), alignment);
-                if (alignment == 0 || alignment > 0x8000)
-                    alignment = ZipLayout().alignment;
-                m_result.layout.addText(name, std::to_string(alignment), m_result.storages.empty());
+                if (text.empty() || text.find_first_not_of("0123456789 \n") != std::string::npos)
+                    throw Error(ErrorKind::Malformed, "The archive's alignment is not a number.");
+                if (numberIn(text) > 0 && numberIn(text) <= 0x8000)
+                    m_result.layout.alignment = numberIn(text);
+                m_result.layout.addText(name, std::to_string(m_result.layout.alignment), m_result.storages.empty());
                 return;
             }
             m_result.layout.records.push_back({name, std::move(bytes), m_result.storages.empty()});
@@ -259,7 +349,9 @@ private:
         } catch (const Error& error) {
             if (!error.isDamage())
                 throw;
-            if (entry.state != State::Cut)
+            if (entry.state != State::Cut && isBookkeeping(name))
+                reportCurable(Finding::from(error));
+            else if (entry.state != State::Cut)
                 m_builder.report(Finding::from(error));
         }
     }
@@ -282,16 +374,18 @@ ZipFile::ZipFile(Graph& graph, const SharedBytes& file, CheckpointBuilder& build
 bool ZipFile::recognises(const Input& input)
 {
     const std::string_view first = zip::firstName(input.head());
-    const std::string folder(folderOf(first));
-    if (folder.empty() || first.ends_with(".npy"))
+    if (first.empty() || first.ends_with(".npy"))
         return false;
     // PyTorch's own writer follows the name with its padding field.
     const bool isPadded = input.head().substr(first.data() + first.size() - input.head().data()).starts_with("FB");
-    if (first == folder + std::string(pickleName) && isPadded)
+    if (!folderOf(first).empty() && first.substr(folderOf(first).size()) == pickleName && isPadded)
         return true;
 
     // Anyone's archive can hold a data.pkl.
-    const zip::Archive archive(input.bytes);
+    const zip::Archive archive(input.bytes, {}, {}, zip::Loader::Miniz);
+    const std::string folder(folderOf(archive));
+    if (folder.empty())
+        return false;
     const auto has = [&](std::string_view name) { return archive.find(folder + std::string(name)) != nullptr; };
     const bool hasVersion = has("version") || has(".data/version");
     return (has(pickleName) && (hasVersion || has("data/0") || isPadded)) || (hasVersion && has("data/0")) ||

@@ -27,4 +27,7 @@ inline constexpr auto dtypeCodes = nameTable<DType>({
     {"C64", DType::Complex64},
 });
 
+/// The bits of an element, for the types that are packed and not decoded here.
+inline constexpr auto packedDTypeCodes = nameTable<std::uint64_t>({{"F4", 4}, {"F6_E2M3", 6}, {"F6_E3M2", 6}});
+
 } // namespace ckpt::safetensors

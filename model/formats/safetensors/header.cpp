@@ -5,22 +5,34 @@
 
 #include <nlohmann/json.hpp>
 
+#include <utility>
+
 namespace ckpt::safetensors {
 namespace {
 
 using Json = nlohmann::json;
+
+constexpr std::string_view notText = "has something else than text in __metadata__";
 
 /// Events rather than a tree: a tree would merge duplicate names, and would give nothing for a cut header.
 class HeaderParser final : public Json::json_sax_t {
 public:
     explicit HeaderParser(Header& header) : m_header(header) {}
 
+    bool isComplete() const { return m_isComplete; }
+
     bool key(std::string& text) override
     {
-        if (m_depth == 1)
+        if (m_depth == 1) {
             m_entry = {.name = std::move(text)};
-        else if (m_depth == 2)
+            m_fields.clear();
+            if (inMetadata() && std::exchange(m_hadMetadata, true))
+                m_header.flaws.insert("has __metadata__ twice");
+        } else if (m_depth == 2) {
             m_field = std::move(text);
+            if (inTensorField() && !m_fields.insert(m_field).second)
+                m_entry.isValid = false;
+        }
         return true;
     }
 
@@ -46,12 +58,10 @@ public:
 
     bool start_array(std::size_t /*size*/) override
     {
-        if (m_depth < 2)
+        if (m_depth == 2 && inTensorField() && m_field != "dtype")
+            m_numbers = m_field == "shape" ? &m_entry.shape.emplace() : &m_entry.offsets;
+        else if (!unexpected())
             return false;
-        if (m_depth == 2 && m_field == "shape")
-            m_numbers = &m_entry.shape.emplace();
-        else if (m_depth == 2 && m_field == "data_offsets")
-            m_numbers = &m_entry.offsets;
         return descend();
     }
 
@@ -62,16 +72,18 @@ public:
         return true;
     }
 
-    bool start_object(std::size_t /*size*/) override { return descend(); }
+    bool start_object(std::size_t /*size*/) override { return (m_depth < 2 || unexpected()) && descend(); }
 
     bool end_object() override
     {
         if (--m_depth == 1 && !inMetadata())
             m_header.entries.push_back(std::move(m_entry));
+        m_isComplete = m_depth == 0;
         return withinLimit();
     }
 
-    bool null() override { return unexpected(); }
+    /// MLX writes null for the metadata.
+    bool null() override { return (m_depth == 1 && inMetadata()) || unexpected(); }
     bool boolean(bool /*value*/) override { return unexpected(); }
     bool number_integer(std::int64_t /*value*/) override { return unexpected(); }
     bool number_float(double /*value*/, const std::string& /*text*/) override { return unexpected(); }
@@ -79,12 +91,20 @@ public:
 
     bool parse_error(std::size_t position, const std::string& /*token*/, const Json::exception& /*error*/) override
     {
-        m_header.damagedAt = position;
+        if (m_isComplete)
+            m_header.hasBadPadding = true;
+        else
+            m_header.damagedAt = position;
         return false;
     }
 
 private:
     bool inMetadata() const { return m_entry.name == metadataKey; }
+
+    bool inTensorField() const
+    {
+        return !inMetadata() && (m_field == "dtype" || m_field == "shape" || m_field == "data_offsets");
+    }
 
     bool withinLimit() const
     {
@@ -98,24 +118,46 @@ private:
         return true;
     }
 
-    /// Fields that we do not know may hold anything, and MLX writes null for the metadata.
+    /// A tensor's fields that we do not know may hold anything.
     bool unexpected()
     {
-        if (m_numbers)
+        if (inMetadata())
+            m_header.flaws.insert(notText);
+        else if (m_depth == 1)
+            m_header.entries.push_back({.name = m_entry.name, .isValid = false});
+        else if (inTensorField())
             m_entry.isValid = false;
-        return m_depth > 1 || inMetadata();
+        return m_depth > 0;
     }
 
     Header& m_header;
     Header::Entry m_entry;
     std::string m_field;
+    std::set<std::string> m_fields;
     std::vector<std::uint64_t>* m_numbers = nullptr;
     std::size_t m_depth = 0;
+    bool m_hadMetadata = false;
+    bool m_isComplete = false;
 };
 
 std::string compact(const Json& json)
 {
     return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+/// Whatever another writer put there is kept, as its JSON.
+std::vector<Property> metadataAsText(std::string_view json)
+{
+    const auto isWanted = [](int depth, Json::parse_event_t event, const Json& parsed) {
+        return depth != 1 || event != Json::parse_event_t::key || parsed == metadataKey;
+    };
+    const Json root = Json::parse(json.substr(0, json.rfind('}') + 1), isWanted, false);
+    std::vector<Property> metadata;
+    if (root.contains(metadataKey)) {
+        for (const auto& [name, value] : root[metadataKey].items())
+            metadata.push_back({name, value.is_string() ? value.get<std::string>() : compact(value)});
+    }
+    return metadata;
 }
 
 } // namespace
@@ -125,8 +167,16 @@ Header Header::parse(std::string_view json)
     limitJsonMembers(json, 1);
     Header header;
     HeaderParser parser(header);
-    if (!Json::sax_parse(json, &parser) && !header.damagedAt)
+    if (!Json::sax_parse(json, &parser) && !header.damagedAt && !parser.isComplete())
         header.damagedAt = 0;
+    if (parser.isComplete() && json.find('\0') != std::string_view::npos) // The parser takes a NUL for the end.
+        header.hasBadPadding = true;
+    if (json.starts_with("\xEF\xBB\xBF"))
+        header.flaws.insert("starts with a byte order mark");
+    if (parser.isComplete() && header.flaws.contains(notText))
+        header.metadata = metadataAsText(json);
+    if (json.size() > largestHeader)
+        header.flaws.insert("is over 100 MB long");
     return header;
 }
 

@@ -2,9 +2,12 @@
 
 #include "model/core/checkpoint.h"
 
+#include <set>
+
 namespace ckpt::safetensors {
 
 constexpr std::string_view metadataKey = "__metadata__";
+constexpr std::uint64_t largestHeader = 100'000'000; ///< The reference loader refuses more.
 
 struct Header {
     struct Entry {
@@ -13,12 +16,18 @@ struct Header {
         std::optional<Shape> shape{};
         std::vector<std::uint64_t> offsets{}; ///< Begin and end, counted from the end of the header.
         bool isValid = true;
+
+        bool operator==(const Entry&) const = default;
     };
 
     /// In the file's order, duplicates included. If the text is damaged, those before the damage.
     std::vector<Entry> entries;
     std::vector<Property> metadata;
     std::optional<std::uint64_t> damagedAt;
+
+    /// What the reference loader refuses, although it hides nothing. Each completes "The header ...".
+    std::set<std::string_view> flaws;
+    bool hasBadPadding = false;
 
     static Header parse(std::string_view json);
 

@@ -9,8 +9,6 @@
 namespace ckpt::safetensors {
 namespace {
 
-constexpr std::uint64_t largestHeader = 100'000'000; // The reference loader refuses more.
-
 /// Plain values become text in the metadata, the only place that the format has for them.
 std::vector<Property> metadataOf(const Checkpoint& content, WritePlan& plan)
 {
