@@ -19,6 +19,11 @@ def dump(path, content):
         pickle.dump(content, file)
 
 
+def tuples_of_numbers(count):
+    """A list would be read as a tensor, which has no such limit."""
+    return [tuple(np.arange(1e3).tolist()) for _ in range(count)]
+
+
 def chain(path):
     path.write_bytes(b"\x80\x02" + b"]" * MANY + b"a" * (MANY - 1) + b".")
 
@@ -85,8 +90,8 @@ def add_long_attribute(group, name):
 
 # By the file's name: what it holds, and what writes it.
 FILES = {
-    "floats.pkl": ("Pickle, 25 M numbers", lambda path: dump(path, [np.arange(1e3).tolist() for _ in range(25_000)])),
-    "fewer.pkl": ("Pickle, 9 M numbers", lambda path: dump(path, [np.arange(1e3).tolist() for _ in range(9000)])),
+    "floats.pkl": ("Pickle, 25 M numbers in tuples", lambda path: dump(path, tuples_of_numbers(25_000))),
+    "fewer.pkl": ("Pickle, 9 M numbers in tuples", lambda path: dump(path, tuples_of_numbers(9000))),
     "strings.pkl": ("Pickle, 10 M strings", lambda path: dump(path, [str(index) for index in range(10_000_000)])),
     "keys.pkl": ("Pickle, 4 M keys", lambda path: dump(path, {str(index): index for index in range(4_000_000)})),
     "dicts.pkl": ("Pickle, 2.1 M dictionaries", lambda path: dump(path, [{"step": index} for index in range(MANY)])),

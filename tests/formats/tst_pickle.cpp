@@ -111,7 +111,7 @@ private slots:
         const SharedCheckpoint file = readText("\x80\2}q\0U\4selfh\0s.\x80\2}U\1aK\5s."s);
         QCOMPARE(file->node(nodeAt(*file, "0/self")).kind, NodeKind::Reference);
         QCOMPARE(valueTextAt(*file, "1/a"), "5");
-        QCOMPARE(problemCodes(readText("\x80\2}U\1aK\5s.\xff\xff"s)->findings()), Names{"malformed"});
+        QCOMPARE(problemCodes(readText("\x80\2}U\1aK\5s.\x80\2\xff"s)->findings()), Names{"malformed"});
     }
 
     void sortsSetsAndReadsWideIntegers()
@@ -182,7 +182,7 @@ private slots:
         const std::string thousand = "(" + repeated("K\1K\1", 1000) + "u";
         row("one dictionary", "}" + repeated(thousand, 2001), limits::nodes);
         row("attributes", "](" + repeated("cm\nC\n)\x81}" + thousand + "b", 2000) + "e", limits::nodes);
-        row("numbers", "}K\1K\1sK\2]" + repeated("(" + repeated("K\1", 1000) + "e", 7000) + "s", limits::textBytes);
+        row("values", "}K\1K\1sK\2]" + repeated("(" + repeated("N", 1000) + "e", 7000) + "s", limits::textBytes);
     }
 
     void refusesAnOversizedTreeBeforeBuildingIt()
@@ -200,7 +200,26 @@ private slots:
     void aLongListOfNumbersIsOneEntry()
     {
         const SharedCheckpoint file = readText("\x80\2]" + repeated("(" + repeated("K\1", 1000) + "e", 2001) + ".");
-        QCOMPARE(file->valueAt(nodeAt(*file, "value")).items.size(), 2'001'000U);
+        QCOMPARE(tensorAt(*file, "tensor").shape(), Shape{2'001'000});
+    }
+
+    void aListOfNumbersIsReadAtAnyOffset()
+    {
+        std::string opcodes = "\x80\2]";
+        std::vector<std::int64_t> numbers;
+        for (std::uint16_t number = 0; number < 20'000; ++number) {
+            opcodes += number % 1000 == 0 ? "(M" : "M";
+            opcodes += asText(std::as_bytes(std::span(&number, 1)));
+            opcodes += number % 1000 == 999 ? "e" : "";
+            numbers.push_back(number);
+        }
+        opcodes += '.';
+        pickle::Graph graph;
+        const pickle::Pickle read = pickle::read(graph, inMemory({asBytes(opcodes).begin(), asBytes(opcodes).end()}));
+        QCOMPARE(graph.size(), 1U);
+        for (const ByteRange range : {ByteRange{0, 160'000}, {8191, 3}, {54'321, 40'000}})
+            QCOMPARE(asText(read.root->numbers()->read(range)),
+                     asText(std::as_bytes(std::span(numbers)).subspan(range.offset, range.size)));
     }
 
     void leavesLongLiteralsInTheirSource()

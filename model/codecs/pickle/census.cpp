@@ -1,5 +1,6 @@
 #include "model/codecs/pickle/census.h"
 
+#include "model/codecs/pickle/number_list.h"
 #include "model/codecs/pickle/opcodes.h"
 #include "model/codecs/pickle/require.h"
 #include "model/io/cursor.h"
@@ -31,14 +32,17 @@ constexpr Count unknown = {};
 /// Runs a pickle with counts in place of its objects.
 class Census {
 public:
-    Census(const ByteSource& source, std::uint64_t offset) : m_cursor(source, offset) {}
+    Census(const ByteSource& source, std::uint64_t offset, const std::stop_token& stop)
+        : m_cursor(source, offset), m_stop(stop)
+    {
+    }
 
-    Totals take(const std::stop_token& stop)
+    Totals take()
     {
         try {
             for (std::uint64_t opcodes = 0; follow(m_cursor.read<Opcode>()); ++opcodes) {
                 if (opcodes % 4096 == 0) {
-                    throwIfCancelled(stop);
+                    throwIfCancelled(m_stop);
                     limits::objects.enforce(m_totals.objects);
                     require(m_stack.size() + m_marks.size() <= limits::nodes.most, "it is too deep to count");
                 }
@@ -78,8 +82,10 @@ private:
         case LongBinGet: pushKnown(4); break;
         case Global: pushGlobal(); break;
         case StackGlobal: pop(1); break;
-        case EmptyTuple:
         case EmptyList:
+            NumberList::Layout::read(m_cursor, m_stop); // Its numbers become no objects, so they are stepped over.
+            [[fallthrough]];
+        case EmptyTuple:
         case EmptySet: make(unknown); break;
         case EmptyDict: make({.isPlain = false}); break;
         case Tuple1: makeTuple(1); break;
@@ -210,6 +216,7 @@ private:
     }
 
     Cursor m_cursor;
+    const std::stop_token& m_stop;
     std::vector<Count> m_stack;
     std::vector<std::size_t> m_marks;
     Totals m_totals;
@@ -219,7 +226,7 @@ private:
 
 Totals takeCensus(const ByteSource& source, std::uint64_t offset, const std::stop_token& stop)
 {
-    return Census(source, offset).take(stop);
+    return Census(source, offset, stop).take();
 }
 
 } // namespace ckpt::pickle

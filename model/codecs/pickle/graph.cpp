@@ -129,13 +129,13 @@ Object& Graph::global(std::string_view module, std::string_view name)
     return object;
 }
 
-std::vector<std::string_view> Graph::globalNames() const
+std::vector<const Object*> Graph::globals() const
 {
-    std::vector<std::string_view> names;
-    names.reserve(m_globals.size());
-    for (const auto& [parts, global] : m_globals)
-        names.push_back(global->text());
-    return names;
+    std::vector<const Object*> all;
+    all.reserve(m_globals.size());
+    for (const auto& [name, global] : m_globals)
+        all.push_back(global);
+    return all;
 }
 
 Object& Graph::collection(Kind kind, Objects items)
@@ -154,6 +154,13 @@ Object& Graph::tupleOf(std::span<const std::uint64_t> numbers)
     for (const std::uint64_t number : numbers)
         items.push_back(&integer(static_cast<std::int64_t>(number)));
     return make(Kind::Tuple, items);
+}
+
+Object& Graph::numberList(SharedNumberList numbers)
+{
+    Object& object = make(Kind::NumberList);
+    object.m_numbers = &m_numberLists.emplace_back(std::move(numbers));
+    return object;
 }
 
 Object& Graph::withItem(const Object& tuple, std::size_t index, Object& item)

@@ -27,7 +27,7 @@ public:
 
     /// These spare a search through millions of numbers and strings. `calls` lasts until another one is made.
     Objects calls() const { return m_calls; }
-    std::vector<std::string_view> globalNames() const;
+    std::vector<const Object*> globals() const;
 
     /// Objects, the links between them and their text, as one measure of what the graph holds.
     std::uint64_t weight() const { return m_count + m_literalBytes / 64; }
@@ -60,6 +60,7 @@ public:
     Object& collection(Kind kind, Objects items = {});
     Object& tuple(std::initializer_list<Object*> items) { return collection(Kind::Tuple, items); }
     Object& tupleOf(std::span<const std::uint64_t> numbers);
+    Object& numberList(SharedNumberList numbers);
 
     /// A copy of a tuple that differs in one item. The tuple itself may have other uses.
     Object& withItem(const Object& tuple, std::size_t index, Object& item);
@@ -93,6 +94,7 @@ private:
     std::deque<Object::Contents> m_contents;
     std::vector<Object*> m_calls;
     std::deque<SharedBytes> m_sources;
+    std::deque<SharedNumberList> m_numberLists;
     std::array<Object*, 256> m_smallIntegers = {};
     std::map<std::string_view, Object*> m_words;
     std::map<std::pair<std::string_view, std::string_view>, Object*> m_globals;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/io/byte_source.h"
+#include "model/codecs/pickle/number_list.h"
 
 #include <optional>
 
@@ -32,6 +32,7 @@ enum class Kind : std::uint8_t {
     PersistentId,
     OutOfBandBuffer,
     Unfinished, ///< The pickle broke off while making this. Its items are what had been read for it.
+    NumberList, ///< A list that is too long for an object for each number. It has `numbers`, and no items.
 };
 
 enum class CallStyle : std::uint8_t { Reduce, NewObject, OldInstance };
@@ -86,6 +87,8 @@ public:
 
     std::span<Object* const> items() const;
     Object& item(std::size_t index) const { return index < items().size() ? *items()[index] : missing(); }
+
+    SharedNumberList numbers() const { return is(Kind::NumberList) ? *m_numbers : nullptr; }
 
     std::span<Entry> entries() const { return m_contents ? m_contents->entries : std::span<Entry>(); }
 
@@ -143,6 +146,7 @@ private:
         const char* m_name;
         const Literal* m_literal;
         Object* const* m_parts;
+        const SharedNumberList* m_numbers;
     };
     Contents* m_contents = nullptr;
 };

@@ -6,6 +6,16 @@ namespace ckpt::pickle {
 
 constexpr int highestProtocol = 5;
 
+/// As many items as Python puts on the stack before it adds them to their container.
+constexpr std::uint64_t batchSize = 1000;
+
+/// The integer of a LONG1 whose `size` is at most 8 bytes.
+constexpr std::int64_t signExtended(std::uint64_t bits, std::uint64_t size)
+{
+    const std::uint64_t spare = (64 - 8 * size) % 64;
+    return static_cast<std::int64_t>(bits << spare) >> spare;
+}
+
 /// Named as in Python's pickletools.
 enum class Opcode : std::uint8_t {
     // Protocols 0 and 1.

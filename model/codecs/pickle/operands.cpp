@@ -1,5 +1,6 @@
 #include "model/codecs/pickle/operands.h"
 
+#include "model/codecs/pickle/opcodes.h"
 #include "model/codecs/pickle/require.h"
 
 #include <algorithm>
@@ -53,8 +54,16 @@ Object& Operands::longOfSize(std::uint64_t size)
 {
     if (size > sizeof(std::int64_t))
         return literalOfSize(Kind::BigInteger, size);
-    const std::uint64_t spare = (64 - 8 * size) % 64;
-    return m_graph.integer(static_cast<std::int64_t>(m_cursor.readUnsigned(size) << spare) >> spare);
+    return m_graph.integer(signExtended(m_cursor.readUnsigned(size), size));
+}
+
+SharedNumberList Operands::readNumberList()
+{
+    std::optional<NumberList::Layout> layout = NumberList::Layout::read(m_cursor, m_stop);
+    if (!layout)
+        return nullptr;
+    m_promisedEnd = std::max(m_promisedEnd, layout->promisedEnd);
+    return std::make_shared<const NumberList>(m_source, std::move(*layout));
 }
 
 std::uint64_t Operands::readIndex()

@@ -12,6 +12,7 @@ public:
     Operands(Graph& graph, SharedBytes source, std::uint64_t offset, std::stop_token stop);
 
     std::uint64_t position() const { return m_cursor.position(); }
+    void seek(std::uint64_t position) { m_cursor.seek(position); }
     std::uint64_t sourceSize() const { return m_source->size(); }
 
     /// How long the lengths read so far say that the source is.
@@ -37,6 +38,9 @@ public:
     {
         return longOfSize(read<Length>());
     }
+
+    /// After an EMPTY_LIST. Null, with nothing read, unless it starts a long list of numbers.
+    SharedNumberList readNumberList();
 
     /// These are lines of text, as in protocol 0.
     std::uint64_t readIndex();

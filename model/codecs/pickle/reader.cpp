@@ -6,14 +6,26 @@
 #include "model/codecs/pickle/stack.h"
 #include "model/core/text.h"
 
+#include <utility>
+
 namespace ckpt::pickle {
 namespace {
+
+bool isMadeByPython(const Object& object)
+{
+    return object.kind() >= Kind::Global && !object.is(Kind::NumberList);
+}
+
+bool isAnnounced(int protocol)
+{
+    return protocol >= 2 && protocol <= highestProtocol;
+}
 
 /// Python's unpickler, with every import and call left as a node of the graph.
 class Machine {
 public:
-    Machine(Graph& graph, Operands& in, const std::stop_token& stop)
-        : m_graph(graph), m_in(in), m_stop(stop), m_stack(graph), m_memo(graph)
+    Machine(Graph& graph, Operands& in, Memo& memo, const std::stop_token& stop)
+        : m_graph(graph), m_in(in), m_stop(stop), m_stack(graph), m_memo(memo)
     {
     }
 
@@ -93,7 +105,7 @@ private:
         case ByteArray8: return &m_in.readLiteral<std::uint64_t>(Kind::ByteArray);
         case NextBuffer: return &m_graph.collection(Kind::OutOfBandBuffer);
         case EmptyTuple: return &m_graph.collection(Kind::Tuple);
-        case EmptyList: return &m_graph.collection(Kind::List);
+        case EmptyList: return &makeList();
         case EmptySet: return &m_graph.collection(Kind::Set);
         case EmptyDict: return &m_graph.collection(Kind::Dict);
         case Tuple1: return &m_graph.collection(Kind::Tuple, m_stack.pop(1));
@@ -115,9 +127,9 @@ private:
         case Obj: return &makeInstance(nullptr);
         case PersId: return &m_graph.persistentId(m_in.readPlainText());
         case BinPersId: return &m_graph.persistentId(*m_stack.pop(1).front());
-        case Get: return &m_memo.get(m_in.readIndex());
-        case BinGet: return &m_memo.get(m_in.read<std::uint8_t>());
-        case LongBinGet: return &m_memo.get(m_in.read<std::uint32_t>());
+        case Get: return &fetch(m_in.readIndex());
+        case BinGet: return &fetch(m_in.read<std::uint8_t>());
+        case LongBinGet: return &fetch(m_in.read<std::uint32_t>());
         case Dup: return &m_stack.top().share();
         default: return nullptr;
         }
@@ -136,7 +148,7 @@ private:
         case Put: m_memo.put(m_in.readIndex(), m_stack.top()); break;
         case BinPut: m_memo.put(m_in.read<std::uint8_t>(), m_stack.top()); break;
         case LongBinPut: m_memo.put(m_in.read<std::uint32_t>(), m_stack.top()); break;
-        case Memoize: m_memo.put(m_memo.size(), m_stack.top()); break;
+        case Memoize: m_memo.put(takeMemoIndices(1), m_stack.top()); break;
         case Append: addItems(Kind::List, m_stack.pop(1)); break;
         case Appends: addItems(Kind::List, m_stack.popMark()); break;
         case AddItems: addItems(Kind::Set, m_stack.popMark()); break;
@@ -146,6 +158,62 @@ private:
         case ReadonlyBuffer: break;
         default: require(false, "that is not an opcode");
         }
+    }
+
+    /// Where MEMOIZE puts its next objects.
+    std::uint64_t takeMemoIndices(std::uint64_t count)
+    {
+        return m_replayedIndex ? std::exchange(*m_replayedIndex, *m_replayedIndex + count) : m_memo.size();
+    }
+
+    Object& makeList()
+    {
+        const SharedNumberList numbers = m_in.readNumberList();
+        if (!numbers)
+            return m_graph.collection(Kind::List);
+        const NumberList::Layout& layout = numbers->layout();
+        if (layout.promisedEnd != 0) {
+            m_stack.push(m_graph.collection(Kind::Unfinished));
+            throw Error(ErrorKind::Truncated, "A list of numbers was cut off.");
+        }
+        m_pickle.opcodes |= layout.opcodes;
+        Object& list = m_graph.numberList(numbers);
+        const std::uint64_t first = layout.firstMemoIndex ? *layout.firstMemoIndex : takeMemoIndices(layout.memoCount);
+        m_memo.putNumberList(first, list);
+        return list;
+    }
+
+    /// Makes an ordinary list of a list of numbers after all, by running its opcodes.
+    void unpack(Object& list)
+    {
+        const SharedNumberList numbers = list.numbers();
+        if (!numbers)
+            return;
+        const std::uint64_t next = m_in.position();
+        Machine replay(m_graph, m_in, m_memo, m_stop);
+        replay.m_replayedIndex = m_memo.indexOfNumberList(list);
+        list.become(m_graph.collection(Kind::List));
+        replay.m_stack.push(list);
+        for (m_in.seek(numbers->layout().range.offset); m_in.position() < numbers->layout().range.end();)
+            replay.execute(m_in.read<Opcode>());
+        m_in.seek(next);
+    }
+
+    /// What a set or an array of objects is made from is no tensor, and its class reads the items.
+    void unpackItemsOf(const Object& tuple)
+    {
+        constexpr std::size_t mostFields = 8;
+        for (std::size_t index = 0; tuple.is(Kind::Tuple) && index < std::min(tuple.items().size(), mostFields);
+             ++index)
+            unpack(tuple.item(index));
+    }
+
+    /// A row of a list of numbers needs an object of its own once something else refers to it.
+    Object& fetch(std::uint64_t index)
+    {
+        while (m_memo.get(index).is(Kind::NumberList) && m_memo.indexOfNumberList(m_memo.get(index)) != index)
+            unpack(m_memo.get(index));
+        return m_memo.get(index).share();
     }
 
     void discardTop()
@@ -184,8 +252,9 @@ private:
 
     Object& makeCall(CallStyle style, Graph::Objects parts)
     {
-        require(parts[0]->kind() >= Kind::Global, "it calls what is not a class or function");
+        require(isMadeByPython(*parts[0]), "it calls what is not a class or function");
         require(parts[1]->isSequence() || parts[1]->is(Kind::Call), "the arguments of a call are not a tuple");
+        unpackItemsOf(*parts[1]);
         return m_graph.call(*parts[0], *parts[1], style, parts.size() > 2 ? parts[2] : nullptr);
     }
 
@@ -200,6 +269,7 @@ private:
 
     void addItems(Kind container, Graph::Objects items)
     {
+        unpack(m_stack.top());
         require(m_stack.top().is(container) || m_stack.top().is(Kind::Call), "it adds items to what cannot hold them");
         for (Object* item : items)
             m_graph.append(m_stack.top(), *item);
@@ -218,7 +288,8 @@ private:
 
     void build(Object& state)
     {
-        require(m_stack.top().kind() >= Kind::Global, "it sets the state of what has none");
+        require(isMadeByPython(m_stack.top()), "it sets the state of what has none");
+        unpackItemsOf(state);
         m_graph.addState(m_stack.top(), state);
     }
 
@@ -227,27 +298,74 @@ private:
     const std::stop_token& m_stop;
     Pickle m_pickle;
     Stack m_stack;
-    Memo m_memo;
+    Memo& m_memo;
+    std::optional<std::uint64_t> m_replayedIndex;
 };
+
+/// Whether what follows a pickle is another one, or what damage has left of one.
+bool isPickleAt(const SharedBytes& source, std::uint64_t offset, Operands& in, const std::stop_token& stop)
+{
+    const std::uint64_t size = source->size() - offset;
+    if (size == 0)
+        return false;
+    const bool announcesItself =
+        in.read<Opcode>() == Opcode::Proto && (size == 1 || isAnnounced(in.read<std::uint8_t>()));
+    in.seek(offset);
+    if (announcesItself || in.promisedEnd() > offset)
+        return true;
+
+    Graph graph;
+    const Pickle trial = read(graph, source, offset, stop);
+    if (!trial.damage || (trial.usesMemo && trial.opcodeCount >= 3))
+        return true;
+    // A byte that turns into STOP leaves the rest of a pickle: binary, and ending as a container does.
+    const std::uint64_t reach = std::min<std::uint64_t>(size, 256);
+    const std::string tail(asText(source->read({source->size() - reach, reach})));
+    return reach >= 2 && tail.ends_with('.') &&
+           std::string_view("abesu").find(tail[reach - 2]) != std::string_view::npos &&
+           std::ranges::any_of(tail, [](char letter) { return static_cast<std::uint8_t>(letter) < '\t'; });
+}
+
+std::deque<Pickle> readInRow(Graph& graph, const SharedBytes& source, bool shareMemo, const std::stop_token& stop)
+{
+    constexpr std::uint64_t objectsPerPickle = (sizeof(Pickle) + sizeof(Object) - 1) / sizeof(Object);
+    Operands in(graph, source, 0, stop);
+    std::deque<Pickle> pickles;
+    std::optional<Memo> memo;
+    do {
+        graph.charge(objectsPerPickle);
+        if (!memo || !shareMemo)
+            memo.emplace(graph);
+        pickles.push_back(Machine(graph, in, *memo, stop).run());
+        pickles.back().sharesMemo = shareMemo;
+    } while (!pickles.back().damage && isPickleAt(source, in.position(), in, stop));
+    return pickles;
+}
 
 } // namespace
 
 Pickle read(Graph& graph, const SharedBytes& source, std::uint64_t offset, const std::stop_token& stop)
 {
     Operands in(graph, source, offset, stop);
-    return Machine(graph, in, stop).run();
+    Memo memo(graph);
+    return Machine(graph, in, memo, stop).run();
 }
 
-std::deque<Pickle> readAll(Graph& graph, const SharedBytes& source, const std::stop_token& stop)
+std::deque<Pickle> readAll(std::unique_ptr<Graph>& graph, const SharedBytes& source, const std::stop_token& stop)
 {
-    constexpr std::uint64_t objectsPerPickle = (sizeof(Pickle) + sizeof(Object) - 1) / sizeof(Object);
-    Operands in(graph, source, 0, stop);
-    std::deque<Pickle> pickles;
-    do {
-        graph.charge(objectsPerPickle);
-        pickles.push_back(Machine(graph, in, stop).run());
-    } while (!pickles.back().damage && in.position() < source->size());
-    return pickles;
+    graph = std::make_unique<Graph>();
+    std::deque<Pickle> pickles = readInRow(*graph, source, false, stop);
+    const std::optional<Finding>& damage = pickles.back().damage;
+    if (pickles.size() == 1 || !damage || damage->code == FindingCode::Truncated)
+        return pickles;
+
+    // One Pickler keeps its memo from one dump to the next. Nothing says so, but only that reading then gets on.
+    auto other = std::make_unique<Graph>();
+    std::deque<Pickle> sharing = readInRow(*other, source, true, stop);
+    if (sharing.back().end <= pickles.back().end)
+        return pickles;
+    graph = std::move(other);
+    return sharing;
 }
 
 } // namespace ckpt::pickle

@@ -18,6 +18,7 @@ struct Pickle {
     std::uint64_t opcodeCount = 0; ///< Of those that were valid.
     std::bitset<256> opcodes{};    ///< Those that it uses.
     bool usesMemo = false;
+    bool sharesMemo = false;         ///< With the pickles before it, as when one `Pickler` dumps several times.
     std::optional<Finding> damage{}; ///< If set, `root` is what could be salvaged. Its offsets are the source's.
 };
 
@@ -25,7 +26,8 @@ struct Pickle {
 /// are not loaded. Damage does not throw.
 Pickle read(Graph& graph, const SharedBytes& source, std::uint64_t offset = 0, const std::stop_token& stop = {});
 
-/// Each call of `pickle.dump` on an open file adds one. The first that is damaged is the last.
-std::deque<Pickle> readAll(Graph& graph, const SharedBytes& source, const std::stop_token& stop = {});
+/// Each call of `pickle.dump` on an open file adds one. The first that is damaged is the last. Bytes after the last
+/// that are no pickle, and that `pickle.load` never gets to, are left alone. It makes `graph`.
+std::deque<Pickle> readAll(std::unique_ptr<Graph>& graph, const SharedBytes& source, const std::stop_token& stop = {});
 
 } // namespace ckpt::pickle

@@ -1,5 +1,7 @@
 #include "model/codecs/pickle/salvage.h"
 
+#include "model/codecs/pickle/opcodes.h"
+
 #include <algorithm>
 
 namespace ckpt::pickle {
@@ -87,6 +89,8 @@ Object& salvage(Graph& graph, Objects left, std::span<const std::size_t> marks)
         } else if (owner.is(Kind::List) || owner.is(Kind::Set)) {
             for (Object* item : settle(graph, pending))
                 graph.append(owner, *item);
+        } else if (owner.is(Kind::NumberList) && owner.numbers()->layout().shape.front() % batchSize == 0) {
+            owner.become(graph.collection(Kind::Unfinished)); // The mark began its next batch.
         } else if (awaitsState(owner)) {
             graph.addState(owner, graph.collection(Kind::Tuple, settle(graph, pending)));
         } else {

@@ -83,18 +83,28 @@ public:
         entry = &object;
     }
 
-    /// The object now has a second use.
+    /// It also stands in for its rows, which come after it.
+    void putNumberList(std::uint64_t index, Object& list)
+    {
+        m_numberLists[&list] = index;
+        for (std::uint64_t row = 0, count = list.numbers()->layout().memoCount; row < count; ++row)
+            put(index + row, list);
+    }
+
+    std::uint64_t indexOfNumberList(const Object& list) const { return m_numberLists.at(&list); }
+
     Object& get(std::uint64_t index)
     {
         Object* entry = index < m_inOrder.size() ? m_inOrder[index] : m_scattered[index];
         require(entry != nullptr, "it refers to an object that was never stored");
-        return entry->share();
+        return *entry;
     }
 
 private:
     Graph& m_graph;
     std::vector<Object*> m_inOrder;
     std::map<std::uint64_t, Object*> m_scattered;
+    std::map<const Object*, std::uint64_t> m_numberLists;
     std::uint64_t m_size = 0;
 };
 

@@ -13,19 +13,15 @@ namespace {
 /// One level of the tree can be an object, its state and a dictionary in that.
 constexpr Limit nesting = {"levels of nesting in a pickle", 5 * limits::nesting.most};
 
-/// As many as Python puts on the stack at a time.
-constexpr std::size_t batchSize = 1000;
-
 class Writer {
 public:
-    Writer(Splice& out, int protocol, const PersistentIds& persistentIds)
-        : m_out(out), m_protocol(std::max(protocol, 2)), m_persistentIds(persistentIds)
-    {
-    }
+    Writer(Splice& out, const PersistentIds& persistentIds) : m_out(out), m_persistentIds(persistentIds) {}
 
     void writeAll(const Pickle& pickle)
     {
-        put<std::uint8_t>(Opcode::Proto, m_protocol);
+        if (!pickle.sharesMemo)
+            m_memo.clear();
+        put<std::uint8_t>(Opcode::Proto, std::max(pickle.protocol, 2));
         writeEffects(pickle.effects);
         write(*pickle.root);
         put(Opcode::Stop);
@@ -100,6 +96,10 @@ private:
         case Kind::Tuple: writeTuple(object.items()); break;
         case Kind::FrozenSet: writeMarked(object.items(), Opcode::FrozenSet); break;
         case Kind::List: put(Opcode::EmptyList); break;
+        case Kind::NumberList:
+            put(Opcode::EmptyList);
+            object.numbers()->writeItems(m_out);
+            break;
         case Kind::Set: put(Opcode::EmptySet); break;
         case Kind::Dict: put(Opcode::EmptyDict); break;
         case Kind::Global: writeGlobal(object); break;
@@ -225,7 +225,6 @@ private:
     }
 
     Splice& m_out;
-    int m_protocol;
     const PersistentIds& m_persistentIds;
     std::unordered_map<const Object*, std::size_t> m_memo;
     std::size_t m_depth = 0;
@@ -235,7 +234,15 @@ private:
 
 void write(Splice& out, const Pickle& pickle, const PersistentIds& persistentIds)
 {
-    Writer(out, pickle.protocol, persistentIds).writeAll(pickle);
+    Writer(out, persistentIds).writeAll(pickle);
+}
+
+void writeAll(Splice& out, const std::deque<Pickle>& pickles)
+{
+    const PersistentIds asTheyAre;
+    Writer writer(out, asTheyAre);
+    for (const Pickle& pickle : pickles)
+        writer.writeAll(pickle);
 }
 
 } // namespace ckpt::pickle

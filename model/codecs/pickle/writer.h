@@ -16,4 +16,7 @@ using PersistentIds = std::function<Object&(Object& persistentId)>;
 /// that PyTorch's `weights_only` loader knows. What is unfinished becomes None.
 void write(Splice& out, const Pickle& pickle, const PersistentIds& persistentIds = {});
 
+/// The same for pickles in a row. Those that shared a memo still do, so what they have in common stays one object.
+void writeAll(Splice& out, const std::deque<Pickle>& pickles);
+
 } // namespace ckpt::pickle

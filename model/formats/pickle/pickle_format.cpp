@@ -2,6 +2,7 @@
 
 #include "model/codecs/pickle/census.h"
 #include "model/codecs/pickle/opcodes.h"
+#include "model/formats/contract/trailing_bytes.h"
 #include "model/formats/mxnet/mxnet_library.h"
 #include "model/formats/python/editing.h"
 #include "model/formats/pytorch/modules.h"
@@ -31,16 +32,19 @@ class Reading {
 public:
     Reading(const SharedBytes& bytes, CheckpointBuilder& builder, python::Origins* origins)
         : m_pickles(readAll(m_graph, bytes, builder.stopToken())),
+          m_trailingBytes(slice(bytes, {m_pickles.back().end, m_pickles.back().damage ? 0 : bytes->size()})),
           m_context{
-              m_graph, builder, {bytes, 0, builder.stopToken()}, m_pickles.front().protocol, m_pickles.back().damage},
+              *m_graph, builder, {bytes, 0, builder.stopToken()}, m_pickles.front().protocol, m_pickles.back().damage},
           m_numpy(m_context),
           m_mxnet(m_context)
     {
-        // Stray bytes at the end are damage, but not one more pickle.
+        if (m_trailingBytes->size() > 0)
+            builder.report(trailingBytes(m_pickles.back().end, bytes->size(), "pickle.load"));
+        // A pickle of which nothing is left is damage, but no entry.
         if (m_pickles.size() > 1 && m_pickles.back().root->is(Kind::Unfinished))
             m_pickles.pop_back();
-        python::spreadEntries(m_graph);
-        m_imports.collect(m_graph);
+        python::spreadEntries(*m_graph);
+        m_imports.collect(*m_graph);
         describeFormat(builder);
         if (m_context.damage)
             builder.report(*m_context.damage);
@@ -57,8 +61,8 @@ public:
         if (!plan)
             return std::nullopt;
         auto out = std::make_shared<Splice>();
-        for (const Pickle& each : m_pickles)
-            write(*out, each);
+        writeAll(*out, m_pickles);
+        out->append(m_trailingBytes); // The script that wrote them may read them too.
         plan->size = out->size();
         plan->files.push_back(PlannedFile::copyOf(out));
         return plan;
@@ -86,14 +90,15 @@ private:
     {
         if (m_pickles.size() == 1)
             return *m_pickles.front().root;
-        Object& all = m_graph.collection(Kind::List);
+        Object& all = m_graph->collection(Kind::List);
         for (const Pickle& each : m_pickles)
-            m_graph.append(all, *each.root);
+            m_graph->append(all, *each.root);
         return all;
     }
 
-    Graph m_graph;
+    std::unique_ptr<Graph> m_graph;
     std::deque<Pickle> m_pickles;
+    SharedBytes m_trailingBytes;
     python::Context m_context;
     python::Imports m_imports;
     python::NumpyLibrary m_numpy;

@@ -1,6 +1,8 @@
 # What the formats that are built on pickle have in common.
 add_layer(python_objects
     SOURCES
+        dangerous_calls.cpp dangerous_calls.h
+        dangerous_names.cpp dangerous_names.h
         editing.cpp editing.h
         imports.cpp imports.h
         instance.cpp instance.h

@@ -14,11 +14,12 @@ public:
 
     bool hasPackage(std::string_view package) const;
 
-    /// A note that lists them, and a warning if some can run commands.
+    /// A note that lists them, and an error if loading would run a command or code.
     void report(CheckpointBuilder& builder) const;
 
 private:
     std::set<std::string, std::less<>> m_names;
+    std::vector<std::string> m_dangers;
 };
 
 } // namespace ckpt::python

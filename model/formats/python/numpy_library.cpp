@@ -1,7 +1,6 @@
 #include "model/formats/python/numpy_library.h"
 
 #include "model/codecs/numpy/text_array.h"
-#include "model/core/text.h"
 #include "model/io/checked.h"
 #include "model/values/element.h"
 
@@ -24,6 +23,15 @@ ArrayParts partsInState(const Object& state)
 {
     const std::size_t first = state.item(0).is(Kind::Tuple) ? 0 : 1;
     return {state.item(first), state.item(first + 1), state.item(first + 3), state.item(first + 2).integer() == 1};
+}
+
+/// A masked array's state goes on with the bytes of its mask, and the value that fills its gaps.
+constexpr std::size_t maskIndex = 5;
+constexpr std::size_t fillValueIndex = 6;
+
+bool isMasked(const Object& array)
+{
+    return isFrom(array.callee(), "numpy", "_mareconstruct");
 }
 
 std::optional<ArrayParts> partsOf(const Object& object)
@@ -78,18 +86,12 @@ TensorView viewOf(const ArrayParts& parts, DType dtype)
     return view;
 }
 
-Value textsIn(const numpy::ElementType& type, const TensorView& view, const ByteSource& bytes)
-{
-    std::optional<Value> texts = numpy::readTexts(type, view.shape, view.strides, bytes);
-    return texts ? std::move(*texts) : Value::opaque("array of text, " + readableSize(bytes.size()));
-}
-
 std::optional<Value> scalarIn(const numpy::ElementType& type, const ByteSource& bytes)
 {
     if (bytes.size() != type.size)
         return std::nullopt;
     if (type.isText())
-        return textsIn(type, {}, bytes);
+        return numpy::readTexts(type, {}, {}, bytes);
     if (type.dtype == DType::Unknown)
         return std::nullopt;
     Bytes element = bytes.read({0, type.size});
@@ -98,14 +100,59 @@ std::optional<Value> scalarIn(const numpy::ElementType& type, const ByteSource& 
     return elementValue(type.dtype, element);
 }
 
+/// Empty for a dtype that its name does not tell from others: one with fields, or a date with its unit.
+std::optional<Value> dtypeValue(const Object& dtype)
+{
+    constexpr std::size_t fieldsIndex = 4;
+    constexpr std::size_t unitIndex = 8;
+    if (dtype.state().item(fieldsIndex).is(Kind::Dict) || dtype.state().item(unitIndex).exists())
+        return std::nullopt;
+    const numpy::ElementType type = typeIn(dtype);
+    return Value::opaque("numpy." +
+                         std::string(type.dtype == DType::Unknown ? dtype.argument(0).text() : nameOf(type.dtype)) +
+                         (type.byteOrder == std::endian::big ? ", big-endian" : ""));
+}
+
 } // namespace
 
 bool NumpyLibrary::isTensor(const Object& object) const
 {
     const std::optional<ArrayParts> parts = partsOf(object);
     if (!parts)
-        return false;
+        return object.is(Kind::NumberList);
     return !typeIn(parts->dtype).isText() && !parts->data.is(Kind::List);
+}
+
+TensorId NumpyLibrary::addTensor(Object& array)
+{
+    const pickle::SharedNumberList list = array.numbers();
+    if (!list)
+        return addArray(array, Placement::cpu());
+    const StorageId storage = m_context.builder.addStorage({.bytes = list,
+                                                            .size = list->size(),
+                                                            .extent = m_context.payloads.extentOf(*list),
+                                                            .placement = Placement::cpu()});
+    return m_context.builder.addTensor(
+        {.view = TensorView::rowMajor(storage, list->layout().dtype, list->layout().shape)});
+}
+
+Object& NumpyLibrary::attributesOf(const Object& array) const
+{
+    const Object& state = array.state();
+    if (!isMasked(array) || !literalOf(state.item(maskIndex)).exists())
+        return Object::missing();
+    Graph& graph = m_context.graph;
+    // A record has a flag for each of its fields.
+    Object& mask = typeIn(state.item(2)).kind == 'V'
+                       ? state.item(maskIndex)
+                       : graph.call("numpy", "_frombuffer",
+                                    {&state.item(maskIndex), &graph.call("numpy", "dtype", {&graph.word("b1")}),
+                                     &state.item(1), &graph.word(state.item(3).integer() == 1 ? "F" : "C")});
+    Object& attributes = graph.collection(Kind::Dict);
+    graph.insert(attributes, graph.word("mask"), mask);
+    if (state.item(fillValueIndex).kind() > Kind::None)
+        graph.insert(attributes, graph.word("fill_value"), state.item(fillValueIndex));
+    return attributes;
 }
 
 TensorId NumpyLibrary::addArray(const Object& array, const Placement& placement)
@@ -122,7 +169,8 @@ TensorId NumpyLibrary::addArray(const Object& array, const Placement& placement)
                                   .remedy = "Load it together with those buffers, or pickle it again without them.",
                                   .snippet = "pickle.dump(state, file, protocol=5)  # no buffer_callback"},
                                  type.dtype, shape, placement);
-    if (m_context.damage && !literalOf(parts->data).exists())
+    const Object& mask = isMasked(array) ? array.state().item(maskIndex) : Object::missing();
+    if (m_context.damage && !literalOf(isMasked(array) ? mask : parts->data).exists())
         return m_context.addLost(*m_context.damage, type.dtype, shape, placement);
 
     const Payload& payload = m_context.payloads.of(parts->data);
@@ -136,6 +184,13 @@ TensorId NumpyLibrary::addArray(const Object& array, const Placement& placement)
     Storage storage = payload.storageAt({0, payload.bytes->size()}, placement);
     storage.byteOrder = type.byteOrder;
     tensor.view.storage = m_context.builder.addStorage(std::move(storage));
+    if (isMasked(array) && type.dtype != DType::Unknown) {
+        const Payload& flags = m_context.payloads.of(mask);
+        if (flags.bytes->size() != elementCount(shape))
+            throw Error(ErrorKind::Malformed, "An array's mask does not match its shape.");
+        tensor.mask = viewOf(*parts, DType::Bool);
+        tensor.mask->storage = m_context.builder.addStorage(flags.storageAt({0, flags.bytes->size()}, placement));
+    }
     return m_context.builder.addTensor(std::move(tensor));
 }
 
@@ -158,34 +213,42 @@ void NumpyLibrary::fill(Graph::Objects names, const TensorReader& values, const 
                    {&graph.global("numpy", "ndarray"), &graph.tuple({&graph.integer(0)}), &graph.word("b")});
     graph.addState(array, graph.tuple({&graph.integer(1), &graph.tupleOf(values.shape()), &dtype, &graph.boolean(false),
                                        &makeBytes(graph, m_context.protocol, values.asBytes())}));
-    for (Object* name : names)
+    for (Object* name : names) {
+        if (isMasked(*name))
+            m_context.notes.insert("A masked array that is filled becomes a plain one, with no mask.");
         name->become(array);
+    }
 }
 
 std::optional<Value> NumpyLibrary::valueOf(const Object& object)
 {
-    if (isFrom(object.callee(), "numpy", "dtype")) {
-        const DType dtype = typeIn(object).dtype;
-        return Value::opaque("numpy." +
-                             std::string(dtype == DType::Unknown ? object.argument(0).text() : nameOf(dtype)));
-    }
+    if (isFrom(object.callee(), "numpy", "dtype"))
+        return dtypeValue(object);
     // Any number of arrays can share one literal, and padding leaves nothing in the value to be charged for.
     const auto bytesOf = [&](const Object& data) -> const ByteSource& {
         const ByteSource& bytes = *m_context.payloads.of(data).bytes;
-        m_context.graph.charge(bytes.size() <= numpy::mostTextBytes ? bytes.size() / 64 : 0);
+        m_context.graph.charge(bytes.size() / (bytes.size() <= numpy::mostTextBytes ? 64 : 4096));
         return bytes;
     };
     if (isFrom(object.callee(), "numpy", "scalar") && literalOf(object.argument(1)).exists())
         return scalarIn(typeIn(object.argument(0)), bytesOf(object.argument(1)));
-    if (const std::optional<ArrayParts> parts = partsOf(object); parts && literalOf(parts->data).exists())
-        return textsIn(typeIn(parts->dtype), viewOf(*parts, DType::Unknown), bytesOf(parts->data));
-    return std::nullopt;
+    const std::optional<ArrayParts> parts = partsOf(object);
+    if (!parts || !literalOf(parts->data).exists() || isMasked(object))
+        return std::nullopt;
+    const TensorView view = viewOf(*parts, DType::Unknown);
+    const ByteSource& bytes = bytesOf(parts->data);
+    if (std::optional<Value> texts = numpy::readTexts(typeIn(parts->dtype), view.shape, view.strides, bytes))
+        return texts;
+    return describeLarge(shapeText(view.shape) + (parts->isFortran ? " texts in Fortran order" : " texts"), bytes,
+                         m_context.builder.stopToken());
 }
 
 std::optional<Instance> NumpyLibrary::instanceOf(const Object& object) const
 {
     const std::optional<ArrayParts> parts = partsOf(object);
-    return parts ? std::optional(Instance{.typeName = "numpy.ndarray", .items = parts->data.items()}) : std::nullopt;
+    if (!parts || isMasked(object)) // Shown as any object is, it has its mask.
+        return std::nullopt;
+    return Instance{.typeName = "numpy.ndarray", .items = parts->data.items()};
 }
 
 } // namespace ckpt::python

@@ -1,6 +1,8 @@
 #include "model/formats/python/payload.h"
 
+#include "model/codecs/compression/sha256.h"
 #include "model/codecs/pickle/transcoding.h"
+#include "model/core/text.h"
 #include "model/io/error.h"
 
 namespace ckpt::python {
@@ -60,9 +62,21 @@ Object& makeBytes(Graph& graph, int protocol, const SharedBytes& bytes)
     return graph.call("_codecs", "encode", {&asLatin1Text(graph, bytes), &graph.word("latin1")});
 }
 
+Value describeLarge(std::string_view kind, const ByteSource& bytes, const std::stop_token& stop)
+{
+    return Value::opaque(std::string(kind) + ", " + readableSize(bytes.size()) + ", SHA-256 " + sha256Of(bytes, stop));
+}
+
 Payloads::Payloads(SharedBytes source, std::optional<std::uint64_t> offset, std::stop_token stop)
     : m_source(std::move(source)), m_offset(offset), m_stop(std::move(stop))
 {
+}
+
+std::optional<Extent> Payloads::extentOf(const pickle::NumberList& list) const
+{
+    if (!m_offset || &list.source() != m_source.get())
+        return std::nullopt;
+    return Extent{.range = {*m_offset + list.layout().range.offset, list.layout().range.size}};
 }
 
 const Payload& Payloads::of(const Object& object)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/core/tensor.h"
+#include "model/core/value.h"
 #include "model/formats/python/instance.h"
 
 #include <stop_token>
@@ -26,6 +27,9 @@ Object& withBytes(Graph& graph, const Object& original, const SharedBytes& bytes
 /// `bytes` as a pickle of `protocol` spells them.
 Object& makeBytes(Graph& graph, int protocol, const SharedBytes& bytes);
 
+/// A value that is too large to show. Its digest lets a comparison tell it from any other.
+Value describeLarge(std::string_view kind, const ByteSource& bytes, const std::stop_token& stop);
+
 /// Finds the payloads of one pickle, and decodes each once.
 class Payloads {
 public:
@@ -34,6 +38,9 @@ public:
 
     /// Throws `ErrorKind::Malformed` for anything but bytes.
     const Payload& of(const Object& object);
+
+    /// Empty where the list's place in the checkpoint's file is not known.
+    std::optional<Extent> extentOf(const pickle::NumberList& list) const;
 
 private:
     SharedBytes m_source;

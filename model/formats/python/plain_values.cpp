@@ -1,12 +1,11 @@
 #include "model/formats/python/plain_values.h"
 
-#include "model/codecs/compression/crc32.h"
 #include "model/core/limits.h"
 #include "model/core/text.h"
 #include "model/formats/python/paths.h"
 #include "model/io/error.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
@@ -18,21 +17,35 @@ constexpr std::uint64_t longestText = 16 * mebibyte;
 constexpr std::uint64_t bytesPerWeight = 64;
 constexpr std::uint64_t heaviest = std::uint64_t{1} << 48;
 
-Value textValue(const Object& literal)
+/// As Python prints bytes. No two spell the same.
+std::string quoted(std::string_view bytes)
 {
-    if (literal.byteCount() <= Object::longestLoaded)
-        return Value::ofText(std::string(literal.text()));
-    if (literal.byteCount() > longestText)
-        return Value::opaque("text, " + readableSize(literal.byteCount()));
-    return Value::ofText(std::string(asText(literal.bytes()->read({0, literal.byteCount()}))));
+    std::string text = "'";
+    for (const char letter : bytes) {
+        if (letter == '\\' || letter == '\'')
+            text += '\\';
+        text += letter >= ' ' && letter <= '~' ? std::string(1, letter)
+                                               : fmt::format("\\x{:02x}", static_cast<std::uint8_t>(letter));
+    }
+    return text + "'";
+}
+
+/// Unlike `Value::toString`, this tells ("1, 2") from (1, 2).
+std::string spelled(const Value& value)
+{
+    if (value.kind == Value::Kind::Text)
+        return fmt::format("{:?}", value.text);
+    if (!value.isSequence())
+        return value.toString();
+    std::vector<std::string> items(value.items.size());
+    std::ranges::transform(value.items, items.begin(), spelled);
+    return value.kind == Value::Kind::List ? "[" + join(items, ", ") + "]" : "(" + join(items, ", ") + ")";
 }
 
 /// Seeds and the states of random generators are the usual ones.
 Value bigIntegerValue(const Object& literal)
 {
     const std::string_view text = literal.text();
-    if (text.empty())
-        return Value::opaque("a very large integer");
     std::uint64_t number = 0;
     if (literal.is(Kind::DecimalDigits)) {
         if (std::from_chars(text.begin(), text.end(), number).ec != std::errc())
@@ -159,34 +172,55 @@ Value PlainValues::convert(const Object& object)
     case Kind::ByteString:
     case Kind::ByteArray: return bytesValue(object);
     case Kind::BigInteger:
-    case Kind::DecimalDigits: return bigIntegerValue(object);
+    case Kind::DecimalDigits: return object.text().empty() ? largeValue("an integer", object) : bigIntegerValue(object);
     case Kind::Tuple: return Value::ofTuple(convertAll(object.items()));
     case Kind::List: return Value::ofList(convertAll(object.items()));
     case Kind::Set:
     case Kind::FrozenSet: return setValue(convertAll(object.items()));
     case Kind::Global: return Value::opaque(std::string(object.text()));
     case Kind::Extension: return Value::opaque(fmt::format("extension {}", *object.integer()));
-    case Kind::OutOfBandBuffer: return Value::opaque("a buffer that is not in the file");
+    case Kind::OutOfBandBuffer:
+        m_context.builder.report({.code = FindingCode::UnsupportedTensor,
+                                  .message = "The pickle refers to buffers that its writer kept elsewhere."});
+        return Value::opaque("a buffer that is not in the file");
     case Kind::Unfinished: return Value::opaque("lost");
     case Kind::Call: return convertCall(object);
     default: return Value::none();
     }
 }
 
-Value PlainValues::bytesValue(const Object& literal)
+Value PlainValues::largeValue(std::string_view kind, const Object& literal)
 {
-    const std::uint64_t size = literal.byteCount();
-    if (size <= Object::longestLoaded)
-        return Value::opaque("b'" + printable(literal.text()) + "'");
+    const auto known = m_largeValues.find(&literal);
+    if (known != m_largeValues.end())
+        return known->second;
+    return m_largeValues[&literal] = describeLarge(kind, *literal.bytes(), m_context.builder.stopToken());
+}
+
+Value PlainValues::textValue(const Object& literal)
+{
+    if (literal.byteCount() <= Object::longestLoaded)
+        return Value::ofText(std::string(literal.text()));
+    if (literal.byteCount() > longestText)
+        return largeValue("text", literal);
+    return Value::ofText(std::string(asText(literal.bytes()->read({0, literal.byteCount()}))));
+}
+
+/// The same bytes give the same value, however their protocol spells them.
+Value PlainValues::bytesValue(const Object& object)
+{
+    const Object& literal = literalOf(object);
+    if (literal.byteCount() <= Object::longestLoaded && !literal.is(Kind::Text))
+        return Value::opaque("b" + quoted(literal.text()));
+    const ByteSource& bytes = *m_context.payloads.of(object).bytes;
+    if (bytes.size() <= Object::longestLoaded)
+        return Value::opaque("b" + quoted(asText(bytes.read({0, bytes.size()}))));
     const auto [known, isNew] = m_longBytes.try_emplace(&literal);
-    std::string& description = known->second;
     if (isNew) {
-        m_undecodedBytes += size;
-        description = "bytes, " + readableSize(size);
-        if (size <= longestText) // The checksum lets a comparison see that they differ.
-            description += fmt::format(", CRC {:08x}", crc32Of(literal.bytes()->read({0, size})));
+        m_undecodedBytes += bytes.size();
+        known->second = describeLarge("bytes", bytes, m_context.builder.stopToken());
     }
-    return Value::opaque(description);
+    return known->second;
 }
 
 Value PlainValues::convertCall(const Object& call)
@@ -194,13 +228,13 @@ Value PlainValues::convertCall(const Object& call)
     if (std::optional<Value> value = libraryValue(call))
         return std::move(*value);
     if (literalOf(call).exists())
-        return bytesValue(literalOf(call));
+        return bytesValue(call);
     const Instance instance = Instance::of(call);
     if (instance.typeName == "set" || instance.typeName == "frozenset")
         return setValue(convertAll(instance.items));
     if (!instance.items.empty())
         return Value::ofList(convertAll(instance.items));
-    return Value::opaque(instance.typeName + Value::ofTuple(convertAll(instance.arguments)).toString(SIZE_MAX));
+    return Value::opaque(instance.typeName + spelled(Value::ofTuple(convertAll(instance.arguments))));
 }
 
 std::vector<Value> PlainValues::convertAll(Graph::Objects objects)

@@ -25,14 +25,18 @@ private:
     std::uint64_t weighAll(Graph::Objects objects);
     std::optional<Value> libraryValue(const Object& object);
     Value convert(const Object& object);
-    Value bytesValue(const Object& literal);
+    Value largeValue(std::string_view kind, const Object& literal);
+    Value textValue(const Object& literal);
+    Value bytesValue(const Object& object);
     Value convertCall(const Object& call);
     std::vector<Value> convertAll(Graph::Objects objects);
 
     Context& m_context;
     const Libraries& m_libraries;
     std::unordered_map<const Object*, std::uint64_t> m_weights;
-    std::unordered_map<const Object*, std::string> m_longBytes; ///< As described. One can have any number of uses.
+    // A literal can have any number of uses, and is read for its digest once.
+    std::unordered_map<const Object*, Value> m_largeValues;
+    std::unordered_map<const Object*, Value> m_longBytes;
     std::uint64_t m_allowance;
     std::uint64_t m_undecodedBytes = 0;
     std::size_t m_depth = 0;
