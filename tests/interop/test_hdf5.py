@@ -115,12 +115,12 @@ def test_any_grid_of_chunks_is_read_in_either_order(tmp_path, shape, chunks):
         np.testing.assert_array_equal(file["w"][()].T, values)
 
 
-def save_tables(path, count, chunk, columns):
+def save_tables(path, chunk, *widths):
     """Each table is one row of equal gzip chunks."""
     packed = zlib.compress(chunk.tobytes(), 1)
     with h5py.File(path, "w") as file:
-        for name in map(str, range(count)):
-            table = file.create_dataset(name, (len(chunk), columns), "f4", chunks=chunk.shape, compression="gzip")
+        for columns in widths:
+            table = file.create_dataset(str(columns), (len(chunk), columns), "f4", chunks=chunk.shape, compression="gzip")
             for column in range(0, columns, chunk.shape[1]):
                 table.id.write_direct_chunk((0, column), packed)
     return path
@@ -128,13 +128,13 @@ def save_tables(path, count, chunk, columns):
 
 def test_tables_wider_than_the_workers_cache_are_read(tmp_path):
     chunk = np.arange(1024, dtype="f4")[:, None].repeat(1024, 1)
-    report = cli.check(save_tables(tmp_path / "wide.h5", 2, chunk, 100 * 1024))
+    report = cli.check(save_tables(tmp_path / "wide.h5", chunk, 160 * 1024, 40 * 1024))
     assert report["verdict"] == "healthy"
     assert [(row["min"], row["max"], row["mean"]) for row in report["tensors"]] == [(0, 1023, pytest.approx(511.5))] * 2
 
 
 def test_a_lack_of_memory_is_not_blamed_on_the_file(tmp_path):
-    path = save_tables(tmp_path / "in.h5", 1, np.ones((1024, 64 * 1024), "f4"), 64 * 1024)
+    path = save_tables(tmp_path / "in.h5", np.ones((1024, 64 * 1024), "f4"), 64 * 1024)
     command = ["sh", "-c", 'ulimit -v 250000 && exec "$@"', "sh", cli.PROGRAM, "check", path]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if "Sanitizer" in result.stderr:

@@ -27,7 +27,8 @@ std::uint64_t bandSizeFor(const ChunkGrid& grid)
 Id openWithCache(hid_t file, Address address, std::uint64_t cacheSize)
 {
     const Id access(H5Pcreate(H5P_DATASET_ACCESS));
-    check(H5Pset_chunk_cache(access, cacheSlots, cacheSize, 1.0));
+    // Plain least-recently-used. Told to spare chunks that were read in part, the library overruns the cache's size.
+    check(H5Pset_chunk_cache(access, cacheSlots, cacheSize, 0.0));
     const hobj_ref_t reference = address; // The one way to open by address that takes access properties.
     return Id(H5Rdereference2(file, access, H5R_OBJECT, &reference));
 }
