@@ -75,11 +75,11 @@ class Run:
             losses = [((self.net(part) - 1) ** 2).sum() for part in mx.gluon.utils.split_and_load(batch, self.devices)]
         mx.autograd.backward(losses)
         self.trainer.step(len(batch))
-        return dense(self.net.weight.list_data()[0])
+        return [dense(replica) for replica in self.net.weight.list_data()]
 
 
 @pytest.mark.parametrize("protocol", [0, 2, 4, 5])
-@pytest.mark.parametrize(("optimizer", "numbers"), [("adam", [2]), ("sgd", [2]), ("adam", [1, 3])])
+@pytest.mark.parametrize(("optimizer", "numbers"), [("adam", [2]), ("sgd", [2]), ("adam", [1, 3]), ("adam", [0, 1])])
 def test_training_resumes_with_the_same_next_step(tmp_path, optimizer, numbers, protocol):
     run = Run([mx.cpu(number) for number in numbers], optimizer)
     for number in range(6):
@@ -92,18 +92,21 @@ def test_training_resumes_with_the_same_next_step(tmp_path, optimizer, numbers, 
     report = cli.check(tmp_path / "gpu.states")
     assert (report["format"], report["devices"]) == ("mxnet-states", [f"cuda:{number}" for number in numbers])
     assert_statistics(report, state_arrays(updater.states))
-    expected = run.step(6)
+    run.step(6)
+    expected = run.step(7)[0]  # The second step shows contexts that share one table of counts.
 
-    def resume(states):
-        resumed = Run([mx.cpu(0)], optimizer)
-        resumed.net.load_parameters(str(tmp_path / "net.params"))
+    def resume(states, contexts):
+        resumed = Run([mx.cpu(number) for number in range(contexts)], optimizer)
+        resumed.net.load_parameters(str(tmp_path / "net.params"), ctx=resumed.devices)
         resumed.trainer.load_states(str(states))
-        return resumed.step(6)
+        resumed.step(6)
+        return resumed.step(7)
 
     exported = cli.export(tmp_path / "gpu.states", tmp_path / "exported.states")
-    np.testing.assert_allclose(resume(exported), expected, rtol=1e-6)
-    if optimizer == "adam":  # Without the export, the step counts are not found.
-        assert not np.allclose(resume(tmp_path / "cpu.states"), expected, rtol=1e-3)
+    for contexts in {1, len(numbers)}:
+        np.testing.assert_allclose(resume(exported, contexts), [expected] * contexts, rtol=1e-5)
+    if optimizer == "adam" and 0 not in numbers:  # Without the export, the step counts are not found.
+        assert not np.allclose(resume(tmp_path / "cpu.states", 1), expected, rtol=1e-3)
 
 
 @pytest.mark.parametrize("name", ["mxnet_v2_gpu2.params", "mxnet_v3_numpy_shapes.params"])

@@ -116,6 +116,20 @@ void mergeCounts(Graph& graph, Object& counts, const Object& others)
     }
 }
 
+/// A run whose devices were merged may resume on as many contexts as before, numbered from 0. Each context adds 1 to
+/// its counts at every step, so no two may share a table.
+void copyCountsToFirst(std::int32_t contexts, const Object& counts, Graph& graph,
+                       std::map<std::int32_t, Object*>& tables)
+{
+    for (std::int32_t id = 0; id < contexts; ++id) {
+        Object*& table = tables[id];
+        if (!table)
+            table = &graph.collection(Kind::Dict);
+        if (table->entries().empty())
+            mergeCounts(graph, *table, counts);
+    }
+}
+
 Record recordIn(const python::Payload& handle)
 {
     Cursor cursor(*handle.bytes);
@@ -224,7 +238,9 @@ void MxnetLibrary::relocateStepCounts(const Object& optimizer, const Relocate& r
     const bool areGpus = m_hasArrays ? m_hasGpuArrays : std::ranges::any_of(devices, isBeyondFirst);
 
     const Object& current = optimizer.get("_index_update_count");
+    const auto contexts = static_cast<std::int32_t>(std::ranges::count_if(devices, isInUse));
     std::map<std::int32_t, Object*> moved;
+    const Object* merged = nullptr;
     bool moves = false;
     for (const Object::Entry& entry : devices) {
         const std::optional<Device> device = deviceOf(areGpus ? Device::gpu : Device::cpu, entry.key->integer());
@@ -234,11 +250,17 @@ void MxnetLibrary::relocateStepCounts(const Object& optimizer, const Relocate& r
         moves = moves || id != device->id;
         Object*& counts = moved.try_emplace(id, entry.value).first->second;
         Object* other = entry.value == &current ? std::exchange(counts, entry.value) : entry.value;
-        if (other != counts)
-            mergeCounts(graph, *counts, *other);
+        if (other == counts)
+            continue;
+        const bool bothAreInUse = !counts->entries().empty() && !other->entries().empty();
+        if (bothAreInUse || merged == other)
+            merged = counts;
+        mergeCounts(graph, *counts, *other);
     }
     if (!moves)
         return;
+    if (merged)
+        copyCountsToFirst(contexts, *merged, graph, moved);
     all->value = &graph.collection(Kind::Dict);
     for (const auto& [id, counts] : moved)
         graph.insert(*all->value, graph.integer(id), *counts);
