@@ -108,4 +108,21 @@ Ref Graph::lost(const Finding* damage, Ref type)
     return add({.kind = Kind::Lost, .type = type, .damage = damage});
 }
 
+std::vector<const Object*> reachableFrom(const Object* root, bool (*wanted)(const Object*))
+{
+    std::vector<const Object*> found;
+    std::unordered_set<const Object*> seen;
+    for (std::vector pending = {root}; !pending.empty();) {
+        const Object* object = pending.back();
+        pending.pop_back();
+        const bool isWanted = wanted(object);
+        if ((!isWanted && object->items.empty()) || !seen.insert(object).second)
+            continue;
+        if (isWanted)
+            found.push_back(object);
+        pending.insert(pending.end(), object->items.begin(), object->items.end());
+    }
+    return found;
+}
+
 } // namespace ckpt::julia

@@ -37,12 +37,14 @@ enum class Kind : std::uint8_t {
 /// How a value was spelled in the file, where a writer has to know.
 enum class Form : std::uint8_t {
     Usual,
-    Inline,   ///< A struct stored inside its holder, and therefore immutable.
-    AsVector, ///< A tuple, Dict or Union stored as a bare vector.
-    Memory,   ///< An array that is a `Memory`.
-    Packed,   ///< A type whose one item is a Buffer of its parameters.
-    Invented, ///< A key that stands in for a lost one.
-    Link,     ///< A soft or external link. Its one item is the message, as a String.
+    Inline,           ///< A struct stored inside its holder, and therefore immutable.
+    AsVector,         ///< A tuple, Dict or Union stored as a bare vector.
+    Memory,           ///< An array that is a `Memory`.
+    Packed,           ///< A type whose one item is a Buffer of its parameters.
+    Invented,         ///< A key that stands in for a lost one.
+    Link,             ///< A soft or external link. Its one item is the message, as a String.
+    OffsetInElements, ///< A view into a GPU array's host memory.
+    OffsetInBytes,
 };
 
 /// A Buffer of tuples or structs lists its elements as `items` if it has up to this many.
@@ -139,6 +141,9 @@ private:
     Budget m_text{limits::textBytes};
     bool m_hasLosses = false;
 };
+
+/// The values at or below `root` that are `wanted`, each once. A graph also holds objects that nothing leads to.
+std::vector<const Object*> reachableFrom(const Object* root, bool (*wanted)(const Object*));
 
 /// Makes one object for each key, and ties the knot where making it asks for the same key again.
 template <typename Key>

@@ -34,6 +34,11 @@ constexpr auto knownStructs = std::to_array<KnownStruct>({
     {"Flux", "Scale", "scale bias σ"},
     {"Flux", "Diagonal", "α β"},
     {"Flux", "Embedding", "weight"},
+    {"Flux", "Embedding", "weight padding_idx"},
+    {"Flux", "WeightNorm", "layer g which dims"},
+    {"Flux", "Upsample", "scale size"},
+    {"Flux", "PixelShuffle", "r"},
+    {"Flux", "AdaptiveMaxPool AdaptiveMeanPool", "out"},
     {"Flux", "EmbeddingBag", "weight reduction"},
     {"Flux", "MultiHeadAttention", "nheads q_proj k_proj v_proj attn_drop out_proj"},
     {"Flux", "Parallel PairwiseFusion", "connection layers"},
@@ -41,26 +46,55 @@ constexpr auto knownStructs = std::to_array<KnownStruct>({
     {"Flux", "MaxPool MeanPool", "k pad stride"},
     {"Flux", "Dropout", "p dims active rng"},
     {"Flux", "Dropout", "p dims active"},
+    {"Flux", "Dropout", "p dims"},
+    {"Flux", "AlphaDropout", "p active rng"},
+    {"Flux", "AlphaDropout", "p active"},
     {"Flux", "Recur", "cell state"},
     {"Flux", "Recur", "cell init state"},
     {"Flux", "RNNCell", "σ Wi Wh b state0"},
     {"Flux", "RNNCell", "σ Wi Wh bias"},
     {"Flux", "LSTMCell GRUCell", "Wi Wh b state0"},
     {"Flux", "LSTMCell", "Wi Wh b h c"},
-    {"Flux", "LSTMCell GRUCell", "Wi Wh bias"},
-    {"Flux", "RNN LSTM GRU", "cell"},
+    {"Flux", "LSTMCell", "Wi Wh bias"},
+    {"Flux", "GRUCell", "Wi Wh b"},
+    {"Flux", "GRUv3Cell", "Wi Wh b Wh_h̃"},
+    {"Flux", "GRUv3Cell", "Wi Wh b Wh_h̃ state0"},
+    {"Flux", "RNN LSTM GRU GRUv3 Recurrence", "cell"},
     {"Flux", "ADAM Adam RADAM RAdam AdaMax NADAM NAdam AMSGrad AdaBelief OADAM OAdam", "eta beta state"},
     {"Flux", "ADAM Adam RADAM RAdam AdaMax NADAM NAdam AMSGrad AdaBelief OADAM OAdam", "eta beta epsilon state"},
     {"Flux", "Momentum Nesterov", "eta rho velocity"},
     {"Flux", "RMSProp", "eta rho acc"},
     {"Flux", "RMSProp", "eta rho epsilon acc"},
+    {"Flux", "ADAGrad AdaGrad", "eta acc"},
+    {"Flux", "ADAGrad AdaGrad", "eta epsilon acc"},
+    {"Flux", "ADADelta AdaDelta", "rho state"},
+    {"Flux", "ADADelta AdaDelta", "rho epsilon state"},
+    {"Flux", "InvDecay", "gamma state"},
+    {"Flux", "ExpDecay", "eta decay step clip current"},
+    {"Flux", "ExpDecay", "eta decay step clip start current"},
+    {"Flux", "WeightDecay", "wd"},
+    {"Flux", "ClipNorm ClipValue", "thresh"},
     {"Flux", "Optimiser", "os"},
+    {"Flux Optimisers", "SignDecay", "lambda"},
     {"Flux Optimisers", "Descent", "eta"},
     {"Optimisers", "Leaf", "rule state frozen"},
     {"Optimisers", "Leaf", "rule state"},
-    {"Optimisers", "Adam RAdam AdaMax NAdam AMSGrad AdaBelief OAdam", "eta beta epsilon"},
+    {"Optimisers", "ADAM Adam RADAM RAdam AdaMax NADAM NAdam AMSGrad AdaBelief OADAM OAdam", "eta beta epsilon"},
     {"Optimisers", "Momentum Nesterov", "eta rho"},
+    {"Optimisers", "AdamW", "eta beta lambda epsilon couple"},
+    {"Optimisers", "Lion", "eta beta"},
+    {"Optimisers", "RMSProp", "eta rho epsilon centred"},
+    {"Optimisers", "RMSProp", "eta rho epsilon"},
+    {"Optimisers", "Rprop", "eta ell gamma"},
+    {"Optimisers", "AdaGrad ADAGrad", "eta epsilon"},
+    {"Optimisers", "AdaDelta ADADelta", "rho epsilon"},
+    {"Optimisers", "WeightDecay", "lambda"},
+    {"Optimisers", "ClipGrad", "delta"},
+    {"Optimisers", "ClipNorm", "omega p throw"},
+    {"Optimisers", "AccumGrad", "n"},
+    {"Optimisers", "MixedPrecision", "rule"},
     {"Optimisers", "OptimiserChain", "opts"},
+    {"Optimisers", "Restructure", "model offsets length"},
     {"Zygote Tracker Flux", "Params", "order params"},
     {"Zygote", "Buffer", "data freeze"},
     {"Zygote Tracker Flux Base", "IdSet Set", "dict"},
@@ -82,12 +116,20 @@ constexpr auto knownStructs = std::to_array<KnownStruct>({
     {"SparseArrays", "SparseVector", "n nzind nzval"},
     {"ComponentArrays", "ComponentArray", "data axes"},
     {"OrderedCollections", "OrderedDict", "slots keys vals ndel maxprobe dirty"},
+    {"Random", "Xoshiro", "s0 s1 s2 s3"},
+    {"Random", "Xoshiro", "s0 s1 s2 s3 s4"},
+    {"Dates", "Date DateTime Time", "instant"},
+    {"Dates", "UTInstant", "periods"},
+    {"Dates", "Year Month Week Day Hour Minute Second Millisecond Microsecond Nanosecond", "value"},
     {"Base", "SubArray", "parent indices offset1 stride1"},
     {"Base", "ReshapedArray", "parent dims mi"},
     {"Base", "PermutedDimsArray", "parent"},
     {"Base", "UnitRange", "start stop"},
     {"Base", "StepRange", "start step stop"},
     {"Base", "OneTo", "stop"},
+    {"Base", "BitArray", "chunks len dims"},
+    {"Base", "Complex", "re im"},
+    {"Base", "Rational", "num den"},
     {"Base", "RefValue", "x"},
     {"Base", "Fix1 Fix2", "f x"},
     {"Base", "ComposedFunction", "outer inner"},
@@ -127,6 +169,18 @@ std::vector<std::string> capturedNames(const Object* type)
 
 } // namespace
 
+std::vector<std::vector<std::string>> knownFieldsOf(const Object* type)
+{
+    std::vector<std::vector<std::string>> versions;
+    const std::string_view name = bareNameOf(type);
+    for (const KnownStruct& known : knownStructs) {
+        const bool mayBeListed = known.types.find(name) != std::string_view::npos;
+        if (mayBeListed && lists(known.types, name) && lists(known.packages, packageOf(type)))
+            versions.push_back(wordsOf(known.fields));
+    }
+    return versions;
+}
+
 std::vector<std::string> fieldNamesOf(const Object* type, std::size_t count, bool isPartial)
 {
     const auto fits = [&](const std::vector<std::string>& names) {
@@ -134,12 +188,9 @@ std::vector<std::string> fieldNamesOf(const Object* type, std::size_t count, boo
     };
     if (auto names = is(type, Kind::Document) ? capturedNames(type) : slotNamesOf(type); fits(names))
         return names;
-    for (const KnownStruct& known : knownStructs) {
-        if (known.types.find(bareNameOf(type)) == std::string_view::npos)
-            continue;
-        std::vector<std::string> names = wordsOf(known.fields);
-        if (fits(names) && lists(known.types, bareNameOf(type)) && lists(known.packages, packageOf(type)))
-            return names;
+    for (std::vector<std::string>& names : knownFieldsOf(type)) {
+        if (fits(names))
+            return std::move(names);
     }
     return {};
 }

@@ -1,7 +1,6 @@
 #include "model/formats/bson/parser.h"
 
 #include "model/codecs/compression/crc32.h"
-#include "model/codecs/julia/declared_types.h"
 #include "model/codecs/julia/types.h"
 #include "model/core/text.h"
 #include "model/formats/bson/raiser.h"
@@ -27,8 +26,6 @@ public:
         const auto length = load<std::uint32_t>(m_file->read({0, sizeof(std::uint32_t)}));
         if (length > m_file->size())
             m_cut = m_contents.noteDamage(Finding::cutShort(length, m_file->size()));
-        else if (length < m_file->size())
-            m_contents.properties.push_back({"After the document", counted(m_file->size() - length, "byte")});
 
         // Shared objects may come before or after their users, so find them first.
         const std::vector<Place> variables = placesIn({0, length});
@@ -43,8 +40,9 @@ public:
         }
         if (!m_contents.findings.empty())
             salvageBackrefs(pairs);
-        m_contents.root = m_graph.add({.kind = Kind::Group, .items = std::move(pairs)});
-        describeLosses(m_graph);
+        else if (length < m_file->size())
+            m_contents.noteTrailingBytes({length, m_file->size() - length});
+        m_contents.finish(std::move(pairs));
     }
 
 private:

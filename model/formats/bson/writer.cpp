@@ -235,7 +235,7 @@ private:
     {
         const bool isVector = array->elements && array->elements->shape.size() == 1;
         const bool isBuffer = array->kind == Kind::Buffer;
-        if (!array->elements || (isVector && !isBuffer)) {
+        if (!array->elements || (isVector && !isBuffer && isType(array->type, "Core.Any"))) {
             items(key, array->items);
             return;
         }

@@ -133,6 +133,18 @@ void Decoder::decodeType(Address address)
     }
 }
 
+void Decoder::decodeListedTypes(Address root)
+{
+    const ObjectHeader header = m_records.headerAt(root);
+    const auto types = std::ranges::find(header.links, typesGroupName, &Link::name);
+    if (types == header.links.end() || !types->target)
+        return;
+    for (const Link& link : m_records.headerAt(*types->target).links) {
+        if (link.target)
+            objectAt(*link.target);
+    }
+}
+
 Ref Decoder::readObject(Address address)
 {
     const NestingGuard guard(m_objectDepth);
@@ -156,6 +168,7 @@ Ref Decoder::readObject(Address address)
             return m_graph.lost(explain(error, address));
         if (error.kind() != ErrorKind::Unsupported)
             throw;
+        m_hasSkippedObjects = true;
         const Elements* elements = m_graph.keep(Elements{.shape = {1}, .holdsFloats = true, .obstacle = error.what()});
         return m_graph.add({.kind = Kind::Buffer, .elements = elements});
     }

@@ -53,7 +53,8 @@ private:
 
     void parseMembers(Datatype& compound, std::uint64_t count, int version)
     {
-        if (version < 3)
+        // JLD2 0.4.51 and 0.4.52 write the layout of version 3, and call it 0.
+        if (version == 1 || version == 2)
             throw Error(ErrorKind::Unsupported, "It has a kind of HDF5 compound that JLD2 does not write.");
         std::uint64_t end = 0;
         while (compound.members.size() < count) {

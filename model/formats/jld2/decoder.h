@@ -35,6 +35,12 @@ public:
     /// Decodes all that a committed datatype refers to, even if no dataset uses it.
     void decodeType(Address address);
 
+    /// Whether an object was in a form that we do not read. Whatever it holds is missing from the graph.
+    bool hasSkippedObjects() const { return m_hasSkippedObjects; }
+
+    /// Decodes every type that the file lists, which tells what kinds of value a skipped object may hold.
+    void decodeListedTypes(Address root);
+
     bool hasDecoded(Address address) const { return m_objects.has(address); }
 
     /// Whether something that is not inside the object has referred to it since it was first decoded.
@@ -87,6 +93,7 @@ private:
     const Finding* m_missingBytes = nullptr;
     const Finding* m_unwrittenBytes = nullptr;
     Address m_lastObject = undefinedAddress;
+    bool m_hasSkippedObjects = false;
     std::uint64_t m_foreignAttributes = 0;
     Budget m_links{limits::nodes};
     Budget m_decodedBytes{limits::textBytes}; ///< Datasets can be compressed, and can overlap.

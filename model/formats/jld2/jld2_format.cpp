@@ -27,7 +27,7 @@ std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, cons
 {
     ReadFile file(source.files().front(), stop);
     if (julia::needsNoEditing(file.contents(), edits))
-        return julia::planCopy(file.bytes());
+        return julia::planCopy(file.bytes(), file.contents());
     std::optional<WritePlan> plan = julia::applyEdits(file.contents(), source, edits);
     if (!plan)
         return std::nullopt;
@@ -36,8 +36,7 @@ std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, cons
     try {
         planFile(file.contents(), &file, *plan);
     } catch (const Error& error) {
-        if (error.kind() != ErrorKind::Unsupported)
-            throw;
+        julia::refuseToLoseStructs(file.contents(), error);
         return std::nullopt;
     }
     return plan;

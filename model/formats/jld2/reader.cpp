@@ -14,6 +14,7 @@ using namespace julia;
 /// Until 2020 JLD2 used JLD's text, with a version of its own.
 constexpr std::string_view olderSignature = "Julia data file (HDF5), version 0.2.";
 constexpr std::uint64_t firstObject = textHeaderSize + superblockSize;
+constexpr std::uint64_t endAddressOffset = 28; ///< Within the superblock.
 
 /// A lost array takes only itself. Anything else may have been the way to objects that are still whole.
 bool mayHideObjects(const Graph& graph)
@@ -63,8 +64,7 @@ ReadFile::ReadFile(const SharedBytes& file, const std::stop_token& stop)
             m_decoder.blameUnwrittenBytesOn(cause, found.back());
         salvage(found, variables);
     }
-    m_contents.root = m_contents.graph.add({.kind = Kind::Group, .items = std::move(variables)});
-    describeLosses(m_contents.graph);
+    m_contents.finish(std::move(variables));
 }
 
 void ReadFile::readTextHeader()
@@ -75,7 +75,8 @@ void ReadFile::readTextHeader()
     if (!text.starts_with(textSignature) && !text.starts_with(olderSignature)) {
         m_contents.noteDamage({.code = FindingCode::Malformed,
                                .message = "The text at the start of the file is damaged, so JLD2 will not open it.",
-                               .extent = Extent{.range = {0, textHeaderSize}}});
+                               .extent = Extent{.range = {0, textHeaderSize}},
+                               .cure = Cure::PlainExport});
         return;
     }
     m_textHeader = text.substr(0, text.find_last_not_of('\0') + 1);
@@ -94,13 +95,15 @@ void ReadFile::readTextHeader()
 std::optional<ReadFile::Superblock> ReadFile::readSuperblock()
 {
     if (m_file->size() < firstObject) {
-        m_contents.noteDamage(Finding::cutShort(firstObject, m_file->size()));
+        constexpr ByteRange endField = {textHeaderSize + endAddressOffset, sizeof(Address)};
+        const std::uint64_t end = m_file->contains(endField) ? load<std::uint64_t>(m_file->read(endField)) : 0;
+        m_contents.noteDamage(Finding::cutShort(std::max(end, firstObject), m_file->size()));
         return std::nullopt;
     }
     const Bytes bytes = m_file->read({textHeaderSize, superblockSize});
     const ByteSpan summed = ByteSpan(bytes).first(superblockSize - checksumSize);
     if (asText(bytes).starts_with(superblockSignature) && lookup3(summed) == load<std::uint32_t>(bytes, summed.size()))
-        return Superblock{.end = load<std::uint64_t>(bytes, 28),
+        return Superblock{.end = load<std::uint64_t>(bytes, endAddressOffset),
                           .root = load<Address>(bytes, rootAddressField.offset - textHeaderSize)};
 
     const Extent extent = {.range = {textHeaderSize, superblockSize}};
@@ -137,25 +140,38 @@ Refs ReadFile::readClosedFile(const Superblock& superblock)
         salvage(found, variables);
     }
 
-    if (superblock.end < m_file->size()) {
-        const std::uint64_t extra = m_file->size() - superblock.end;
-        const Finding unfinished = {
-            .code = FindingCode::InterruptedAppend,
-            .message = "The file has " + counted(extra, "byte") +
-                       " after its recorded end: a program was stopped while it appended. Julia loads only what was "
-                       "there before. Anything whole that was appended is shown without its name.",
-            .remedy = "Export the file to keep what was appended.",
-            .extent = Extent{.range = {superblock.end, extra}}};
-        m_contents.noteDamage(unfinished);
-        const std::vector<Address> found = m_decoder.records().scan(std::max(superblock.end, firstObject), stop);
-        const Finding unwritten = {.code = FindingCode::NeverClosed,
-                                   .message =
-                                       "The program that appended to this file stopped before it wrote these values."};
-        m_decoder.blameUnwrittenBytesOn(m_contents.graph.keep(unwritten),
-                                        found.empty() ? undefinedAddress : found.back());
-        salvage(found, variables);
-    }
+    if (m_decoder.hasSkippedObjects())
+        m_decoder.decodeListedTypes(superblock.root);
+    if (superblock.end < m_file->size())
+        readTail({superblock.end, m_file->size() - superblock.end}, variables);
     return variables;
+}
+
+/// Appending goes on from the recorded end, with an object or a heap. Any other bytes there are not this file's.
+void ReadFile::readTail(ByteRange tail, Refs& variables)
+{
+    const Bytes start = m_file->read({tail.offset, std::min(tail.size, heapPrefixSize)});
+    const std::string_view first = asText(start).substr(std::min(asText(start).find_first_not_of('\0'), start.size()));
+    std::vector<Address> found;
+    if (first.empty() || first.starts_with(headerSignature) || first.starts_with(heapSignature))
+        found = m_decoder.records().scan(std::max(tail.offset, firstObject), m_contents.graph.stopToken());
+    if (found.empty()) {
+        m_contents.noteTrailingBytes(tail);
+        return;
+    }
+
+    m_contents.noteDamage(
+        {.code = FindingCode::InterruptedAppend,
+         .message = "The file has " + counted(tail.size, "byte") +
+                    " after its recorded end: a program was stopped while it appended. Julia loads only what was "
+                    "there before. Anything whole that was appended is shown without its name.",
+         .remedy = "Export the file to keep what was appended.",
+         .extent = Extent{.range = tail}});
+    const Finding unwritten = {.code = FindingCode::NeverClosed,
+                               .message =
+                                   "The program that appended to this file stopped before it wrote these values."};
+    m_decoder.blameUnwrittenBytesOn(m_contents.graph.keep(unwritten), found.back());
+    salvage(found, variables);
 }
 
 /// Adds the objects that nothing refers to. Holders come before what they hold, so fields keep their names.

@@ -30,6 +30,7 @@ private:
     void readTextHeader();
     std::optional<Superblock> readSuperblock();
     julia::Refs readClosedFile(const Superblock& superblock);
+    void readTail(ByteRange tail, julia::Refs& variables);
     void salvage(const std::vector<Address>& found, julia::Refs& variables);
 
     SharedBytes m_file;

@@ -129,7 +129,8 @@ Scalars::Scalar Scalars::structOf(Ref record)
 Draft Scalars::fieldListOf(const Object* record)
 {
     const bool omitsAny = record && record->fields && std::ranges::count(record->fields->omitted, true) > 0;
-    if (!omitsAny || !m_source || !m_source->listsAllFields())
+    // JLD2 0.4 ignores the list, so a new file has it wherever the type alone does not tell the fields.
+    if (!omitsAny || (m_source ? !m_source->listsAllFields() : slotTypesOf(record->type) != nullptr))
         return {};
     Draft names;
     Draft types;

@@ -5,6 +5,7 @@ add_layer(julia_meaning
         arrays.cpp arrays.h
         component_axes.cpp component_axes.h
         conversion.cpp conversion.h
+        devices.cpp devices.h
         editing.cpp editing.h
         flat_names.cpp flat_names.h
         maker.cpp maker.h
@@ -13,5 +14,7 @@ add_layer(julia_meaning
         rewriter.cpp rewriter.h
         struct_types.cpp
         tree.cpp tree.h
+        views.cpp views.h
     PUBLIC ckpt::format_contract ckpt::julia_values
+    PRIVATE ckpt::compression fmt::fmt
 )

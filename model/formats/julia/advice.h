@@ -6,7 +6,7 @@ namespace ckpt::julia {
 
 enum class Library : std::uint8_t { Jld2, Bson };
 
-/// Lines that save a model with its values, for the framework whose types are in the graph.
+/// Lines that save a model and its optimiser with their values, for the framework whose types are in the graph.
 std::string savingSnippet(const Graph& graph, Library library);
 
 } // namespace ckpt::julia

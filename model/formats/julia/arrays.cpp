@@ -1,31 +1,12 @@
 #include "model/formats/julia/arrays.h"
 
 #include "model/codecs/julia/types.h"
+#include "model/formats/julia/devices.h"
+#include "model/formats/julia/views.h"
 #include "model/io/checked.h"
-
-#include <algorithm>
-#include <array>
 
 namespace ckpt::julia {
 namespace {
-
-struct Backend {
-    std::string_view arrayName;
-    std::string_view device;
-};
-
-constexpr auto backends = std::to_array<Backend>({
-    {"CuArray", "cuda"},
-    {"KnetArray", "cuda"},
-    {"ROCArray", "rocm"},
-    {"MtlArray", "mps"},
-    {"oneArray", "xpu"},
-    {"CLArray", "opencl"},
-    {"AFArray", "arrayfire"},
-});
-
-/// A pointer's plumbing is a few small structs, so a search through it stops after this many.
-constexpr std::size_t mostPlumbing = 48;
 
 /// The bits of a BitArray, one to a byte.
 class UnpackedBits final : public ByteSource {
@@ -47,63 +28,6 @@ private:
     SharedBytes m_chunks;
     std::uint64_t m_count;
 };
-
-Ref itemOf(const Object* object, std::size_t position)
-{
-    return is(object, Kind::Struct) && position < object->items.size() ? object->items[position] : nullptr;
-}
-
-std::optional<std::int64_t> deviceNumberOf(const Object* record)
-{
-    const std::string_view name = bareNameOf(record->type);
-    if (name == "KnetPtr")
-        return integerIn(itemOf(record, 2));
-    if (name != "CuDevice" && name != "HIPDevice")
-        return std::nullopt;
-    for (std::size_t i = 0; i < mostPlumbing; ++i) {
-        if (const std::optional<std::int64_t> number = integerIn(itemOf(record, i)))
-            return name == "HIPDevice" && *number > 0 ? *number - 1 : *number; // AMDGPU.jl counts from 1.
-    }
-    return std::nullopt;
-}
-
-Placement placementOf(const Object* array)
-{
-    const auto* backend = std::ranges::find(backends, bareNameOf(array->type), &Backend::arrayName);
-    Placement placement = {.kind = std::string(backend == backends.end() ? "accelerator" : backend->device)};
-    std::vector<const Object*> plumbing = {array};
-    for (std::size_t next = 0; next < plumbing.size(); ++next) {
-        if (const std::optional<std::int64_t> number = deviceNumberOf(plumbing[next])) {
-            if (*number >= 0 && *number <= INT32_MAX)
-                placement.index = static_cast<int>(*number);
-            break;
-        }
-        for (std::size_t i = 0; i < mostPlumbing && plumbing.size() < mostPlumbing; ++i) {
-            if (const Object* item = itemOf(plumbing[next], i); is(item, Kind::Struct))
-                plumbing.push_back(item);
-        }
-    }
-    return placement;
-}
-
-/// Every layout has one tuple among its fields, which finds the shape even in BSON, where fields have no names.
-std::optional<Shape> dimsOf(const Object* array)
-{
-    const std::optional<std::int64_t> rank = integerIn(parameterOf(array->type, 1));
-    for (std::size_t i = 0; i < mostPlumbing; ++i) {
-        if (const Object* item = itemOf(array, i); is(item, Kind::Tuple) && !item->isPartial)
-            return shapeIn(item->items);
-    }
-    return rank == 0 ? std::optional(Shape()) : std::nullopt;
-}
-
-/// Where the chain of first fields ends: at an address, or at values.
-Ref memoryBehind(Ref array)
-{
-    for (std::size_t step = 0; step < mostPlumbing && itemOf(array, 0); ++step)
-        array = array->items.front();
-    return array;
-}
 
 FoundArray lostArray(Ref lost)
 {
@@ -156,15 +80,22 @@ FoundArray gpuStruct(Ref array)
     elements.dtype = dtypeOf(found.elementType);
 
     const Object* memory = memoryBehind(array);
-    const bool isHostMemory = memory->kind == Kind::Buffer && memory->elements->dtype == DType::UInt8;
+    const DType stored = memory->kind == Kind::Buffer ? memory->elements->dtype : DType::Unknown;
+    const bool isHostMemory = stored == DType::UInt8 || (stored != DType::Unknown && stored == elements.dtype);
     const std::uint64_t size = checkedMultiply(elementCount(elements.shape), sizeOf(elements.dtype));
-    const bool isAtStart = integerIn(array->field("offset")).value_or(0) == 0;
-    if (isHostMemory && isAtStart && memory->elements->storage.size >= size) {
-        // Knet.save copies the allocator's whole block, of which only the start is data.
-        elements.storage = memory->elements->storage;
-        elements.obstacle = memory->elements->obstacle;
+    const std::string_view name = bareNameOf(array->type);
+    if (isHostMemory && memory->elements->storage.size >= size) {
+        // Knet.save copies the allocator's whole block, and a view has all of its parent's bytes.
+        if (const std::optional<std::uint64_t> start = startOfView(array)) {
+            found.byteOffset = *start;
+            elements.storage = memory->elements->storage;
+            elements.obstacle = memory->elements->obstacle;
+        } else {
+            elements.obstacle = "This is a view into a larger array, and the file does not tell whether its offset "
+                                "counts elements or bytes.";
+        }
         found.damage = memory->damage;
-    } else if (memory->kind == Kind::Lost && bareNameOf(array->type) == "KnetArray") {
+    } else if (memory->kind == Kind::Lost && (name == "KnetArray" || name == "JLArray")) {
         found.damage = memory->damage; // It may well have held its values.
     } else if (dims && size == 0) {
         elements.storage.bytes = inMemory({});
@@ -206,21 +137,6 @@ std::optional<FoundArray> denseArray(Ref object)
 }
 
 } // namespace
-
-bool isGpuArrayType(const Object* type)
-{
-    return std::ranges::find(backends, bareNameOf(type), &Backend::arrayName) != backends.end();
-}
-
-bool isGpuArray(const Object* object)
-{
-    if (object->kind != Kind::Struct && object->kind != Kind::Custom)
-        return false;
-    // The backends that we have no name for still keep their memory in a GPUArrays.DataRef.
-    const Object* first = itemOf(object, 0);
-    const bool holdsDataRef = is(first, Kind::Struct) && isType(first->type, "GPUArrays.DataRef");
-    return isGpuArrayType(object->type) || (holdsDataRef && integerIn(parameterOf(object->type, 1)) && dimsOf(object));
-}
 
 std::optional<FoundArray> findArray(Ref object)
 {

@@ -15,6 +15,22 @@ std::string inWords(const std::set<std::string>& names)
     return listInWords(std::vector(names.begin(), names.end()));
 }
 
+bool isTrailingBytes(const Finding& finding)
+{
+    return finding.code == FindingCode::TrailingBytes;
+}
+
+/// Returns how many there are.
+std::uint64_t noteTrailingBytes(const Contents& contents, WritePlan& plan)
+{
+    const auto trailing = std::ranges::find_if(contents.findings, isTrailingBytes);
+    const std::uint64_t size =
+        trailing != contents.findings.end() && trailing->extent ? trailing->extent->range.size : 0;
+    if (size > 0)
+        plan.notes.push_back("The new file lacks the " + counted(size, "byte") + " after the source's recorded end.");
+    return size;
+}
+
 void addNotes(const Contents& contents, const Rewriter::Effects& effects, WritePlan& plan)
 {
     if (!effects.dissolvedTypes.empty())
@@ -27,6 +43,10 @@ void addNotes(const Contents& contents, const Rewriter::Effects& effects, WriteP
     if (!effects.deviceTypes.empty())
         plan.notes.push_back("These are no arrays and stay as they were, so loading them needs their package: " +
                              inWords(effects.deviceTypes) + ".");
+    if (!effects.generatorTypes.empty())
+        plan.notes.push_back("Julia's default random number generator takes the place of " +
+                             inWords(effects.generatorTypes) + ", as in `cpu(model)`. It gives other numbers.");
+    noteTrailingBytes(contents, plan);
     if (std::ranges::find(contents.findings, FindingCode::ChecksumMismatch, &Finding::code) != contents.findings.end())
         plan.notes.emplace_back("A record that fails its checksum may also have held plain values or the names of "
                                 "types. Those are written as they were read, so check them.");
@@ -37,18 +57,41 @@ void addNotes(const Contents& contents, const Rewriter::Effects& effects, WriteP
 bool needsNoEditing(const Contents& contents, const Edits& edits)
 {
     const auto namesGpu = [](const Object& object) {
-        return isGpuArrayType(&object) || isGpuArray(&object) || bareNameOf(&object) == "KnetJLD";
+        return isGpuArrayType(&object) || isGpuArray(&object) || isOfGpuPackage(&object) ||
+               bareNameOf(&object) == "KnetJLD";
     };
-    return edits.onlyMovesDevices() && contents.findings.empty() &&
+    return edits.onlyMovesDevices() && std::ranges::all_of(contents.findings, isTrailingBytes) &&
            std::ranges::none_of(contents.graph.objects(), namesGpu);
 }
 
-WritePlan planCopy(const SharedBytes& file)
+WritePlan planCopy(const SharedBytes& file, const Contents& contents)
 {
-    return WritePlan{.files = {PlannedFile::copyOf(file)}, .size = file->size()};
+    WritePlan plan;
+    plan.size = file->size() - noteTrailingBytes(contents, plan);
+    plan.files = {PlannedFile::copyOf(slice(file, {0, plan.size}))};
+    return plan;
 }
 
-std::optional<WritePlan> applyEdits(Contents& contents, const Checkpoint& source, const Edits& edits)
+void refuseToLoseStructs(const Contents& contents, const Error& obstacle)
+{
+    if (obstacle.kind() != ErrorKind::Unsupported)
+        throw obstacle;
+    const auto hasOwnType = [](const Object* object) {
+        return object->kind == Kind::Struct && !object->items.empty() && !isNamedTuple(object) &&
+               packageOf(object->type) != "JLD2";
+    };
+    std::set<std::string> types;
+    for (const Object* record : reachableFrom(contents.root, hasOwnType))
+        types.insert(displayNameOf(record->type));
+    if (!types.empty())
+        throw Error(ErrorKind::Refused, std::string(obstacle.what()) +
+                                            " The new file would have named tuples in place of " + inWords(types) +
+                                            ", and code that needs those types would fail or do nothing. Export the "
+                                            "weights only, or load the file in Julia and save it again.");
+}
+
+std::optional<WritePlan> applyEdits(Contents& contents, const Checkpoint& source, const Edits& edits,
+                                    const Translate& translate)
 {
     CheckpointBuilder again(source.path(), contents.graph.stopToken());
     const TreeIndex index = buildTree(contents, again);
@@ -83,6 +126,11 @@ std::optional<WritePlan> applyEdits(Contents& contents, const Checkpoint& source
     contents.root = rewriter.rewrite(contents.root);
     for (auto& [id, array] : arrays)
         array = rewriter.rewrite(array);
+    if (translate) {
+        contents.root = translate(contents.root);
+        for (auto& [id, array] : arrays)
+            array = translate(array);
+    }
     WritePlan plan;
     addNotes(contents, rewriter.effects(), plan);
     predictFlatNames(source, arrays, contents, plan);

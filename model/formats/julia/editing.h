@@ -2,16 +2,26 @@
 
 #include "model/formats/contract/write_plan.h"
 #include "model/formats/julia/tree.h"
+#include "model/io/error.h"
 
 namespace ckpt::julia {
 
-/// Whether the file is whole, names no GPU array, and is asked for no change.
+/// Whether the file is whole, names no GPU package, and is asked for no change.
 bool needsNoEditing(const Contents& contents, const Edits& edits);
 
-WritePlan planCopy(const SharedBytes& file);
+/// `contents` were read from `file`.
+WritePlan planCopy(const SharedBytes& file, const Contents& contents);
+
+/// Gives a value the form that it has in the other format. The root comes first.
+using Translate = std::function<Ref(Ref)>;
 
 /// Replaces the root of `contents`, which `source` was read from, by one with the edits and no GPU array. The plan has
 /// its notes and names, and no file yet. It is empty for a rename of anything but a text key.
-std::optional<WritePlan> applyEdits(Contents& contents, const Checkpoint& source, const Edits& edits);
+std::optional<WritePlan> applyEdits(Contents& contents, const Checkpoint& source, const Edits& edits,
+                                    const Translate& translate = {});
+
+/// For an edit that has met an `obstacle`. This returns if a file that is built from the tree would mean the same.
+/// It refuses if that file would lack a struct's type, and throws any error but `ErrorKind::Unsupported` again.
+void refuseToLoseStructs(const Contents& contents, const Error& obstacle);
 
 } // namespace ckpt::julia

@@ -31,6 +31,19 @@ Ref Maker::array(const TensorReader& values)
     return m_graph.add({.kind = Kind::Buffer, .type = typeFor(m_graph, values.dtype()), .elements = elements});
 }
 
+Ref Maker::number(DType dtype, ByteSpan bytes)
+{
+    Ref type = typeFor(m_graph, dtype);
+    if (kindOf(dtype) != DTypeKind::Complex)
+        return m_graph.bits(type, bytes);
+    const DType part = infoOf(dtype).component;
+    return m_graph.add({.kind = Kind::Struct,
+                        .form = Form::Inline,
+                        .type = type,
+                        .fields = m_graph.keep(Fields{.names = {"re", "im"}}),
+                        .items = {number(part, bytes.first(sizeOf(part))), number(part, bytes.last(sizeOf(part)))}});
+}
+
 Object Maker::fill(const std::vector<Slot>& slots, std::vector<std::string> names)
 {
     Object tuple = {.kind = Kind::Tuple};

@@ -22,6 +22,7 @@ public:
     /// An Array with the same element at each index. Its values stay where they are until it is written.
     Ref array(const TensorReader& values);
 
+    Ref number(DType dtype, ByteSpan bytes);
     Ref tuple(const std::vector<Slot>& slots);
     Ref namedTuple(const std::vector<std::string>& names, const std::vector<Slot>& slots);
 

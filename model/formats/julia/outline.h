@@ -17,7 +17,7 @@ public:
     /// The name of the group that lists `unnamedKeysOf` a dictionary.
     static constexpr std::string_view keysName = "keys";
 
-    explicit Outline(Ref root) : m_root(root) {}
+    Outline(Ref root, std::stop_token stop) : m_root(root), m_plain(std::move(stop)) {}
 
     PlainValues& plainValues() { return m_plain; }
 

@@ -1,8 +1,10 @@
 #include "model/formats/julia/plain_values.h"
 
+#include "model/codecs/compression/sha256.h"
 #include "model/codecs/julia/types.h"
 #include "model/core/text.h"
 #include "model/formats/julia/arrays.h"
+#include "model/formats/julia/devices.h"
 #include "model/values/element.h"
 
 #include <algorithm>
@@ -38,7 +40,7 @@ std::optional<std::size_t> activeSideOf(const Object* object)
 /// Structs that mean one value to their author.
 bool isScalarStruct(const Object* object)
 {
-    return object->items.empty() || isComplexNumber(object) || activeSideOf(object) ||
+    return object->items.empty() || isComplexNumber(object) || activeSideOf(object) || isGpuGenerator(object) ||
            isType(object->type, "Core.UnionAll");
 }
 
@@ -135,8 +137,23 @@ Value PlainValues::valueOf(Ref object)
         return isList ? Value::ofList(std::move(items)) : Value::ofTuple(std::move(items));
     }
     Value value = valueOfScalar(object);
+    if (object->kind == Kind::Buffer)
+        value.text += digestOf(object);
+    for (std::size_t i = 0; isGpuGenerator(object) && i < object->items.size(); ++i) {
+        if (object->items[i]->kind == Kind::Bits) // Its seed and its counter.
+            value.text += " " + valueOfBits(object->items[i]).toString();
+    }
     m_made.spend(value.footprint());
     return value;
+}
+
+const std::string& PlainValues::digestOf(Ref buffer)
+{
+    const Storage& storage = buffer->elements->storage;
+    const auto [known, isNew] = m_digests.try_emplace(buffer);
+    if (isNew && storage.isWhole() && storage.size > 0)
+        known->second = ", SHA-256 " + sha256Of(*storage.bytes, m_stop);
+    return known->second;
 }
 
 bool PlainValues::hasText(Ref key)

@@ -14,6 +14,8 @@ Ref withoutHooks(Ref object);
 /// Finds the objects that the tree shows on one line: numbers, text, functions, and tuples or lists of only those.
 class PlainValues {
 public:
+    explicit PlainValues(std::stop_token stop) : m_stop(std::move(stop)) {}
+
     bool isPlain(Ref object) { return weightOf(object) > 0; }
 
     /// `object` must be plain.
@@ -27,7 +29,12 @@ private:
     /// The number of values in it, or 0 if it is not plain.
     std::uint64_t weightOf(Ref object);
 
+    /// An array whose elements we cannot show is told from another by this.
+    const std::string& digestOf(Ref buffer);
+
+    std::stop_token m_stop;
     std::unordered_map<Ref, std::uint64_t> m_weights;
+    std::unordered_map<Ref, std::string> m_digests;
     Budget m_made{limits::textBytes}; ///< A shared object becomes a new value at each use.
     std::size_t m_depth = 0;
 };

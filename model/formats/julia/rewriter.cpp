@@ -8,12 +8,8 @@
 namespace ckpt::julia {
 namespace {
 
-bool isOfGpuPackage(const Object* type)
-{
-    const auto packages = {"CUDA",   "CUDACore", "CuArrays", "CUDAdrv",  "cuDNN",
-                           "AMDGPU", "Metal",    "oneAPI",   "GPUArrays"};
-    return std::ranges::find(packages, packageOf(type)) != packages.end();
-}
+/// What `Random.default_rng()` gives. It has no state of its own.
+constexpr std::string_view defaultGenerator = "Random.TaskLocalRNG";
 
 bool isUnionAll(const Object* object)
 {
@@ -37,10 +33,11 @@ bool mayMention(const Object* type, const Object* variable)
 
 } // namespace
 
-Rewriter::Rewriter(Graph& graph, Ref root) : m_graph(graph), m_maker(graph), m_outline(root), m_copies(graph)
+Rewriter::Rewriter(Graph& graph, Ref root)
+    : m_graph(graph), m_maker(graph), m_outline(root, graph.stopToken()), m_copies(graph)
 {
     for (const Object& object : graph.objects()) {
-        if (isGpuArray(&object))
+        if (isGpuArray(&object) && integerIn(parameterOf(object.type, 1)))
             m_gpuTypeNames.insert(object.type->text);
     }
     if (graph.hasLosses())
@@ -64,6 +61,14 @@ void Rewriter::findSpoiled()
         if (m_spoiled.insert(spoiled).second)
             pending.insert(pending.end(), holders[spoiled].begin(), holders[spoiled].end());
     }
+}
+
+void Rewriter::fill(Ref array, const TensorReader& values)
+{
+    Ref filled = m_maker.array(values);
+    if (const Storage& storage = filled->elements->storage; isGpuNumberType(array->type) && values.shape().empty())
+        filled = m_maker.number(values.dtype(), storage.bytes->read({0, storage.size}));
+    m_replacements[array] = filled;
 }
 
 bool Rewriter::rename(Ref dictionary, Ref key, const std::string& name)
@@ -95,9 +100,10 @@ Ref Rewriter::replacementFor(const FoundArray& array)
 
     Elements elements = array.elements;
     if (!elements.storage.bytes || elements.dtype == DType::Unknown)
-        throw Error(ErrorKind::Refused, "The bytes of a " + displayNameOf(array.gpuType) + " cannot be decoded.");
+        throw Error(ErrorKind::Refused, "The bytes of a " + displayNameOf(array.gpuType) + " cannot be decoded." +
+                                            (elements.obstacle.empty() ? "" : " " + elements.obstacle));
     const std::uint64_t size = elementCount(elements.shape) * sizeOf(elements.dtype);
-    elements.storage = {.bytes = slice(elements.storage.bytes, {0, size}), .size = size};
+    elements.storage = {.bytes = slice(elements.storage.bytes, {array.byteOffset, size}), .size = size};
     return m_replacements[array.identity] = m_graph.add(
                {.kind = Kind::Buffer, .type = array.elementType, .elements = m_graph.keep(std::move(elements))});
 }
@@ -112,6 +118,11 @@ Ref Rewriter::rewrite(Ref object)
     if (isDropped(object)) {
         m_retyped.insert(object);
         return m_graph.nothing();
+    }
+    if (isGpuGenerator(object)) {
+        m_effects.generatorTypes.insert(displayNameOf(object->type));
+        m_retyped.insert(object); // JLD2 stores no field for the new one.
+        return m_graph.singleton(m_graph.type(defaultGenerator));
     }
     const std::optional<FoundArray> array = findArray(object);
     if (Ref replacement = array && !array->isWrapped ? replacementFor(*array) : nullptr) {
@@ -188,6 +199,10 @@ Ref Rewriter::copyAsItIs(Ref object, Refs items)
 
 Ref Rewriter::copyType(Ref type)
 {
+    if (isGpuGeneratorType(type))
+        return m_graph.type(defaultGenerator);
+    if (isGpuNumberType(type) && !type->items.empty())
+        return rewrite(type->items[0]);
     if ((isGpuArrayType(type) || m_gpuTypeNames.contains(type->text)) && type->items.size() >= 2)
         return m_graph.type("Core.Array", {rewrite(type->items[0]), rewrite(type->items[1])});
     return copyAsItIs(type, rewriteEach(type->items));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/formats/julia/arrays.h"
+#include "model/formats/julia/devices.h"
 #include "model/formats/julia/maker.h"
 #include "model/formats/julia/outline.h"
 
@@ -9,8 +10,8 @@
 
 namespace ckpt::julia {
 
-/// Copies a graph with plain Arrays in place of GPU arrays, and without what is lost. What was one object stays one,
-/// and the types around a changed value change with it.
+/// Copies a graph as `cpu(model)` would, with plain Arrays in place of GPU arrays, and without what is lost. What was
+/// one object stays one, and the types around a changed value change with it.
 class Rewriter {
 public:
     /// Names of types, for telling the user.
@@ -18,12 +19,13 @@ public:
         std::set<std::string> dissolvedTypes;
         std::set<std::string> typesWithGaps;
         std::set<std::string> deviceTypes;
+        std::set<std::string> generatorTypes;
     };
 
     Rewriter(Graph& graph, Ref root);
 
     /// These come before any rewriting. An array is named by its `FoundArray::identity`.
-    void fill(Ref array, const TensorReader& values) { m_replacements[array] = m_maker.array(values); }
+    void fill(Ref array, const TensorReader& values);
     void drop(Ref array) { m_dropped.insert(array); }
     bool rename(Ref dictionary, Ref key, const std::string& name);
 

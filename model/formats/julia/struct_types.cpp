@@ -108,13 +108,14 @@ Ref Rewriter::copyStruct(Ref record, Refs items)
         m_effects.typesWithGaps.insert(displayNameOf(type));
 
     Ref newType = m_graph.type(type->text, std::move(*parameters));
-    if (newType != typeIfWhole(type))
+    Ref copied = m_graph.add({.kind = Kind::Struct,
+                              .form = record->form,
+                              .type = newType,
+                              .fields = m_graph.keep(std::move(fields)),
+                              .items = std::move(items)});
+    if (newType != typeIfWhole(type) || Maker::holdsNoData(copied))
         m_retyped.insert(record);
-    return m_graph.add({.kind = Kind::Struct,
-                        .form = record->form,
-                        .type = newType,
-                        .fields = m_graph.keep(std::move(fields)),
-                        .items = std::move(items)});
+    return copied;
 }
 
 /// A named tuple can hold anything, and its fields are reached in the same way.

@@ -1,10 +1,16 @@
 #include "model/formats/julia/tree.h"
 
+#include "model/codecs/julia/declared_types.h"
 #include "model/codecs/julia/types.h"
+#include "model/core/text.h"
 #include "model/formats/julia/arrays.h"
 #include "model/formats/julia/component_axes.h"
+#include "model/formats/julia/devices.h"
 #include "model/formats/julia/outline.h"
+#include "model/formats/julia/views.h"
 #include "model/io/error.h"
+
+#include <algorithm>
 
 namespace ckpt::julia {
 namespace {
@@ -29,7 +35,7 @@ Slot& slotFor(Id id, std::vector<Slot>& slots)
 class TreeBuilder {
 public:
     TreeBuilder(const Contents& contents, CheckpointBuilder& builder)
-        : m_contents(contents), m_builder(builder), m_outline(contents.root)
+        : m_contents(contents), m_builder(builder), m_outline(contents.root, builder.stopToken())
     {
     }
 
@@ -37,6 +43,7 @@ public:
     {
         m_groups[m_contents.root] = rootNode;
         addEntries(rootNode, m_contents.root);
+        recordDevicesOfGenerators();
         m_index.tensors.resize(m_builder.draft().tensorIds().size());
         m_index.keys.resize(m_builder.draft().nodeIds().size());
         return std::move(m_index);
@@ -99,9 +106,10 @@ private:
             shape.insert(shape.begin(), elements.lanes);
         const StorageId storage = m_builder.addStorage(elements.storage);
         const bool isForeign = elements.dtype == DType::Unknown && is(array.elementType, Kind::Type);
-        const TensorId id = m_builder.addTensor({.view = TensorView::columnMajor(storage, elements.dtype, shape),
-                                                 .foreignDType = isForeign ? displayNameOf(array.elementType) : "",
-                                                 .shapeIsKnown = array.shapeIsKnown});
+        const TensorId id =
+            m_builder.addTensor({.view = TensorView::columnMajor(storage, elements.dtype, shape, array.byteOffset),
+                                 .foreignDType = isForeign ? displayNameOf(array.elementType) : "",
+                                 .shapeIsKnown = array.shapeIsKnown});
         if (array.isPointerOnly)
             m_builder.report(pointerOnly(array), id);
         else if (array.damage)
@@ -110,6 +118,17 @@ private:
             m_builder.report({.code = FindingCode::UnsupportedTensor, .message = elements.obstacle}, id);
         slotFor(id, m_index.tensors) = array.identity;
         return m_tensors[array.identity] = id;
+    }
+
+    /// A generator names no device number, so beside arrays of its kind it has nothing to add.
+    void recordDevicesOfGenerators()
+    {
+        for (const Object* object : reachableFrom(m_contents.root, isGpuGenerator)) {
+            const Placement placement = placementOf(object);
+            const std::span<const Placement> known = m_builder.draft().devices();
+            if (std::ranges::find(known, placement.kind, &Placement::kind) == known.end())
+                m_builder.recordDevice(placement);
+        }
     }
 
     Finding pointerOnly(const FoundArray& array)
@@ -145,6 +164,22 @@ const Finding* Contents::noteDamage(Finding finding)
         known = graph.keep(std::move(finding));
     }
     return known;
+}
+
+void Contents::noteTrailingBytes(ByteRange range)
+{
+    findings.push_back({.code = FindingCode::TrailingBytes,
+                        .message = "After its recorded end the file has " + counted(range.size, "byte") +
+                                   " more, which Julia does not read.",
+                        .extent = Extent{.range = range},
+                        .cure = Cure::PlainExport});
+}
+
+void Contents::finish(Refs variables)
+{
+    root = graph.add({.kind = Kind::Group, .items = std::move(variables)});
+    describeLosses(graph);
+    settleOffsetUnit(graph);
 }
 
 TreeIndex buildTree(const Contents& contents, CheckpointBuilder& builder)

@@ -18,6 +18,12 @@ struct Contents {
     /// The finding for some damage, which is added to the file's once.
     const Finding* noteDamage(Finding finding);
 
+    /// For bytes after a whole file, which both libraries ignore. They are no damage.
+    void noteTrailingBytes(ByteRange range);
+
+    /// Sets the root from names and values in turn, and works out what only the whole graph tells.
+    void finish(Refs variables);
+
 private:
     std::map<std::string, const Finding*> m_damageByMessage;
 };
