@@ -4,6 +4,7 @@
 #include "model/export/content.h"
 #include "model/export/read_back.h"
 #include "model/export/target.h"
+#include "model/formats/editors.h"
 #include "model/formats/registry.h"
 #include "model/io/atomic_output.h"
 #include "model/io/error.h"
@@ -104,11 +105,11 @@ struct Export::Plan {
     WritePlan files{};
     bool willNotLoad = false; ///< The preview has said so.
 
-    bool planEdit(const ScanResults& results, const Effort& effort)
+    bool planEdit(Editor edit, const ScanResults& results, const Effort& effort)
     {
         ExportPreview draft = preview;
         decisions = decide(*source, results, request, Route::Edit, effort, draft);
-        std::optional<WritePlan> edited = format->edit(*source, decisions.edits, effort.stop);
+        std::optional<WritePlan> edited = edit(*source, decisions.edits, effort.stop);
         if (edited) {
             files = std::move(*edited);
             preview = std::move(draft);
@@ -210,7 +211,8 @@ Export::Export(SharedCheckpoint source, ExportRequest request, const Effort& eff
     const bool keepsFormat = plan.format == &sourceFormat;
     const bool keepsAll =
         !plan.request.weightsOnly && plan.request.subtree == rootNode && plan.request.onlyPrefix.empty();
-    if (!(keepsFormat && keepsAll && plan.format->edit && plan.planEdit(results, effort)))
+    const Editor edit = editorFor(sourceFormat, *plan.format);
+    if (!(keepsAll && edit && plan.planEdit(edit, results, effort)))
         plan.planRebuild(results, effort, sourceFormat);
 
     plan.warnOfWhatStays(keepsFormat);

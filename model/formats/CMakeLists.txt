@@ -1,14 +1,16 @@
 add_subdirectory(contract)
 add_subdirectory(impostors)
 add_subdirectory(julia)
+add_subdirectory(julia_translation)
 add_subdirectory(python)
 
 add_layer(formats
     SOURCES
+        editors.cpp editors.h
         registry.cpp registry.h
         shard_names.cpp shard_names.h
     PUBLIC ckpt::format_contract
-    PRIVATE ckpt::impostors
+    PRIVATE ckpt::impostors ckpt::julia_translation
 )
 
 # Private, so that nothing above this layer can ask which format is open.

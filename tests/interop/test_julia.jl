@@ -2,9 +2,7 @@
 
 using BSON, JLD2, Test
 
-const ROOT = dirname(dirname(@__DIR__))
-const PROGRAM = get(ENV, "CKPT_CLI", joinpath(ROOT, "build/bin/checkpoint-cli"))
-const SCRATCH = mktempdir()
+include("julia_cli.jl")
 
 # JLD2 0.4 reads only the older format, and an edit keeps the format of its source.
 const READS_LATER_FORMAT = pkgversion(JLD2) >= v"0.5"
@@ -47,32 +45,6 @@ struct Chain; layers; end
 struct Dense; w; b; f; end
 struct Embed; w; end
 mutable struct Node; name::String; weight::Matrix{Float32}; next::Any; end
-
-fixture(name) = joinpath(ROOT, "tests/fixtures", dirname(name), "files", basename(name))
-
-function export_file(source, extension, options...)
-    target = tempname(SCRATCH) * extension
-    run(pipeline(`$PROGRAM export $source $target $options`; stdout=devnull, stderr=joinpath(SCRATCH, "messages")))
-    target
-end
-
-read_variables(path) = endswith(path, ".bson") ? Dict(string(k) => v for (k, v) in BSON.load(path, Main)) :
-                       jldopen(file -> Dict(name => file[name] for name in keys(file)), path)
-
-"Loading must not even warn."
-variables(path) = @test_logs read_variables(path)
-exported(name, options...; as=last(splitext(name))) = variables(export_file(fixture(name), as, options...))
-original(name) = read_variables(fixture(name))
-
-"Equal in types and values, all the way down."
-function same(a, b)
-    a isa AbstractDict && return b isa AbstractDict && keys(a) == keys(b) && all(k -> same(a[k], b[k]), keys(a))
-    a isa Array && return b isa Array && size(a) == size(b) && (!isbitstype(eltype(a)) || eltype(a) == eltype(b)) &&
-                          all(i -> isassigned(a, i) ? same(a[i], b[i]) : !isassigned(b, i), eachindex(a))
-    typeof(a) == typeof(b) || return false
-    a isa Union{Number,String,Symbol,Type,Char,Enum,AbstractArray,Set} && return isequal(a, b)
-    all(i -> isdefined(a, i) ? same(getfield(a, i), getfield(b, i)) : !isdefined(b, i), 1:nfields(a))
-end
 
 function check_ties_and_state(loaded)
     layers, state = loaded["model"].layers, loaded["opt"].state
@@ -187,11 +159,10 @@ function test_closures()
     @test [Base.invokelatest(layer, 0) for layer in layers] == [(0, ramp(2)), (0, ramp(3))]
 end
 
-"Bytes after the end make an export rewrite a file that it would otherwise copy."
+"A damaged text header makes an export rewrite a file that it would otherwise copy."
 function rewritten(name)
-    source = cp(fixture(name), tempname(SCRATCH) * ".jld2")
-    chmod(source, 0o600)
-    open(file -> write(file, zeros(UInt8, 16)), source, "a")
+    source = tempname(SCRATCH) * ".jld2"
+    write(source, setindex!(read(fixture(name)), UInt8('X'), 3))
     export_file(source, ".jld2")
 end
 
