@@ -1,5 +1,6 @@
 #include "model/export/export.h"
 #include "model/export/read_back.h"
+#include "model/io/atomic_output.h"
 #include "model/io/error.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
@@ -14,6 +15,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
 
 using namespace ckpt;
 using namespace ckpt::test;
@@ -37,6 +39,42 @@ std::optional<ErrorKind> failureOf(const std::function<void()>& action)
     return std::nullopt;
 }
 
+struct stat statusOf(const std::string& path)
+{
+    struct stat status = {};
+    ::stat(path.c_str(), &status);
+    return status;
+}
+
+mode_t modeOf(const std::string& path)
+{
+    return statusOf(path).st_mode & ALLPERMS;
+}
+
+/// Runs `work` in a child process until that dies or stops, and returns its id.
+pid_t inChild(const std::function<void()>& work)
+{
+    const pid_t child = ::fork();
+    if (child == 0) {
+        work();
+        std::_Exit(0);
+    }
+    ::waitpid(child, nullptr, WUNTRACED);
+    return child;
+}
+
+/// What a process leaves that is killed while it writes a file where no file can be nameless.
+void abandonDraft(const std::string& target, const std::function<void(const DraftFolder&)>& more = {})
+{
+    inChild([&] {
+        const DraftFolder folder(target);
+        writeFile(folder.draftPath(), asBytes("half"));
+        if (more)
+            more(folder);
+        std::raise(SIGKILL);
+    });
+}
+
 } // namespace
 
 /// Whatever goes wrong, the source and an earlier target stay whole, and nothing else is left behind.
@@ -55,6 +93,12 @@ class TestExportFaults : public QObject {
         QCOMPARE(listFolder(m_scratch->folder()).size(), 2U);
     }
 
+    /// Makes the source the one shard of an index, and returns that.
+    std::string addIndex() const
+    {
+        return m_scratch->write("model.index.json", asBytes(R"({"weight_map": {"w": "source.safetensors"}})"));
+    }
+
     std::optional<Scratch> m_scratch;
     Bytes m_sourceBytes;
     std::string m_source;
@@ -63,6 +107,7 @@ class TestExportFaults : public QObject {
 private slots:
     void init()
     {
+        ::umask(022);
         const SharedCheckpoint content = oneTensor("w", std::vector<float>(1'000'000, 1.5F));
         m_sourceBytes = carryOut(formatOf(*openFixture("python/base.safetensors"))->write(*content));
         m_source = m_scratch.emplace().write("source.safetensors", m_sourceBytes);
@@ -151,6 +196,152 @@ private slots:
         QVERIFY(WIFSIGNALED(status));
         QCOMPARE(asText(readFile(m_target)), "earlier");
         QVERIFY(readFile(m_source) == m_sourceBytes);
+    }
+
+    void theNextExportCleansUpAfterAKill()
+    {
+        const Scratch out;
+        const SharedCheckpoint shards = openCheckpoint(addIndex());
+        inChild([&] { Export(shards, {.target = out.path("killed")}).run({}, [](Progress) { std::raise(SIGKILL); }); });
+        abandonDraft(out.path("killed.pt"));
+        QCOMPARE(listFolder(out.folder()).size(), 2U);
+        exportTo(out.path("next.pt"));
+        QCOMPARE(listFolder(out.folder()), Names{"next.pt"});
+    }
+
+    void aPausedExportKeepsItsDraft()
+    {
+        const Scratch out;
+        const SharedCheckpoint shards = openCheckpoint(addIndex());
+        bool hasPaused = false;
+        const pid_t paused = inChild([&] {
+            Export(shards, {.target = out.path("first")}).run({}, [&](Progress) {
+                if (!std::exchange(hasPaused, true))
+                    std::raise(SIGSTOP);
+            });
+        });
+        Export(shards, {.target = out.path("second")}).run();
+        ::kill(paused, SIGCONT);
+        ::waitpid(paused, nullptr, 0);
+        QCOMPARE(tensorPaths(*openCheckpoint(out.path("first"))), Names{"w"});
+        QCOMPARE(listFolder(out.folder()).size(), 2U);
+    }
+
+    void cleaningSparesWhatIsNotAnAbandonedDraft()
+    {
+        namespace fs = std::filesystem;
+        const Scratch out;
+        const Scratch elsewhere;
+        const std::string mine = elsewhere.write("draft", asBytes("mine"));
+        out.write(".download.123.partial", asBytes("mine"));
+        fs::copy(elsewhere.folder(), out.path(".copy.123.partial"));
+        fs::create_symlink(elsewhere.folder(), out.path(".link.checkpoint-browser-1-2.partial"));
+        const std::string foreign = out.path(".copy.checkpoint-browser-otherhost-2.partial");
+        fs::copy(elsewhere.folder(), foreign);
+        abandonDraft(out.path("replaced"),
+                     [](const DraftFolder& folder) { writeFile(folder.replacedPath(), asBytes("the only copy")); });
+        const DraftFolder live(out.path("live.pt"));
+
+        exportTo(out.path("next.pt"));
+        QCOMPARE(listFolder(out.folder()).size(), 7U);
+
+        for (const std::string& name : listFolder(out.folder()))
+            fs::last_write_time(out.path(name), fs::file_time_type::clock::now() - std::chrono::hours(25));
+        exportTo(out.path("next.pt"));
+        QCOMPARE(listFolder(out.folder()).size(), 6U);
+        QVERIFY(!stampOf(foreign));
+        QVERIFY(stampOf(mine));
+    }
+
+    void cleaningSparesADraftThatIsTheSource()
+    {
+        const Scratch out;
+        abandonDraft(out.path("a.pt"),
+                     [&](const DraftFolder& folder) { writeFile(folder.draftPath(), m_sourceBytes); });
+        m_source = out.path(listFolder(out.folder()).at(0) + "/draft");
+        exportTo(out.path("saved.pt"));
+        QVERIFY(readFile(m_source) == m_sourceBytes);
+    }
+
+    void isNoMoreReadableThanItsInputs_data()
+    {
+        QTest::addColumn<int>("source");
+        QTest::addColumn<int>("donor");
+        QTest::addColumn<int>("replaced");
+        QTest::addColumn<int>("expected");
+        QTest::newRow("public") << 0666 << 0666 << 0666 << 0644;
+        QTest::newRow("source") << 0600 << 0644 << 0644 << 0600;
+        QTest::newRow("donor") << 0644 << 0640 << 0644 << 0640;
+        QTest::newRow("replaced") << 0644 << 0644 << 0600 << 0600;
+        QTest::newRow("read-only") << 0444 << 0444 << 0644 << 0644;
+    }
+
+    void isNoMoreReadableThanItsInputs()
+    {
+        QFETCH(int, source);
+        QFETCH(int, donor);
+        QFETCH(int, replaced);
+        QFETCH(int, expected);
+        const std::string donorPath = m_scratch->write("donor.safetensors", m_sourceBytes);
+        ::chmod(m_source.c_str(), source);
+        ::chmod(donorPath.c_str(), donor);
+        ::chmod(m_target.c_str(), replaced);
+        Export(openCheckpoint(m_source),
+               {.target = m_target, .donor = openCheckpoint(donorPath), .replaceTarget = true})
+            .run();
+        QCOMPARE(modeOf(m_target), static_cast<mode_t>(expected));
+    }
+
+    void aFolderOfShardsPassesItsModeOn()
+    {
+        const Scratch out;
+        const SharedCheckpoint shards = openCheckpoint(addIndex());
+        for (const auto& [folder, file] : {std::pair(0755U, 0644U), {0750U, 0640U}, {0700U, 0600U}}) {
+            ::chmod(m_scratch->folder().c_str(), folder);
+            Export(shards, {.target = out.path("copy"), .replaceTarget = true}).run();
+            QCOMPARE(modeOf(out.path("copy")), folder);
+            QCOMPARE(modeOf(out.path("copy/source.safetensors")), file);
+        }
+        QCOMPARE(listFolder(out.folder()), Names{"copy"});
+    }
+
+    void aDraftIsPrivateFromItsFirstByte()
+    {
+        ::chmod(m_source.c_str(), 0600);
+        AtomicOutput file(m_scratch->path("file"), AtomicOutput::Kind::File, std::span(&m_source, 1));
+        file.addFile();
+        QCOMPARE(modeOf(file.draftPath()), 0600U);
+        const AtomicOutput folder(m_scratch->path("folder"), AtomicOutput::Kind::Folder, std::span(&m_source, 1));
+        QCOMPARE(modeOf(folder.draftPath()), 0700U);
+    }
+
+    void anotherGroupsRightsAreNotGivenToOurs()
+    {
+        if (::chown(m_source.c_str(), ::geteuid(), statusOf(m_source).st_gid + 1) != 0)
+            QSKIP("This user cannot give a file to another group.");
+        ::chmod(m_source.c_str(), 0640);
+        exportTo(m_target);
+        QCOMPARE(modeOf(m_target), 0600U);
+    }
+
+    void anExtensionIsNeverALie()
+    {
+        for (const char* name : {"x.onnx", "x.GGUF", "x.tflite", "x.pb", "x.jls", "x.msgpack", "x.keras", "x.pkl",
+                                 "x.jld", "x.json", "x.zip", "x.tar", "x.pt.gz"})
+            QCOMPARE(failureOf([&] { exportTo(m_scratch->path(name)); }), ErrorKind::Refused);
+        verifyUntouched();
+        QCOMPARE(failureOf([&] { Export(openCheckpoint(addIndex()), {.target = m_scratch->path("new.index.json")}); }),
+                 ErrorKind::Refused);
+
+        const auto formatAfter = [&](const char* name) {
+            exportTo(m_scratch->path(name));
+            return openCheckpoint(m_scratch->path(name))->format().id;
+        };
+        QCOMPARE(formatAfter("x.bak"), "safetensors");
+        QCOMPARE(formatAfter("llama-3.1"), "safetensors");
+        QCOMPARE(formatAfter("x.pth.tar"), "pytorch-zip");
+        m_source = m_scratch->write("misnamed.zip", m_sourceBytes);
+        QCOMPARE(formatAfter("x.zip"), "safetensors");
     }
 
     void aSourceThatChangesMidway()

@@ -8,6 +8,8 @@
 #include <QFile>
 #include <QTest>
 
+#include <filesystem>
+
 using namespace ckpt;
 using namespace ckpt::test;
 
@@ -112,7 +114,7 @@ private slots:
         };
         row("Python 2", R"({u'shape':(2L,),"descr":'<f4','fortran_order':False})", "");
         row("cut", "{'descr':'<f4','fortran_order':False,'shape':(3,)}", "truncated");
-        row("too long", "{'descr':'<f4','fortran_order':False,'shape':()}", "bad-offsets");
+        row("trailing bytes", "{'descr':'<f4','fortran_order':False,'shape':()}", "");
         row("no shape", "{'descr':'<f4','fortran_order':False}", "malformed");
         row("negative", "{'descr':'<f4','fortran_order':False,'shape':(-2,)}", "malformed");
         row("overflow", "{'descr':'<f4','fortran_order':False,'shape':(4294967296,4294967296)}", "malformed");
@@ -226,6 +228,19 @@ private slots:
         QVERIFY(file->findings()[1].message.starts_with(secondShard));
         QCOMPARE(tensorAt(*file, "conv.bias").status, TensorStatus::Ok);
         QCOMPARE(tensorAt(*file, "head.bias").status, TensorStatus::Corrupt);
+    }
+
+    void blamesNoShardThatItCannotOpen()
+    {
+        // Unlike a lack of permission, a loop of links also stops root.
+        const Shards shards;
+        QVERIFY(shards.remove(secondShard));
+        std::filesystem::create_symlink(secondShard, shards.path(secondShard));
+        const SharedCheckpoint file = shards.open();
+        QCOMPARE(problemCodes(file->findings()), Names{"unreadable"});
+        QCOMPARE(tensorAt(*file, "head.bias").status, TensorStatus::Unsupported);
+        QCOMPARE(tensorAt(*file, "conv.bias").status, TensorStatus::Ok);
+        QVERIFY_THROWS_EXCEPTION(Error, Export(file, {.target = shards.path("copy"), .dropLost = true}));
     }
 
     void asksWhichOfSeveralIndexes()

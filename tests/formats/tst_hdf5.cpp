@@ -232,29 +232,46 @@ private slots:
     void outlivesItsWorker_data()
     {
         QTest::addColumn<int>("signal");
-        QTest::newRow("killed") << SIGKILL;
-        QTest::newRow("hung") << SIGSTOP;
+        QTest::addColumn<QByteArray>("code");
+        QTest::newRow("crashed") << SIGABRT << QByteArray("reader-failed");
+        QTest::newRow("went in circles") << SIGVTALRM << QByteArray("reader-failed");
+        QTest::newRow("killed for memory") << SIGKILL << QByteArray("unreadable");
     }
 
     void outlivesItsWorker()
     {
         QFETCH(int, signal);
+        QFETCH(QByteArray, code);
         const auto bytes = std::make_shared<Saboteur>("containers/variety.h5");
         const SharedCheckpoint file = readCheckpoint(Input(bytes, "variety.h5"));
         QCOMPARE(ownWorkers().size(), 0U);
 
         bytes->sendOnNextRead(signal);
         const Diagnosis diagnosis = diagnose(*file, scanAll(*file, {}, {.threads = 1}));
-        QCOMPARE(problemCodes(diagnosis.findings), Names{"reader-failed"});
-        QCOMPARE(diagnosis.findings.front().tensors.size(), 1U);
+        QCOMPARE(problemCodes(diagnosis.findings), Names{code.toStdString()});
+        QCOMPARE(diagnosis.findings.front().tensors.size(), signal == SIGKILL ? 0U : 1U);
         QCOMPARE(problemsOf(*file), Names());
     }
 
+    void outlivesAWorkerThatDiesWhileOpening_data() { outlivesItsWorker_data(); }
+
     void outlivesAWorkerThatDiesWhileOpening()
     {
+        QFETCH(int, signal);
+        QFETCH(QByteArray, code);
         const auto bytes = std::make_shared<Saboteur>("containers/variety.h5");
-        bytes->sendOnNextRead(SIGKILL);
-        QCOMPARE(problemCodes(readCheckpoint(Input(bytes, "variety.h5"))->findings()), Names{"reader-failed"});
+        bytes->sendOnNextRead(signal);
+        QCOMPARE(problemCodes(readCheckpoint(Input(bytes, "variety.h5"))->findings()), Names{code.toStdString()});
+    }
+
+    void takesTrailingBytesForNoDamage()
+    {
+        Bytes bytes = readFile(fixture("containers/keras3.weights.h5"));
+        QCOMPARE(std::ranges::count(readBytes(bytes)->findings(), FindingCode::TrailingBytes, &Finding::code), 0);
+        bytes.resize(bytes.size() + 100, std::byte{'x'});
+        const SharedCheckpoint file = readBytes(bytes);
+        QCOMPARE(problemsOf(*file), Names());
+        QCOMPARE(std::ranges::count(file->findings(), FindingCode::TrailingBytes, &Finding::code), 1);
     }
 
     void leavesTheFileFreeForItsTrainer()
