@@ -1,3 +1,4 @@
+add_subdirectory(roles)
 add_subdirectory(statistics)
 add_subdirectory(scan)
 add_subdirectory(compare)

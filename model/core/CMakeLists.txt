@@ -12,10 +12,12 @@ add_layer(core
         name_table.h
         node.h
         placement.cpp placement.h
+        shell.cpp shell.h
         tally.h
         tensor.cpp tensor.h
         text.cpp text.h
         utf8.h
         value.cpp value.h
+        words.cpp words.h
     PUBLIC ckpt::io
 )

@@ -25,7 +25,8 @@ constexpr std::string_view fetchAgain = "Nothing can be recovered. Copy it again
 using enum FindingCode;
 
 constexpr auto codes = std::to_array<CodeInfo>({
-    {Unreadable, "unreadable", Severity::Error, Verdict::Unsupported, "Check the path and its permissions."},
+    {Unreadable, "unreadable", Severity::Error, Verdict::Unsupported,
+     "Check the path and its permissions, and that the machine has memory to spare."},
     {UnsupportedFormat, "unsupported-format", Severity::Error, Verdict::Unsupported,
      "Open it with the program that wrote it, and save it in a format such as safetensors."},
     {Wrapped, "wrapped", Severity::Error, Verdict::Unsupported, "Unpack it, and open what comes out."},

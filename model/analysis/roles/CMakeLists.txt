@@ -1,0 +1,5 @@
+add_layer(roles
+    SOURCES
+        roles.cpp roles.h
+    PUBLIC ckpt::core
+)

@@ -1,0 +1,179 @@
+#include "model/analysis/roles/roles.h"
+
+#include "model/core/words.h"
+
+#include <algorithm>
+
+namespace ckpt {
+namespace {
+
+const Vocabulary optimizerWords = {"optimizer", "optimizers", "optimiser", "optimisers", "optim", "optimise"};
+const Vocabulary optimizerClasses = {"adam", "adamw", "sgd", "rmsprop", "adagrad", "adadelta"};
+const Vocabulary otherWords = {"rng", "replay", "rollout", "dataloader", "sampler", "callbacks", "loops"};
+
+// These count only at the end of a name: "val_history" is a history, and "history_encoder" is not.
+const Vocabulary historyNouns = {"history", "histories", "hist", "loss", "losses",   "metrics",    "log",   "logs",
+                                 "curve",   "curves",    "acc",  "accs", "accuracy", "accuracies", "score", "scores",
+                                 "error",   "errors",    "mse",  "mae",  "rmse",     "auc",        "lrs",   "results"};
+const Vocabulary otherNouns = {"buffer",  "memory", "observations", "obs",       "actions", "rewards", "dones",
+                               "dataset", "seed",   "grad",         "gradients", "grads",   "labels",  "predictions"};
+
+/// These belong to a layer, whatever the groups above it are called.
+const Vocabulary layerWords = {"weight", "bias", "kernel", "running", "moving", "tracked"};
+const Vocabulary parameterWords = {"weight", "weights", "bias",  "biases", "kernel",    "gamma",
+                                   "beta",   "γ",       "β",     "w",      "wi",        "wh",
+                                   "b",      "coef",    "coefs", "theta",  "θ",         "parameters",
+                                   "params", "ps",      "lora",  "embed",  "embedding", "embeddings"};
+const Vocabulary statisticWords = {"running", "moving", "mean", "var",    "variance", "std", "avg",
+                                   "sum",     "count",  "mask", "masked", "min",      "max"};
+
+/// Numbers aside, the last word.
+std::string_view nounOf(std::span<const std::string> words)
+{
+    const auto isNumber = [](const std::string& word) { return word.front() >= '0' && word.front() <= '9'; };
+    const auto noun = std::find_if_not(words.rbegin(), words.rend(), isNumber);
+    return noun == words.rend() ? std::string_view() : *noun;
+}
+
+/// For one step of a dotted name.
+std::optional<Role> roleOfStep(std::string_view step)
+{
+    const std::vector<std::string> words = wordsOf(step);
+    if (mentions(words, optimizerWords) || step.starts_with("opt_st") || step.starts_with("exp_avg") ||
+        step == "momentum_buffer")
+        return Role::Optimizer;
+    if (mentions(words, otherWords) || isAmong(nounOf(words), otherNouns) || step.ends_with("random_state"))
+        return Role::Other;
+    return std::nullopt;
+}
+
+/// A layer can have `scores` or an `A_log` among its parameters, so nothing inside a dotted name is a history.
+bool namesHistory(const Checkpoint& checkpoint, NodeId id)
+{
+    const Node& node = checkpoint.node(id);
+    const std::size_t dot = node.name.text.find('.');
+    if (checkpoint.node(node.parent).groupKind == GroupKind::Module)
+        return false;
+    const std::vector<std::string> words = wordsOf(std::string_view(node.name.text).substr(0, dot));
+    return dot == std::string::npos ? isAmong(nounOf(words), historyNouns)
+                                    : isAmong(nounOf(words), {"history", "metrics"});
+}
+
+bool hasChild(const Checkpoint& checkpoint, NodeId group, std::string_view name)
+{
+    return std::ranges::any_of(checkpoint.children(group),
+                               [&](NodeId child) { return checkpoint.node(child).name.text == name; });
+}
+
+/// By its class, or by the entries of PyTorch's state dict of one, or of a `Leaf` of Optimisers.jl.
+bool isOptimizer(const Checkpoint& checkpoint, NodeId id)
+{
+    const Node& node = checkpoint.node(id);
+    if (node.kind != NodeKind::Group || node.groupKind == GroupKind::Module)
+        return false;
+    const std::vector<std::string> type = wordsOf(std::string_view(node.typeName).substr(0, node.typeName.find('{')));
+    return node.name.text == "opt" || mentions(type, optimizerWords) || mentions(type, optimizerClasses) ||
+           (hasChild(checkpoint, id, "state") &&
+            (hasChild(checkpoint, id, "param_groups") || hasChild(checkpoint, id, "rule")));
+}
+
+/// The role that a node has by its own name and those above it, and passes down.
+Role contextOf(const Checkpoint& checkpoint, NodeId id, Role above)
+{
+    if (above == Role::Optimizer || isOptimizer(checkpoint, id))
+        return Role::Optimizer;
+    const std::string_view name = checkpoint.node(id).name.text;
+    if (checkpoint.node(id).name.kind == Segment::Kind::Identity)
+        return above;
+    Role context = above;
+    if (isWeight(above) && namesHistory(checkpoint, id))
+        context = Role::History;
+    else if (isWeight(above) && checkpoint.node(id).role == NodeRole::Attribute)
+        context = Role::Other;
+    for (std::size_t start = 0, end = 0; start < name.size(); start = end + 1) {
+        end = std::min(name.find('.', start), name.size());
+        if (const std::optional<Role> role = roleOfStep(name.substr(start, end - start)))
+            context = isWeight(context) ? *role : std::min(context, *role);
+    }
+    return context;
+}
+
+/// The words of the nearest name that is more than a number: "weights/3" is one of the weights.
+std::vector<std::string> ownWordsOf(const Checkpoint& checkpoint, NodeId id)
+{
+    std::vector<std::string> words;
+    for (; id != rootNode && nounOf(words).empty(); id = checkpoint.node(id).parent)
+        words = wordsOf(ownNameIn(checkpoint.node(id).name.text));
+    return words;
+}
+
+Role roleOfLeaf(const Checkpoint& checkpoint, NodeId id, Role context)
+{
+    if (context == Role::Optimizer || checkpoint.node(id).role == NodeRole::Attribute)
+        return context;
+    const std::vector<std::string> words = ownWordsOf(checkpoint, id);
+    const bool isNamedAside =
+        !words.empty() && (isAmong(nounOf(words), otherNouns) || isAmong(nounOf(words), historyNouns));
+    if (!isWeight(context) && (isNamedAside || !mentions(words, layerWords)))
+        return context;
+
+    // Keras 3 numbers all that a layer holds, and only its shape tells a kernel from a moving variance.
+    const bool isKerasKernel = nounOf(words) == "vars" && checkpoint.node(id).kind == NodeKind::Tensor &&
+                               isMatrix(checkpoint.tensor(checkpoint.tensorAt(id)).shape());
+    return isKerasKernel || (mentions(words, parameterWords) && !mentions(words, statisticWords)) ? Role::Parameter
+                                                                                                  : Role::Weight;
+}
+
+} // namespace
+
+std::string_view nameOf(Role role)
+{
+    if (isWeight(role))
+        return "weight";
+    return role == Role::Optimizer ? "optimizer" : "other";
+}
+
+bool isMatrix(const Shape& shape)
+{
+    return std::ranges::count_if(shape, [](std::uint64_t length) { return length > 1; }) >= 2;
+}
+
+Roles::Roles(const Checkpoint& checkpoint)
+    : m_nodes(checkpoint.nodeIds().size(), Role::Weight), m_tensors(checkpoint.tensorIds().size(), Role::History)
+{
+    // MXNet's optimizer states are keyed by the names or numbers of their weights, and nothing in them says more.
+    if (checkpoint.format().id == "mxnet-states")
+        m_nodes.front() = Role::Optimizer;
+
+    for (const NodeId id : checkpoint.nodeIds()) {
+        const Node& node = checkpoint.node(id);
+        const Role context = contextOf(checkpoint, id, m_nodes[indexOf(node.parent)]);
+        m_nodes[indexOf(id)] = node.kind == NodeKind::Group ? context : roleOfLeaf(checkpoint, id, context);
+    }
+    setAsideBystanders(checkpoint);
+    for (const NodeId id : checkpoint.nodeIds()) {
+        if (checkpoint.node(id).kind != NodeKind::Tensor)
+            continue;
+        Role& role = m_tensors[indexOf(checkpoint.tensorAt(id))];
+        role = std::min(role, of(id));
+    }
+}
+
+/// Where all parameters are inside groups, as in {"model": ..., "best": ...}, a number or a vector at the top is not
+/// a part of the model.
+void Roles::setAsideBystanders(const Checkpoint& checkpoint)
+{
+    const std::span<const NodeId> top = checkpoint.children(rootNode);
+    if (checkpoint.node(rootNode).groupKind == GroupKind::Module || std::ranges::count(m_nodes, Role::Parameter) == 0 ||
+        std::ranges::any_of(top, [this](NodeId id) { return of(id) == Role::Parameter; }))
+        return;
+    for (const NodeId id : top) {
+        const NodeKind kind = checkpoint.node(id).kind;
+        const bool isSmall = kind == NodeKind::Value || (kind == NodeKind::Tensor && checkpoint.children(id).empty() &&
+                                                         !isMatrix(checkpoint.tensor(checkpoint.tensorAt(id)).shape()));
+        if (isSmall && of(id) == Role::Weight)
+            m_nodes[indexOf(id)] = Role::Other;
+    }
+}
+
+} // namespace ckpt

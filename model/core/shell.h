@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ckpt {
+
+/// A path as one word of a command that the user is to copy. It cannot be taken for an option.
+std::string shellQuoted(std::string_view path);
+
+} // namespace ckpt

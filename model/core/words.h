@@ -1,0 +1,24 @@
+#pragma once
+
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// Names as the words that their authors wrote, whichever way they joined them.
+namespace ckpt {
+
+using Vocabulary = std::initializer_list<std::string_view>;
+
+/// Runs of letters and runs of digits, in lower case: "layer2.loraB" gives layer, 2, lora and b.
+std::vector<std::string> wordsOf(std::string_view name);
+
+bool isAmong(std::string_view word, Vocabulary vocabulary);
+bool mentions(std::span<const std::string> words, Vocabulary vocabulary);
+bool mentions(std::string_view name, Vocabulary vocabulary);
+
+/// What a dotted name calls the thing itself: "weight" of "layers.3.weight", and "vars.0" of "dense.vars.0".
+std::string_view ownNameIn(std::string_view dottedName);
+
+} // namespace ckpt
