@@ -92,8 +92,13 @@ void Batch::readChunk(Chunk& chunk)
     const TensorReader& values = pass.distinct.values;
     try {
         forEachBlock(values, chunk.range, m_effort.stop, [&](ByteSpan block) {
-            if (pass.result)
-                chunk.summary.merge(Summary::of(values.dtype(), block));
+            if (pass.result) {
+                const Summary summary = Summary::of(values.dtype(), block);
+                chunk.summary.merge(summary);
+                chunk.zeroRuns.add(block);
+                if (kindOf(values.dtype()) == DTypeKind::Float)
+                    chunk.peaks.add(values.dtype(), block, summary);
+            }
             if (pass.storage)
                 chunk.crc32 = crc32Of(block, chunk.crc32);
         });
@@ -122,6 +127,32 @@ void Batch::conclude(const Pass& pass, std::span<const Chunk> chunks)
     if (pass.result) {
         pass.result->fault = fault;
         pass.result->summary = summary.expandedBy(pass.distinct);
+        if (!fault)
+            gatherEvidence(pass, chunks);
+    }
+}
+
+void Batch::gatherEvidence(const Pass& pass, std::span<const Chunk> chunks) const
+{
+    TensorResult& result = *pass.result;
+    Peaks peaks;
+    ZeroRunFinder zeroRuns;
+    for (const Chunk& chunk : chunks) {
+        peaks.merge(chunk.peaks);
+        zeroRuns.append(chunk.zeroRuns);
+    }
+    result.peaks = peaks.values();
+
+    // Zeros that were decompressed or implied are not what a download leaves.
+    const TensorReader& values = pass.distinct.values;
+    const Tensor& tensor = m_checkpoint.tensor(result.id);
+    try {
+        if (values.isContiguous() && values.seeksCheaply() && !tensor.sparsity && pass.distinct.repeats == 1)
+            result.zeroRuns = zeroRuns.conclude(values);
+        if (result.summary->finite() < result.summary->count())
+            result.nonFiniteLayout = nonFiniteLayoutOf(m_checkpoint, result.id, *result.summary, m_effort.stop);
+    } catch (const Error& error) {
+        result.fault = faultFrom(error);
     }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/analysis/scan/peaks.h"
 #include "model/analysis/scan/scan.h"
 #include "model/analysis/statistics/blocks.h"
 
@@ -34,6 +35,8 @@ private:
         std::size_t pass = 0;
         ElementRange range{};
         Summary summary{};
+        Peaks peaks{};
+        ZeroRunFinder zeroRuns{};
         std::uint32_t crc32 = 0;
         std::shared_ptr<const Finding> fault{};
     };
@@ -45,6 +48,7 @@ private:
     void runPasses();
     void readChunk(Chunk& chunk);
     void conclude(const Pass& pass, std::span<const Chunk> chunks);
+    void gatherEvidence(const Pass& pass, std::span<const Chunk> chunks) const;
     void countBins();
     void noteRead(std::uint64_t bytes);
 

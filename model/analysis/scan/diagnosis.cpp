@@ -1,6 +1,7 @@
 #include "model/analysis/scan/diagnosis.h"
 
 #include "model/analysis/scan/headline.h"
+#include "model/analysis/scan/rules/rules.h"
 #include "model/core/text.h"
 
 #include <fnmatch.h>
@@ -11,27 +12,72 @@
 namespace ckpt {
 namespace {
 
+/// The entries that the user's globs match.
+struct Ignored {
+    Ignored(const Checkpoint& checkpoint, std::span<const std::string> globs)
+        : nodes(checkpoint.nodeIds().size()), tensors(checkpoint.tensorIds().size())
+    {
+        if (globs.empty())
+            return;
+        for (const NodeId id : checkpoint.nodeIds()) {
+            // An IdDict's paths have brackets, which a glob would take for a set of letters.
+            const std::string path = checkpoint.pathOf(id);
+            const auto matches = [&](const std::string& glob) {
+                return glob == path || ::fnmatch(glob.c_str(), path.c_str(), 0) == 0;
+            };
+            const Node& node = checkpoint.node(id);
+            nodes[indexOf(id)] = nodes[indexOf(node.parent)] || std::ranges::any_of(globs, matches);
+            if (nodes[indexOf(id)] && node.kind == NodeKind::Tensor)
+                tensors[indexOf(checkpoint.tensorAt(id))] = true;
+        }
+    }
+
+    /// Whether a finding is about values, and only about ignored ones.
+    bool excuse(const Finding& finding) const
+    {
+        const bool isAboutValues =
+            finding.verdict() == Verdict::NonFinite || finding.code == FindingCode::AllZero ||
+            (finding.verdict() == Verdict::Suspect && finding.code != FindingCode::DangerousImport);
+        if (!isAboutValues || finding.tensors.empty())
+            return isAboutValues && nodes[indexOf(finding.node.value_or(rootNode))];
+        return std::ranges::all_of(finding.tensors, [this](TensorId id) { return tensors[indexOf(id)]; });
+    }
+
+    std::vector<bool> nodes;
+    std::vector<bool> tensors;
+};
+
 /// Gathers tensors with one cause into one finding.
 class Findings {
 public:
-    explicit Findings(std::span<const Finding> known)
-    {
-        for (const Finding& finding : known)
-            add(finding);
-    }
+    explicit Findings(const Ignored& ignored) : m_ignored(ignored) {}
 
-    Finding& add(const Finding& cause)
+    void add(Finding finding)
     {
-        const auto [entry, isNew] = m_byCause.try_emplace({cause.code, cause.message}, m_findings.size());
-        if (isNew)
-            m_findings.push_back(cause);
-        Finding& finding = m_findings[entry->second];
-        if (finding.remedy.empty() && !finding.excused)
+        if (m_ignored.excuse(finding)) {
+            finding.message += " It is ignored on request.";
+            finding.remedy.clear();
+            finding.excused = true;
+        } else if (finding.remedy.empty() && !finding.excused) {
             finding.remedy = usualRemedy(finding.code);
-        return finding;
+        }
+        const auto [entry, isNew] =
+            m_byCause.try_emplace({finding.code, finding.message, finding.node}, m_findings.size());
+        if (isNew) {
+            m_findings.push_back(std::move(finding));
+            return;
+        }
+        std::vector<TensorId>& tensors = m_findings[entry->second].tensors;
+        tensors.insert(tensors.end(), finding.tensors.begin(), finding.tensors.end());
     }
 
-    void add(const Finding& cause, TensorId tensor) { add(cause).tensors.push_back(tensor); }
+    void add(std::optional<Finding> cause, TensorId tensor)
+    {
+        if (!cause)
+            return;
+        cause->tensors = {tensor};
+        add(std::move(*cause));
+    }
 
     std::vector<Finding> worstFirst() &&
     {
@@ -41,66 +87,82 @@ public:
     }
 
 private:
+    const Ignored& m_ignored;
     std::vector<Finding> m_findings;
-    std::map<std::pair<FindingCode, std::string>, std::size_t> m_byCause;
+    std::map<std::tuple<FindingCode, std::string, std::optional<NodeId>>, std::size_t> m_byCause;
 };
 
-std::vector<bool> findIgnored(const Checkpoint& checkpoint, std::span<const std::string> globs)
-{
-    std::vector<bool> tensors(checkpoint.tensorIds().size());
-    if (globs.empty())
-        return tensors;
-    std::vector<bool> nodes(checkpoint.nodeIds().size());
-    for (const NodeId id : checkpoint.nodeIds()) {
-        // An IdDict's paths have brackets, which a glob would take for a set of letters.
-        const std::string path = checkpoint.pathOf(id);
-        const auto matches = [&](const std::string& glob) {
-            return glob == path || ::fnmatch(glob.c_str(), path.c_str(), 0) == 0;
-        };
-        const Node& node = checkpoint.node(id);
-        nodes[indexOf(id)] = nodes[indexOf(node.parent)] || std::ranges::any_of(globs, matches);
-        if (nodes[indexOf(id)] && node.kind == NodeKind::Tensor)
-            tensors[indexOf(checkpoint.tensorAt(id))] = true;
-    }
-    return tensors;
-}
-
-Finding note(FindingCode code, std::string message)
-{
-    return {.code = code, .message = std::move(message), .excused = true};
-}
-
-Finding judgeNonFinite(const Summary& summary)
-{
-    if (summary.count() == 1 && summary.inf() == 1)
-        return note(FindingCode::NonFinite, "A lone infinite number, which is how a best score usually starts.");
-    if (summary.zeros() > 0 && summary.zeros() + summary.negativeInf() == summary.count())
-        return note(FindingCode::NonFinite, "Only 0 and -Inf, as in an attention mask.");
-    return {.code = FindingCode::NonFinite,
-            .message = summary.nan() > 0 ? "Some values are NaN." : "Some values are infinite.",
-            .remedy = "Training probably diverged or overflowed before this save. Resume from an earlier checkpoint, "
-                      "with a lower learning rate, gradient clipping or a wider dtype."};
-}
-
 /// Biases, counters and masks are often zero by design. A matrix of floats seldom is.
-bool isAllZeroMatrix(const Tensor& tensor, const Summary& summary)
+std::optional<Finding> judgeAllZero(const Tensor& tensor, const Summary& summary)
 {
-    const auto longAxes = std::ranges::count_if(tensor.shape(), [](std::uint64_t length) { return length > 1; });
-    return longAxes >= 2 && !isInteger(tensor.dtype()) && summary.count() > 0 && summary.zeros() == summary.count();
-}
-
-std::optional<Finding> judgeValues(const Tensor& tensor, const Summary& summary, bool isIgnored)
-{
-    if (summary.finite() < summary.count())
-        return isIgnored ? note(FindingCode::NonFinite, "NaN or Inf, ignored on request.") : judgeNonFinite(summary);
-    if (!isAllZeroMatrix(tensor, summary))
+    if (!isMatrix(tensor.shape()) || isInteger(tensor.dtype()) || !rules::isAllZero(summary))
         return std::nullopt;
-    if (isIgnored)
-        return note(FindingCode::AllZero, "Every value is zero, ignored on request.");
     return Finding{.code = FindingCode::AllZero,
                    .message = "Every value of this matrix is zero.",
                    .remedy = "That is normal for a fresh adapter, gradient or optimiser state. In a trained weight it "
                              "means that the layer never learned, or that its bytes were never written."};
+}
+
+/// Returns, by tensor, whether these findings explain its zeros.
+std::vector<bool> addFindingsOfWhole(const rules::Evidence& evidence, Findings& findings)
+{
+    std::vector<bool> isExplained(evidence.checkpoint.tensorIds().size());
+    const auto isUnsound = [](const Finding& finding) { return finding.verdict() >= Verdict::Corrupt; };
+    if (!evidence.results.isComplete())
+        return isExplained;
+    std::vector<Finding> found = rules::judgeZeroRuns(evidence);
+    if (found.empty() && std::ranges::none_of(evidence.checkpoint.findings(), isUnsound)) {
+        if (std::optional<Finding> adapter = rules::judgeAdapter(evidence))
+            found.push_back(std::move(*adapter));
+    }
+    for (Finding& finding : found) {
+        for (const TensorId id : finding.tensors)
+            isExplained[indexOf(id)] = true;
+        if (finding.code == FindingCode::ZeroRun && evidence.results.confirmsDigestsOf(evidence.checkpoint))
+            finding.remedy = "Its SHA-256 is the known one, so the original has these zeros too. Tell its publisher.";
+        findings.add(std::move(finding));
+    }
+    return isExplained;
+}
+
+/// Returns how many tensors are still to be read.
+std::uint64_t addFindingsOfValues(const rules::Evidence& evidence, Findings& findings)
+{
+    const Checkpoint& checkpoint = evidence.checkpoint;
+    const std::vector<bool> hasExplainedZeros = addFindingsOfWhole(evidence, findings);
+    std::uint64_t unread = 0;
+    for (const TensorId id : checkpoint.tensorIds()) {
+        const TensorResult* result = evidence.results.find(id);
+        if (result && result->fault) {
+            findings.add(*result->fault, id);
+        } else if (!result || !result->summary) {
+            unread += checkpoint.tensor(id).status == TensorStatus::Ok ? 1 : 0;
+        } else {
+            // Beside NaN, a huge value is only more of the same divergence.
+            const std::optional<Finding> nonFinite = rules::judgeNonFinite(evidence, id);
+            findings.add(nonFinite, id);
+            if (!nonFinite || nonFinite->excused)
+                findings.add(rules::judgeOutliers(evidence, id), id);
+            if (!hasExplainedZeros[indexOf(id)])
+                findings.add(judgeAllZero(checkpoint.tensor(id), *result->summary), id);
+        }
+    }
+    for (const NodeId id : checkpoint.nodeIds()) {
+        if (checkpoint.node(id).kind != NodeKind::Value)
+            continue;
+        if (std::optional<Finding> finding = rules::judgeList(evidence, id))
+            findings.add(std::move(*finding));
+    }
+    return unread;
+}
+
+bool hasValues(const Checkpoint& checkpoint)
+{
+    for (const TensorId id : checkpoint.tensorIds()) {
+        if (checkpoint.tensor(id).status == TensorStatus::Ok)
+            return true;
+    }
+    return false;
 }
 
 void addDevices(const Checkpoint& checkpoint, Findings& findings)
@@ -120,47 +182,44 @@ void addDevices(const Checkpoint& checkpoint, Findings& findings)
                       .message = isOnTensors ? "Saved on " + name + ", so loading asks for that device."
                                              : "An object that is not a tensor names the device " + name + ".",
                       .remedy = "Export to the CPU to get a file that loads on any machine.",
-                      .tensors = std::move(placed)});
+                      .tensors = std::move(placed),
+                      .cure = Cure::PlainExport});
     }
 }
 
 } // namespace
 
-Diagnosis diagnose(const Checkpoint& checkpoint, const ScanResults& results, std::span<const std::string> ignored)
+const Finding* Diagnosis::find(FindingCode code) const
 {
-    Findings findings(checkpoint.findings());
-    for (const Finding& finding : results.findings())
-        findings.add(finding);
+    const auto found = std::ranges::find_if(
+        findings, [&](const Finding& finding) { return finding.code == code && !finding.excused; });
+    return found == findings.end() ? nullptr : &*found;
+}
 
-    const std::vector<bool> isIgnored = findIgnored(checkpoint, ignored);
-    std::uint64_t readable = 0;
-    std::uint64_t unread = 0;
-    for (const TensorId id : checkpoint.tensorIds()) {
-        const Tensor& tensor = checkpoint.tensor(id);
-        if (tensor.status != TensorStatus::Ok)
-            continue;
-        ++readable;
-        const TensorResult* result = results.find(id);
-        if (result && result->fault)
-            findings.add(*result->fault, id);
-        else if (!result || !result->summary)
-            ++unread;
-        else if (const std::optional<Finding> finding = judgeValues(tensor, *result->summary, isIgnored[indexOf(id)]))
-            findings.add(*finding, id);
+Diagnosis diagnose(const Checkpoint& checkpoint, const ScanResults& results, std::span<const std::string> globs)
+{
+    const Ignored ignored(checkpoint, globs);
+    Findings findings(ignored);
+    for (const std::span<const Finding> known : {checkpoint.findings(), results.findings()}) {
+        for (const Finding& finding : known)
+            findings.add(finding);
     }
 
+    Diagnosis diagnosis = {.roles = Roles(checkpoint),
+                           .hasWrongDigest = std::ranges::any_of(results.digests(), &FileDigest::isWrong)};
+    const std::uint64_t unread = addFindingsOfValues({checkpoint, results, diagnosis.roles, ignored.tensors}, findings);
     addDevices(checkpoint, findings);
     if (unread > 0)
         findings.add({.code = FindingCode::NotScanned,
                       .message = "The values of " + counted(unread, "tensor") + " have not been read."});
     else if (!results.isComplete())
         findings.add({.code = FindingCode::NotScanned, .message = "The values have not all been checked."});
-    if (readable > 0 && !checkpoint.format().checksumsValues)
+    if (hasValues(checkpoint) && !checkpoint.format().checksumsValues && !results.confirmsDigestsOf(checkpoint))
         findings.add({.code = FindingCode::NoChecksum,
                       .message = "This file has no checksum for its values, so a changed bit would go unnoticed.",
                       .remedy = "If in doubt, compare it with another copy."});
 
-    Diagnosis diagnosis = {.findings = std::move(findings).worstFirst()};
+    diagnosis.findings = std::move(findings).worstFirst();
     diagnosis.verdict = diagnosis.findings.empty() ? Verdict::Healthy : diagnosis.findings.front().verdict();
     diagnosis.headline = headlineOf(checkpoint, results, diagnosis);
     return diagnosis;

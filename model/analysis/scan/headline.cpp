@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 
 namespace ckpt {
 namespace {
@@ -63,7 +64,50 @@ std::string nonFiniteHeadline(const Checkpoint& checkpoint, const Diagnosis& dia
         if (finding.verdict() == Verdict::NonFinite)
             spoiled += std::ranges::count_if(finding.tensors, [&](TensorId id) { return isCounted(checkpoint, id); });
     }
-    return share(spoiled, total, "holds", "hold") + " NaN or Inf.";
+    return spoiled == 0 ? diagnosis.findings.front().message : share(spoiled, total, "holds", "hold") + " NaN or Inf.";
+}
+
+std::string corruptHeadline(const Checkpoint& checkpoint, const ScanResults& results, const Diagnosis& diagnosis)
+{
+    const Finding& first = diagnosis.findings.front();
+
+    // A digest says only that something differs. Zeros tell what, and no tensor can be called whole.
+    if (diagnosis.hasWrongDigest && first.code == FindingCode::ChecksumMismatch && first.tensors.empty()) {
+        const Finding* zeros = diagnosis.find(FindingCode::ZeroRun);
+        return zeros ? zeros->message : first.message;
+    }
+    const std::uint64_t total = countWith(anyStatus, checkpoint, results);
+    if (total == 0)
+        return first.message;
+    if (const Finding* zeros = diagnosis.find(FindingCode::ZeroRun))
+        return first.message + " " + zeros->message;
+    return fmt::format("{} {} whole.", first.message,
+                       share(countWith(TensorStatus::Ok, checkpoint, results), total, "is", "are"));
+}
+
+std::string suspectHeadline(const Checkpoint& checkpoint, const Diagnosis& diagnosis)
+{
+    const Finding& first = diagnosis.findings.front();
+    if (first.code != FindingCode::Outlier)
+        return first.message;
+    std::uint64_t tensors = 0;
+    for (const Finding& finding : diagnosis.findings)
+        tensors += finding.code == FindingCode::Outlier && !finding.excused ? finding.tensors.size() : 0;
+    std::string message = first.message;
+    message.front() = static_cast<char>(std::tolower(message.front()));
+    return fmt::format("In {}, {}{}", printable(checkpoint.pathOf(first.tensors.front())), message,
+                       tensors > 1 ? " In all, " + counted(tensors, "tensor") + " have such values." : "");
+}
+
+/// The values are sound, so what the user most needs to hear is how to get a file that loads.
+std::string refusalOf(const Finding& willNotLoad)
+{
+    switch (willNotLoad.cure) {
+    case Cure::PlainExport: return willNotLoad.message + " An export cures that.";
+    case Cure::WeightsOnly: return willNotLoad.message + " An export of the weights only cures that.";
+    case Cure::None: break;
+    }
+    return willNotLoad.message;
 }
 
 std::string deviceHeadline(const Checkpoint& checkpoint)
@@ -78,24 +122,23 @@ std::string deviceHeadline(const Checkpoint& checkpoint)
 std::string headlineOf(const Checkpoint& checkpoint, const ScanResults& results, const Diagnosis& diagnosis)
 {
     const std::uint64_t total = countWith(anyStatus, checkpoint, results);
+    const Finding* willNotLoad = diagnosis.find(FindingCode::WillNotLoad);
     switch (diagnosis.verdict) {
     case Verdict::Unsupported: return diagnosis.findings.front().message;
-    case Verdict::Corrupt:
-        if (total == 0)
-            return diagnosis.findings.front().message;
-        return fmt::format("{} {} whole.", diagnosis.findings.front().message,
-                           share(countWith(TensorStatus::Ok, checkpoint, results), total, "is", "are"));
+    case Verdict::Corrupt: return corruptHeadline(checkpoint, results, diagnosis);
     case Verdict::PointerOnly: return pointerOnlyHeadline(checkpoint, results);
     case Verdict::NonFinite: return nonFiniteHeadline(checkpoint, diagnosis, total);
-    case Verdict::Suspect: return diagnosis.findings.front().message;
+    case Verdict::Suspect: return suspectHeadline(checkpoint, diagnosis);
     case Verdict::Unchecked: return "Nothing wrong so far. " + diagnosis.findings.front().message;
-    case Verdict::DeviceTagged: return deviceHeadline(checkpoint);
+    case Verdict::DeviceTagged: return deviceHeadline(checkpoint) + (willNotLoad ? " " + refusalOf(*willNotLoad) : "");
     case Verdict::Healthy: break;
     }
+    if (willNotLoad)
+        return "All values are here, but it will not load as it is. " + refusalOf(*willNotLoad);
     if (total == 0)
         return "Nothing is wrong with this file, but it holds no tensors.";
-    return fmt::format("This checkpoint is healthy: {} read in full, and it asks for no device.",
-                       counted(total, "tensor"));
+    return fmt::format("This checkpoint is healthy: {} read in full, {}and it asks for no device.",
+                       counted(total, "tensor"), results.confirmsDigestsOf(checkpoint) ? "its SHA-256 is right, " : "");
 }
 
 } // namespace ckpt

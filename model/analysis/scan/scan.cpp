@@ -22,7 +22,10 @@ std::pair<FileId, std::uint64_t> placeInFile(const Checkpoint& checkpoint, Tenso
 } // namespace
 
 Scan::Scan(const Checkpoint& checkpoint, const ScanOptions& options, const ScanResults& known)
-    : m_checkpoint(checkpoint), m_options(options), m_taken(checkpoint.tensorIds().size(), true)
+    : m_checkpoint(checkpoint),
+      m_options(options),
+      m_taken(checkpoint.tensorIds().size(), true),
+      m_digests(checkpoint, options)
 {
     for (const TensorId id : checkpoint.tensorIds()) {
         if (checkpoint.tensor(id).status != TensorStatus::Ok)
@@ -73,9 +76,10 @@ std::vector<TensorId> Scan::takeBatch(std::uint64_t byteBudget)
 ScanUpdate Scan::next(const Effort& effort, const ProgressCallback& onProgress)
 {
     const std::vector<TensorId> tensors = takeBatch(batchBytesPerThread * effort.threadCount());
-    std::uint64_t batchEnd = m_progress.done;
+    std::uint64_t batchBytes = 0;
     for (const TensorId id : tensors)
-        batchEnd += costOf(id);
+        batchBytes += costOf(id);
+    const std::uint64_t batchEnd = m_progress.done + batchBytes;
 
     const std::uint64_t passes = m_options.bins > 0 ? 2 : 1;
     Batch batch(m_checkpoint, m_options, effort, m_checkedStorages, [&](std::uint64_t bytesRead) {
@@ -84,10 +88,13 @@ ScanUpdate Scan::next(const Effort& effort, const ProgressCallback& onProgress)
             onProgress(m_progress);
     });
     ScanUpdate update;
-    if (tensors.empty())
+    if (tensors.empty()) {
         update = {.findings = batch.checkUnusedStorages(), .isLast = true};
-    else
+        m_digests.finish(update, effort.stop);
+    } else {
         update.tensors = batch.read(tensors);
+        m_digests.advance(batchBytes, effort.stop);
+    }
     m_progress.done = batchEnd;
 
     // Whatever was read from a file that has since changed may be a mixture of two saves.

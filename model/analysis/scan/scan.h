@@ -1,6 +1,7 @@
 #pragma once
 
-#include "model/analysis/scan/scan_results.h"
+#include "model/analysis/scan/file_digests.h"
+#include "model/analysis/scan/known_digest.h"
 
 #include <map>
 
@@ -20,6 +21,10 @@ struct ScanOptions {
     /// Without statistics, only what can fail is read: storages that have a checksum or are compressed.
     bool statistics = true;
     std::size_t bins = 0;
+
+    /// A file's SHA-256 is always taken where one is known for it. This asks for that of every file.
+    bool sha256 = false;
+    std::optional<KnownDigest> expectedDigest{}; ///< For the file that was opened.
 };
 
 /// Reads a checkpoint's values in batches, checking every checksum on the way.
@@ -44,6 +49,7 @@ private:
     std::vector<TensorId> m_waiting; ///< The next is at the back.
     std::vector<bool> m_taken;
     std::map<StorageId, std::shared_ptr<const Finding>> m_checkedStorages;
+    FileDigests m_digests;
     Progress m_progress;
     std::vector<TensorId> m_preferred;
 };

@@ -1,5 +1,7 @@
 #include "model/analysis/scan/scan_results.h"
 
+#include <set>
+
 namespace ckpt {
 
 void ScanResults::add(ScanUpdate update)
@@ -10,6 +12,7 @@ void ScanResults::add(ScanUpdate update)
         m_tensors[index] = std::make_shared<const TensorResult>(std::move(result));
     }
     m_findings.insert(m_findings.end(), update.findings.begin(), update.findings.end());
+    m_digests.insert(m_digests.end(), update.digests.begin(), update.digests.end());
     m_complete = m_complete || update.isLast;
 }
 
@@ -28,6 +31,20 @@ TensorStatus ScanResults::statusOf(const Checkpoint& checkpoint, TensorId id) co
 {
     const TensorResult* result = find(id);
     return result && result->fault ? result->fault->tensorStatus() : checkpoint.tensor(id).status;
+}
+
+bool ScanResults::confirmsDigestsOf(const Checkpoint& checkpoint) const
+{
+    std::set<FileId> confirmed;
+    for (const FileDigest& digest : m_digests) {
+        if (digest.isConfirmed)
+            confirmed.insert(digest.file);
+    }
+    for (const StorageId id : checkpoint.storageIds()) {
+        if (!confirmed.contains(checkpoint.storage(id).extent.value_or(Extent()).file))
+            return false;
+    }
+    return !confirmed.empty();
 }
 
 } // namespace ckpt

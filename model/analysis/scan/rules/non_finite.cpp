@@ -1,0 +1,108 @@
+#include "model/analysis/scan/rules/rules.h"
+#include "model/core/text.h"
+#include "model/core/words.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ckpt::rules {
+namespace {
+
+/// A shorter list under a name that says nothing is as likely a few scores.
+constexpr std::uint64_t fewestUnnamedWeights = 64;
+
+Finding divergence(std::string message)
+{
+    return {.code = FindingCode::NonFinite,
+            .message = std::move(message),
+            .remedy = "Training probably diverged or overflowed before this save. Resume from an earlier checkpoint, "
+                      "with a lower learning rate, gradient clipping or a wider dtype."};
+}
+
+/// What a name makes of infinities, in a tensor that has no NaN.
+std::string_view reasonInName(std::string_view path, const Summary& summary)
+{
+    const std::vector<std::string> words = wordsOf(ownNameIn(path));
+    const bool allNegative = summary.negativeInf() == summary.inf();
+    if ((mentions(words, {"min", "mins", "minimum"}) && summary.negativeInf() == 0) ||
+        (mentions(words, {"max", "maxs", "maximum"}) && allNegative))
+        return "A running minimum of Inf or maximum of -Inf, which has not yet seen a value.";
+    if (mentions(words, {"low", "high", "lower", "upper", "bound", "bounds", "limit", "limits", "clip", "clamp",
+                         "threshold", "thresholds", "best", "edges", "boundaries"}))
+        return "An infinite bound, which stands for no bound.";
+    return mentions(words, {"mask"}) && allNegative ? "-Inf in a mask." : "";
+}
+
+bool holdsParameters(const Evidence& evidence)
+{
+    for (const TensorId id : evidence.checkpoint.tensorIds()) {
+        if (evidence.roles.of(id) == Role::Parameter)
+            return true;
+    }
+    return false;
+}
+
+/// Empty unless the values are meant to be as they are.
+std::string_view reasonFor(const Evidence& evidence, TensorId id)
+{
+    const TensorResult& result = *evidence.results.find(id);
+    const Summary& summary = *result.summary;
+    const Role role = evidence.roles.of(id);
+    if (summary.count() == 1 && summary.inf() == 1 && role != Role::Parameter)
+        return "A lone infinite number, which is how a best score usually starts.";
+    if (summary.zeros() > 0 && summary.zeros() + summary.negativeInf() == summary.count())
+        return "Only 0 and -Inf, as in an attention mask.";
+    if (result.nonFiniteLayout == NonFiniteLayout::UnderMask)
+        return "NaN or Inf only under the array's mask, where it stands for no value.";
+    if (role == Role::Parameter)
+        return {};
+    if (role == Role::History && holdsParameters(evidence))
+        return "NaN or Inf in a record of the run, which is no part of the model.";
+    if (result.nonFiniteLayout == NonFiniteLayout::EndsOfRisingRows)
+        return "Values that rise from -Inf or to Inf, as the edges of bins do.";
+    return summary.nan() == 0 ? reasonInName(evidence.checkpoint.pathOf(id), summary) : "";
+}
+
+void addReals(const Value& value, Summary& summary)
+{
+    if (value.kind == Value::Kind::Real)
+        summary.merge(Summary::ofCopies(value.real, 1));
+    for (const Value& item : value.items)
+        addReals(item, summary);
+}
+
+} // namespace
+
+std::optional<Finding> judgeNonFinite(const Evidence& evidence, TensorId id)
+{
+    const Summary& summary = *evidence.results.summaryOf(id);
+    if (summary.finite() == summary.count())
+        return std::nullopt;
+    if (const std::string_view reason = reasonFor(evidence, id); !reason.empty())
+        return Finding{.code = FindingCode::NonFinite, .message = std::string(reason), .excused = true};
+    return divergence(summary.nan() > 0 ? "Some values are NaN." : "Some values are infinite.");
+}
+
+std::optional<Finding> judgeList(const Evidence& evidence, NodeId id)
+{
+    const Value& value = evidence.checkpoint.valueAt(id);
+    const Role role = evidence.roles.of(id);
+    if (!value.isSequence() || role > Role::Optimizer)
+        return std::nullopt;
+    Summary summary;
+    addReals(value, summary);
+    if (summary.finite() == summary.count())
+        return std::nullopt;
+
+    // Infinities in a list that is not named as weights are bounds far more often than not.
+    const bool isTable = std::ranges::all_of(value.items, &Value::isSequence);
+    const bool mayBeWeights = summary.nan() > 0 && (isTable || summary.count() >= fewestUnnamedWeights);
+    if (role != Role::Parameter && !mayBeWeights)
+        return std::nullopt;
+    Finding finding = divergence("A plain list has NaN or Inf in " + groupDigits(summary.count() - summary.finite()) +
+                                 " of its " + counted(summary.count(), "number") + ".");
+    finding.node = id;
+    return finding;
+}
+
+} // namespace ckpt::rules

@@ -1,0 +1,275 @@
+#include "model/analysis/scan/rules/rules.h"
+#include "model/core/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace ckpt::rules {
+namespace {
+
+constexpr std::uint64_t fewestRows = 2;
+
+/// A run may pass a row's end by this many times the most zeros in a row nearby, and by a few elements more.
+constexpr std::uint64_t gapsOfSlack = 4;
+constexpr std::uint64_t elementsOfSlack = 2;
+
+/// A vector has no rows to go by, only the length of the run.
+constexpr std::uint64_t shortestInVector = mebibyte;
+
+/// Downloads go in pieces of whole MiB.
+constexpr std::uint64_t downloadPiece = mebibyte;
+
+constexpr std::uint64_t shortestOverTensors = 16 * kibibyte;
+constexpr std::size_t fewestLostMatrices = 2;
+
+/// A tensor whose values lie in a file as they are.
+struct Placed {
+    TensorId id;
+    FileId file;
+    ByteRange range;
+};
+
+/// The part of a stretch of zeros that lies in one tensor.
+struct Piece {
+    const Placed* place;
+    ZeroRun run;
+};
+
+/// Zeros in a row in a file, over any number of tensors and whatever lies between those.
+struct Stretch {
+    std::vector<Piece> pieces{};
+    ByteRange range{};
+    bool endsFile = false;
+};
+
+std::vector<Placed> inFileOrder(const Evidence& evidence)
+{
+    const Checkpoint& checkpoint = evidence.checkpoint;
+    const auto isTensor = [&](NodeId id) {
+        return checkpoint.node(id).kind == NodeKind::Tensor && checkpoint.node(id).role == NodeRole::Part;
+    };
+    std::vector<Placed> tensors;
+    for (const TensorId id : checkpoint.tensorIds()) {
+        const Tensor& tensor = checkpoint.tensor(id);
+        const Summary* summary = evidence.results.summaryOf(id);
+
+        // The layers of a flat vector of parameters have rows, so they are judged in its place.
+        if (!summary || summary->count() == 0 || std::ranges::any_of(checkpoint.children(tensor.mainName), isTensor))
+            continue;
+        const Extent extent = checkpoint.storage(tensor.view.storage).extent.value_or(Extent());
+        const ByteRange span = tensor.view.span();
+        tensors.push_back({id, extent.file, {extent.range.offset + span.offset, span.size}});
+    }
+    std::ranges::stable_sort(tensors, {}, [](const Placed& each) { return std::pair(each.file, each.range.offset); });
+    return tensors;
+}
+
+/// A name without its numbers, and a shape: what the same tensor of another layer shares.
+std::pair<std::string, Shape> kindOf(const Checkpoint& checkpoint, TensorId id)
+{
+    std::string name = checkpoint.pathOf(id);
+    std::erase_if(name, [](char letter) { return letter >= '0' && letter <= '9'; });
+    return {std::move(name), checkpoint.tensor(id).shape()};
+}
+
+class ZeroRunJudge {
+public:
+    explicit ZeroRunJudge(const Evidence& evidence)
+        : m_evidence(evidence), m_checkpoint(evidence.checkpoint), m_tensors(inFileOrder(evidence))
+    {
+    }
+
+    std::vector<Finding> judge()
+    {
+        std::vector<Stretch> suspect;
+        std::vector<Stretch> ignored;
+        for (Stretch& stretch : findStretches()) {
+            const std::vector<TensorId> witnesses = witnessesOf(stretch);
+            const auto isIgnored = [this](TensorId id) { return m_evidence.isIgnored[indexOf(id)]; };
+            if (!witnesses.empty())
+                (std::ranges::all_of(witnesses, isIgnored) ? ignored : suspect).push_back(std::move(stretch));
+        }
+        std::vector<Finding> findings;
+        if (!suspect.empty())
+            findings.push_back(describe(suspect));
+        if (!ignored.empty()) {
+            findings.push_back(describe(ignored));
+            findings.back().excused = true;
+        }
+        return findings;
+    }
+
+private:
+    const Tensor& tensorOf(const Piece& piece) const { return m_checkpoint.tensor(piece.place->id); }
+
+    std::uint64_t offsetOf(const Piece& piece, std::uint64_t element) const
+    {
+        return piece.place->range.offset + element * sizeOf(tensorOf(piece).dtype());
+    }
+
+    std::vector<Stretch> findStretches() const
+    {
+        std::vector<Stretch> stretches;
+        const Placed* open = nullptr; // The tensor at whose end the last stretch stands.
+        for (const Placed& place : m_tensors) {
+            bool continues = open && open->file == place.file && open->range.end() <= place.range.offset;
+            if (open && open->file != place.file)
+                stretches.back().endsFile = true;
+            open = nullptr;
+            for (const ZeroRun& run : m_evidence.results.find(place.id)->zeroRuns.runs) {
+                const Piece piece = {&place, run};
+                if (!std::exchange(continues, false) || run.first > 0)
+                    stretches.push_back({.range = {offsetOf(piece, run.first)}});
+                Stretch& stretch = stretches.back();
+                stretch.pieces.push_back(piece);
+                stretch.range.size = offsetOf(piece, run.end) - stretch.range.offset;
+                open = run.end == tensorOf(piece).elementCount() ? &place : nullptr;
+            }
+        }
+        if (open)
+            stretches.back().endsFile = true;
+        std::erase_if(stretches, [](const Stretch& each) { return each.range.size < ZeroRunFinder::shortestRun; });
+        return stretches;
+    }
+
+    enum class Side { Start, End };
+
+    /// How far a stretch reaches past the last multiple of `unit` in a tensor, beyond what the zeros nearby explain.
+    bool overshoots(const Piece& piece, Side side, std::uint64_t unit) const
+    {
+        const std::uint64_t excess = (side == Side::Start ? unit - piece.run.first % unit : piece.run.end) % unit;
+        const std::uint64_t gap = side == Side::Start ? piece.run.gapBefore : piece.run.gapAfter;
+        return excess > gapsOfSlack * gap + elementsOfSlack;
+    }
+
+    bool liesInsideTensor(const Piece& piece, Side side) const
+    {
+        return overshoots(piece, side, tensorOf(piece).elementCount());
+    }
+
+    /// Whether a stretch starts or ends where nothing in the model would make it.
+    bool cutsAcross(const Stretch& stretch, const Piece& piece, Side side) const
+    {
+        const Role role = m_evidence.roles.of(piece.place->id);
+        const Tensor& tensor = tensorOf(piece);
+        if (role > Role::Optimizer || tensor.dtype() == DType::Bool || !liesInsideTensor(piece, side))
+            return false;
+        const std::uint64_t place = side == Side::Start ? stretch.range.offset : stretch.range.end();
+        if (place % downloadPiece == 0 && stretch.range.size >= downloadPiece)
+            return true;
+        if (const std::uint64_t row = m_evidence.results.find(piece.place->id)->zeroRuns.rowLength)
+            return stretch.range.size >= fewestRows * row * sizeOf(tensor.dtype()) && overshoots(piece, side, row);
+
+        // An optimizer's flat state has the zeros of every unused row, and a table of counts those of unused words.
+        return stretch.range.size >= shortestInVector &&
+               (role == Role::Parameter || (role == Role::Weight && !isInteger(tensor.dtype())));
+    }
+
+    bool isZero(TensorId id) const { return isAllZero(*m_evidence.results.summaryOf(id)); }
+
+    bool isWeightMatrix(TensorId id) const
+    {
+        return isWeight(m_evidence.roles.of(id)) && isMatrix(m_checkpoint.tensor(id).shape());
+    }
+
+    void surveyWeights()
+    {
+        for (const Placed& place : m_tensors) {
+            m_weightBytes += isWeight(m_evidence.roles.of(place.id)) ? place.range.size : 0;
+            if (isWeightMatrix(place.id) && !isZero(place.id))
+                m_trainedKinds.insert(kindOf(m_checkpoint, place.id));
+        }
+    }
+
+    /// Whole matrices under a stretch that no initialisation explains: other layers have values in theirs, or they
+    /// are most of the model.
+    std::vector<TensorId> lostMatricesOf(const Stretch& stretch)
+    {
+        std::vector<TensorId> matrices;
+        std::uint64_t bytes = 0;
+        for (const Piece& piece : stretch.pieces) {
+            const TensorId id = piece.place->id;
+            if (isWeightMatrix(id) && isZero(id) && !adaptedLayerOf(m_checkpoint.pathOf(id))) {
+                matrices.push_back(id);
+                bytes += piece.place->range.size;
+            }
+        }
+        if (matrices.size() < fewestLostMatrices)
+            return {};
+        if (m_weightBytes == 0)
+            surveyWeights();
+        if (2 * bytes <= m_weightBytes)
+            std::erase_if(matrices, [this](TensorId id) { return !m_trainedKinds.contains(kindOf(m_checkpoint, id)); });
+        return matrices.size() < fewestLostMatrices ? std::vector<TensorId>() : matrices;
+    }
+
+    /// The tensors that show a stretch to be no part of the model. None where it may be one.
+    std::vector<TensorId> witnessesOf(const Stretch& stretch)
+    {
+        const Piece& first = stretch.pieces.front();
+        const Piece& last = stretch.pieces.back();
+
+        // Pruned layers begin and end with tensors. So may an unfinished file, but not one that has its checksums.
+        const bool mayBeUnfinished = (stretch.endsFile && !m_checkpoint.storage(tensorOf(last).view.storage).crc32) ||
+                                     liesInsideTensor(first, Side::Start) || liesInsideTensor(last, Side::End);
+        std::vector<TensorId> witnesses;
+        if (mayBeUnfinished && stretch.range.size >= shortestOverTensors)
+            witnesses = lostMatricesOf(stretch);
+        if (cutsAcross(stretch, first, Side::Start))
+            witnesses.push_back(first.place->id);
+        if (cutsAcross(stretch, last, Side::End))
+            witnesses.push_back(last.place->id);
+        return witnesses;
+    }
+
+    Finding describe(std::span<const Stretch> stretches) const
+    {
+        std::set<TensorId> seen;
+        std::set<FileId> files;
+        std::uint64_t bytes = 0;
+        const FileId file = stretches.front().pieces.front().place->file;
+        Finding finding = {.code = FindingCode::ZeroRun, .extent = Extent{file, stretches.front().range}};
+        for (const Stretch& stretch : stretches) {
+            bytes += stretch.range.size;
+            for (const Piece& piece : stretch.pieces) {
+                files.insert(piece.place->file);
+                if (seen.insert(piece.place->id).second)
+                    finding.tensors.push_back(piece.place->id);
+            }
+        }
+
+        std::uint64_t total = 0;
+        std::vector<std::string> names;
+        for (const Placed& place : m_tensors)
+            total += files.contains(place.file) ? place.range.size : 0;
+        for (const FileId id : m_checkpoint.files().size() > 1 ? files : std::set<FileId>())
+            names.push_back(printable(fileNameOf(m_checkpoint.file(id).path())));
+
+        const bool isTail = stretches.size() == 1 && stretches.front().endsFile;
+        const std::uint64_t percent = std::min<std::uint64_t>((100 * bytes + total / 2) / total, 100);
+        finding.message = fmt::format(
+            "{}{} of {} ({}%){} is only zeros where {} should have values, as an unfinished download leaves it.",
+            isTail ? "The last " : "", readableSize(bytes), names.empty() ? "this file" : listInWords(names, 3),
+            percent > 0 ? std::to_string(percent) : "under 1",
+            stretches.size() > 1 ? ", in " + groupDigits(stretches.size()) + " places," : "",
+            counted(finding.tensors.size(), "tensor"));
+        return finding;
+    }
+
+    const Evidence& m_evidence;
+    const Checkpoint& m_checkpoint;
+    std::vector<Placed> m_tensors;
+    std::uint64_t m_weightBytes = 0;
+    std::set<std::pair<std::string, Shape>> m_trainedKinds;
+};
+
+} // namespace
+
+std::vector<Finding> judgeZeroRuns(const Evidence& evidence)
+{
+    return ZeroRunJudge(evidence).judge();
+}
+
+} // namespace ckpt::rules
