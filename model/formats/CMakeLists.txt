@@ -7,6 +7,7 @@ add_subdirectory(python)
 add_layer(formats
     SOURCES
         editors.cpp editors.h
+        empty_weights.cpp empty_weights.h
         registry.cpp registry.h
         shard_names.cpp shard_names.h
     PUBLIC ckpt::format_contract

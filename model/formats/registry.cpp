@@ -1,6 +1,7 @@
 #include "model/formats/registry.h"
 
 #include "model/formats/bson/bson_format.h"
+#include "model/formats/empty_weights.h"
 #include "model/formats/hdf5/hdf5_format.h"
 #include "model/formats/impostors/impostors.h"
 #include "model/formats/jld2/jld2_format.h"
@@ -73,6 +74,7 @@ void readInto(CheckpointBuilder& builder, const Input& input)
             format->read(input, builder);
         else
             report(builder, impostors::diagnoseUnrecognised(input, formatOf));
+        reportEmptyWeights(builder);
     });
     if (!failedToRead(builder.draft()))
         return;

@@ -19,12 +19,6 @@ bool hasShapeOfZero(const RebuildCall& call)
     return call.argument(2).items().size() == 1 && call.argument(2).item(0).integer() == 0;
 }
 
-bool namesWeight(std::string_view key)
-{
-    const std::string_view last = key.substr(key.rfind('.') + 1);
-    return last.find("weight") != std::string_view::npos || last.find("bias") != std::string_view::npos;
-}
-
 /// One dictionary of shapes, or a list of them.
 void addPartitioned(Graph& graph, const Object& shapes, Names& names)
 {
@@ -41,56 +35,28 @@ void addPartitioned(Graph& graph, const Object& shapes, Names& names)
         add(*group);
 }
 
-struct Census {
-    struct Empty {
-        std::string_view name;
-        const Object* tensor;
-        const Object* dictionary;
-    };
-
-    std::vector<Empty> empties;
-    Names partitioned;
-    std::uint64_t weights = 0;
-};
-
-Census censusOf(Graph& graph)
-{
-    Census census;
-    for (std::size_t index = 0; index < graph.size(); ++index) {
-        for (const Object::Entry& entry : graph[index].entries()) {
-            const std::string_view name = entry.key->text();
-            if (name == "param_shapes" || name == "frozen_param_shapes")
-                addPartitioned(graph, *entry.value, census.partitioned);
-            const RebuildCall call = entry.value->is(Kind::Call) ? RebuildCall::of(*entry.value) : RebuildCall();
-            if (!isStrided(call))
-                continue;
-            census.weights += namesWeight(name) ? 1 : 0;
-            if (hasShapeOfZero(call))
-                census.empties.push_back({name, entry.value, &graph[index]});
-        }
-    }
-    return census;
-}
-
 } // namespace
 
 std::unordered_set<const Object*> findPlaceholders(Graph& graph)
 {
     if (std::ranges::none_of(graph.calls(), [](const Object* call) { return hasShapeOfZero(RebuildCall::of(*call)); }))
         return {};
-    const auto [empties, partitioned, weights] = censusOf(graph);
-    std::unordered_set<const Object*> stateDicts;
-    std::uint64_t emptyWeights = 0;
-    for (const Census::Empty& empty : empties) {
-        if (namesWeight(empty.name)) {
-            ++emptyWeights;
-            stateDicts.insert(empty.dictionary);
+    Names partitioned;
+    std::vector<Object::Entry> empty;
+    for (std::size_t index = 0; index < graph.size(); ++index) {
+        for (const Object::Entry& entry : graph[index].entries()) {
+            const std::string_view name = entry.key->text();
+            if (name == "param_shapes" || name == "frozen_param_shapes")
+                addPartitioned(graph, *entry.value, partitioned);
+            const RebuildCall call = entry.value->is(Kind::Call) ? RebuildCall::of(*entry.value) : RebuildCall();
+            if (isStrided(call) && hasShapeOfZero(call))
+                empty.push_back(entry);
         }
     }
     std::unordered_set<const Object*> placeholders;
-    for (const Census::Empty& empty : empties) {
-        if (partitioned.contains(empty.name) || (2 * emptyWeights > weights && stateDicts.contains(empty.dictionary)))
-            placeholders.insert(empty.tensor);
+    for (const Object::Entry& entry : empty) {
+        if (partitioned.contains(entry.key->text()))
+            placeholders.insert(entry.value);
     }
     return placeholders;
 }

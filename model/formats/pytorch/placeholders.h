@@ -7,7 +7,7 @@
 namespace ckpt::pytorch {
 
 /// The tensors of shape [0] that DeepSpeed's ZeRO-3 leaves where it has partitioned a parameter: those that the
-/// file's `param_shapes` names, and all that stand for weights if most weights are like that.
+/// file's `param_shapes` names.
 std::unordered_set<const Object*> findPlaceholders(Graph& graph);
 
 Finding placeholderFinding();
