@@ -296,6 +296,10 @@ private slots:
                  "Saved on cuda:2, and this machine has no NVIDIA GPU.");
         QVERIFY(!mismatchOf(*file, gpuCountOf(findGpus(fakeGpu("old-driver")))));
         QVERIFY(!mismatchOf(*file, 3));
+        for (const std::optional<int> gpuCount : {std::optional(2), std::optional<int>()}) {
+            QCOMPARE(mismatchOf(*twoTensors(*Placement::parse("xpu:0")), gpuCount)->message,
+                     "Saved on xpu:0, which no NVIDIA GPU can stand in for.");
+        }
     }
 
     void eachBadConditionHasItsMessage_data()

@@ -2,6 +2,8 @@
 
 #include "model/core/text.h"
 
+#include <climits>
+
 namespace ckpt::gpu {
 
 bool Machine::searchFailed() const
@@ -36,21 +38,24 @@ std::optional<int> gpuCountOf(const Machine& machine)
 
 std::optional<Mismatch> mismatchOf(const Checkpoint& checkpoint, std::optional<int> gpuCount)
 {
-    if (!gpuCount)
-        return std::nullopt;
     Mismatch mismatch;
-    std::vector<std::string> names;
+    std::vector<std::string> absent;
+    std::vector<std::string> foreign;
     for (const Placement& device : checkpoint.devices()) {
-        if (device.kind == "cuda" && device.index.value_or(0) >= *gpuCount) {
-            mismatch.missing.push_back(device);
-            names.push_back(device.toString());
-        }
+        const bool isCuda = device.kind == "cuda";
+        if (isCuda && device.index.value_or(0) < gpuCount.value_or(INT_MAX))
+            continue;
+        mismatch.missing.push_back(device);
+        (isCuda ? absent : foreign).push_back(device.toString());
     }
-    if (names.empty())
-        return std::nullopt;
-    mismatch.message = "Saved on " + listInWords(names) + ", and this machine has " +
-                       (gpuCount == 0 ? "no NVIDIA GPU" : counted(*gpuCount, "GPU")) + ".";
-    return mismatch;
+    std::vector<std::string> sentences;
+    if (!absent.empty())
+        sentences.push_back("Saved on " + listInWords(absent) + ", and this machine has " +
+                            (gpuCount == 0 ? "no NVIDIA GPU" : counted(gpuCount.value_or(0), "GPU")) + ".");
+    if (!foreign.empty())
+        sentences.push_back("Saved on " + listInWords(foreign) + ", which no NVIDIA GPU can stand in for.");
+    mismatch.message = join(sentences, " ");
+    return sentences.empty() ? std::nullopt : std::optional(std::move(mismatch));
 }
 
 std::uint64_t bytesToLoad(const Checkpoint& checkpoint)
