@@ -1,6 +1,7 @@
 #include "app/cli/check_command.h"
 
 #include "model/formats/registry.h"
+#include "model/io/error.h"
 #include "model/reports/check/check_report.h"
 
 #include <algorithm>
@@ -18,6 +19,7 @@ public:
                 "  checkpoint-cli check model.jld2\n"
                 "  checkpoint-cli check --strict runs/*.pt && sbatch resume.sh\n"
                 "  checkpoint-cli check --ignore 'replay_buffer/*' agent.pt\n"
+                "  checkpoint-cli check --expect-sha256 \"$published\" model.safetensors\n"
                 "  checkpoint-cli check --json --bins 64 model.safetensors"};
     }
 
@@ -27,12 +29,20 @@ public:
         arguments.flag("--json", m_json, "Print one JSON object for each file, one to a line");
         arguments.flag("--strict", m_strict, "Exit with 1 if loading asks for a device");
         arguments.flag("--brief", m_brief, "Print only verdicts and findings; the default for several files");
-        arguments.count("--bins", m_bins, mostBins, "Add a histogram of N equal bins from min to max");
-        arguments.option("--ignore", "GLOB", m_ignored, "Excuse NaN, Inf and zeros in these tensors; may be repeated");
+        arguments.count("--bins", m_options.bins, mostBins, "Add a histogram of N equal bins from min to max");
+        arguments.option("--ignore", "GLOB", m_ignored,
+                         "Excuse what the values of these tensors suggest; may be repeated");
+        arguments.flag("--sha256", m_options.sha256, "Give the SHA-256 of each file");
+        arguments.option("--expect-sha256", "HEX", m_expectedDigests, "The file is corrupt unless this is its SHA-256");
     }
 
     ExitCode run(Console& console) override
     {
+        if (!m_expectedDigests.empty() && (m_expectedDigests.size() > 1 || m_paths.size() > 1))
+            throw Error(ErrorKind::Refused, "--expect-sha256 takes one digest, for one file.");
+        if (!m_expectedDigests.empty())
+            m_options.expectedDigest = expectedDigest(m_expectedDigests.front());
+
         ExitCode worst = ExitCode::Fine;
         for (const std::string& path : m_paths)
             worst = std::max(worst, check(path, console));
@@ -43,11 +53,13 @@ private:
     ExitCode check(const std::string& path, Console& console) const
     {
         const SharedCheckpoint checkpoint = openCheckpoint(path, console.effort().stop);
-        const ScanResults results =
-            scanAll(*checkpoint, {.bins = m_bins}, console.effort(), console.progress("Checking"));
+        if (m_options.expectedDigest && checkpoint->files().size() > 1)
+            throw Error(ErrorKind::Refused,
+                        path + " is several files. With --expect-sha256, name the one that is meant.");
+        const ScanResults results = scanAll(*checkpoint, m_options, console.effort(), console.progress("Checking"));
         const Diagnosis diagnosis = diagnose(*checkpoint, results, m_ignored);
         const CheckReport report = {*checkpoint, results, diagnosis};
-        const bool withTree = !m_brief && (m_paths.size() == 1 || m_bins > 0);
+        const bool withTree = !m_brief && (m_paths.size() == 1 || m_options.bins > 0);
         console.print(m_json ? report.toJson() + "\n" : report.toText(console.style(), withTree));
         if (diagnosis.verdict == Verdict::Unsupported)
             console.error(diagnosis.headline);
@@ -56,7 +68,8 @@ private:
 
     std::vector<std::string> m_paths;
     std::vector<std::string> m_ignored;
-    std::size_t m_bins = 0;
+    std::vector<std::string> m_expectedDigests; ///< A list, so that an empty variable in a script is an error.
+    ScanOptions m_options;
     bool m_json = false;
     bool m_strict = false;
     bool m_brief = false;

@@ -1,6 +1,7 @@
 add_layer(export
     SOURCES
         content.cpp content.h
+        cure.cpp cure.h
         edits.cpp edits.h
         export.cpp export.h
         lost_values.cpp lost_values.h

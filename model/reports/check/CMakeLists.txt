@@ -4,5 +4,5 @@ add_layer(check_report
         check_report.h
         check_text.cpp
     PUBLIC ckpt::report_common ckpt::scan
-    PRIVATE fmt::fmt
+    PRIVATE ckpt::export fmt::fmt
 )

@@ -34,6 +34,7 @@ void writeTensor(JsonWriter& json, const CheckReport& report, NodeId name)
         json.arrayField("shape", tensor.shape());
     else
         json.key("shape").null();
+    json.field("role", nameOf(report.diagnosis.roles.of(id)));
     json.field("placement", checkpoint.placementOf(id).toString());
     json.field("status", nameOf(report.results.statusOf(checkpoint, id)));
     if (report.results.summaryOf(id))
@@ -50,6 +51,21 @@ void writeFinding(JsonWriter& json, const Finding& finding, std::string_view pat
     if (isFirst && finding.extent)
         json.field("offset", finding.extent->range.offset);
     json.endObject();
+}
+
+void writeDigests(JsonWriter& json, const CheckReport& report)
+{
+    const std::span<const FileDigest> digests = report.results.digests();
+    if (digests.empty())
+        return;
+    if (digests.front().file == FileId())
+        json.field("sha256", digests.front().sha256);
+    json.key("digests").beginArray();
+    for (const FileDigest& digest : digests) {
+        json.beginObject().field("file", report.checkpoint.file(digest.file).path());
+        json.field("sha256", digest.sha256).field("confirmed", digest.isConfirmed).endObject();
+    }
+    json.endArray();
 }
 
 } // namespace
@@ -76,6 +92,9 @@ std::string CheckReport::toJson() const
     json.beginObject().field("schema", reportSchema).field("file", checkpoint.path());
     json.field("format", checkpoint.format().id).field("verdict", nameOf(diagnosis.verdict));
     json.field("summary", diagnosis.headline);
+    if (const std::string command = cureCommand(); !command.empty())
+        json.field("cure", command);
+    writeDigests(json, *this);
 
     json.key("devices").beginArray();
     for (const Placement& device : checkpoint.devices())

@@ -21,6 +21,9 @@ struct CheckReport {
     std::string treeText(const TextStyle& style) const;
     std::string verdictText(const TextStyle& style) const;
     std::string findingsText(const TextStyle& style) const;
+
+    /// The export that cures what was found, as a line for a shell. Empty if there is none.
+    std::string cureCommand() const;
 };
 
 /// The "findings" field, with an entry for each place, for any report that has findings.

@@ -1,4 +1,6 @@
+#include "model/core/shell.h"
 #include "model/core/text.h"
+#include "model/export/cure.h"
 #include "model/reports/check/check_report.h"
 
 #include <fmt/core.h>
@@ -124,7 +126,23 @@ Ink inkOf(Verdict verdict)
 std::string CheckReport::toText(const TextStyle& style, bool withTree) const
 {
     const std::string tree = withTree ? treeText(style) : "";
-    return tree + (tree.empty() ? "" : "\n") + verdictText(style) + findingsText(style);
+    std::string text = tree + (tree.empty() ? "" : "\n") + verdictText(style) + findingsText(style);
+    for (const FileDigest& digest : results.digests()) {
+        const std::string name = fileNameOf(checkpoint.file(digest.file).path());
+        text += "  " + style.paint("SHA-256 " + digest.sha256 + "  " + name, Ink::Faint) + "\n";
+    }
+    if (const std::string command = cureCommand(); !command.empty())
+        text += "  To cure it: " + style.paint(command, Ink::Strong) + "\n";
+    return text;
+}
+
+std::string CheckReport::cureCommand() const
+{
+    const std::optional<CuringExport> cure = cureFor(checkpoint, diagnosis);
+    if (!cure)
+        return {};
+    return fmt::format("checkpoint-cli export {} {}{}{}", shellQuoted(checkpoint.path()), shellQuoted(cure->target),
+                       cure->weightsOnly ? " --weights-only" : "", cure->needsDonor ? " --fill-from EARLIER_SAVE" : "");
 }
 
 std::string CheckReport::verdictText(const TextStyle& style) const
