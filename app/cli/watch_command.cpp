@@ -16,8 +16,12 @@ std::string lineFor(const watch::Judgement& judgement, const TextStyle& style)
 {
     const Diagnosis& diagnosis = judgement.diagnosis;
     std::string sentences = diagnosis.headline;
-    if (diagnosis.verdict == Verdict::NonFinite)
-        sentences += " First: " + judgement.checkpoint->pathOf(diagnosis.findings.front().tensors.front()) + ".";
+    if (diagnosis.verdict == Verdict::NonFinite) {
+        const Checkpoint& checkpoint = *judgement.checkpoint;
+        const Finding& first = diagnosis.findings.front();
+        sentences +=
+            " First: " + (first.node ? checkpoint.pathOf(*first.node) : checkpoint.pathOf(first.tensors[0])) + ".";
+    }
     return fmt::format("{}: {}: {}", style.paint(judgement.checkpoint->path(), Ink::Strong),
                        style.paint(nameOf(diagnosis.verdict), inkOf(diagnosis.verdict)), style.paint(sentences));
 }
@@ -40,7 +44,7 @@ public:
         arguments.option("--settle", "SECONDS", m_settleSeconds,
                          "How long an incomplete file must be still before it is corrupt; 60 by default");
         arguments.option("--ignore", "GLOB", m_options.ignored,
-                         "Excuse NaN, Inf and zeros in these tensors; may be repeated");
+                         "Excuse what the values of these tensors suggest; may be repeated");
         arguments.flag("--json", m_json, "Print the JSON object of `check` for each save");
     }
 

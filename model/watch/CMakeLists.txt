@@ -1,5 +1,6 @@
 add_layer(watch
     SOURCES
+        blow_up.cpp blow_up.h
         judge.cpp judge.h
         ledger.cpp ledger.h
         naming.cpp naming.h
@@ -9,5 +10,5 @@ add_layer(watch
         timeline.cpp timeline.h
         watcher.cpp watcher.h
     PUBLIC ckpt::scan
-    PRIVATE ckpt::compare ckpt::document ckpt::formats
+    PRIVATE ckpt::compare ckpt::document ckpt::formats fmt::fmt
 )

@@ -26,6 +26,7 @@ bool looksIncomplete(const Finding& finding, const Checkpoint& checkpoint)
     case ZeroFilled:
     case TextMangled:
     case InterruptedAppend:
+    case ZeroRun:
     case OverLimit:
     case Unreadable: return true;
     case UnsupportedFormat: return checkpoint.format().id == FormatInfo().id;
@@ -38,7 +39,8 @@ bool looksUnfilled(const Finding& finding, const Checkpoint& checkpoint, Circums
 {
     if (finding.code == ChecksumMismatch && circumstances.wasOverwrittenInPlace)
         return true;
-    return (finding.code == ChecksumMismatch || finding.code == AllZero || finding.code == PointerOnly) &&
+    return (finding.code == ChecksumMismatch || finding.code == AllZero || finding.code == PointerOnly ||
+            finding.code == UntrainedAdapter) &&
            std::ranges::any_of(checkpoint.files(), [](const SharedFile& file) { return hasHoles(*file); });
 }
 
@@ -78,14 +80,39 @@ SharedCheckpoint joinShards(const Candidate& candidate, const std::stop_token& s
     return std::move(builder).finish();
 }
 
+/// A record of the run may stay open until its end, and hold NaN for the epochs to come. A model in a file that is
+/// named like one shows in the names of its tensors, or else in the extension.
+bool holdsModel(const Checkpoint& checkpoint)
+{
+    const bool isLikely = hasExtensionOfModels(checkpoint.path());
+    const Roles roles(checkpoint);
+    for (const NodeId id : checkpoint.nodeIds()) {
+        const NodeKind kind = checkpoint.node(id).kind;
+        const bool isTensor = kind == NodeKind::Tensor;
+        if (!isTensor && (kind != NodeKind::Value || !checkpoint.valueAt(id).isSequence()))
+            continue;
+        const bool isTable = isTensor && isMatrix(checkpoint.tensor(checkpoint.tensorAt(id)).shape());
+        const Role role = roles.of(id);
+        if (role == Role::Parameter || (isTensor && role == Role::Optimizer) ||
+            (isLikely && isTable && role == Role::Weight && checkpoint.tensorIds().size() > 1))
+            return true;
+    }
+    const auto isDamage = [](const Finding& finding) { return finding.verdict() == Verdict::Corrupt; };
+    return isLikely && std::ranges::any_of(checkpoint.findings(), isDamage);
+}
+
 Ruling examine(const Candidate& candidate, Circumstances circumstances, std::span<const std::string> ignored,
                const Effort& effort)
 {
-    const bool isNamed = candidate.kind == NameKind::Checkpoint;
+    const bool mayBeRecord = candidate.kind == NameKind::MaybeRecord;
+    const bool isNamed =
+        candidate.kind == NameKind::Checkpoint || (mayBeRecord && hasExtensionOfModels(candidate.path()));
     if (!isNamed && !isInKnownFormat(candidate.path()))
         return {Ruling::Kind::NotACheckpoint};
 
     const SharedCheckpoint checkpoint = openCandidate(candidate, effort.stop);
+    if (mayBeRecord && !holdsModel(*checkpoint))
+        return {Ruling::Kind::NotACheckpoint};
     const auto isIncomplete = [&](const Finding& finding) { return looksIncomplete(finding, *checkpoint); };
     if (!circumstances.isSettled && std::ranges::any_of(checkpoint->findings(), isIncomplete))
         return {Ruling::Kind::BeingWritten};

@@ -86,7 +86,7 @@ void Ledger::retire(const Entry& entry)
         m_history.pop_front();
 }
 
-std::vector<Ledger::Case> Ledger::due(bool hurry) const
+std::vector<Ledger::Case> Ledger::due(bool hurry, Backlog order) const
 {
     std::vector<Case> cases;
     for (const auto& [name, entry] : m_entries) {
@@ -97,9 +97,9 @@ std::vector<Ledger::Case> Ledger::due(bool hurry) const
         if (!entry.isDecided && (isReady || hurry))
             cases.push_back({entry.save, {isSettled, entry.wasOverwrittenInPlace}});
     }
-    std::ranges::stable_sort(cases, {}, [](const Case& each) {
+    std::ranges::stable_sort(cases, {}, [order](const Case& each) {
         const std::int64_t modified = each.save->candidate.modifiedNanoseconds();
-        return std::pair(each.save->isNew, each.save->isNew ? -modified : modified);
+        return std::pair(each.save->isNew, each.save->isNew || order == Backlog::OldestFirst ? -modified : modified);
     });
     return cases;
 }
@@ -136,6 +136,16 @@ TensorNames Ledger::shared(TensorNames names)
     }
     m_nameLists.emplace_back(names);
     return names;
+}
+
+void Ledger::reopen(const Save& save)
+{
+    const auto entry = m_entries.find(save.candidate.name);
+    if (entry == m_entries.end() || entry->second.save->id != save.id)
+        return;
+    entry->second.isDecided = false;
+    entry->second.nextLook = {};
+    replace(entry->second, {.id = save.id, .candidate = save.candidate, .isNew = save.isNew});
 }
 
 void Ledger::setMovement(const Save& save, Movement movement)

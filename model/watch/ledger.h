@@ -18,20 +18,25 @@ public:
         Circumstances circumstances;
     };
 
+    enum class Backlog : std::uint8_t { NewestFirst, OldestFirst };
+
     explicit Ledger(Clock::duration settle) : m_settle(settle) {}
 
     /// Takes in a sweep that ended at `now`. For the first, a file's age counts as time for which it was still.
     void update(std::vector<Candidate> candidates, Clock::time_point now, std::chrono::system_clock::time_point date);
 
     /// Those that are ready as of the last sweep, or with `hurry`, all that have no verdict. From the back come new
-    /// saves in the order of their writing, and then those that were there at the start, the newest first.
-    std::vector<Case> due(bool hurry) const;
+    /// saves in the order of their writing, and then those that were there at the start, in the order asked for.
+    std::vector<Case> due(bool hurry, Backlog order = Backlog::NewestFirst) const;
 
     /// Whether a case still wants a ruling: its files have not changed, and no ruling has come since.
     bool isOpen(const Case& pending) const;
 
-    /// For an open case. Returns the save if it got its verdict.
+    /// For an open case, or to amend a verdict that was just given. Returns the save if it got its verdict.
     SharedSave close(const Case& pending, const Ruling& ruling, Clock::time_point nextLook);
+
+    /// Takes back a verdict, since more is now known of the run.
+    void reopen(const Save& save);
 
     void setMovement(const Save& save, Movement movement);
 

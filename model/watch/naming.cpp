@@ -1,5 +1,6 @@
 #include "model/watch/naming.h"
 
+#include "model/core/words.h"
 #include "model/formats/registry.h"
 
 #include <algorithm>
@@ -10,51 +11,25 @@
 namespace ckpt::watch {
 namespace {
 
-using Words = std::initializer_list<std::string_view>;
-
 constexpr std::string_view indexSuffix = ".index.json";
 constexpr std::string_view digits = "0123456789";
 
-const Words otherExtensions = {".log", ".txt",  ".out",  ".err", ".csv",   ".tsv",     ".json", ".jsonl", ".yaml",
-                               ".yml", ".toml", ".ini",  ".cfg", ".md",    ".html",    ".png",  ".jpg",   ".jpeg",
-                               ".gif", ".svg",  ".pdf",  ".mp4", ".wav",   ".py",      ".pyc",  ".ipynb", ".jl",
-                               ".sh",  ".db",   ".lock", ".pid", ".wandb", ".parquet", ".arrow"};
-const Words temporaryExtensions = {".temp",     ".part",       ".partial",    ".filepart", ".incomplete",
-                                   ".download", ".crdownload", ".inprogress", ".writing",  ".swp"};
+const Vocabulary otherExtensions = {".log", ".txt",  ".out",  ".err", ".csv",   ".tsv",     ".json", ".jsonl", ".yaml",
+                                    ".yml", ".toml", ".ini",  ".cfg", ".md",    ".html",    ".png",  ".jpg",   ".jpeg",
+                                    ".gif", ".svg",  ".pdf",  ".mp4", ".wav",   ".py",      ".pyc",  ".ipynb", ".jl",
+                                    ".sh",  ".db",   ".lock", ".pid", ".wandb", ".parquet", ".arrow"};
+const Vocabulary temporaryExtensions = {".temp",     ".part",       ".partial",    ".filepart", ".incomplete",
+                                        ".download", ".crdownload", ".inprogress", ".writing",  ".swp"};
 
 /// Formats that we read use these, and so does much else.
-const Words sharedExtensions = {".bin", ".pkl", ".pickle", ".npy", ".zip", ".tar", ".dat"};
+const Vocabulary sharedExtensions = {".bin", ".pkl", ".pickle", ".npy", ".zip", ".tar", ".dat"};
 
 /// Some are formats that we do not read. Saying so is better than silence.
-const Words moreCheckpointExtensions = {".pt", ".pth", ".ckpt", ".gguf", ".onnx", ".jls", ".distcp"};
+const Vocabulary moreCheckpointExtensions = {".pt", ".pth", ".ckpt", ".gguf", ".onnx", ".jls", ".distcp"};
 
-const Words checkpointWords = {"model", "checkpoint", "ckpt", "weights", "optimizer", "epoch", "pth", "pt"};
+const Vocabulary checkpointWords = {"model", "checkpoint", "ckpt", "weights", "optimizer", "epoch", "pth", "pt"};
 
-/// A record of the run may stay open until its end, and hold NaN for the epochs to come.
-const Words recordWords = {"log", "logs", "metrics", "history", "events", "losses"};
-
-bool isAmong(std::string_view word, Words words)
-{
-    return std::ranges::find(words, word) != words.end();
-}
-
-/// Runs of letters, in lower case.
-std::vector<std::string> wordsOf(std::string_view name)
-{
-    std::vector<std::string> words(1);
-    for (const unsigned char letter : name) {
-        if (std::isalpha(letter))
-            words.back() += static_cast<char>(std::tolower(letter));
-        else if (!words.back().empty())
-            words.emplace_back();
-    }
-    return words;
-}
-
-bool mentions(std::string_view name, Words words)
-{
-    return std::ranges::any_of(wordsOf(name), [&](const std::string& word) { return isAmong(word, words); });
-}
+const Vocabulary recordWords = {"log", "logs", "metrics", "history", "events", "losses"};
 
 bool isTemporary(std::string_view name)
 {
@@ -94,9 +69,14 @@ NameKind kindOfName(std::string_view fileName)
     const std::string_view stem = withoutExtension(fileName);
     const bool soundsLikeOne = mentions(stem, checkpointWords);
     if (!soundsLikeOne && mentions(stem, recordWords))
-        return NameKind::Other;
+        return NameKind::MaybeRecord;
     const bool isCheckpoint = isAmong(extension, sharedExtensions) ? soundsLikeOne : isCheckpointExtension(extension);
     return isCheckpoint ? NameKind::Checkpoint : NameKind::Undecided;
+}
+
+bool hasExtensionOfModels(std::string_view path)
+{
+    return isAmong(extensionOf(path), {".pt", ".pth", ".ckpt", ".safetensors", ".params", ".keras"});
 }
 
 bool isPassedOver(std::string_view folderName)

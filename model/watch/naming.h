@@ -9,13 +9,17 @@
 namespace ckpt::watch {
 
 enum class NameKind : std::uint8_t {
-    Other,      ///< A log, a picture, source code. It is never opened.
-    Temporary,  ///< It will be renamed or deleted. It is never opened.
-    Undecided,  ///< A checkpoint if it holds tensors: data.bin, step_100.
-    Checkpoint, ///< One whatever it holds.
+    Other,       ///< A log, a picture, source code. It is never opened.
+    Temporary,   ///< It will be renamed or deleted. It is never opened.
+    Undecided,   ///< A checkpoint if it holds tensors: data.bin, step_100.
+    MaybeRecord, ///< A checkpoint if it holds a model: best_metrics.pt may, and history.npz does not.
+    Checkpoint,  ///< One whatever it holds.
 };
 
 NameKind kindOfName(std::string_view fileName);
+
+/// Whether the extension is one that records of a run seldom have.
+bool hasExtensionOfModels(std::string_view path);
 
 /// Whether a folder is one that tools keep for themselves, or that will be renamed.
 bool isPassedOver(std::string_view folderName);

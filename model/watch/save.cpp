@@ -64,6 +64,7 @@ void Save::record(const Judgement& judgement)
         for (const TensorId tensor : finding.tensors)
             isSpoiled[indexOf(tensor)] = isSpoiled[indexOf(tensor)] || finding.verdict() == Verdict::NonFinite;
     }
+    figures.clear();
     std::vector<std::string> paths;
     for (const TensorId tensor : followedTensors(checkpoint)) {
         paths.push_back(checkpoint.pathOf(tensor));
@@ -71,6 +72,9 @@ void Save::record(const Judgement& judgement)
         if (const Summary* summary = judgement.results.summaryOf(tensor); summary && summary->hasFinite())
             kept = {summary->finite(), summary->mean(), summary->deviation(), summary->norm()};
         kept.isSpoiled = isSpoiled[indexOf(tensor)];
+        kept.isMatrix = isMatrix(checkpoint.tensor(tensor).shape());
+        kept.role = diagnosis.roles.of(tensor);
+        kept.tensor = tensor;
     }
     names = std::make_shared<const std::vector<std::string>>(std::move(paths));
 }

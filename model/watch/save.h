@@ -16,6 +16,9 @@ struct TensorFigures {
     double deviation = 0;
     double norm = 0;
     bool isSpoiled = false; ///< By a NaN or an Inf that nothing excuses.
+    bool isMatrix = false;
+    Role role = Role::Other;
+    TensorId tensor{};
 
     bool operator==(const TensorFigures&) const = default;
 };
@@ -48,7 +51,7 @@ struct Save {
     std::vector<TensorFigures> figures{};
     std::optional<Movement> movement{};
 
-    /// Whether all values are there and finite. A device tag does no harm to a donor.
+    /// Whether all values are there, and nothing casts doubt on them. A device tag does no harm to a donor.
     bool isHealthy() const { return state == State::Judged && verdict <= Verdict::DeviceTagged; }
     bool isBad() const { return state == State::Judged && isBadSave(verdict); }
     bool hasValues() const;

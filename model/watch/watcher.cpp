@@ -1,6 +1,7 @@
 #include "model/watch/watcher.h"
 
 #include "model/document/job.h"
+#include "model/watch/blow_up.h"
 #include "model/watch/ledger.h"
 
 #include <algorithm>
@@ -127,7 +128,9 @@ private:
             if (lane.current && !m_ledger.isOpen(*lane.current))
                 lane = {};
         }
-        for (Ledger::Case& pending : m_ledger.due(m_isHurried)) {
+        // A save is held against those before it. In a single pass nobody waits for the newest, so they go first.
+        const auto order = m_options.once ? Ledger::Backlog::OldestFirst : Ledger::Backlog::NewestFirst;
+        for (Ledger::Case& pending : m_ledger.due(m_isHurried, order)) {
             Lane& lane = m_lanes[pending.save->candidate.size() <= smallSize ? 0 : 1];
             if (!lane.current || lane.current->save->id != pending.save->id)
                 lane.queue.push_back(std::move(pending));
@@ -176,9 +179,33 @@ private:
             m_observers.waiting(*pending.save);
 
         // A writer that maps its file can finish it without changing its size or date, so look again regardless.
-        const SharedSave save = m_ledger.close(pending, ruling, Clock::now() + 20 * cost);
-        if (save && m_observers.judged)
+        SharedSave save = m_ledger.close(pending, ruling, Clock::now() + 20 * cost);
+        if (!save)
+            return;
+        if (holdAgainstRun(*save, ruling.judgement))
+            save = m_ledger.close(pending, ruling, {});
+        doubtSuccessorOf(*save);
+        if (m_observers.judged)
             m_isStopped = m_observers.judged(save, ruling.judgement) == Next::Stop;
+    }
+
+    /// Returns whether the saves before it add anything to the judgement.
+    bool holdAgainstRun(const Save& save, Judgement& judgement) const
+    {
+        std::optional<Finding> blowUp = blowUpOf(save, Run(m_ledger.saves()));
+        if (!blowUp)
+            return false;
+        judgement.results.add({.findings = {std::move(*blowUp)}});
+        judgement.diagnosis = diagnose(*judgement.checkpoint, judgement.results, m_options.ignored);
+        return true;
+    }
+
+    /// A later save may have been judged first, with nothing or with this one to be held against.
+    void doubtSuccessorOf(const Save& save)
+    {
+        const Run run(m_ledger.saves());
+        if (const SharedSave next = healthySuccessorOf(save, run); next && blowUpOf(*next, run))
+            m_ledger.reopen(*next);
     }
 
     void startMeasuring()

@@ -21,7 +21,7 @@ enum class Next : std::uint8_t { Continue, Stop };
 
 /// Any may be empty. All are called on the thread that watches.
 struct WatchObservers {
-    /// Once for each finished save.
+    /// Once for each finished save, and again if a save before it, read later, shows that it has blown up.
     std::function<Next(const SharedSave&, const Judgement&)> judged{};
 
     /// After the first listing, and then at most a few times a second. Only with this are movements measured.
@@ -34,7 +34,7 @@ struct WatchObservers {
     std::function<void(const std::string&)> troubled{};
 };
 
-/// Polls a folder, since NFS sends no notifications, and judges each checkpoint in it, the newest first. It never
+/// Polls a folder, since NFS sends no notifications, and judges each checkpoint in it. It never
 /// writes or locks there. Throws when cancelled, and if the folder cannot be listed at the start.
 void watchFolder(const std::string& folder, const WatchOptions& options, const WatchObservers& observers,
                  const Effort& effort = {});

@@ -68,7 +68,7 @@ private slots:
             QVERIFY2(kindOfName(name) == NameKind::Undecided, name);
         for (const char* name : {"a.pt.tmp", "a.pt.tmp123", ".nfs0001", "a.pt.part", "a.pt~"})
             QVERIFY2(kindOfName(name) == NameKind::Temporary, name);
-        QCOMPARE(kindOfName("metrics.h5"), NameKind::Other);
+        QCOMPARE(kindOfName("metrics.h5"), NameKind::MaybeRecord);
         QVERIFY(mayBeTemporary("temp_model.pt") && mayBeTemporary("model_tmp.pt"));
         QVERIFY(!mayBeTemporary("temp=0.7/model.pt") && !mayBeTemporary("attempt/template.pt"));
         QCOMPARE(parseShardName("m-00002-of-00005.bin")->indexName, "m.bin.index.json");

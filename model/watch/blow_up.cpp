@@ -1,0 +1,98 @@
+#include "model/watch/blow_up.h"
+
+#include "model/core/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+namespace ckpt::watch {
+namespace {
+
+constexpr double leastGrowth = 100;
+
+/// A layer that starts at zero grows by any factor, so the size that it reaches must be unusual too.
+constexpr double leastRmsOfMost = 1;
+constexpr double leastRmsOfOne = 100;
+
+struct Jump {
+    TensorId tensor;
+    double before;
+    double after;
+};
+
+double rmsOf(const TensorFigures& figures)
+{
+    return std::hypot(figures.mean, figures.deviation);
+}
+
+bool isCompared(const TensorFigures& figures)
+{
+    return figures.isMatrix && isWeight(figures.role) && figures.count > 0;
+}
+
+/// The matrices that jumped, if that is most of them, or else the parameters that jumped very far.
+std::vector<Jump> jumpsBetween(const Save& earlier, const Save& later)
+{
+    std::unordered_map<std::string_view, const TensorFigures*> known;
+    for (std::size_t i = 0; i < earlier.figures.size(); ++i)
+        known.emplace((*earlier.names)[i], &earlier.figures[i]);
+
+    std::size_t compared = 0;
+    std::vector<Jump> jumps;
+    std::vector<Jump> farJumps;
+    for (std::size_t i = 0; i < later.figures.size(); ++i) {
+        const TensorFigures& figures = later.figures[i];
+        const auto before = known.find((*later.names)[i]);
+        if (!isCompared(figures) || before == known.end() || !isCompared(*before->second))
+            continue;
+        ++compared;
+        const Jump jump = {figures.tensor, rmsOf(*before->second), rmsOf(figures)};
+        if (jump.before == 0 || jump.after < std::max(leastGrowth * jump.before, leastRmsOfMost))
+            continue;
+        jumps.push_back(jump);
+        if (figures.role == Role::Parameter && jump.after >= leastRmsOfOne)
+            farJumps.push_back(jump);
+    }
+    return 2 * jumps.size() > compared ? jumps : farJumps;
+}
+
+template <typename Iterator>
+SharedSave nextHealthy(const Save& save, Iterator first, Iterator end)
+{
+    const Iterator own = std::ranges::find(first, end, save.id, &Save::id);
+    const Iterator found = std::ranges::find_if(std::next(own), end, &Save::isHealthy);
+    return found == end ? nullptr : *found;
+}
+
+} // namespace
+
+std::optional<Finding> blowUpOf(const Save& save, const Run& run)
+{
+    const Series* series = run.seriesOf(save);
+    const SharedSave earlier = series ? nextHealthy(save, series->saves.rbegin(), series->saves.rend()) : nullptr;
+    const std::vector<Jump> jumps = earlier ? jumpsBetween(*earlier, save) : std::vector<Jump>();
+    if (jumps.empty())
+        return std::nullopt;
+
+    const Jump worst = std::ranges::max(jumps, {}, [](const Jump& jump) { return jump.after / jump.before; });
+    Finding finding = {
+        .code = FindingCode::BlownUp,
+        .message = fmt::format("The weights have blown up since {}: the RMS of {} grew up to {:.3g} times, from {:.3g} "
+                               "to {:.3g}.",
+                               printable(earlier->candidate.name), counted(jumps.size(), "tensor"),
+                               worst.after / worst.before, worst.before, worst.after)};
+    for (const Jump& jump : jumps)
+        finding.tensors.push_back(jump.tensor);
+    return finding;
+}
+
+SharedSave healthySuccessorOf(const Save& save, const Run& run)
+{
+    const Series* series = run.seriesOf(save);
+    return series ? nextHealthy(save, series->saves.begin(), series->saves.end()) : nullptr;
+}
+
+} // namespace ckpt::watch

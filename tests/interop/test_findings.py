@@ -1,0 +1,391 @@
+"""Ruined models that parse, and sound ones that look a little like them."""
+
+import hashlib
+import json
+import math
+import os
+import pickle
+import shlex
+import time
+
+import cli
+import h5py
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+from torch import nn
+from torch.ao import quantization
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+KIB = 1024
+MIB = 1024 * KIB
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    torch.manual_seed(0)
+
+
+def weights(*shape, dtype=torch.float32):
+    return (0.02 * torch.randn(shape)).to(dtype)
+
+
+def layers(count=3, rows=24, columns=20, dtype=torch.float32):
+    shapes = {"weight": (rows, columns), "bias": (rows,)}
+    return {f"layers.{n}.{name}": weights(*shape, dtype=dtype) for n in range(count) for name, shape in shapes.items()}
+
+
+def save(state, path="model.safetensors"):
+    os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+    if path.endswith(".safetensors"):
+        safetensors.torch.save_file(state, path, metadata={"format": "pt"})
+    elif path.endswith(".npy"):
+        np.save(path, next(iter(state.values())).numpy())
+    elif path.endswith(".h5"):
+        with h5py.File(path, "w") as file:
+            file.update({name: value.numpy() for name, value in state.items()})
+    elif path.endswith(".pkl"):
+        with open(path, "wb") as file:
+            pickle.dump(state, file)
+    else:
+        torch.save(state, path)
+    return path
+
+
+def overwrite(path, offset, data):
+    with open(path, "r+b") as file:
+        file.seek(offset)
+        file.write(data)
+
+
+def zero_from(path, offset):
+    overwrite(path, offset, bytes(os.path.getsize(path) - offset))
+
+
+def outcome(path, *options):
+    """The verdict, then the code of each error."""
+    report = cli.check(path, *options)
+    return [report["verdict"], *sorted({each["code"] for each in report["findings"] if each["severity"] == "error"})]
+
+
+def changed(tensor, place, value):
+    tensor[place] = value
+    return tensor
+
+
+def pruned(tensor, share):
+    return tensor.masked_fill(torch.rand(tensor.shape) < share, 0)
+
+
+@pytest.mark.parametrize("name", ["a.safetensors", "a.npy", "a.h5"])
+@pytest.mark.parametrize("size", [8 * KIB, MIB])
+def test_a_hole_is_a_zero_run(name, size):
+    path = save(layers(1, 1100, 750), name)
+    overwrite(path, MIB + 4 * KIB, bytes(size))
+    assert outcome(path) == ["suspect", "zero-run"]
+    assert cli.run("check", path).returncode == 1
+    assert outcome(path, "--ignore", "*") == ["healthy"]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float8_e4m3fn])
+@pytest.mark.parametrize("sparsity", [0, 0.5, 0.9])
+def test_a_tail_of_zeros_is_found_wherever_it_starts(dtype, sparsity):
+    state = {name: pruned(10 * value, sparsity).to(dtype) for name, value in layers(8, 200, 300).items()}
+    path = save(state)
+    for share in np.linspace(0.7, 0.01, 12):
+        zero_from(path, int(share * os.path.getsize(path)))
+        assert outcome(path) == ["suspect", "zero-run"], share
+
+
+def test_a_tail_that_starts_with_a_tensor():
+    state = layers(6, 200, 300)
+    path = save(state | {name: 0 * value.abs() for name, value in state.items() if name >= "layers.4"})
+    report = cli.check(path)
+    assert report["summary"].startswith("The last 470 KiB of this file (33%) is only zeros where 4 tensors should")
+    assert {each["code"] for each in report["findings"]} == {"zero-run", "no-checksum"}
+
+
+def test_a_tail_of_a_flat_vector():
+    path = save({"": weights(900_000)}, "flat.npy")
+    zero_from(path, 1_800_002)
+    assert outcome(path) == ["suspect", "zero-run"]
+
+
+def test_a_zero_run_names_its_shard():
+    names = [f"model-0000{n}-of-00002.safetensors" for n in (1, 2)]
+    for number, name in enumerate(names):
+        save({f"layers.{number}.weight": weights(300, 200)}, name)
+    with open("model.safetensors.index.json", "w") as file:
+        json.dump({"weight_map": {f"layers.{n}.weight": name for n, name in enumerate(names)}}, file)
+    zero_from(names[0], 100_000)
+    assert f"of {names[0]} (58%)" in cli.check("model.safetensors.index.json")["summary"]
+
+
+def block_sparse():
+    mask = (torch.rand(40, 24) < 0.3).repeat_interleave(32, 0).repeat_interleave(32, 1)
+    return changed(weights(1280, 768).masked_fill(mask, 0), slice(320, 800), 0)
+
+
+SOUND = {
+    "zero biases": lambda: {f"experts.{n}.bias": torch.zeros(11_000) for n in range(32)},
+    "a fused bias": lambda: {"qkv.bias": changed(weights(3 * 8192), slice(8192, 16384), 0)},
+    "pruned rows": lambda: {"q.weight": changed(weights(1100, 750), slice(256, 704), 0)},
+    "pruned rows and weights": lambda: {"q.weight": changed(pruned(weights(1100, 750), 0.95), slice(256, 704), 0)},
+    "pruned rows and columns": lambda: {
+        "q.weight": changed(changed(weights(1100, 750), slice(256, 704), 0), (..., slice(600, None)), 0)
+    },
+    "pruned blocks": lambda: {"q.weight": block_sparse()},
+    "pruned filters": lambda: {"conv.weight": changed(weights(256, 128, 3, 3), slice(17, 200), 0)},
+    "a pruned expert": lambda: {
+        f"experts.{n}.{name}.weight": weights(200, 300).abs() * (n != 1) for n in range(3) for name in ("up", "down")
+    },
+    "unused rows": lambda: {"wte.weight": changed(weights(3000, 300), slice(150, None), 0)},
+    "a zero output": lambda: (
+        {"out.0.weight": torch.zeros(20, 750), "out.1.weight": torch.zeros(20, 750)} | layers(2, 200, 300)
+    ),
+    "a triangle": lambda: {"attn.bias": torch.ones(1, 1, 1500, 1500).tril(), "proj.weight": torch.eye(1500)},
+    "an adjacency matrix": lambda: {"graph": pruned(torch.ones(2000, 2000), 0.9999)},
+    "a replay buffer": lambda: {"replay_buffer.rewards": changed(torch.randn(400_000), slice(9001, None), 0)},
+    "flat moments": lambda: {"optimizer.exp_avg": changed(weights(900_000), slice(1001, 700_001), 0)},
+    "a masked token": lambda: {"lm_head.bias": changed(weights(500), 3, -1e9)},
+    "a mask of the least float": lambda: {"attn.bias": torch.full((64, 64), torch.finfo().min).triu(1)},
+    "outlier features": lambda: {"norm.weight": changed(0.1 + weights(300), 17, 300)},
+    "decayed filters": lambda: {"conv.weight": changed(1e-28 * weights(64, 16, 3, 3), (0, 0, 0, 0), 0.5)},
+    "the variance of a raw feature": lambda: {"bn.running_var": changed(torch.ones(300), 5, 4e14)},
+    "a counter": lambda: {"flops_seen": torch.tensor(3.1e23)},
+    "a busy moment": lambda: {"optimizer.exp_avg_sq": changed(1e-30 * torch.rand(30, 30), (4, 9), 1e5)},
+    "bin edges": lambda: {"quantiles": torch.tensor([-math.inf, -1, 0, 2, math.inf]).repeat(3, 1)},
+    "unused extremes": lambda: {"running_min": torch.full((4,), math.inf), "running_max": torch.full((4,), -math.inf)},
+    "an open bound": lambda: {"action_high": torch.tensor([1, math.inf, 1])},
+    "a history with gaps": lambda: {"val_losses": torch.tensor([2.3, math.nan, 0.9])},
+    "observers": lambda: observed().state_dict(),
+    "empty by design": lambda: {
+        "dummy_param": torch.empty(0),
+        "layers.0.other.bias": torch.empty(0),
+        "criterion.pos_weight": torch.empty(0),
+        "conv.weight": torch.empty(0, 24, 3),
+        "bn.weight": torch.empty(0),
+    },
+    "fresh LoRA in a whole model": lambda: adapter(0),
+}
+
+
+def observed():
+    model = nn.Sequential(quantization.QuantStub(), nn.Linear(8, 8))
+    model.qconfig = quantization.get_default_qat_qconfig("x86")
+    return quantization.prepare_qat(model)
+
+
+@pytest.mark.parametrize("kind", SOUND)
+@pytest.mark.parametrize("name", ["a.safetensors", "a.pt"])
+def test_sound_models_raise_no_alarm(kind, name):
+    assert outcome(save(layers() | SOUND[kind](), name)) == ["healthy"]
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("name", ["layers.1.weight", "layers.2.bias"])
+@pytest.mark.parametrize("flips", [1, 5])
+def test_a_flipped_exponent_is_an_outlier(dtype, name, flips):
+    state = layers(3, 300, 80, dtype)
+    for place in range(flips):
+        state[name].view(-1)[7 * place] = -0.03
+        state[name].view(torch.uint8).view(-1)[(7 * place + 1) * dtype.itemsize - 1] ^= 0x40
+    report = cli.check(save(state))
+    assert [each["path"] for each in report["findings"] if each["code"] == "outlier"] == [name]
+    assert report["verdict"] == "suspect"
+    assert name in report["summary"]
+    assert outcome("model.safetensors", "--ignore", name) == ["healthy"]
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        {"bn.running_var": changed(torch.ones(8), 2, 1e35)},
+        {"table": changed(weights(2000, 1000), (1999, 999), -2e35)},
+        {"fc.weight": changed(weights(40, 40), slice(0, 3), 1e30)},
+        {"fc.weight": changed(weights(40, 40), (3, 3), -1e9)},
+    ],
+)
+def test_outliers_in_other_places(state):
+    assert outcome(save(layers() | state, "a.pt")) == ["suspect", "outlier"]
+
+
+def adapter(size, down="lora_A.weight", up="lora_B.weight"):
+    shapes = {down: lambda: weights(4, 32), up: lambda: size * weights(32, 4).abs()}
+    return {f"blocks.{n}.q.{name}": make() for n in range(2) for name, make in shapes.items()}
+
+
+@pytest.mark.parametrize("names", [(), ("lora_down.weight", "lora_up.weight"), ("lora_a", "lora_b")])
+def test_an_adapter_must_change_something(names):
+    alpha = {"blocks.0.q.alpha": torch.tensor(4.0)}
+    assert outcome(save(adapter(0, *names) | alpha)) == ["suspect", "untrained-adapter"]
+    assert outcome(save(adapter(0, *names) | dict([adapter(1e-4, *names).popitem()]))) == ["healthy"]
+    assert outcome(save(adapter(0, *names) | {"classifier.weight": weights(2, 32)})) == ["healthy"]
+
+
+@pytest.mark.parametrize("name", ["adapter_model.safetensors", "adapter_model.bin"])
+def test_an_adapter_must_have_tensors(name):
+    assert outcome(save({}, name)) == ["suspect", "untrained-adapter"]
+    assert outcome(save({"rank": 4}, "lora_settings.pt")) == ["healthy"]
+
+
+@pytest.mark.parametrize("name", ["a.safetensors", "a.pt", "a.h5"])
+def test_an_empty_weight_is_pointer_only(name):
+    path = save(layers() | {"layers.1.weight": torch.empty(0), "dummy_param": torch.empty(0)}, name)
+    lost = [row["path"] for row in cli.check(path)["tensors"] if row["status"] == "pointer-only"]
+    assert lost == ["layers.1.weight"]
+    assert cli.run("export", path, "copy" + name).returncode == 2
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        {"fc.bias": torch.tensor([-math.inf, 0.1, 0.2, math.inf])},
+        {"scales": torch.tensor([-math.inf, 0.3, 0.2, math.inf])},
+        {"observer.max_val": torch.full((4,), math.inf)},
+        {"history_encoder.table": torch.full((4,), math.nan)},
+        {"layers.0.nu_log": torch.full((4,), math.nan)},
+        {"loss.head.weight": torch.full((4,), math.nan)},
+        {"replay_buffer.rewards": torch.full((4,), math.nan)},
+        {"weights": [[0.1, math.nan], [0.2, 0.3]]},
+        {"model": {"first": [0.1] * 99 + [math.nan]}},
+    ],
+)
+def test_still_non_finite(state):
+    assert outcome(save(layers() | state, "a.pt")) == ["non-finite", "non-finite"]
+
+
+def test_lists_that_are_not_weights():
+    lists = {"val_loss": [math.nan] * 100, "curves": {"mine": [math.nan] * 100}, "top3": [math.inf] * 3}
+    assert outcome(save({"model": layers(), "unnamed": [math.nan] * 100} | lists, "a.pt")) == ["healthy"]
+    assert outcome(save({"weights": [0.1, math.nan]}, "a.pkl"), "--ignore", "weights") == ["healthy"]
+
+
+def test_roles():
+    model = nn.Sequential(nn.Linear(4, 4), nn.BatchNorm1d(4))
+    optimizer = torch.optim.Adam(model.parameters())
+    model(torch.randn(3, 4)).sum().backward()
+    optimizer.step()
+    saved = {"net": model.state_dict(), "o": optimizer.state_dict(), "rng": torch.get_rng_state(), "k": torch.ones(1)}
+    roles = {(row["path"].split("/")[0], row["role"]) for row in cli.check(save(saved, "a.pt"))["tensors"]}
+    assert roles == {("net", "weight"), ("o", "optimizer"), ("rng", "other"), ("k", "other")}
+
+
+@pytest.mark.parametrize(
+    ("name", "roles"),
+    [
+        ("julia/optimisers_leaf_tree.jld2", {"weight", "optimizer"}),
+        ("python/mxnet_1.9_adam_gpu2.states", {"optimizer"}),
+        ("python/mxnet_v2_gpu2.params", {"weight"}),
+    ],
+)
+def test_roles_in_other_frameworks(name, roles):
+    assert {row["role"] for row in cli.check(cli.fixture(name))["tensors"]} == roles
+
+
+def digest_of(path):
+    with open(path, "rb") as file:
+        return hashlib.sha256(file.read()).hexdigest()
+
+
+def flip_a_low_bit(path):
+    with open(path, "rb") as file:
+        data = file.read()
+    overwrite(path, len(data) - 4, bytes([data[-4] ^ 1]))
+
+
+def test_sha256_on_request():
+    path = save(layers(3, 700, 700))
+    digest = digest_of(path)
+    assert "sha256" not in cli.check(path)
+    assert cli.check(path, "--sha256")["sha256"] == digest
+    assert cli.check(path, "--expect-sha256", f" SHA256:{digest.upper()}\r")["findings"] == []
+    flip_a_low_bit(path)
+    assert outcome(path, "--expect-sha256", digest) == ["corrupt", "checksum-mismatch"]
+    for mistake in ("", digest[:40]):
+        assert "is not a SHA-256" in cli.run("check", path, "--expect-sha256", mistake).stderr
+
+
+def test_sha256_in_a_cache():
+    blob = f"models--a--b/blobs/{digest_of(save(layers()))}"
+    os.renames("model.safetensors", blob)
+    os.symlink(blob, "model.safetensors")
+    assert "its SHA-256 is right" in cli.check("model.safetensors")["summary"]
+    flip_a_low_bit(blob)
+    assert outcome("model.safetensors") == outcome(blob) == ["corrupt", "checksum-mismatch"]
+    assert cli.run("export", "model.safetensors", "copy.safetensors", "--drop-lost").returncode == 2
+
+
+def test_sha256_in_a_download_folder():
+    path = save(layers(), "repo/unet/model.safetensors")
+    os.makedirs("repo/.cache/huggingface/download/unet")
+    with open("repo/.cache/huggingface/download/unet/model.safetensors.metadata", "w") as file:
+        file.write(f"{'0' * 40}\n{digest_of(path)}\n{time.time()}\n")
+    assert cli.check(path)["digests"] == [{"file": path, "sha256": digest_of(path), "confirmed": True}]
+    flip_a_low_bit(path)
+    os.utime(path, (0, 0))
+    assert outcome(path) == ["corrupt", "checksum-mismatch"]
+    os.utime(path, (time.time() + 60,) * 2)  # As if a fine-tune had been saved over it.
+    assert outcome(path) == ["healthy"]
+
+
+def test_check_names_the_export_that_cures_it():
+    state = layers()
+    donor = save(state, "earlier.pt")
+    os.truncate(save(state, "it's cut.safetensors"), 5000)
+    save({"model": state, "rate": np.float64(0.1), "table": np.ones(3)}, "numpy.pt")
+    torch.save(state, "legacy.pt", _use_new_zipfile_serialization=False)
+    for path in ("it's cut.safetensors", "numpy.pt", "legacy.pt"):
+        _, *arguments = shlex.split(cli.check(path)["cure"].replace("EARLIER_SAVE", donor))
+        assert cli.run(*arguments).returncode == 0
+        assert "cure" not in cli.check(arguments[2])
+        loaded = torch.load(arguments[2]) if path.endswith(".pt") else safetensors.torch.load_file(arguments[2])
+        torch.testing.assert_close(dict(loaded.get("model", loaded)), state)
+    assert "cure" not in cli.check(save({"fc.weight": torch.full((2,), math.nan), "x": np.ones(2)}, "nan.pt"))
+
+
+def watch(*options, newest_first=False):
+    """The exit code, and the last verdict on each save."""
+    for minute, name in enumerate(sorted(os.listdir("run"), reverse=newest_first)):
+        os.utime(f"run/{name}", (time.time() - 3600 + 60 * minute,) * 2)
+    result = cli.run("watch", "run", "--once", "--json", *options)
+    reports = map(json.loads, result.stdout.splitlines())
+    return result.returncode, {os.path.basename(report["file"]): report["verdict"] for report in reports}
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+def test_a_blown_up_run_stays_suspect(newest_first):
+    for step, size in enumerate([1, 2, 1e5, 1e5, 2e5]):
+        save({name: size * value for name, value in layers().items()}, f"run/{step}.pt")
+    verdicts = {f"{step}.pt": "healthy" if step < 2 else "suspect" for step in range(5)}
+    assert watch(newest_first=newest_first) == (1, verdicts)
+    assert watch("--exit-on-error", newest_first=newest_first)[0] == 1
+    assert watch("--ignore", "layers.*", newest_first=newest_first)[0] == 0
+
+
+def test_one_layer_can_blow_up():
+    save(layers(), "run/1.pt")
+    save(layers() | {"layers.1.weight": 1e5 * weights(24, 20)}, "run/2.pt")
+    assert watch() == (1, {"1.pt": "healthy", "2.pt": "suspect"})
+
+
+def test_warming_up_is_no_blow_up():
+    for step, size in enumerate([0, 1e-6, 100]):
+        grown = {"head.weight": size * weights(9, 9), "bn.running_var": 1e6 * size * torch.ones(9)}
+        save({"model": layers() | grown, "optimizer": {"m": 1e6 * size * weights(9, 9)}}, f"run/{step}.pt")
+    assert watch()[0] == 0
+
+
+def test_watch_tells_models_from_records_by_content():
+    spoiled = layers() | {"layers.0.bias": torch.full((24,), math.nan)}
+    save(spoiled, "run/best_metrics.pt")
+    save(spoiled, "run/log_reg_3.h5")
+    save({}, "run/cut_losses.pt")
+    os.truncate("run/cut_losses.pt", 0)
+    save(torch.full((9, 2), math.nan), "run/losses.pt")
+    save({"f1": torch.full((9, 2), math.nan), "recall": torch.ones(9)}, "run/metrics.h5")
+    verdicts = {"best_metrics.pt": "non-finite", "log_reg_3.h5": "non-finite", "cut_losses.pt": "corrupt"}
+    assert watch() == (1, verdicts)
