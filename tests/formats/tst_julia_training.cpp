@@ -254,6 +254,7 @@ private slots:
             const SharedCheckpoint cut = readBytes(ByteSpan(whole).first(size));
             QCOMPARE(problemCodes(cut->findings()), Names{"truncated"});
             QCOMPARE(cut->findings().front().extent.value().range.end(), whole.size());
+            QVERIFY(cut->findings().front().message.find("variables may be missing") != std::string::npos);
         }
     }
 

@@ -75,6 +75,23 @@ function test_conversions(extension)
     end
 end
 
+"Between the two formats every value keeps its type."
+function test_translations()
+    check_ties_and_state(exported("julia/adam_iddict_tied.bson"; as=".jld2"))
+    @test same(exported("julia/variety.bson"; as=".jld2"), original("julia/variety.bson"))
+    @test same(exported("julia/variety_jld2v04.jld2"; as=".bson"), original("julia/variety.bson"))
+    weights = exported("julia/zygote_params_cpu.bson"; as=".jld2")["weights"]
+    @test weights isa Zygote.Params && all(w -> haskey(weights.params.dict, w), weights.order.data)
+    @test exported("julia/damaged_cut_60.bson", "--drop-lost"; as=".jld2")["opt"] isa Flux.Optimise.ADAM
+    READS_LATER_FORMAT || return
+    check_ties_and_state(exported("julia/adam_iddict_tied.jld2"; as=".bson"))
+    ring = exported("julia/cyclic.jld2"; as=".bson")["ring"]
+    @test ring isa Node && ring.next.next === ring
+    name = "julia/knet_host_bytes_in_ptr.jld2"
+    @test same(exported(name; as=".bson"), exported(name))
+    @test all(group -> group isa Union{Dict{String,Any},Number,Array}, values(exported("julia/nested_groups.jld2"; as=".bson")))
+end
+
 function test_awkward(name)
     loaded = exported(name, "--drop-lost")
     expected = endswith(name, ".bson") ? awkward() : (; awkward()..., jld2_extras()...)
@@ -185,6 +202,7 @@ println("Julia $VERSION, JLD2 $(pkgversion(JLD2)), BSON $(pkgversion(BSON))")
     @testset "conversion to $extension" for extension in [".jld2", ".bson"]
         test_conversions(extension)
     end
+    @testset "translation" test_translations()
     @testset "appending to our file" begin
         path = export_file(fixture("julia/variety.bson"), ".jld2")
         jldopen(file -> file["later"] = (a=ramp(2), b=Dict("c" => 1)), path, "a+")

@@ -60,7 +60,7 @@ std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, cons
     julia::Contents contents(julia::Library::Bson, stop);
     parse(file, contents);
     if (julia::needsNoEditing(contents, edits))
-        return julia::planCopy(file, contents);
+        return julia::planCopy(source);
     std::optional<WritePlan> plan = julia::applyEdits(contents, source, edits);
     if (plan)
         planFile(contents.root, *plan);

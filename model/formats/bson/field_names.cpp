@@ -115,6 +115,7 @@ constexpr auto knownStructs = std::to_array<KnownStruct>({
     {"SparseArrays", "SparseMatrixCSC", "m n colptr rowval nzval"},
     {"SparseArrays", "SparseVector", "n nzind nzval"},
     {"ComponentArrays", "ComponentArray", "data axes"},
+    {"ComponentArrays", "ViewAxis", "ax"},
     {"OrderedCollections", "OrderedDict", "slots keys vals ndel maxprobe dirty"},
     {"Random", "Xoshiro", "s0 s1 s2 s3"},
     {"Random", "Xoshiro", "s0 s1 s2 s3 s4"},

@@ -5,6 +5,7 @@
 #include "model/core/text.h"
 #include "model/formats/bson/raiser.h"
 #include "model/formats/bson/walk.h"
+#include "model/formats/contract/trailing_bytes.h"
 
 #include <algorithm>
 #include <set>
@@ -25,7 +26,7 @@ public:
     {
         const auto length = load<std::uint32_t>(m_file->read({0, sizeof(std::uint32_t)}));
         if (length > m_file->size())
-            m_cut = m_contents.noteDamage(Finding::cutShort(length, m_file->size()));
+            m_cut = m_contents.noteCut(length, m_file->size());
 
         // Shared objects may come before or after their users, so find them first.
         const std::vector<Place> variables = placesIn({0, length});
@@ -41,7 +42,7 @@ public:
         if (!m_contents.findings.empty())
             salvageBackrefs(pairs);
         else if (length < m_file->size())
-            m_contents.noteTrailingBytes({length, m_file->size() - length});
+            m_contents.findings.push_back(trailingBytes(length, m_file->size(), "BSON.jl"));
         m_contents.finish(std::move(pairs));
     }
 

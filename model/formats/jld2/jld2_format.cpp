@@ -27,7 +27,7 @@ std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, cons
 {
     ReadFile file(source.files().front(), stop);
     if (julia::needsNoEditing(file.contents(), edits))
-        return julia::planCopy(file.bytes(), file.contents());
+        return julia::planCopy(source);
     std::optional<WritePlan> plan = julia::applyEdits(file.contents(), source, edits);
     if (!plan)
         return std::nullopt;

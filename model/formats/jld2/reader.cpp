@@ -2,6 +2,7 @@
 
 #include "model/codecs/julia/types.h"
 #include "model/core/text.h"
+#include "model/formats/contract/trailing_bytes.h"
 #include "model/formats/jld2/lookup3.h"
 
 #include <algorithm>
@@ -97,7 +98,7 @@ std::optional<ReadFile::Superblock> ReadFile::readSuperblock()
     if (m_file->size() < firstObject) {
         constexpr ByteRange endField = {textHeaderSize + endAddressOffset, sizeof(Address)};
         const std::uint64_t end = m_file->contains(endField) ? load<std::uint64_t>(m_file->read(endField)) : 0;
-        m_contents.noteDamage(Finding::cutShort(std::max(end, firstObject), m_file->size()));
+        m_contents.noteCut(std::max(end, firstObject), m_file->size());
         return std::nullopt;
     }
     const Bytes bytes = m_file->read({textHeaderSize, superblockSize});
@@ -124,7 +125,7 @@ Refs ReadFile::readClosedFile(const Superblock& superblock)
 {
     const std::stop_token& stop = m_contents.graph.stopToken();
     if (superblock.end > m_file->size())
-        m_decoder.blameMissingBytesOn(m_contents.noteDamage(Finding::cutShort(superblock.end, m_file->size())));
+        m_decoder.blameMissingBytesOn(m_contents.noteCut(superblock.end, m_file->size()));
 
     const Object* root = m_decoder.objectAt(superblock.root);
     Refs variables = root->kind == Kind::Group ? root->items : Refs();
@@ -156,7 +157,7 @@ void ReadFile::readTail(ByteRange tail, Refs& variables)
     if (first.empty() || first.starts_with(headerSignature) || first.starts_with(heapSignature))
         found = m_decoder.records().scan(std::max(tail.offset, firstObject), m_contents.graph.stopToken());
     if (found.empty()) {
-        m_contents.noteTrailingBytes(tail);
+        m_contents.findings.push_back(trailingBytes(tail.offset, tail.end(), "JLD2.jl"));
         return;
     }
 

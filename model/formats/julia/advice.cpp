@@ -64,7 +64,7 @@ constexpr Recipe implicitFlux = {"Flux", R"(model_cpu = cpu(model)  # Flux.state
 # The optimiser finds its state by the arrays themselves. After loading, set opt.state = opt_cpu.
 moved = zip(Flux.params(model), Flux.params(model_cpu))
 opt_cpu = IdDict{Any,Any}(new => cpu(opt.state[old]) for (old, new) in moved if haskey(opt.state, old)))",
-                                 "saved = (; model_cpu, opt_cpu)", "model_cpu opt_cpu"};
+                                 "model_cpu, opt_cpu", "model_cpu opt_cpu"};
 
 const Recipe& recipeFor(const Graph& graph)
 {

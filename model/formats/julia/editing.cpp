@@ -1,6 +1,7 @@
 #include "model/formats/julia/editing.h"
 
 #include "model/core/text.h"
+#include "model/formats/contract/trailing_bytes.h"
 #include "model/formats/julia/flat_names.h"
 #include "model/formats/julia/rewriter.h"
 #include "model/io/error.h"
@@ -20,22 +21,14 @@ bool isTrailingBytes(const Finding& finding)
     return finding.code == FindingCode::TrailingBytes;
 }
 
-/// Returns how many there are.
-std::uint64_t noteTrailingBytes(const Contents& contents, WritePlan& plan)
-{
-    const auto trailing = std::ranges::find_if(contents.findings, isTrailingBytes);
-    const std::uint64_t size =
-        trailing != contents.findings.end() && trailing->extent ? trailing->extent->range.size : 0;
-    if (size > 0)
-        plan.notes.push_back("The new file lacks the " + counted(size, "byte") + " after the source's recorded end.");
-    return size;
-}
-
 void addNotes(const Contents& contents, const Rewriter::Effects& effects, WritePlan& plan)
 {
     if (!effects.dissolvedTypes.empty())
         plan.notes.push_back("Some structs cannot be rebuilt from what is left, and become tuples of their fields: " +
                              inWords(effects.dissolvedTypes) + ".");
+    if (effects.dissolvedTypes.contains("Optimisers.Leaf"))
+        plan.notes.emplace_back("Optimisers does not update a weight that has no Leaf. Call `setup` again before "
+                                "training goes on.");
     if (!effects.typesWithGaps.empty())
         plan.notes.push_back("Fields of " + inWords(effects.typesWithGaps) +
                              " now hold `nothing`. If the struct declares them as arrays, Julia will refuse that; fill "
@@ -46,7 +39,6 @@ void addNotes(const Contents& contents, const Rewriter::Effects& effects, WriteP
     if (!effects.generatorTypes.empty())
         plan.notes.push_back("Julia's default random number generator takes the place of " +
                              inWords(effects.generatorTypes) + ", as in `cpu(model)`. It gives other numbers.");
-    noteTrailingBytes(contents, plan);
     if (std::ranges::find(contents.findings, FindingCode::ChecksumMismatch, &Finding::code) != contents.findings.end())
         plan.notes.emplace_back("A record that fails its checksum may also have held plain values or the names of "
                                 "types. Those are written as they were read, so check them.");
@@ -64,11 +56,16 @@ bool needsNoEditing(const Contents& contents, const Edits& edits)
            std::ranges::none_of(contents.graph.objects(), namesGpu);
 }
 
-WritePlan planCopy(const SharedBytes& file, const Contents& contents)
+WritePlan planCopy(const Checkpoint& source)
 {
-    WritePlan plan;
-    plan.size = file->size() - noteTrailingBytes(contents, plan);
+    const SharedFile& file = source.files().front();
+    WritePlan plan = {.size = file->size()};
+    for (const Finding& finding : source.findings()) {
+        if (isTrailingBytes(finding) && finding.extent)
+            plan.size = finding.extent->range.offset;
+    }
     plan.files = {PlannedFile::copyOf(slice(file, {0, plan.size}))};
+    noteTrailingBytes(source, plan.notes);
     return plan;
 }
 
@@ -133,6 +130,7 @@ std::optional<WritePlan> applyEdits(Contents& contents, const Checkpoint& source
     }
     WritePlan plan;
     addNotes(contents, rewriter.effects(), plan);
+    noteTrailingBytes(source, plan.notes);
     predictFlatNames(source, arrays, contents, plan);
     return plan;
 }

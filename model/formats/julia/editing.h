@@ -9,8 +9,8 @@ namespace ckpt::julia {
 /// Whether the file is whole, names no GPU package, and is asked for no change.
 bool needsNoEditing(const Contents& contents, const Edits& edits);
 
-/// `contents` were read from `file`.
-WritePlan planCopy(const SharedBytes& file, const Contents& contents);
+/// The file as it is, up to its recorded end.
+WritePlan planCopy(const Checkpoint& source);
 
 /// Gives a value the form that it has in the other format. The root comes first.
 using Translate = std::function<Ref(Ref)>;

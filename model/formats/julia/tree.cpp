@@ -2,7 +2,6 @@
 
 #include "model/codecs/julia/declared_types.h"
 #include "model/codecs/julia/types.h"
-#include "model/core/text.h"
 #include "model/formats/julia/arrays.h"
 #include "model/formats/julia/component_axes.h"
 #include "model/formats/julia/devices.h"
@@ -166,13 +165,12 @@ const Finding* Contents::noteDamage(Finding finding)
     return known;
 }
 
-void Contents::noteTrailingBytes(ByteRange range)
+const Finding* Contents::noteCut(std::uint64_t recordedSize, std::uint64_t actualSize)
 {
-    findings.push_back({.code = FindingCode::TrailingBytes,
-                        .message = "After its recorded end the file has " + counted(range.size, "byte") +
-                                   " more, which Julia does not read.",
-                        .extent = Extent{.range = range},
-                        .cure = Cure::PlainExport});
+    // Neither format lists its contents in advance, so a count of the lost tensors is only the least.
+    Finding cut = Finding::cutShort(recordedSize, actualSize);
+    cut.message += " Whole variables may be missing, and are not counted.";
+    return noteDamage(std::move(cut));
 }
 
 void Contents::finish(Refs variables)

@@ -18,8 +18,8 @@ struct Contents {
     /// The finding for some damage, which is added to the file's once.
     const Finding* noteDamage(Finding finding);
 
-    /// For bytes after a whole file, which both libraries ignore. They are no damage.
-    void noteTrailingBytes(ByteRange range);
+    /// The same for a file that ends before its recorded size.
+    const Finding* noteCut(std::uint64_t recordedSize, std::uint64_t actualSize);
 
     /// Sets the root from names and values in turn, and works out what only the whole graph tells.
     void finish(Refs variables);

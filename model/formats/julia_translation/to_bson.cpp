@@ -27,7 +27,7 @@ private:
     Ref translateStruct(Ref record) override
     {
         const Refs fields = m_listsAllFields && !record->items.empty() ? record->items : restoreFields(record);
-        if (fields.empty() && (record->isInterned || isNothing(record) || bareNameOf(record->type).starts_with('#')))
+        if (fields.empty() && !mayHaveIdentity(record))
             return graph().singleton(translate(record->type));
         Ref copied = beginStruct(record);
         copied->items = translateEach(fields);

@@ -41,7 +41,7 @@ private:
     /// the first kind, but a script's struct could be either.
     Ref translateSingleton(Ref record)
     {
-        if (!record->isInterned)
+        if (mayHaveIdentity(record))
             return beginStruct(record);
         Ref type = translate(record->type);
         if (packageOf(type).empty() && !bareNameOf(type).starts_with('#'))

@@ -214,6 +214,11 @@ Ref Translator::copyTuple(const Object* tuple)
     return declared ? m_maker.namedTuple(names, slots) : m_maker.tuple(slots);
 }
 
+bool Translator::mayHaveIdentity(const Object* record)
+{
+    return !record->isInterned && !isNothing(record) && !bareNameOf(record->type).starts_with('#');
+}
+
 Ref Translator::beginStruct(Ref original)
 {
     Ref type = translate(original->type);

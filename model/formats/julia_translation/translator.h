@@ -29,6 +29,9 @@ protected:
     /// A struct of the translated type with no fields yet, to which a cycle through the `original` will lead.
     Ref beginStruct(Ref original);
 
+    /// For a struct with no fields: whether two of its type can differ, as those of a mutable one do.
+    static bool mayHaveIdentity(const Object* record);
+
     /// A vector or array of `items` that are translated already.
     Ref arrayOf(const Object* original, Refs items);
 
