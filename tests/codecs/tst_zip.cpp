@@ -150,7 +150,16 @@ private slots:
         bytes[zip::Archive(inMemory(bytes)).find("c/lookalike")->headerOffset] ^= std::byte{1};
         const zip::Archive archive(inMemory(bytes));
         QVERIFY_THROWS_EXCEPTION(Error, archive.read(*archive.find("a/first")));
-        QCOMPARE(archive.find("c/lookalike")->state, State::Misplaced);
+        QCOMPARE(textOf(archive, *archive.find("c/lookalike")), sampleEntries().at("c/lookalike"));
+        QCOMPARE(archive.damage()->cure, Cure::PlainExport);
+    }
+
+    void holdsAnArchiveToItsOwnLoader()
+    {
+        Bytes bytes = sampleArchive();
+        bytes[asText(bytes).find("PK\1\2") + 34] = std::byte{2}; // The disk, which only miniz looks at.
+        QVERIFY(!zip::Archive(inMemory(bytes)).damage());
+        QVERIFY(zip::Archive(inMemory(bytes), {}, {}, zip::Loader::Miniz).damage());
     }
 
     void refusesToGiveDamageAValidChecksum()

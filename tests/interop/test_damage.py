@@ -112,14 +112,27 @@ def flips(form):
     return {f"{offset}-{bit}": flipped(form.data, offset, bit) for offset, bit in places}
 
 
+@pytest.mark.parametrize("bit", range(4))
+def test_values_that_have_moved_in_a_file_with_no_checksums(tmp_path, bit):
+    torch.serialization.set_crc32_options(False)
+    try:
+        data = saved_by(lambda file: torch.save(STATE, file))
+    finally:
+        torch.serialization.set_crc32_options(True)
+    padding_size = data.index(b"archive/data/1") - 2
+    reports = judged(tmp_path, TORCH, {"sound": data, "moved": flipped(data, padding_size, bit)})
+    assert [report["verdict"] for _, _, report in reports] == ["healthy", "corrupt"]
+
+
 @FORMATS
 def test_flipped_bits(tmp_path, form):
     wrong, corrupt = [], []
     for name, path, report in judged(tmp_path, form, flips(form)):
         loaded, verdict = form.loaded(path), report["verdict"]
         if loaded is None:
-            # A file that does not start as one of its format is not taken for one.
-            is_right = verdict == "corrupt" or (verdict == "unsupported" and int(name.split("-")[0]) < 64)
+            # Only the name of its first member tells an npz from any other zip archive.
+            is_disguised = form is NPZ and 26 <= int(name.split("-")[0]) < 64
+            is_right = verdict == "corrupt" or (verdict == "unsupported" and is_disguised)
         elif is_intact(loaded):
             # The loader may do without a record whose name is damaged.
             is_right = verdict == "healthy" or is_cured(form, path)

@@ -254,7 +254,8 @@ private:
     {
         require(isMadeByPython(*parts[0]), "it calls what is not a class or function");
         require(parts[1]->isSequence() || parts[1]->is(Kind::Call), "the arguments of a call are not a tuple");
-        unpackItemsOf(*parts[1]);
+        if (style == CallStyle::Reduce) // A named tuple, for one, keeps its arguments as they are.
+            unpackItemsOf(*parts[1]);
         return m_graph.call(*parts[0], *parts[1], style, parts.size() > 2 ? parts[2] : nullptr);
     }
 

@@ -8,6 +8,7 @@
 #include "model/io/error.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace ckpt::zip {
@@ -53,7 +54,9 @@ bool startsLikeZip(std::string_view head)
 
 std::string_view firstName(std::string_view head)
 {
-    if (!startsLikeZip(head) || head.size() < localHeaderSize)
+    // One wrong byte in the signature is damage, and does not make it another kind of file.
+    if (head.size() < localHeaderSize || std::inner_product(localHeaderSignature.begin(), localHeaderSignature.end(),
+                                                            head.begin(), 0, std::plus(), std::not_equal_to()) > 1)
         return {};
     return head.substr(localHeaderSize, load<std::uint16_t>(asBytes(head), localHeaderSize - 4));
 }

@@ -80,16 +80,15 @@ bool hasBelievableMethod(const Entry& entry, const Entry& local)
     return entry.method == local.method || (entry.method == Entry::Method::Deflated && entry.size != entry.range.size);
 }
 
-/// The CRC after an entry's data. Empty unless a descriptor shows by its signature or its size that it is there.
+/// The CRC after an entry's data. Empty unless a descriptor shows by its signature or its sizes that it is there.
 std::optional<std::uint32_t> crcInDescriptor(Cursor& archive, const Entry& entry)
 {
     archive.seek(entry.range.end());
-    const ByteSpan fields = archive.take(12);
+    const ByteSpan fields = archive.take(16);
     const auto size = static_cast<std::uint32_t>(entry.range.size);
-    if (asText(fields).starts_with(dataDescriptorSignature) || load<std::uint32_t>(fields, 8) == size)
-        return load<std::uint32_t>(fields, 4);
-    // The signature is optional.
-    return load<std::uint32_t>(fields, 4) == size ? std::optional(load<std::uint32_t>(fields)) : std::nullopt;
+    const bool isThere = asText(fields).starts_with(dataDescriptorSignature) ||
+                         (load<std::uint32_t>(fields, 8) == size && load<std::uint32_t>(fields, 12) == size);
+    return isThere ? std::optional(load<std::uint32_t>(fields, 4)) : std::nullopt;
 }
 
 /// Only the local header knows where the data of the directory's last entry starts.

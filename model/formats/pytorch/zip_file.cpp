@@ -187,7 +187,8 @@ private:
     const StorageTicket* ticketFor(const zip::Archive& archive, std::string_view name)
     {
         const std::string prefix = m_folder + std::string(storagePrefix);
-        if (!name.starts_with(prefix) || !archive.find(m_folder + std::string(pickleName)))
+        const zip::Entry* objects = archive.find(m_folder + std::string(pickleName));
+        if (!name.starts_with(prefix) || !objects || objects->state == State::Misplaced)
             return nullptr;
         const auto ticket = tickets(archive).find(std::string(name.substr(prefix.size())));
         return ticket == m_tickets->end() ? nullptr : &ticket->second;

@@ -232,7 +232,8 @@ bool recognises(const Input& input)
         return false;
     const auto length = load<std::uint64_t>(asBytes(head));
     const bool hasOffsets = head.find("\"data_offsets\"") != std::string_view::npos;
-    if (hasOffsets && length < largestHeader)
+    // The start of the object may be damaged, or follow a byte order mark.
+    if (hasOffsets && length < largestHeader && head.find_first_of("{\"", lengthSize) <= lengthSize + 3)
         return true;
     const std::size_t brace = head.find_first_not_of(" \t\r\n", lengthSize);
     if (length < 2 || brace == std::string_view::npos || head[brace] != '{')
