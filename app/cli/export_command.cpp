@@ -60,6 +60,8 @@ std::string describe(const ExportPreview& preview, const TextStyle& style)
     }
     for (const ExportPreview::Fill& fill : preview.fills)
         text += fmt::format("Fill {} from the donor's {}\n", style.paint(fill.path), style.paint(fill.donorPath));
+    for (const std::string& path : preview.filledValues)
+        text += fmt::format("Take the plain value {} from the donor\n", style.paint(path));
     for (const std::string& path : preview.dropped)
         text += fmt::format("Leave out {}\n", style.paint(path));
     return text;
@@ -82,7 +84,7 @@ public:
         arguments.positional("OUT", m_request.target, "The new file; its extension picks the format");
         arguments.option("--to", "DEVICE", m_to, "Move what was on a device to cpu (the default) or cuda:N");
         arguments.option("--map", "FROM=TO", m_maps, "Move one device, and without --to no other; may be repeated");
-        arguments.option("--fill-from", "DONOR", m_donor, "Give lost tensors the values of another checkpoint");
+        arguments.option("--fill-from", "DONOR", m_donor, "Take what is lost from another checkpoint");
         arguments.flag("--drop-lost", m_request.dropLost, "Leave out lost tensors, and write what survives");
         arguments.flag("--weights-only", m_request.weightsOnly, "Write only tensors and plain values, and no classes");
         arguments.option("--strip-prefix", "P", m_request.stripPrefix, "Take P off the keys that start with it");

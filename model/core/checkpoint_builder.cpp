@@ -5,6 +5,7 @@
 #include "model/io/checked.h"
 
 #include <algorithm>
+#include <set>
 
 namespace ckpt {
 namespace {
@@ -50,6 +51,27 @@ void requireSaneSizes(const Tensor& tensor)
     }
     limits::rank.enforce(tensor.shape().size());
     checkedMultiply(tensor.elementCount(), std::max(sizeOf(tensor.dtype()), sizeof(float)));
+}
+
+/// The least size at which a cut file would hold its storages. Those whose very place is lost come after all others.
+std::uint64_t intendedSizeOf(const Checkpoint& checkpoint, const Finding& cut)
+{
+    std::uint64_t end = checkpoint.files().front()->size();
+    bool isCompressed = false;
+    for (const StorageId id : checkpoint.storageIds()) {
+        const Storage& storage = checkpoint.storage(id);
+        end = std::max(end, storage.extent ? storage.extent->range.end() : 0);
+        isCompressed = isCompressed || (storage.bytes && !storage.bytes->seeksCheaply());
+    }
+    std::set<StorageId> unplaced;
+    for (const TensorId id : isCompressed ? std::span<const TensorId>() : cut.tensors) {
+        for (const TensorView* view : checkpoint.tensor(id).views()) {
+            const Storage& storage = checkpoint.storage(view->storage);
+            if (!storage.bytes && !storage.extent && unplaced.insert(view->storage).second)
+                end += std::min(storage.size, UINT64_MAX - end);
+        }
+    }
+    return end;
 }
 
 } // namespace
@@ -323,22 +345,24 @@ void CheckpointBuilder::discardContent()
 
 void CheckpointBuilder::reportCutStorages()
 {
-    if (m_cutTensors.empty())
-        return;
     // The reader may already have said that the file is cut, and know better by how much.
-    const auto known = std::ranges::find(draft().findings(), FindingCode::Truncated, &Finding::code);
-    Finding cut = {.code = FindingCode::Truncated, .message = "The values were cut off."};
-    if (known != draft().findings().end()) {
-        cut.message = known->message;
-    } else if (draft().files().size() == 1) {
-        std::uint64_t intendedSize = 0;
-        for (const Storage& storage : m_checkpoint.m_storages)
-            intendedSize = std::max(intendedSize, storage.extent ? storage.extent->range.end() : 0);
-        if (intendedSize > draft().files().front()->size())
-            cut = Finding::cutShort(intendedSize, draft().files().front()->size());
+    std::vector<Finding>& findings = m_checkpoint.m_findings;
+    auto known = std::ranges::find(findings, FindingCode::Truncated, &Finding::code);
+    if (!m_cutTensors.empty()) {
+        report({.code = FindingCode::Truncated,
+                .message = known == findings.end() ? "The values were cut off." : known->message,
+                .tensors = std::move(m_cutTensors)});
+        known = std::ranges::find(findings, FindingCode::Truncated, &Finding::code);
     }
-    cut.tensors = std::move(m_cutTensors);
-    report(std::move(cut));
+    if (known == findings.end() || draft().files().size() != 1)
+        return;
+    const std::uint64_t size = draft().files().front()->size();
+    const std::uint64_t intended = intendedSizeOf(draft(), *known);
+    if (intended > std::max(size, known->extent ? known->extent->range.end() : 0)) {
+        Finding measured = Finding::cutShort(intended, size);
+        known->message = std::move(measured.message);
+        known->extent = measured.extent;
+    }
 }
 
 /// Damage can stop a reader between adding a tensor and naming it.

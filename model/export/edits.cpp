@@ -1,7 +1,9 @@
 #include "model/export/edits.h"
 
 #include "model/core/text.h"
+#include "model/export/completion.h"
 #include "model/export/optimizer_state.h"
+#include "model/formats/contract/plain_copy.h"
 #include "model/io/error.h"
 
 #include <fmt/core.h>
@@ -15,14 +17,10 @@ constexpr std::string_view choices =
     "There are two choices: fill them from another checkpoint, such as an earlier save (--fill-from DONOR), or leave "
     "them out and write what survives (--drop-lost).";
 
-/// Damage that any export cures has taken nothing, and does not count.
 const Finding* firstDamage(const Checkpoint& source, const ScanResults& results)
 {
-    const auto mayHaveTaken = [](const Finding& finding) {
-        return finding.verdict() == Verdict::Corrupt && finding.cure != Cure::PlainExport;
-    };
     for (const std::span<const Finding> findings : {source.findings(), results.findings()}) {
-        const auto damage = std::ranges::find_if(findings, mayHaveTaken);
+        const auto damage = std::ranges::find_if(findings, mayHaveTakenEntries);
         if (damage != findings.end())
             return &*damage;
     }
@@ -41,19 +39,20 @@ public:
         m_decisions.edits.devices = request.devices;
     }
 
-    Decisions decide(Route route, const Effort& effort) &&
+    Decisions decide(const std::optional<Donor>& donor, Route route) &&
     {
         std::vector<TensorId> lost = selectedOf(lostTensors(m_source, m_results, m_request.subtree));
         if (!m_request.donor && !m_request.dropLost)
             requireNothingLost(lost, route);
-        if (m_request.donor)
-            lost = fill(lost, effort);
+        if (donor)
+            lost = fill(lost, *donor, route);
         if (m_request.dropLost)
             std::ranges::for_each(lost, [this](TensorId id) { drop(id); });
         if (route == Route::Rebuild)
             dropUndecodable();
         keepOptimizersWorking(m_source, m_nodes, route, m_decisions.edits, m_preview);
         noteDamage();
+        warnOfLostNames();
         if (!m_request.stripPrefix.empty())
             stripPrefix();
         return std::move(m_decisions);
@@ -77,8 +76,6 @@ private:
         return tensors;
     }
 
-    bool coversWholeFile() const { return m_request.subtree == rootNode && m_request.onlyPrefix.empty(); }
-
     void requireNothingLost(std::span<const TensorId> lost, Route route)
     {
         std::vector<std::string> paths;
@@ -89,7 +86,7 @@ private:
         if (!paths.empty())
             throw Error(ErrorKind::Refused, fmt::format("The values of {} are not in this file: {}. {}",
                                                         counted(paths.size(), "tensor"), listInWords(paths), choices));
-        if (const Finding* damage = firstDamage(m_source, m_results); damage && coversWholeFile())
+        if (const Finding* damage = firstDamage(m_source, m_results); damage && m_request.coversWholeFile())
             throw Error(ErrorKind::Refused,
                         fmt::format("{} Entries may have been lost without a trace. {}", damage->message, choices));
         if (!lost.empty())
@@ -98,38 +95,52 @@ private:
     }
 
     /// Returns the tensors that the donor does not have.
-    std::vector<TensorId> fill(std::span<const TensorId> lost, const Effort& effort)
+    std::vector<TensorId> fill(std::vector<TensorId> lost, const Donor& donor, Route route)
     {
-        const Checkpoint& donor = *m_request.donor;
+        const std::string& path = donor.checkpoint().path();
+        std::ranges::copy(selectedOf(zeroedTensors(m_source, m_results)), std::back_inserter(lost));
         std::vector<TensorId> unmatched;
         std::vector<std::string> obstacles;
-        for (const DonorMatch& match :
-             matchDonor(m_source, lost, donor, scanAll(donor, {.statistics = false}, effort))) {
-            if (!match.donorName) {
-                unmatched.push_back(match.lost);
-                obstacles.push_back(m_source.pathOf(match.lost) + " (" + match.obstacle + ")");
+        for (const DonorMatch& match : matchDonor(m_source, lost, donor, route == Route::Edit)) {
+            if (match.donorName) {
+                take(match.lost, donor.checkpoint(), *match.donorName);
                 continue;
             }
-            const TensorId from = donor.tensorAt(*match.donorName);
-            m_decisions.donorTensors.emplace(match.lost, from);
-            m_decisions.edits.fills.emplace(match.lost, TensorReader(donor, from));
-            m_preview.fills.push_back({m_source.pathOf(match.lost), donor.pathOf(*match.donorName)});
+            unmatched.push_back(match.lost);
+            obstacles.push_back(m_source.pathOf(match.lost) + " (" + match.obstacle + ")");
         }
         if (!unmatched.empty() && !m_request.dropLost)
             throw Error(ErrorKind::Refused,
                         fmt::format("{} has no match for {}: {}. Use another donor, or leave them out (--drop-lost).",
-                                    donor.path(), counted(unmatched.size(), "lost tensor"), listInWords(obstacles)));
+                                    path, counted(unmatched.size(), "lost tensor"), listInWords(obstacles)));
 
-        m_preview.notes.push_back(m_preview.fills.empty()
-                                      ? "Nothing is taken from " + donor.path() + "."
-                                      : fmt::format("The values of {} come from {}. They are the donor's values, not "
-                                                    "the lost ones.",
-                                                    counted(m_preview.fills.size(), "tensor"), donor.path()));
+        std::vector<std::string> taken;
+        if (!m_preview.fills.empty())
+            taken.push_back(counted(m_preview.fills.size(), "tensor"));
+        if (!m_preview.filledValues.empty())
+            taken.push_back(counted(m_preview.filledValues.size(), "plain value"));
+        m_preview.notes.push_back(taken.empty()
+                                      ? "No value is taken from " + path + "."
+                                      : fmt::format("{} gives {}. They are the donor's values, not the lost ones.",
+                                                    path, listInWords(taken)));
         m_decisions.edits.renames = recoverNames(m_source, donor);
         for (const auto& [node, name] : m_decisions.edits.renames)
             m_preview.notes.push_back(
                 fmt::format("{} had lost its name, and takes the donor's: {}.", m_source.pathOf(node), name));
+        if (!m_request.dropLost && m_request.coversWholeFile() && mayLackEntries(m_source, donor.checkpoint()))
+            requireAllEntries(m_source, m_decisions.edits.renames, donor.checkpoint());
         return unmatched;
+    }
+
+    void take(TensorId lost, const Checkpoint& donor, NodeId name)
+    {
+        m_preview.fills.push_back({m_source.pathOf(lost), donor.pathOf(name)});
+        if (donor.node(name).kind == NodeKind::Value) {
+            m_decisions.edits.fills.emplace(lost, *scalarOf(donor.valueAt(name)));
+            return;
+        }
+        m_decisions.donorTensors.emplace(lost, donor.tensorAt(name));
+        m_decisions.edits.fills.emplace(lost, TensorReader(donor, donor.tensorAt(name)));
     }
 
     void drop(TensorId id)
@@ -156,11 +167,30 @@ private:
     void noteDamage()
     {
         const Finding* damage = firstDamage(m_source, m_results);
-        if (!damage || !coversWholeFile())
+        if (!damage || !m_request.coversWholeFile())
             return;
         if (m_source.tensorIds().size() == 0)
             throw Error(ErrorKind::Refused, damage->message + " No tensor survives to be exported.");
         m_preview.notes.emplace_back("The source is damaged. Whatever it lost without a trace is missing here too.");
+    }
+
+    void warnOfLostNames()
+    {
+        const std::vector<NodeId> nameless = lostNames(m_source);
+        if (nameless.empty())
+            return;
+        const std::set<NodeId> selected(m_nodes.begin(), m_nodes.end());
+        std::vector<std::string> names;
+        for (const NodeId id : nameless) {
+            const bool isDropped =
+                m_source.node(id).kind == NodeKind::Tensor && m_decisions.edits.drops.contains(m_source.tensorAt(id));
+            if (!isDropped && !m_decisions.edits.renames.contains(id) && selected.contains(id))
+                names.push_back(m_source.pathOf(id));
+        }
+        if (!names.empty())
+            m_preview.warnings.push_back(
+                "The new file will not load by name. The real names are lost, and these stand in for them: " +
+                listInWords(names) + ". Another save of the same run can give them back (--fill-from DONOR).");
     }
 
     void stripPrefix()
@@ -216,10 +246,10 @@ std::vector<NodeId> selectedNodes(const Checkpoint& source, const ExportRequest&
     return nodes;
 }
 
-Decisions decide(const Checkpoint& source, const ScanResults& results, const ExportRequest& request, Route route,
-                 const Effort& effort, ExportPreview& preview)
+Decisions decide(const Checkpoint& source, const ScanResults& results, const ExportRequest& request,
+                 const std::optional<Donor>& donor, Route route, ExportPreview& preview)
 {
-    return Decider(source, results, request, preview).decide(route, effort);
+    return Decider(source, results, request, preview).decide(donor, route);
 }
 
 } // namespace ckpt

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/export/donor.h"
 #include "model/export/export.h"
 #include "model/formats/contract/write_plan.h"
 
@@ -19,7 +20,7 @@ std::vector<NodeId> selectedNodes(const Checkpoint& source, const ExportRequest&
 
 /// Settles each lost tensor and each name, and lists the outcome in `preview`. Throws `ErrorKind::Refused` if lost
 /// values would stay unanswered.
-Decisions decide(const Checkpoint& source, const ScanResults& results, const ExportRequest& request, Route route,
-                 const Effort& effort, ExportPreview& preview);
+Decisions decide(const Checkpoint& source, const ScanResults& results, const ExportRequest& request,
+                 const std::optional<Donor>& donor, Route route, ExportPreview& preview);
 
 } // namespace ckpt

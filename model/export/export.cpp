@@ -1,9 +1,11 @@
 #include "model/export/export.h"
 
 #include "model/core/text.h"
+#include "model/export/completion.h"
 #include "model/export/content.h"
 #include "model/export/read_back.h"
 #include "model/export/target.h"
+#include "model/export/watched_sink.h"
 #include "model/formats/editors.h"
 #include "model/formats/registry.h"
 #include "model/io/atomic_output.h"
@@ -16,32 +18,6 @@
 namespace ckpt {
 namespace {
 
-/// Adds cancelling and progress to a writer, which then needs to know of neither.
-class WatchedSink final : public ByteSink {
-public:
-    WatchedSink(ByteSink& sink, std::stop_token stop, std::function<void(std::uint64_t)> onWritten)
-        : m_sink(sink), m_stop(std::move(stop)), m_onWritten(std::move(onWritten))
-    {
-    }
-
-    std::uint64_t size() const override { return m_sink.size(); }
-    void overwrite(std::uint64_t offset, ByteSpan bytes) override { m_sink.overwrite(offset, bytes); }
-
-    void write(ByteSpan bytes) override
-    {
-        throwIfCancelled(m_stop);
-        m_sink.write(bytes);
-        if (size() - m_reported >= mebibyte)
-            m_onWritten(size() - std::exchange(m_reported, size()));
-    }
-
-private:
-    ByteSink& m_sink;
-    std::stop_token m_stop;
-    std::function<void(std::uint64_t)> m_onWritten;
-    std::uint64_t m_reported = 0;
-};
-
 const Format& readerOf(const Checkpoint& checkpoint)
 {
     checkpoint.throwIfChanged();
@@ -53,14 +29,6 @@ const Format& readerOf(const Checkpoint& checkpoint)
     if (!format)
         throw Error(ErrorKind::Refused, checkpoint.path() + " is not a file that can be exported.");
     return *format;
-}
-
-ScanResults checkIntegrity(const Checkpoint& source, const Effort& effort)
-{
-    ScanResults results = scanAll(source, {.statistics = false}, effort);
-    if (!results.isComplete())
-        throw Error(ErrorKind::Refused, results.findings().back().message);
-    return results;
 }
 
 void describeMoves(const Checkpoint& source, const DeviceMap& devices, const Format& format, ExportPreview& preview)
@@ -96,8 +64,11 @@ void describeMoves(const Checkpoint& source, const DeviceMap& devices, const For
 } // namespace
 
 struct Export::Plan {
-    SharedCheckpoint source;
+    SharedCheckpoint original;
     ExportRequest request;
+    std::optional<Donor> donor{};
+    std::optional<Completion> completion{};
+    SharedCheckpoint source = original; ///< Or the whole checkpoint that it was, if it is cut.
     const Format* format = nullptr;
     ExportPreview preview{};
     Decisions decisions{};
@@ -105,10 +76,29 @@ struct Export::Plan {
     WritePlan files{};
     bool willNotLoad = false; ///< The preview has said so.
 
+    /// Returns the scan of the source that the other steps then start from.
+    ScanResults scanAndComplete(const ScanResults& known, const Effort& effort)
+    {
+        // With a donor at hand it is worth finding the runs of zeros, which it can mend.
+        const ScanOptions options = {.statistics = request.donor != nullptr};
+        ScanResults results = known.isComplete() ? known : scanForExport(*original, options, effort);
+        requireTraceableDamage(*original, results);
+        if (!request.donor)
+            return results;
+        donor.emplace(request.donor, effort);
+        if (std::optional<std::string> warning = donor->warning())
+            preview.warnings.push_back(std::move(*warning));
+        completion = completeFromTwin(*original, results, *donor, request, effort, preview);
+        if (!completion)
+            return results;
+        source = completion->whole;
+        return scanForExport(*source, options, effort);
+    }
+
     bool planEdit(Editor edit, const ScanResults& results, const Effort& effort)
     {
         ExportPreview draft = preview;
-        decisions = decide(*source, results, request, Route::Edit, effort, draft);
+        decisions = decide(*source, results, request, donor, Route::Edit, draft);
         std::optional<WritePlan> edited = edit(*source, decisions.edits, effort.stop);
         if (edited) {
             files = std::move(*edited);
@@ -124,7 +114,7 @@ struct Export::Plan {
                         fmt::format("This export needs a new file, and {} files can only be edited. End the name in an "
                                     "extension such as .pt or .safetensors.",
                                     format->name));
-        decisions = decide(*source, results, request, Route::Rebuild, effort, preview);
+        decisions = decide(*source, results, request, donor, Route::Rebuild, preview);
         NewFile planned = planNewFile(*source, sourceFormat, *format, request, decisions, effort.stop, preview);
         content = std::move(planned.content);
         files = std::move(planned.files);
@@ -166,7 +156,7 @@ struct Export::Plan {
 
     void throwIfInputsChanged() const
     {
-        source->throwIfChanged();
+        original->throwIfChanged();
         if (request.donor)
             request.donor->throwIfChanged();
     }
@@ -200,17 +190,16 @@ Export::Export(SharedCheckpoint source, ExportRequest request, const Effort& eff
     const Format& sourceFormat = readerOf(*plan.source);
     if (plan.request.donor)
         readerOf(*plan.request.donor);
-    requireNotAnInput(*plan.source, plan.request);
+    requireNotAnInput(*plan.original, plan.request);
 
     const Format* conversion = conversionFor(*plan.source, sourceFormat, plan.request.target);
     plan.format = conversion ? conversion : &sourceFormat;
     plan.preview.formatName = conversion ? conversion->name : plan.source->format().name;
-    describeMoves(*plan.source, plan.request.devices, *plan.format, plan.preview);
 
-    const ScanResults results = known.isComplete() ? known : checkIntegrity(*plan.source, effort);
+    const ScanResults results = plan.scanAndComplete(known, effort);
+    describeMoves(*plan.source, plan.request.devices, *plan.format, plan.preview);
     const bool keepsFormat = plan.format == &sourceFormat;
-    const bool keepsAll =
-        !plan.request.weightsOnly && plan.request.subtree == rootNode && plan.request.onlyPrefix.empty();
+    const bool keepsAll = !plan.request.weightsOnly && plan.request.coversWholeFile();
     const Editor edit = editorFor(sourceFormat, *plan.format);
     if (!(keepsAll && edit && plan.planEdit(edit, results, effort)))
         plan.planRebuild(results, effort, sourceFormat);
@@ -220,7 +209,7 @@ Export::Export(SharedCheckpoint source, ExportRequest request, const Effort& eff
         plan.preview.formatName = plan.files.formatName;
     plan.preview.size = plan.files.size;
     plan.preview.notes.insert(plan.preview.notes.end(), plan.files.notes.begin(), plan.files.notes.end());
-    requireRoomFor(plan.files, *plan.source, plan.request);
+    requireRoomFor(plan.files, *plan.original, plan.request);
 }
 
 Export::Export(Export&&) noexcept = default;
@@ -236,7 +225,7 @@ void Export::run(const Effort& effort, const ProgressCallback& onProgress)
     const Plan& plan = *m_plan;
     AtomicOutput output(plan.request.target,
                         writesFolder(plan.files) ? AtomicOutput::Kind::Folder : AtomicOutput::Kind::File,
-                        inputsOf(*plan.source, plan.request));
+                        inputsOf(*plan.original, plan.request));
     try {
         plan.writeAndVerify(output, effort, onProgress);
     } catch (const Error&) {
@@ -245,7 +234,7 @@ void Export::run(const Effort& effort, const ProgressCallback& onProgress)
     }
     plan.throwIfInputsChanged();
     throwIfCancelled(effort.stop);
-    requireNotAnInput(*plan.source, plan.request);
+    requireNotAnInput(*plan.original, plan.request);
     output.commit(plan.request.replaceTarget ? IfExists::Replace : IfExists::Refuse);
 }
 

@@ -11,13 +11,15 @@ struct ExportRequest {
     std::string target{};
     DeviceMap devices = DeviceMap::allToCpu();
 
-    SharedCheckpoint donor{}; ///< Lost tensors take its values.
+    SharedCheckpoint donor{}; ///< Lost tensors take its values, and a cut file all that it lacks.
     bool dropLost = false;    ///< Lost tensors that it does not have are left out.
     bool weightsOnly = false;
     std::string stripPrefix{};
     NodeId subtree = rootNode; ///< A group, or one tensor.
     std::string onlyPrefix{};  ///< Of that group, only the entries whose names start so, such as "encoder.".
     bool replaceTarget = false;
+
+    bool coversWholeFile() const { return subtree == rootNode && onlyPrefix.empty(); }
 };
 
 /// What an export will do, in the user's terms.
@@ -36,16 +38,17 @@ struct ExportPreview {
     std::uint64_t size = 0; ///< Roughly.
     std::vector<Move> moves{};
     std::vector<Fill> fills{};
+    std::vector<std::string> filledValues{}; ///< The paths of plain values that a donor gives.
     std::vector<std::string> dropped{};
     std::vector<std::string> notes{};    ///< Whole sentences, such as that nothing moves.
     std::vector<std::string> warnings{}; ///< Sentences about why the result may not load, or may not be trusted.
 
     /// Whether the result is the source in another form, with nothing to beware of.
-    bool isFaithful() const { return fills.empty() && dropped.empty() && warnings.empty(); }
+    bool isFaithful() const { return fills.empty() && filledValues.empty() && dropped.empty() && warnings.empty(); }
 };
 
-/// An export that has been checked and planned, and has written nothing yet. Both steps read the disk, so they belong
-/// in a job.
+/// An export that has been checked and planned, and has written nothing that stays. Both steps use the disk, so they
+/// belong in a job.
 class Export {
 public:
     /// Throws `ErrorKind::Refused`, with the reason and the choices, if it cannot be done as asked.

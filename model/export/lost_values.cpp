@@ -1,6 +1,10 @@
 #include "model/export/lost_values.h"
 
+#include "model/formats/contract/plain_copy.h"
+#include "model/io/error.h"
+
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -14,8 +18,9 @@ constexpr std::size_t mostCandidates = 1000;
 bool fits(const Tensor& wanted, const Tensor& offered)
 {
     const bool dtypeIsLost = wanted.dtype() == DType::Unknown && wanted.foreignDType.empty();
-    return (dtypeIsLost || wanted.dtype() == offered.dtype()) &&
-           (!wanted.shapeIsKnown || wanted.shape() == offered.shape());
+    const bool shapeIsLost =
+        !wanted.shapeIsKnown || (wanted.status == TensorStatus::PointerOnly && wanted.shape() == Shape{0});
+    return (dtypeIsLost || wanted.dtype() == offered.dtype()) && (shapeIsLost || wanted.shape() == offered.shape());
 }
 
 /// The lowest node at or above `id` whose real name is lost, or the root.
@@ -28,12 +33,16 @@ NodeId inventedAncestor(const Checkpoint& checkpoint, NodeId id)
 
 class Matcher {
 public:
-    Matcher(const Checkpoint& source, const Checkpoint& donor, const ScanResults& donorResults)
-        : m_source(source), m_donor(donor), m_donorResults(donorResults)
+    Matcher(const Checkpoint& source, const Donor& donor, bool takesNumbers = false)
+        : m_source(source), m_donor(donor.checkpoint()), m_judged(donor)
     {
-        for (const NodeId id : donor.nodeIds()) {
-            if (donor.node(id).kind == NodeKind::Tensor)
-                m_byName[donor.flatNameOf(id)].push_back(id);
+        // Julia's packages keep a number on a device as a scalar, and on the CPU as a number.
+        takesNumbers = takesNumbers && source.format().language == Language::Julia;
+        for (const NodeId id : m_donor.nodeIds()) {
+            if (m_donor.node(id).kind == NodeKind::Tensor)
+                m_byName[m_donor.flatNameOf(id)].push_back(id);
+            else if (takesNumbers && m_donor.node(id).kind == NodeKind::Value && m_donor.valueAt(id).isNumber())
+                m_numbers.emplace(m_donor.flatNameOf(id), id);
         }
         for (const NodeId id : source.nodeIds()) {
             if (source.node(id).kind != NodeKind::Tensor)
@@ -44,6 +53,7 @@ public:
         }
         if (!m_namesBelow.empty())
             inferLostNames();
+        pairVariables();
     }
 
     const std::map<NodeId, std::string>& inferredNames() const { return m_inferred; }
@@ -53,6 +63,8 @@ public:
     {
         DonorMatch first;
         for (const NodeId name : m_namesOf.at(lost)) {
+            if (const std::optional<NodeId> number = numberFor(name))
+                return {lost, number};
             DonorMatch result = choose(lost, candidatesFor(name), m_source.pathOf(name));
             if (result.donorName)
                 return result;
@@ -111,15 +123,104 @@ private:
         }
     }
 
-    std::span<const NodeId> candidatesFor(NodeId name) const
+    /// Whether the donor has exactly the tensors of `variable` after `prefix`, of which there are `count`.
+    bool isSameVariable(NodeId variable, const std::string& prefix, std::size_t count) const
+    {
+        for (const NodeId id : m_source.subtree(variable)) {
+            if (m_source.node(id).kind != NodeKind::Tensor)
+                continue;
+            const std::string name = prefix + m_source.flatNameOf(id, variable);
+            const std::span<const NodeId> candidates = lookUp(m_byName, name);
+            const auto isFitting = [&](NodeId each) {
+                return fits(m_source.tensor(m_source.tensorAt(id)), donorTensor(each));
+            };
+            if (std::ranges::any_of(candidates, isFitting))
+                --count;
+            else if (!m_numbers.contains(name))
+                return false;
+        }
+        return count == 0;
+    }
+
+    /// Finds what the donor calls each variable whose name it lacks, as `state` for `model_state`.
+    void pairVariables()
+    {
+        const auto prefixOf = [](const std::string& name) { return name.substr(0, name.find('.') + 1); };
+        std::map<std::string, std::size_t> offered; // The empty prefix is that of a donor with no variable around it.
+        for (const auto& [name, nodes] : m_byName) {
+            offered[""] += nodes.size();
+            if (const std::string prefix = prefixOf(name); !prefix.empty())
+                offered[prefix] += nodes.size();
+        }
+        Names strangers;
+        for (const NodeId id : m_source.children(rootNode)) {
+            const Node& node = m_source.node(id);
+            if (offered.erase(prefixOf(m_source.flatNameOf(id) + ".")) > 0)
+                offered.erase("");
+            else if (node.kind == NodeKind::Group && node.name.kind != Segment::Kind::Invented)
+                strangers.push_back(id);
+        }
+        if (strangers.size() * offered.size() > mostCandidates)
+            return;
+
+        std::map<std::string, std::size_t> claims;
+        for (const NodeId variable : strangers) {
+            for (const auto& [prefix, count] : offered) {
+                if (isSameVariable(variable, prefix, count)) {
+                    m_otherNames[variable].push_back(prefix);
+                    ++claims[prefix];
+                }
+            }
+        }
+        std::erase_if(m_otherNames, [&](const auto& entry) { return claims[entry.second.front()] > 1; });
+    }
+
+    /// One for each variable of the donor's that it may be in.
+    std::vector<std::string> donorNamesFor(NodeId name) const
+    {
+        NodeId variable = name;
+        while (m_source.node(variable).parent != rootNode)
+            variable = m_source.node(variable).parent;
+        const auto prefixes = m_otherNames.find(variable);
+        if (prefixes == m_otherNames.end())
+            return {m_source.flatNameOf(name)};
+        std::vector<std::string> names = prefixes->second;
+        for (std::string& each : names)
+            each += m_source.flatNameOf(name, variable);
+        return names;
+    }
+
+    std::optional<NodeId> numberFor(NodeId name) const
+    {
+        const Tensor& wanted = m_source.tensor(m_source.tensorAt(name));
+        if (!wanted.shapeIsKnown || !wanted.shape().empty())
+            return std::nullopt;
+        const std::vector<std::string> names = donorNamesFor(name);
+        const auto number = names.size() == 1 ? m_numbers.find(names.front()) : m_numbers.end();
+        if (number == m_numbers.end())
+            return std::nullopt;
+        const Value& value = m_donor.valueAt(number->second);
+        const bool isFitting = value.dtype == wanted.dtype() && scalarOf(value) && std::isfinite(value.real);
+        return isFitting ? std::optional(number->second) : std::nullopt;
+    }
+
+    Names candidatesFor(NodeId name) const
     {
         const NodeId ancestor = inventedAncestor(m_source, name);
         const std::string ending = m_source.flatNameOf(name, ancestor);
-        if (ancestor == rootNode)
-            return lookUp(m_byName, ending);
-        const auto beginning = m_inferred.find(ancestor);
-        return beginning == m_inferred.end() ? lookUp(m_byEnding, ending)
-                                             : lookUp(m_byName, beginning->second + ending);
+        Names candidates;
+        const auto add = [&](std::span<const NodeId> found) {
+            std::ranges::copy(found.first(std::min(found.size(), mostCandidates + 1)), std::back_inserter(candidates));
+        };
+        if (ancestor == rootNode) {
+            for (const std::string& each : donorNamesFor(name))
+                add(lookUp(m_byName, each));
+        } else if (const auto beginning = m_inferred.find(ancestor); beginning != m_inferred.end()) {
+            add(lookUp(m_byName, beginning->second + ending));
+        } else {
+            add(lookUp(m_byEnding, ending));
+        }
+        return candidates;
     }
 
     DonorMatch choose(TensorId lost, std::span<const NodeId> candidates, const std::string& path) const
@@ -151,14 +252,16 @@ private:
                                : "the donor's is " + std::string(other.dtypeName()) + " " + shapeText(other.shape()));
         }
         const auto [tensor, name] = *fitting.begin();
-        if (const TensorStatus status = m_donorResults.statusOf(m_donor, tensor); status != TensorStatus::Ok)
-            return refusal("the donor's is " + std::string(nameOf(status)));
+        if (const std::string_view flaw = m_judged.flawOf(tensor); !flaw.empty())
+            return refusal("the donor's " + std::string(flaw));
         return {lost, name};
     }
 
     const Checkpoint& m_source;
     const Checkpoint& m_donor;
-    const ScanResults& m_donorResults;
+    const Donor& m_judged;
+    std::unordered_map<std::string, NodeId> m_numbers;
+    std::map<NodeId, std::vector<std::string>> m_otherNames; ///< With their dots.
     Index m_byName;
     Index m_byEnding;
     std::map<TensorId, Names> m_namesOf;
@@ -167,6 +270,70 @@ private:
 };
 
 } // namespace
+
+ScanResults scanForExport(const Checkpoint& checkpoint, const ScanOptions& options, const Effort& effort)
+{
+    ScanResults results = scanAll(checkpoint, options, effort);
+    if (!results.isComplete())
+        throw Error(ErrorKind::Refused, results.findings().back().message);
+    return results;
+}
+
+bool isCut(const Checkpoint& checkpoint)
+{
+    return std::ranges::any_of(checkpoint.findings(), [](const Finding& finding) {
+        return mayHaveTakenEntries(finding) &&
+               (finding.code == FindingCode::Truncated || finding.code == FindingCode::NeverClosed);
+    });
+}
+
+void requireTraceableDamage(const Checkpoint& checkpoint, const ScanResults& results)
+{
+    const auto hasNoPlace = [](const Finding& finding) {
+        return finding.code == FindingCode::ChecksumMismatch && !finding.excused && !finding.extent;
+    };
+    const auto mismatch = std::ranges::find_if(results.findings(), hasNoPlace);
+    if (mismatch != results.findings().end() && !isCut(checkpoint))
+        throw Error(ErrorKind::Refused,
+                    checkpoint.path() + " cannot be used. " + mismatch->message + " " + mismatch->remedy);
+}
+
+std::vector<TensorId> zeroedTensors(const Checkpoint& checkpoint, const ScanResults& results)
+{
+    std::set<TensorId> zeroed;
+    for (const Finding& finding : diagnose(checkpoint, results).findings) {
+        if (finding.code == FindingCode::ZeroRun && !finding.excused)
+            zeroed.insert(finding.tensors.begin(), finding.tensors.end());
+    }
+    std::erase_if(zeroed, [&](TensorId id) { return results.statusOf(checkpoint, id) != TensorStatus::Ok; });
+    return {zeroed.begin(), zeroed.end()};
+}
+
+std::vector<NodeId> lostNames(const Checkpoint& checkpoint)
+{
+    // Stand-ins are numbered. The one tensor or value that is a whole file never had a name.
+    std::vector<NodeId> nodes;
+    for (const NodeId id : checkpoint.nodeIds()) {
+        const Segment& name = checkpoint.node(id).name;
+        if (name.kind == Segment::Kind::Invented && name.text.find_first_of("0123456789") != std::string::npos)
+            nodes.push_back(id);
+    }
+    return nodes;
+}
+
+std::optional<TensorReader> scalarOf(const Value& value)
+{
+    MemorySink bytes;
+    if (value.kind == Value::Kind::Integer)
+        bytes.write(std::as_bytes(std::span(&value.integer, 1)).first(sizeOf(value.dtype)));
+    else if (value.kind == Value::Kind::Real && value.dtype == DType::Float64)
+        bytes.writeNumber<double>(value.real);
+    else if (value.kind == Value::Kind::Real && value.dtype == DType::Float32)
+        bytes.writeNumber<float>(static_cast<float>(value.real));
+    else
+        return std::nullopt;
+    return TensorReader(inMemory(bytes.take()), value.dtype, {});
+}
 
 std::vector<TensorId> lostTensors(const Checkpoint& checkpoint, const ScanResults& results, NodeId top)
 {
@@ -185,25 +352,24 @@ std::vector<TensorId> lostTensors(const Checkpoint& checkpoint, const ScanResult
     return lost;
 }
 
-std::vector<DonorMatch> matchDonor(const Checkpoint& source, std::span<const TensorId> lost, const Checkpoint& donor,
-                                   const ScanResults& donorResults)
+std::vector<DonorMatch> matchDonor(const Checkpoint& source, std::span<const TensorId> lost, const Donor& donor,
+                                   bool takesNumbers)
 {
-    const Matcher matcher(source, donor, donorResults);
+    const Matcher matcher(source, donor, takesNumbers);
     std::vector<DonorMatch> matches(lost.size());
     std::ranges::transform(lost, matches.begin(), [&](TensorId id) { return matcher.match(id); });
     return matches;
 }
 
-std::map<NodeId, std::string> recoverNames(const Checkpoint& source, const Checkpoint& donor)
+std::map<NodeId, std::string> recoverNames(const Checkpoint& source, const Donor& donor)
 {
     std::set<std::string> donorNames;
-    for (const NodeId id : donor.children(rootNode))
-        donorNames.insert(donor.node(id).name.text);
+    for (const NodeId id : donor.checkpoint().children(rootNode))
+        donorNames.insert(donor.checkpoint().node(id).name.text);
     for (const NodeId id : source.children(rootNode))
         donorNames.erase(source.node(id).name.text);
 
-    const ScanResults unscanned;
-    const Matcher matcher(source, donor, unscanned);
+    const Matcher matcher(source, donor);
     std::multimap<std::string, NodeId> claims;
     for (const auto& [node, beginning] : matcher.inferredNames()) {
         const std::string name = beginning.substr(0, beginning.size() - (beginning.ends_with('.') ? 1 : 0));

@@ -76,7 +76,8 @@ private slots:
                 const SharedCheckpoint result = exported(source, {.target = name});
                 QVERIFY2(verdictOf(*result) == Verdict::Healthy, name.c_str());
                 QVERIFY2(figuresOf(*result) == figuresOf(*source), name.c_str());
-                QCOMPARE(result->format().id, source->format().id);
+                QCOMPARE(result->format().id,
+                         source->format().id == "pytorch-legacy" ? "pytorch-zip" : source->format().id);
             }
         }
         QCOMPARE(tagged, 16);

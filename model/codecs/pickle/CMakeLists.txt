@@ -2,6 +2,7 @@ add_layer(pickle
     SOURCES
         census.cpp census.h
         graph.cpp graph.h
+        instructions.cpp instructions.h
         number_list.cpp number_list.h
         object.cpp object.h
         opcodes.h

@@ -2,6 +2,7 @@ add_layer(bson_format
     SOURCES
         bson_format.cpp bson_format.h
         census.cpp census.h
+        completion.cpp completion.h
         elements.h
         field_names.cpp field_names.h
         parser.cpp parser.h
@@ -9,5 +10,5 @@ add_layer(bson_format
         walk.h
         writer.cpp writer.h
     PUBLIC ckpt::format_contract
-    PRIVATE ckpt::compression ckpt::julia_meaning
+    PRIVATE ckpt::compression ckpt::julia_meaning ckpt::pickle
 )

@@ -2,6 +2,7 @@
 
 #include "model/core/text.h"
 #include "model/formats/bson/census.h"
+#include "model/formats/bson/completion.h"
 #include "model/formats/bson/elements.h"
 #include "model/formats/bson/parser.h"
 #include "model/formats/bson/writer.h"
@@ -79,8 +80,13 @@ WritePlan write(const Checkpoint& content)
 
 const Format& format()
 {
-    static const Format row = {
-        .name = "BSON", .extensions = {".bson"}, .recognises = recognises, .read = read, .edit = edit, .write = write};
+    static const Format row = {.name = "BSON",
+                               .extensions = {".bson"},
+                               .recognises = recognises,
+                               .read = read,
+                               .edit = edit,
+                               .write = write,
+                               .complete = complete};
     return row;
 }
 

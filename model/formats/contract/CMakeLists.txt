@@ -4,6 +4,9 @@ add_layer(format_contract
         graft.cpp graft.h
         plain_copy.cpp plain_copy.h
         trailing_bytes.cpp trailing_bytes.h
+        twins.cpp twins.h
         write_plan.cpp write_plan.h
+        zip_members.cpp zip_members.h
     PUBLIC ckpt::values
+    PRIVATE ckpt::zip
 )

@@ -2,7 +2,7 @@
 
 namespace ckpt {
 
-void graft(CheckpointBuilder& builder, NodeId parent, const Segment& name, const Checkpoint& other, NodeId id)
+NodeId graftAlone(CheckpointBuilder& builder, NodeId parent, const Segment& name, const Checkpoint& other, NodeId id)
 {
     const Node& node = other.node(id);
     NodeId copy{};
@@ -12,9 +12,17 @@ void graft(CheckpointBuilder& builder, NodeId parent, const Segment& name, const
     case NodeKind::Tensor:
         copy = builder.addName(parent, name, builder.adoptTensor(other, other.tensorAt(id)), node.role);
         break;
-    case NodeKind::Reference: return;
+    case NodeKind::Reference: assert(false);
     }
     builder.setRole(copy, node.role);
+    return copy;
+}
+
+void graft(CheckpointBuilder& builder, NodeId parent, const Segment& name, const Checkpoint& other, NodeId id)
+{
+    if (other.node(id).kind == NodeKind::Reference)
+        return;
+    const NodeId copy = graftAlone(builder, parent, name, other, id);
     for (const NodeId child : other.children(id))
         graft(builder, copy, other.node(child).name, other, child);
 }

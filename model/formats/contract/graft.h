@@ -8,4 +8,7 @@ namespace ckpt {
 /// References are left out: what they lead to is in the tree once already.
 void graft(CheckpointBuilder& builder, NodeId parent, const Segment& name, const Checkpoint& other, NodeId id);
 
+/// Copies the node without what is below it, and returns the copy. It must be no reference.
+NodeId graftAlone(CheckpointBuilder& builder, NodeId parent, const Segment& name, const Checkpoint& other, NodeId id);
+
 } // namespace ckpt

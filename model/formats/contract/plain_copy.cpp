@@ -4,14 +4,23 @@
 
 namespace ckpt {
 
+bool mayHaveTakenEntries(const Finding& finding)
+{
+    return finding.verdict() == Verdict::Corrupt && finding.cure != Cure::PlainExport;
+}
+
+bool changesNothing(const Checkpoint& source, const Edits& edits)
+{
+    const auto moves = [&](const Placement& device) { return edits.devices.moves(device); };
+    return edits.onlyMovesDevices() && std::ranges::none_of(source.devices(), moves) && !source.files().empty();
+}
+
 std::optional<WritePlan> copyIfUnchanged(const Checkpoint& source, const Edits& edits, const std::stop_token& /*stop*/)
 {
     const auto needsMending = [](const Finding& finding) {
         return finding.verdict() >= Verdict::Corrupt || finding.cure == Cure::PlainExport;
     };
-    const auto moves = [&](const Placement& device) { return edits.devices.moves(device); };
-    if (!edits.onlyMovesDevices() || std::ranges::any_of(source.devices(), moves) || source.files().empty() ||
-        std::ranges::any_of(source.findings(), needsMending))
+    if (!changesNothing(source, edits) || std::ranges::any_of(source.findings(), needsMending))
         return std::nullopt;
     const SharedFile file = source.files().front();
     return WritePlan{.files = {PlannedFile::copyOf(file)}, .size = file->size()};

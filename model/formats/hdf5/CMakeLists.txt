@@ -9,6 +9,7 @@ add_layer(hdf5_format
         census/indexes.h
         census/records.cpp census/records.h
         census/symbol_table.cpp
+        completion.cpp completion.h
         hdf5_format.cpp hdf5_format.h
         jld_tree.cpp
         jld_values.cpp jld_values.h
@@ -20,6 +21,6 @@ add_layer(hdf5_format
         trees.h
         writer.cpp
     PUBLIC ckpt::format_contract
-    PRIVATE ckpt::compression ckpt::hdf5_protocol ckpt::zip
+    PRIVATE ckpt::compression ckpt::hdf5_protocol ckpt::pickle ckpt::zip
 )
 add_dependencies(ckpt_hdf5_format checkpoint-hdf5-worker)

@@ -70,14 +70,19 @@ const Format& format()
                                .read = read,
                                .edit = copyIfUnchanged,
                                .write = write,
-                               .writesAttributes = true};
+                               .writesAttributes = true,
+                               .complete = complete};
     return row;
 }
 
 const Format& jldFormat()
 {
-    static const Format row = {
-        .name = "JLD", .extensions = {".jld"}, .recognises = recognisesJld, .read = readJld, .edit = copyIfUnchanged};
+    static const Format row = {.name = "JLD",
+                               .extensions = {".jld"},
+                               .recognises = recognisesJld,
+                               .read = readJld,
+                               .edit = copyIfUnchanged,
+                               .complete = complete};
     return row;
 }
 

@@ -15,5 +15,6 @@ const Format& kerasFormat();
 const Format& jldFormat();
 
 WritePlan write(const Checkpoint& content);
+WritePlan complete(const Twins& twins);
 
 } // namespace ckpt::hdf5

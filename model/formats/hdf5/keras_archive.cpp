@@ -1,7 +1,10 @@
 #include "model/codecs/zip/archive.h"
-#include "model/formats/contract/plain_copy.h"
+#include "model/formats/contract/zip_members.h"
+#include "model/formats/hdf5/completion.h"
 #include "model/formats/hdf5/hdf5_format.h"
 #include "model/formats/hdf5/trees.h"
+
+#include <algorithm>
 
 namespace ckpt::hdf5 {
 namespace {
@@ -80,6 +83,23 @@ void read(const Input& input, CheckpointBuilder& builder)
     addChecksums(archive, builder);
 }
 
+WritePlan completeArchive(const Twins& twins)
+{
+    const std::vector<ZipMember> own = membersOf(twins.cutBytes(), twins.stop);
+    std::vector<ZipMember> twin = membersOf(twins.twinBytes(), twins.stop);
+    const auto ownWeights = std::ranges::find(own, weightsName, &ZipMember::name);
+    if (ownWeights != own.end() && !ownWeights->isWhole) {
+        // Keras finds weights by their place in the model, and not by the names that it notes beside them.
+        const SharedBytes file = overlay(twins, false);
+        const zip::Archive archive(twins.twinBytes(), twins.stop);
+        const zip::Entry& weights = *archive.find(weightsName);
+        if (!file || weights.method != zip::Entry::Method::Stored)
+            twins.refuse("its weights are compressed, or are not laid out as those of the source");
+        *std::ranges::find(twin, weightsName, &ZipMember::name) = {weights.name, slice(file, weights.range)};
+    }
+    return planZip(completeMembers(twins, own, twin));
+}
+
 } // namespace
 
 const Format& kerasFormat()
@@ -88,7 +108,8 @@ const Format& kerasFormat()
                                .extensions = {".keras"},
                                .recognises = recognises,
                                .read = read,
-                               .edit = copyIfUnchanged};
+                               .edit = copyOrRepack,
+                               .complete = completeArchive};
     return row;
 }
 

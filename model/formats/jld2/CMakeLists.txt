@@ -2,6 +2,7 @@ add_layer(jld2_format
     SOURCES
         assembler.cpp assembler.h
         census.cpp census.h
+        completion.cpp completion.h
         datasets.cpp
         datatype.cpp datatype.h
         decoder.cpp decoder.h

@@ -2,6 +2,7 @@
 
 #include "model/core/text.h"
 #include "model/formats/jld2/census.h"
+#include "model/formats/jld2/completion.h"
 #include "model/formats/jld2/reader.h"
 #include "model/formats/jld2/writer.h"
 #include "model/formats/julia/conversion.h"
@@ -54,8 +55,13 @@ WritePlan write(const Checkpoint& content)
 
 const Format& format()
 {
-    static const Format row = {
-        .name = "JLD2", .extensions = {".jld2"}, .recognises = recognises, .read = read, .edit = edit, .write = write};
+    static const Format row = {.name = "JLD2",
+                               .extensions = {".jld2"},
+                               .recognises = recognises,
+                               .read = read,
+                               .edit = edit,
+                               .write = write,
+                               .complete = complete};
     return row;
 }
 

@@ -129,6 +129,8 @@ Refs ReadFile::readClosedFile(const Superblock& superblock)
 
     const Object* root = m_decoder.objectAt(superblock.root);
     Refs variables = root->kind == Kind::Group ? root->items : Refs();
+    if (root->kind == Kind::Group)
+        m_rootAddress = m_tops.emplace_back(superblock.root);
     if (root->kind != Kind::Group && m_contents.findings.empty())
         m_contents.noteDamage({.code = FindingCode::Malformed, .message = "The root of the file is not a group."});
     describeLosses(m_contents.graph);
@@ -199,6 +201,8 @@ void ReadFile::salvage(const std::vector<Address>& found, Refs& variables)
     }
 
     for (const auto& [address, object] : tops) {
+        if (!isBookkeeping(object))
+            m_tops.push_back(address);
         if (roots.contains(address)) {
             variables.insert(variables.end(), object->items.begin(), object->items.end());
         } else if (!m_decoder.isReferredTo(address) && !isBookkeeping(object)) {

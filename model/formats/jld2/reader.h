@@ -16,10 +16,17 @@ public:
 
     julia::Contents& contents() { return m_contents; }
     const Decoder& decoder() const { return m_decoder; }
+    Decoder& decoder() { return m_decoder; }
     const SharedBytes& bytes() const { return m_file; }
 
     /// The first 512 bytes, up to their padding. Empty if they are lost.
     const std::string& textHeader() const { return m_textHeader; }
+
+    /// Empty if the root group is lost.
+    std::optional<Address> rootAddress() const { return m_rootAddress; }
+
+    /// The root group, and the objects that were found without one.
+    const std::vector<Address>& tops() const { return m_tops; }
 
 private:
     struct Superblock {
@@ -37,6 +44,8 @@ private:
     julia::Contents m_contents;
     Decoder m_decoder;
     std::string m_textHeader;
+    std::optional<Address> m_rootAddress;
+    std::vector<Address> m_tops;
     std::uint64_t m_inventedNames = 0;
 };
 

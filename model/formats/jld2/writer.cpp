@@ -16,13 +16,20 @@ constexpr std::uint64_t largestCompact = 8 * kibibyte;
 /// to the declared type, so no struct's layout has to be known.
 class Writer {
 public:
-    Writer(Graph& graph, const ReadFile* source)
+    Writer(Graph& graph, const ReadFile* source, ReadFile* second)
         : m_graph(graph),
           m_source(source),
+          m_second(second),
           m_table(*m_file, graph, [this](Ref parameter) { return labelOf(parameter, m_pendingParameters); }),
           m_scalars(*m_file, graph, m_table, source ? &source->decoder().encodings() : nullptr,
                     [this](Ref object) { return referenceTo(object); })
     {
+        if (!second)
+            return;
+        for (const Object& object : second->contents().graph.objects()) {
+            if (object.kind == Kind::Buffer)
+                m_secondsBuffers.insert(&object);
+        }
     }
 
     /// Holders and types come before what they describe, so that a cut file keeps its names.
@@ -132,7 +139,8 @@ private:
     void addBuffer(Label label, const Object* buffer)
     {
         const Elements& elements = *buffer->elements;
-        const StoredArray* stored = m_source ? m_source->decoder().storedArray(buffer) : nullptr;
+        const ReadFile* file = m_secondsBuffers.contains(buffer) ? m_second : m_source;
+        const StoredArray* stored = file ? file->decoder().storedArray(buffer) : nullptr;
         if (stored ? !stored->isOneRun && !elements.obstacle.empty() : !elements.storage.bytes)
             throw Error(ErrorKind::Unsupported, elements.obstacle);
         const TypeUse type = stored ? m_table.useOf(*stored->encoding)
@@ -143,7 +151,7 @@ private:
             return;
         }
 
-        const SharedBytes bytes = stored ? slice(m_source->bytes(), stored->range) : elements.storage.bytes;
+        const SharedBytes bytes = stored ? slice(file->bytes(), stored->range) : elements.storage.bytes;
         const Label values = m_file->newLabel();
         if (stored && !stored->filters.empty()) {
             messages.append(spell::message(MessageType::FilterPipeline, Draft(stored->filters)));
@@ -158,6 +166,8 @@ private:
 
     Graph& m_graph;
     const ReadFile* m_source;
+    const ReadFile* m_second;
+    std::unordered_set<const Object*> m_secondsBuffers;
     std::shared_ptr<Assembler> m_file = std::make_shared<Assembler>();
     TypeTable m_table;
     Scalars m_scalars;
@@ -178,9 +188,9 @@ std::string textHeaderFor(const ReadFile* source)
 
 } // namespace
 
-void planFile(Contents& contents, const ReadFile* source, WritePlan& plan)
+void planFile(Contents& contents, const ReadFile* source, WritePlan& plan, ReadFile* second)
 {
-    auto [file, root] = Writer(contents.graph, source).assemble(contents.root);
+    auto [file, root] = Writer(contents.graph, source, second).assemble(contents.root);
     plan.size = file->fileSize();
     plan.files.push_back({.write = [assembled = std::move(file), rootGroup = root, text = textHeaderFor(source)](
                                        ByteSink& sink) { assembled->write(text, rootGroup, sink); }});

@@ -8,7 +8,9 @@ add_layer(julia_meaning
         devices.cpp devices.h
         editing.cpp editing.h
         flat_names.cpp flat_names.h
+        holders.cpp holders.h
         maker.cpp maker.h
+        merger.cpp merger.h
         outline.cpp outline.h
         plain_values.cpp plain_values.h
         rewriter.cpp rewriter.h

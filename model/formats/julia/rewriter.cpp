@@ -1,5 +1,6 @@
 #include "model/formats/julia/rewriter.h"
 
+#include "model/formats/julia/holders.h"
 #include "model/io/error.h"
 
 #include <algorithm>
@@ -41,26 +42,7 @@ Rewriter::Rewriter(Graph& graph, Ref root)
             m_gpuTypeNames.insert(object.type->text);
     }
     if (graph.hasLosses())
-        findSpoiled();
-}
-
-void Rewriter::findSpoiled()
-{
-    std::unordered_map<Ref, Refs> holders;
-    Refs pending;
-    for (Object& object : m_graph.objects()) {
-        if (object.kind == Kind::Lost || object.isPartial)
-            pending.push_back(&object);
-        for (Ref item : object.items)
-            holders[item].push_back(&object);
-        holders[object.type].push_back(&object);
-    }
-    while (!pending.empty()) {
-        Ref spoiled = pending.back();
-        pending.pop_back();
-        if (m_spoiled.insert(spoiled).second)
-            pending.insert(pending.end(), holders[spoiled].begin(), holders[spoiled].end());
-    }
+        m_spoiled = withHolders(graph, [](const Object& each) { return each.kind == Kind::Lost || each.isPartial; });
 }
 
 void Rewriter::fill(Ref array, const TensorReader& values)

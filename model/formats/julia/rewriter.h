@@ -35,7 +35,6 @@ public:
     const Effects& effects() const { return m_effects; }
 
 private:
-    void findSpoiled();
     bool isDropped(Ref object) const;
     Ref replacementFor(const FoundArray& array);
     Refs rewriteEach(const Refs& objects);

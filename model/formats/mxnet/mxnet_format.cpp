@@ -1,8 +1,11 @@
 #include "model/formats/mxnet/mxnet_format.h"
 
 #include "model/core/limits.h"
+#include "model/core/text.h"
+#include "model/formats/contract/trailing_bytes.h"
+#include "model/formats/contract/twins.h"
 #include "model/formats/mxnet/ndarray.h"
-#include "model/io/error.h"
+#include "model/io/checked.h"
 
 #include <algorithm>
 
@@ -38,11 +41,11 @@ struct Params {
     std::vector<std::string> names;
     bool isList = false; ///< Saved without names.
     std::optional<Finding> damage;
+    ByteRange tail; ///< What follows the last name.
 
     Params(const ByteSource& bytes, const std::stop_token& stop)
     {
         Cursor cursor(bytes);
-        std::uint64_t reached = 0;
         try {
             cursor.skip(signature.size());
             count = cursor.read<std::uint64_t>();
@@ -50,8 +53,7 @@ struct Params {
                 limitRecords(bytes, cursor.position(), stop);
             while (records.size() < count) {
                 throwIfCancelled(stop);
-                reached = records.emplace_back(Record::read(cursor)).range.end();
-                cursor.seek(reached);
+                cursor.seek(records.emplace_back(Record::read(cursor)).range.end());
             }
             readNames(cursor);
         } catch (const Error& error) {
@@ -60,8 +62,25 @@ struct Params {
             damage = Finding::from(error);
             damage->extent = Extent{.range = {cursor.position(), 1}};
             if (error.kind() == ErrorKind::Truncated)
-                damage = Finding::cutShort(std::max(reached, bytes.size()) + 1, bytes.size());
+                damage = describeCut(bytes.size());
         }
+    }
+
+    /// Where the record after the first `position` ones starts.
+    std::uint64_t offsetOf(std::size_t position) const
+    {
+        return position == 0 ? signature.size() + sizeof(count) : records[position - 1].range.end();
+    }
+
+    /// Each array states only its own size, so of those after the cut there is only their number.
+    Finding describeCut(std::uint64_t size) const
+    {
+        const std::uint64_t unseen = count - records.size();
+        const std::uint64_t lengths = sizeof(std::uint64_t) * (1 + (names.empty() ? 0 : count));
+        Finding cut = Finding::cutShort(std::max(checkedAdd(offsetOf(records.size()), lengths), size + 1), size);
+        if (unseen > 0)
+            cut.message += " That is without the last " + counted(unseen, "array") + ", whose sizes are lost too.";
+        return cut;
     }
 
     void readNames(Cursor& cursor)
@@ -76,9 +95,17 @@ struct Params {
                 throw Error(ErrorKind::Malformed, "The length of a name is damaged.");
             names.push_back(cursor.readText(size));
         }
-        if (!cursor.atEnd()) {
+        tail = {cursor.position(), cursor.remaining()};
+
+        // MXNet ignores what follows. But where zeros have replaced the end, they read as no names, or as empty ones.
+        const auto isZeroed = [](const std::string& name) { return name.empty() || name.back() == '\0'; };
+        const bool goesOnWithZeros = tail.size > 0 && cursor.peek(1).front() == std::byte{0};
+        if (goesOnWithZeros ? isList || std::ranges::any_of(names, isZeroed)
+                            : !names.empty() && names.back().ends_with('\0')) {
             isList = false;
-            throw Error(ErrorKind::Malformed, "The file goes on after its last name, so bytes were added or zeroed.");
+            tail = {};
+            names.erase(std::ranges::find_if(names, isZeroed), names.end());
+            throw Error(ErrorKind::Malformed, "The end of the file, with the names, was overwritten with zeros.");
         }
     }
 
@@ -127,6 +154,13 @@ void read(const Input& input, CheckpointBuilder& builder)
     const Params params(*input.bytes, builder.stopToken());
     if (params.damage)
         builder.report(*params.damage);
+    if (params.tail.size > 0)
+        builder.report(trailingBytes(params.tail.offset, params.tail.end(), "MXNet"));
+    if (!std::ranges::all_of(params.records,
+                             [](const Record& each) { return !each.isSet || loadsInVersion1(each.values.dtype); }))
+        builder.report({.code = FindingCode::WillNotLoad,
+                        .message = "MXNet 1 cannot load the int16, uint16, uint32 or uint64 arrays in this file.",
+                        .remedy = "Load it with MXNet 2, or export it to another format."});
     if (params.isList)
         builder.describeRoot(GroupKind::List);
 
@@ -169,13 +203,15 @@ std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, cons
             arrays.push_back({name, [=](pickle::Splice& out) { record->copyTo(out, bytes, target); }});
         }
     }
-    return planFile(arrays, !params.isList || !edits.renames.empty());
+    WritePlan plan;
+    noteTrailingBytes(source, plan.notes);
+    return planFile(arrays, !params.isList || !edits.renames.empty(), std::move(plan));
 }
 
 WritePlan write(const Checkpoint& content)
 {
     WritePlan plan;
-    planDenseTensors(content, "MXNet", holdsDType, plan);
+    planDenseTensors(content, "MXNet", loadsInVersion1, plan);
     const std::vector<FlatTensor> tensors = flattenTensors(content, plan);
     const auto needsNumpyMode = [&](const FlatTensor& each) {
         return content.tensor(each.id).shape().empty() || content.tensor(each.id).elementCount() == 0;
@@ -197,6 +233,30 @@ WritePlan write(const Checkpoint& content)
     return planFile(arrays, true, std::move(plan));
 }
 
+/// Arrays have only their order, until the names at the end.
+WritePlan complete(const Twins& twins)
+{
+    const Params cut(*twins.cutBytes(), twins.stop);
+    const Params twin(*twins.twinBytes(), twins.stop);
+    if (cut.count != twin.count)
+        twins.refuse("it has " + counted(twin.count, "array") + ", and the source " + groupDigits(cut.count));
+    for (std::size_t i = 0; i < cut.records.size(); ++i) {
+        if (cut.records[i].shape != twin.records[i].shape ||
+            cut.records[i].values.dtype != twin.records[i].values.dtype)
+            twins.refuse("its " + twin.nameOf(i).text +
+                         " has another dtype or shape than the source's array in that place");
+    }
+    if (std::ranges::mismatch(cut.names, twin.names).in1 != cut.names.end())
+        twins.refuse("its arrays have other names than the source's, or another order");
+
+    const bool isLastCut = !cut.records.empty() && !twins.cutBytes()->contains(cut.records.back().range);
+    const std::size_t kept = cut.records.size() - (isLastCut ? 1 : 0);
+    auto file = std::make_shared<pickle::Splice>();
+    file->append(slice(twins.cutBytes(), {0, cut.offsetOf(kept)}));
+    file->append(slice(twins.twinBytes(), {twin.offsetOf(kept), twin.tail.offset - twin.offsetOf(kept)}));
+    return planBytes(file);
+}
+
 } // namespace
 
 const Format& format()
@@ -207,7 +267,8 @@ const Format& format()
                                .read = read,
                                .edit = edit,
                                .write = write,
-                               .writesDevices = true};
+                               .writesDevices = true,
+                               .complete = complete};
     return row;
 }
 

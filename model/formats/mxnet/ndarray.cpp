@@ -166,14 +166,15 @@ void Record::copyTo(pickle::Splice& out, const SharedBytes& bytes, const Placeme
     out.append(slice(bytes, {rest, range.end() - rest}));
 }
 
-bool holdsDType(DType dtype)
+bool loadsInVersion1(DType dtype)
 {
-    return std::ranges::find(dtypes, dtype) != dtypes.end();
+    const auto later = {DType::Int16, DType::UInt16, DType::UInt32, DType::UInt64};
+    return std::ranges::count(dtypes, dtype) > 0 && std::ranges::count(later, dtype) == 0;
 }
 
 void appendArray(pickle::Splice& out, const TensorReader& values, const Placement& placement, bool hasNumpyShape)
 {
-    if (!holdsDType(values.dtype()))
+    if (std::ranges::count(dtypes, values.dtype()) == 0)
         throw Error(ErrorKind::Refused, "MXNet cannot hold " + std::string(nameOf(values.dtype())) + ".");
     if (values.shape().empty() && !hasNumpyShape)
         throw Error(ErrorKind::Refused, "MXNet cannot hold a scalar outside its NumPy mode.");

@@ -48,7 +48,8 @@ struct Record {
     void copyTo(pickle::Splice& out, const SharedBytes& bytes, const Placement& target) const;
 };
 
-bool holdsDType(DType dtype);
+/// The format has flags for more dtypes, which only MXNet 2 knows.
+bool loadsInVersion1(DType dtype);
 
 /// Appends a dense array. Outside NumPy mode there are no scalars, so one is refused.
 void appendArray(pickle::Splice& out, const TensorReader& values, const Placement& placement, bool hasNumpyShape);

@@ -1,6 +1,7 @@
 add_layer(numpy_format
     SOURCES
         array_header.cpp array_header.h
+        completion.cpp
         numpy_format.cpp numpy_format.h
         reader.cpp
         writer.cpp

@@ -3,6 +3,7 @@
 #include "model/codecs/zip/archive.h"
 #include "model/codecs/zip/records.h"
 #include "model/formats/contract/plain_copy.h"
+#include "model/formats/contract/zip_members.h"
 #include "model/formats/numpy/array_header.h"
 
 namespace ckpt::numpy {
@@ -39,8 +40,9 @@ const Format& npzFormat()
                                .extensions = {".npz"},
                                .recognises = recognisesNpz,
                                .read = readNpz,
-                               .edit = copyIfUnchanged,
-                               .write = writeNpz};
+                               .edit = copyOrRepack,
+                               .write = writeNpz,
+                               .complete = completeNpz};
     return row;
 }
 

@@ -16,5 +16,6 @@ void readNpy(const Input& input, CheckpointBuilder& builder);
 void readNpz(const Input& input, CheckpointBuilder& builder);
 WritePlan writeNpy(const Checkpoint& content);
 WritePlan writeNpz(const Checkpoint& content);
+WritePlan completeNpz(const Twins& twins);
 
 } // namespace ckpt::numpy

@@ -4,6 +4,7 @@
 #include "model/codecs/pickle/opcodes.h"
 #include "model/formats/contract/trailing_bytes.h"
 #include "model/formats/mxnet/mxnet_library.h"
+#include "model/formats/pickle/completion.h"
 #include "model/formats/python/editing.h"
 #include "model/formats/pytorch/modules.h"
 #include "model/formats/pytorch/pytorch_format.h"
@@ -158,7 +159,8 @@ const Format& format()
                                .writesDevices = true,
                                .rewrite = rewrite,
                                .rewritesAs = pytorch::format,
-                               .obstacleIn = pytorch::obstacleIn};
+                               .obstacleIn = pytorch::obstacleIn,
+                               .complete = complete};
     return row;
 }
 

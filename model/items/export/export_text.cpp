@@ -31,7 +31,7 @@ void addList(QStringList& lines, const QString& title, const std::vector<Item>& 
     constexpr std::size_t longest = 500;
     if (items.empty())
         return;
-    lines << QString() << title.arg(tensorCount(items.size()));
+    lines << QString() << title;
     for (const Item& item : std::span(items).first(std::min(items.size(), longest)))
         lines << QStringLiteral("    ") + describe(item);
     if (items.size() > longest)
@@ -57,12 +57,17 @@ QString previewText(const ExportPreview& preview)
         lines << withoutOptions(warning);
     for (const std::string& note : preview.notes)
         lines << withoutOptions(note);
-    addList(lines, ExportText::tr("Given the donor's values, and not the lost ones (%1):"), preview.fills,
-            [](const ExportPreview::Fill& fill) {
-                return fill.path == fill.donorPath ? displayName(fill.path)
-                                                   : displayName(fill.path + "  ←  " + fill.donorPath);
-            });
-    addList(lines, ExportText::tr("Left out (%1):"), preview.dropped, displayName);
+    addList(
+        lines,
+        ExportText::tr("Given the donor's values, and not the lost ones (%1):").arg(tensorCount(preview.fills.size())),
+        preview.fills, [](const ExportPreview::Fill& fill) {
+            return fill.path == fill.donorPath ? displayName(fill.path)
+                                               : displayName(fill.path + "  ←  " + fill.donorPath);
+        });
+    addList(lines, ExportText::tr("Plain values from the donor (%1):").arg(exactCountText(preview.filledValues.size())),
+            preview.filledValues, displayName);
+    addList(lines, ExportText::tr("Left out (%1):").arg(tensorCount(preview.dropped.size())), preview.dropped,
+            displayName);
     return lines.join(u'\n');
 }
 

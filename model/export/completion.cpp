@@ -1,0 +1,268 @@
+#include "model/export/completion.h"
+
+#include "model/core/text.h"
+#include "model/export/provenance.h"
+#include "model/export/target.h"
+#include "model/export/watched_sink.h"
+#include "model/formats/contract/plain_copy.h"
+#include "model/formats/contract/twins.h"
+#include "model/formats/registry.h"
+#include "model/io/error.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace ckpt {
+namespace {
+
+using Counterparts = std::vector<std::optional<NodeId>>;
+
+bool isContentTensor(const Node& node)
+{
+    return node.kind == NodeKind::Tensor && node.role == NodeRole::Content;
+}
+
+/// As with a download that broke off.
+bool isStartOf(const ByteSource& start, const ByteSource& whole, const std::stop_token& stop)
+{
+    for (std::uint64_t offset = 0; offset < start.size(); offset += mebibyte) {
+        throwIfCancelled(stop);
+        const ByteRange range = {offset, std::min(mebibyte, start.size() - offset)};
+        if (!whole.contains(range) || start.read(range) != whole.read(range))
+            return false;
+    }
+    return true;
+}
+
+/// A vector may grow from save to save, unlike a bias, which is as long as an axis of a weight beside it.
+bool mayBeHistory(const Checkpoint& twin, NodeId id)
+{
+    const auto holderOf = [&](NodeId each) {
+        const std::string name = twin.flatNameOf(each);
+        return name.substr(0, name.rfind('.') + 1);
+    };
+    const Shape& shape = twin.tensor(twin.tensorAt(id)).shape();
+    return shape.size() == 1 && std::ranges::none_of(twin.children(twin.node(id).parent), [&](NodeId other) {
+               if (twin.node(other).kind != NodeKind::Tensor)
+                   return false;
+               const Shape& axes = twin.tensor(twin.tensorAt(other)).shape();
+               return axes.size() > 1 && std::ranges::count(axes, shape.front()) > 0 && holderOf(other) == holderOf(id);
+           });
+}
+
+class Completer {
+public:
+    Completer(const Checkpoint& source, const ScanResults& results, const Donor& donor, const Effort& effort)
+        : m_source(source), m_results(results), m_donor(donor), m_twin(donor.checkpoint()), m_effort(effort)
+    {
+        for (const TensorId id : source.tensorIds()) {
+            if (results.statusOf(source, id) == TensorStatus::Corrupt)
+                m_lost.insert(id);
+        }
+    }
+
+    Completion complete(const ExportRequest& request, ExportPreview& preview)
+    {
+        if (const Finding* damage = m_donor.damage())
+            throw Error(ErrorKind::Refused,
+                        fmt::format("{} cannot complete this file, because it is damaged too. {} To take what it has "
+                                    "and leave out the rest, allow for losses (--drop-lost).",
+                                    m_twin.path(), damage->message));
+        const bool isSameSave = isStartOf(*m_twins.cutBytes(), *m_twins.twinBytes(), m_effort.stop);
+        if (!isSameSave && m_source.tensorIds().size() == 0)
+            m_twins.refuse("no tensor survives to tell whether it is a twin, so the result would only be a copy of it");
+        requireSameStructure(m_source, counterpartsOf(m_source, m_twin), false);
+
+        const auto join = isSameSave ? nullptr : formatOf(m_source)->complete;
+        const WritePlan plan = join ? join(m_twins) : WritePlan();
+        Completion completion = join ? carryOut(plan, request) : Completion{nullptr, request.donor};
+        const Checkpoint& whole = *completion.whole;
+        if (const auto damage = std::ranges::find_if(whole.findings(), mayHaveTakenEntries);
+            damage != whole.findings().end())
+            m_twins.refuse("what it has after the cut does not fit what the source has before it");
+
+        const Counterparts counterparts = counterpartsOf(whole, m_twin);
+        requireSameStructure(whole, counterparts, true);
+        requireNothingMissing(counterparts);
+        const Provenance provenance(m_source, m_results, whole, m_effort.stop);
+        if (!isSameSave && !provenance.forgotten.empty())
+            m_twins.refuse("it has no place for " + m_source.pathOf(provenance.forgotten.front()) + ", which survives");
+        if (!isSameSave && !join)
+            requireSameValues(provenance);
+
+        list(provenance, whole, counterparts, preview);
+        preview.notes.insert(preview.notes.end(), plan.notes.begin(), plan.notes.end());
+        if (provenance.keptTensors == 0)
+            preview.warnings.emplace_back("No tensor of the source survives, so every one is the donor's.");
+        else if (isSameSave)
+            preview.notes.emplace_back("The source is the start of the donor, byte for byte.");
+        return completion;
+    }
+
+private:
+    Completion carryOut(const WritePlan& plan, const ExportRequest& request) const
+    {
+        requireRoomFor(plan, m_source, request);
+        auto scratch =
+            std::make_unique<AtomicOutput>(request.target, AtomicOutput::Kind::File, inputsOf(m_source, request));
+        FileSink& file = scratch->addFile();
+        WatchedSink sink(file, m_effort.stop);
+        plan.files.front().write(sink);
+        file.flush();
+        SharedCheckpoint whole = openCheckpoint(scratch->draftPath(), m_effort.stop);
+        return {std::move(scratch), std::move(whole)};
+    }
+
+    /// Of a checkpoint that is not whole, only the tensors are certain, and only where their paths are.
+    void requireSameStructure(const Checkpoint& own, const Counterparts& counterparts, bool isWhole) const
+    {
+        const auto bareType = [](const Node& node) { return node.typeName.substr(0, node.typeName.find('{')); };
+        for (const NodeId id : own.nodeIds()) {
+            const Node& node = own.node(id);
+            const std::optional<NodeId> other = counterparts[indexOf(id)];
+            if (isContentTensor(node) && other && m_twin.node(*other).kind == NodeKind::Tensor)
+                requireSameShape(own.tensor(own.tensorAt(id)), *other);
+            else if (isWhole && isContentTensor(node))
+                m_twins.refuse("it has no tensor at " + own.pathOf(id));
+            else if (isWhole && node.groupKind == GroupKind::Object && other &&
+                     m_twin.node(*other).kind == NodeKind::Group && bareType(node) != bareType(m_twin.node(*other)))
+                m_twins.refuse(fmt::format("its {} is no {}", m_twin.pathOf(*other), bareType(node)));
+        }
+    }
+
+    void requireSameShape(const Tensor& own, NodeId other) const
+    {
+        const Tensor& twin = m_twin.tensor(m_twin.tensorAt(other));
+        if (!own.shapeIsKnown || own.isPlaceholder || own.dtype() == DType::Unknown)
+            return;
+        const auto mayGrow = [&] {
+            const Role role = m_donor.roleOf(m_twin.tensorAt(other));
+            return role >= Role::Other ||
+                   (role != Role::Parameter && own.shape().size() == 1 && mayBeHistory(m_twin, other));
+        };
+        if (own.dtype() != twin.dtype() || (own.shape() != twin.shape() && !mayGrow()))
+            m_twins.refuse(fmt::format("its {} is {} {}, and the source's {} {}", m_twin.pathOf(other),
+                                       twin.dtypeName(), shapeText(twin.shape()), own.dtypeName(),
+                                       shapeText(own.shape())));
+    }
+
+    void requireNothingMissing(const Counterparts& counterparts) const
+    {
+        const std::set<std::optional<NodeId>> met(counterparts.begin(), counterparts.end());
+        for (const NodeId id : m_twin.nodeIds()) {
+            if (isContentTensor(m_twin.node(id)) && !met.contains(id))
+                m_twins.refuse("it has " + m_twin.pathOf(id) + ", which the source never had");
+        }
+    }
+
+    /// The last entry may be only the start of what it was.
+    void requireSameValues(const Provenance& provenance) const
+    {
+        for (const NodeId id : provenance.changed) {
+            if (indexOf(id) + 1 < m_source.nodeIds().size())
+                m_twins.refuse("no tensor survives, so the result would only be a copy of it under the source's " +
+                               m_source.pathOf(id));
+        }
+    }
+
+    void list(const Provenance& provenance, const Checkpoint& whole, const Counterparts& counterparts,
+              ExportPreview& preview) const
+    {
+        std::vector<std::string> flawed;
+        for (const NodeId id : provenance.taken) {
+            const std::optional<NodeId> other = counterparts[indexOf(id)];
+            if (whole.node(id).kind == NodeKind::Value) {
+                preview.filledValues.push_back(whole.pathOf(id));
+            } else if (other && m_twin.node(*other).kind == NodeKind::Tensor) {
+                preview.fills.push_back({whole.pathOf(id), m_twin.pathOf(*other)});
+                const TensorId tensor = m_twin.tensorAt(*other);
+                if (const std::string_view flaw = m_donor.flawOf(tensor);
+                    !flaw.empty() && m_twin.tensor(tensor).status != TensorStatus::Unsupported)
+                    flawed.push_back(fmt::format("{} {}", m_twin.pathOf(*other), flaw));
+            }
+        }
+        if (!flawed.empty())
+            m_twins.refuse("its " + listInWords(flawed));
+    }
+
+    const Checkpoint& m_source;
+    const ScanResults& m_results;
+    const Donor& m_donor;
+    const Checkpoint& m_twin;
+    const Effort& m_effort;
+    std::set<TensorId> m_lost;
+    Twins m_twins = {m_source, m_lost, m_twin, m_effort.stop};
+};
+
+} // namespace
+
+bool mayLackEntries(const Checkpoint& source, const Checkpoint& donor)
+{
+    if (source.files().size() != 1 || std::ranges::none_of(source.findings(), mayHaveTakenEntries))
+        return false;
+    if (formatOf(source)->complete)
+        return isCut(source) || !lostNames(source).empty();
+
+    // The names come first, so one whole tensor vouches for them all.
+    for (const TensorId id : source.tensorIds()) {
+        if (source.tensor(id).status == TensorStatus::Ok && source.tensor(id).elementCount() > 0)
+            return false;
+    }
+    const Counterparts counterparts = counterpartsOf(donor, source);
+    return isCut(source) && std::ranges::count(counterparts, std::optional<NodeId>()) > 0;
+}
+
+void requireAllEntries(const Checkpoint& source, const std::map<NodeId, std::string>& recoveredNames,
+                       const Checkpoint& donor)
+{
+    const auto refuse = [&](const std::string& reason) {
+        throw Error(ErrorKind::Refused,
+                    fmt::format("{} can fill tensors, but cannot make this file whole: {}. Use a save of the same run "
+                                "in the same format, or write it as it is (--drop-lost).",
+                                donor.path(), reason));
+    };
+    for (const NodeId id : lostNames(source)) {
+        if (!recoveredNames.contains(id))
+            refuse("the real name of " + source.pathOf(id) + " would stay lost");
+    }
+    for (const TensorId id : source.tensorIds()) {
+        if (!source.tensor(id).shapeIsKnown && source.format().language == Language::Julia)
+            refuse("the type of what holds " + source.pathOf(id) + " may be lost");
+    }
+
+    std::vector<std::string> names(source.nodeIds().size());
+    for (const NodeId id : source.nodeIds()) {
+        const Node& node = source.node(id);
+        std::string name = recoveredNames.contains(id) ? recoveredNames.at(id) : node.name.text;
+        std::ranges::replace(name, '/', '.');
+        names[indexOf(id)] = node.parent == rootNode ? name : names[indexOf(node.parent)] + "." + name;
+    }
+    std::ranges::sort(names);
+    for (const NodeId id : donor.nodeIds()) {
+        const Node& node = donor.node(id);
+        const bool isLeaf = node.kind == NodeKind::Tensor || node.kind == NodeKind::Value;
+        if (isLeaf && node.role == NodeRole::Content && !std::ranges::binary_search(names, donor.flatNameOf(id)))
+            refuse(donor.pathOf(id) + " would be missing");
+    }
+}
+
+std::optional<Completion> completeFromTwin(const Checkpoint& source, const ScanResults& results, const Donor& donor,
+                                           const ExportRequest& request, const Effort& effort, ExportPreview& preview)
+{
+    if (!request.coversWholeFile() || formatOf(source) != formatOf(donor.checkpoint()) ||
+        !mayLackEntries(source, donor.checkpoint()))
+        return std::nullopt;
+    try {
+        ExportPreview draft = preview;
+        Completion completion = Completer(source, results, donor, effort).complete(request, draft);
+        preview = std::move(draft);
+        return completion;
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::Refused || (isCut(source) && !request.dropLost))
+            throw;
+        return std::nullopt;
+    }
+}
+
+} // namespace ckpt

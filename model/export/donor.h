@@ -1,0 +1,34 @@
+#pragma once
+
+#include "model/analysis/scan/diagnosis.h"
+
+#include <map>
+
+namespace ckpt {
+
+/// A checkpoint to fill from, read in full and judged as `check` would judge it.
+class Donor {
+public:
+    /// Throws `ErrorKind::Refused` if nothing in it can be trusted.
+    Donor(SharedCheckpoint checkpoint, const Effort& effort);
+
+    const Checkpoint& checkpoint() const { return *m_checkpoint; }
+
+    /// Why a tensor's values must not be passed on, such as "holds NaN or Inf". Empty for a sound one.
+    std::string_view flawOf(TensorId id) const;
+
+    Role roleOf(TensorId id) const { return m_diagnosis.roles.of(id); }
+
+    /// Null unless damage may have taken some of it.
+    const Finding* damage() const;
+
+    /// A sentence for a donor that is unsound, also where the values that it gives are not.
+    std::optional<std::string> warning() const;
+
+private:
+    SharedCheckpoint m_checkpoint;
+    Diagnosis m_diagnosis;
+    std::map<TensorId, std::string> m_flaws;
+};
+
+} // namespace ckpt

@@ -1,0 +1,144 @@
+"""A file is cut and completed from an earlier save. Its framework loads the result, and takes the right next step."""
+
+import os
+import pickle
+
+import cli
+import h5py
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from torch import nn
+
+
+def mend(source, donor, inside):
+    """Cuts the source in the middle of these values, and completes it."""
+    values = np.asarray(inside).tobytes()
+    os.truncate(source, source.read_bytes().index(values) + len(values) // 2)
+    return cli.export(source, source.with_name("mended" + "".join(source.suffixes)), "--fill-from", donor)
+
+
+def arrays_at(epoch):
+    random = np.random.default_rng(epoch)
+    return {f"layer{index}": random.random((40, 40), "f4") for index in range(4)}
+
+
+def assert_mixed(loaded, epochs):
+    assert list(loaded) == list(arrays_at(0))
+    for name, epoch in zip(loaded, epochs, strict=True):
+        np.testing.assert_array_equal(loaded[name], arrays_at(epoch)[name], strict=True)
+
+
+def test_npz_keeps_text_and_objects(tmp_path):
+    for epoch in (1, 2):
+        np.savez(tmp_path / f"{epoch}.npz", note=f"epoch {epoch}", **arrays_at(epoch), settings={"epoch": epoch})
+    loaded = dict(np.load(mend(tmp_path / "2.npz", tmp_path / "1.npz", arrays_at(2)["layer2"]), allow_pickle=True))
+    assert (loaded.pop("note").item(), loaded.pop("settings").item()) == ("epoch 2", {"epoch": 1})
+    assert_mixed(loaded, [2, 2, 1, 1])
+
+
+@pytest.mark.parametrize("top", ["model", "state"])
+@pytest.mark.parametrize("protocol", [3, 4, 5])
+def test_pickle_keeps_a_longer_history(tmp_path, protocol, top):
+    def state_at(epoch, name):
+        log = [{"loss": np.float32(1 / step)} for step in range(1, 1 + epoch * 400)]
+        return {"epoch": epoch, "log": log, name: arrays_at(epoch), "loss": np.float32(epoch)}
+
+    (tmp_path / "1.pkl").write_bytes(pickle.dumps(state_at(1, top), protocol))
+    (tmp_path / "3.pkl").write_bytes(pickle.dumps(state_at(3, "model"), protocol))
+    loaded = pickle.loads(mend(tmp_path / "3.pkl", tmp_path / "1.pkl", arrays_at(3)["layer1"]).read_bytes())
+    assert_mixed(loaded.pop("model"), [3, 1, 1, 1])
+    assert loaded == {"epoch": 3, "log": state_at(3, top)["log"], "loss": 1}
+
+
+@pytest.mark.parametrize(("top", "has_epoch"), [("model", False), ("model", True), ("state", False)])
+def test_hdf5_keeps_attributes_and_text(tmp_path, top, has_epoch):
+    for epoch, name in {1: top, 2: "model"}.items():
+        with h5py.File(tmp_path / f"{epoch}.h5", "w") as file:
+            file.attrs["epoch"] = epoch * has_epoch
+            file.create_group(name).update(arrays_at(epoch))
+            file[name]["layer3"].attrs["unit"] = "volt"
+            file["note"] = "a dataset of text"
+    with h5py.File(mend(tmp_path / "2.h5", tmp_path / "1.h5", arrays_at(2)["layer2"])) as file:
+        assert (file.attrs["epoch"], file["model/layer3"].attrs["unit"]) == (2 * has_epoch, "volt")
+        assert file["note"][()] == b"a dataset of text"
+        assert_mixed({name: dataset[()] for name, dataset in file["model"].items()}, [2, 2, 1, 1])
+
+
+def test_safetensors(tmp_path):
+    for epoch in (1, 2):
+        save_file({name: torch.tensor(array) for name, array in arrays_at(epoch).items()}, tmp_path / f"{epoch}.st")
+    loaded = load_file(mend(tmp_path / "2.st", tmp_path / "1.st", arrays_at(2)["layer1"]))
+    assert_mixed({name: tensor.numpy() for name, tensor in loaded.items()}, [2, 1, 1, 1])
+
+
+def torch_steps(count, saved=None):
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Linear(9, 9), nn.Linear(9, 9))
+    optimizer = torch.optim.Adam(model.parameters())
+    if saved:
+        model.load_state_dict(saved["model"])
+        optimizer.load_state_dict(saved["optimizer"])
+    for _ in range(count):
+        optimizer.zero_grad()
+        model(torch.randn(5, 9)).square().sum().backward()
+        optimizer.step()
+    return {"epoch": count, "model": model.state_dict(), "optimizer": optimizer.state_dict()}
+
+
+@pytest.mark.parametrize("container", ["zip", "legacy", "pickle"])
+def test_pytorch_resumes(tmp_path, container):
+    own, donor = torch_steps(5), torch_steps(2)
+    for name, state in {"own.pt": own, "donor.pt": donor}.items():
+        if container == "pickle":
+            (tmp_path / name).write_bytes(pickle.dumps(state))
+        else:
+            torch.save(state, tmp_path / name, _use_new_zipfile_serialization=container == "zip")
+    mended = mend(tmp_path / "own.pt", tmp_path / "donor.pt", own["optimizer"]["state"][2]["exp_avg"])
+    loaded = pickle.loads(mended.read_bytes()) if container == "pickle" else torch.load(mended)
+
+    # A legacy file stores tensors in the order of their addresses, so only the cut file tells which survive.
+    whole = {row["path"] for row in cli.check(tmp_path / "own.pt")["tensors"] if row["status"] == "ok"}
+    groups = {"model": (own["model"], donor["model"])}
+    groups |= {f"optimizer/state/{i}": (own["optimizer"]["state"][i], donor["optimizer"]["state"][i]) for i in range(4)}
+    for path, (entries, others) in groups.items():
+        entries.update({name: others[name] for name in entries if f"{path}/{name}" not in whole})
+    assert loaded["epoch"] == 5
+    torch.testing.assert_close(torch_steps(1, loaded)["model"], torch_steps(1, own)["model"], rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("extension", [".weights.h5", ".h5", ".keras"])
+def test_keras_resumes(tmp_path, extension):
+    os.environ["KERAS_BACKEND"] = "torch"
+    keras = pytest.importorskip("keras", reason="Keras is not installed")
+    batch = np.random.default_rng(0).random((5, 30), "f4")
+
+    def trained(steps):
+        keras.utils.set_random_seed(0)
+        # HDF5 gathers small datasets in one block, so a bias could survive a cut in the weight before it.
+        layers = [keras.layers.Dense(30, use_bias=False, name=f"fc{index}") for index in range(3)]
+        model = keras.Sequential([keras.Input((30,)), *layers], name="net")
+        # Keras 3 does not restore an optimizer from the legacy format, so there it has no state.
+        model.compile("sgd" if extension == ".h5" else "adam", keras.losses.MeanSquaredError())
+        for _ in range(steps):
+            model.train_on_batch(batch, batch)
+        return model
+
+    own, donor, paths = trained(3), trained(1), [tmp_path / (name + extension) for name in ("own", "donor")]
+    for model, path in zip((own, donor), paths, strict=True):
+        (model.save_weights if extension == ".weights.h5" else model.save)(path)
+    mended = mend(*paths, own.get_weights()[1])
+    if extension == ".keras":
+        loaded = keras.models.load_model(mended)
+    else:
+        loaded = trained(2)
+        loaded.load_weights(mended)
+    if extension == ".h5":
+        assert keras.models.load_model(mended).count_params() == own.count_params()
+
+    donor.set_weights(own.get_weights()[:1] + donor.get_weights()[1:])
+    for model in (loaded, donor):
+        model.train_on_batch(batch, batch)
+    for got, expected in zip(loaded.get_weights(), donor.get_weights(), strict=True):
+        np.testing.assert_array_equal(got, expected)
