@@ -98,7 +98,7 @@ private:
     bool belongs(NodeId id)
     {
         const Node& node = m_source.node(id);
-        if (isBelowLeaf(id) && node.role != NodeRole::Attribute)
+        if (isBelowLeaf(id) && node.role == NodeRole::Part)
             return false; // A view into the tensor, which travels with it.
         if (node.role == NodeRole::KeyUse && id != m_request.subtree)
             return node.kind != NodeKind::Tensor || isMainName(id);
@@ -137,7 +137,7 @@ private:
         const std::string obstacle = m_sourceFormat.obstacleIn ? m_sourceFormat.obstacleIn(m_source, group) : "";
         if (!obstacle.empty())
             throw Error(ErrorKind::Refused,
-                        (group == rootNode ? "The file" : printable(m_source.pathOf(group))) +
+                        (group == rootNode ? "The file" : "The entry " + printable(m_source.pathOf(group))) +
                             " cannot become plain tensors and values, because " + obstacle +
                             ". An export in the same format that keeps the objects is still possible.");
         m_hasModules = m_hasModules || node.groupKind == GroupKind::Module;
@@ -178,7 +178,7 @@ private:
         } else if (node.kind == NodeKind::Reference && node.role == NodeRole::Content && isInModule(id)) {
             copyModuleAgain(id, parent);
         } else if (node.kind == NodeKind::Value &&
-                   (m_capacity.opaqueValues || isBelowLeaf(id) || isPlain(m_source.valueAt(id)))) {
+                   (m_capacity.opaqueValues || m_capacity.attributes || isPlain(m_source.valueAt(id)))) {
             link(id, m_builder.addValue(parent, nameOf(id), m_source.valueAt(id)));
         } else {
             m_leftOut.push_back(m_source.pathOf(id));

@@ -167,7 +167,9 @@ private slots:
         const SharedCheckpoint original = readBytes(whole);
         for (std::size_t size = whole.size() - 1; size > 100; size -= size < 3000 ? 7 : 97) {
             const SharedCheckpoint cut = readBytes(ByteSpan(whole).first(size));
-            QCOMPARE(problemCodes(cut->findings()), Names{"truncated"});
+            Names problems = problemCodes(cut->findings());
+            std::erase(problems, "will-not-load"); // A legacy file has it, cut or whole.
+            QCOMPARE(problems, Names{"truncated"});
             for (const TensorId id : original->tensorIds()) {
                 const ByteRange last = original->storage(original->tensor(id).views().back()->storage).extent->range;
                 const bool isOk = indexOf(id) < cut->tensorIds().size() && cut->tensor(id).status == TensorStatus::Ok;

@@ -90,6 +90,7 @@ MODULES = {
     "no tensors": nn.ReLU,
     "averaged": lambda: torch.optim.swa_utils.AveragedModel(net()),
     "traced": lambda: torch.fx.symbolic_trace(nn.Sequential(nn.Linear(2, 2), nn.ReLU())),
+    "compiled": lambda: torch.compile(net()),
     "quantization aware": prepared_for_quantization,
 }
 
@@ -171,7 +172,8 @@ def test_other_objects_become_their_content(tmp_path):
         data=pathlib.Path("/data/train"),
         out=Reduces(pathlib.WindowsPath, ("C:\\", "runs", "exp3")),
         folders=[pathlib.PurePosixPath("a/b"), pathlib.Path()],
-        schedule=Reduces(Schedule, ("cosine",)),  # Some versions of Python pickle a member by its name.
+        schedule=Reduces(Schedule, ("cosine",)),
+        stage=Reduces(getattr, (Schedule, "COSINE")),
         best=np.float32(0.5),
         corner=Point(1, 2),
         version=torch.torch_version.TorchVersion("2.1"),
@@ -186,6 +188,7 @@ def test_other_objects_become_their_content(tmp_path):
                 "out": "C:\\runs\\exp3",
                 "folders": ["a/b", "."],
                 "schedule": "cosine",
+                "stage": "COSINE",
                 "best": 0.5,
                 "corner": (1, 2),
                 "version": "2.1",

@@ -19,8 +19,7 @@ bool isMappingClass(const Object& type)
 
 std::string nameOfClass(const Object& type)
 {
-    // A legacy PyTorch file stores ("module", class, path, source) in place of a module's class.
-    const Object& global = type.is(Kind::PersistentId) ? type.id().item(1) : type;
+    const Object& global = classIn(type);
     if (!global.is(Kind::Global))
         return "object";
     return std::string(isBuiltin(global, global.name()) ? global.name() : global.text());
@@ -33,6 +32,11 @@ bool isListOfPairs(const Object& list)
 }
 
 } // namespace
+
+const Object& classIn(const Object& type)
+{
+    return type.is(Kind::PersistentId) ? type.id().item(1) : type;
+}
 
 bool isBuiltin(const Object& global, std::string_view name)
 {

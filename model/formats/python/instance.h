@@ -25,6 +25,9 @@ struct Instance {
     bool isModule() const;
 };
 
+/// A legacy PyTorch file stores ("module", class, path, source) in place of a module's class.
+const Object& classIn(const Object& type);
+
 /// Python 2 has another name for the module of built-ins.
 bool isBuiltin(const Object& global, std::string_view name);
 

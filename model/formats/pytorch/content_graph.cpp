@@ -69,7 +69,13 @@ private:
 
     Object& makeTensor(NodeId id)
     {
-        Object& tensor = m_tensors.callFor(m_content.tensorAt(id));
+        const TensorId values = m_content.tensorAt(id);
+        const SharedBytes& bytes = m_content.storage(m_content.tensor(values).view.storage).bytes;
+        if (auto list = std::dynamic_pointer_cast<const pickle::NumberList>(bytes)) { // Only shown as a tensor.
+            m_plan.staysOnCpu.insert(values);
+            return m_graph.numberList(std::move(list));
+        }
+        Object& tensor = m_tensors.callFor(values);
         return m_originals ? m_originals->likeOriginal(id, tensor) : tensor;
     }
 

@@ -1,6 +1,6 @@
 #include "model/formats/pytorch/legacy_stream.h"
 
-#include "model/core/text.h"
+#include "model/formats/contract/trailing_bytes.h"
 #include "model/formats/pytorch/legacy_file.h"
 #include "model/io/error.h"
 
@@ -85,11 +85,7 @@ std::uint64_t LegacyStream::readNext(Graph& graph, const python::Payload& file, 
         damage = m_parts.back().objects.damage;
         return m_parts.back().objects.end;
     }
-    strayBytes = {.code = FindingCode::TrailingBytes,
-                  .message = "The checkpoint is followed by " + counted(rest.size, "stray byte") +
-                             ", which torch.load does not read.",
-                  .extent = Extent{.range = rest},
-                  .cure = Cure::PlainExport};
+    strayBytes = trailingBytes(offset, rest.end(), "torch.load");
     return rest.end();
 }
 

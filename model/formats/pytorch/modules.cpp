@@ -73,7 +73,7 @@ std::string obstacleInModule(const Checkpoint& source, NodeId module)
 
 std::optional<python::Instance> wrappedModuleIn(Graph& graph, const Object& object)
 {
-    const std::string_view callee = object.callee().text();
+    const std::string_view callee = python::classIn(object.callee()).text();
     if (callee == "torch.fx.graph_module.reduce_graph_module")
         return python::Instance{.typeName = "torch.fx.graph_module.GraphModule", .state = &object.argument(0)};
     if (callee != "torch._dynamo.eval_frame.OptimizedModule" || !object.argument(0).exists())
@@ -106,6 +106,8 @@ std::optional<int> versionOfModule(std::string_view typeName)
 {
     if (typeName.starts_with("torch.nn.modules.batchnorm.") || typeName.starts_with("torch.nn.modules.instancenorm.") ||
         (contains(typeName, "nn.intrinsic.qat.modules.conv_fused.ConvBn") && typeName.starts_with("torch.")))
+        return 2;
+    if (typeName == "torchvision.models.mnasnet.MNASNet") // It refuses a state dict that has no version.
         return 2;
     if (typeName.starts_with("torch.") && contains(typeName, "quantization.observer.") &&
         (contains(typeName, "MinMax") || contains(typeName, "Histogram")))

@@ -11,7 +11,7 @@ std::optional<python::Instance> wrappedModuleIn(Graph& graph, const Object& obje
 /// `Format::obstacleIn` for the trees of pickles.
 std::string obstacleIn(const Checkpoint& source, NodeId group);
 
-/// What a state dict's `_metadata` says of a module. It is set on the class, so it is known only for PyTorch's own.
+/// What a state dict's `_metadata` says of a module. It is set on the class, so it is known only for a few.
 std::optional<int> versionOfModule(std::string_view typeName);
 
 } // namespace ckpt::pytorch

@@ -38,6 +38,7 @@ PlainObjects::PlainObjects(Graph& graph, python::Context& context, const python:
 
 Object* PlainObjects::convert(Object& object)
 {
+    const NestingGuard guard(m_depth);
     Object* converted = attempt(object);
     m_lossCount += converted ? 0 : 1;
     return converted;
@@ -86,6 +87,10 @@ Object* PlainObjects::convertCall(Object& call)
         return &m_graph.call(callee, m_graph.tuple({}));
     if (isAllowedByDefault(callee) && !call.contents())
         return &m_graph.call(callee, convertItems(Kind::Tuple, call.arguments().items()));
+    if (python::isBuiltin(callee, "getattr") && call.argument(0).is(Kind::Global) && call.argument(1).is(Kind::Text)) {
+        m_lostClasses.emplace(call.argument(0).text()); // Some Pythons pickle a member of an enumeration by its name.
+        return &call.argument(1);
+    }
     if (python::isFrom(callee, "numpy", callee.name()))
         return fromValue(call);
     return convertInstance(call);

@@ -37,6 +37,7 @@ private:
     python::PlainValues m_values;
     std::set<std::string> m_lostClasses;
     std::uint64_t m_lossCount = 0;
+    std::size_t m_depth = 0;
 };
 
 } // namespace ckpt::pytorch
