@@ -83,7 +83,7 @@ bool liesIn(const std::string& path, const fs::path& folder)
 {
     std::error_code ignored;
     const fs::path real = fs::canonical(path, ignored);
-    return std::find(real.begin(), real.end(), folder.filename()) != real.end();
+    return std::ranges::count(real, folder.filename()) > 0;
 }
 
 } // namespace

@@ -106,8 +106,9 @@ private:
 
     bool isKept(NodeId id) const
     {
-        return !m_edits.removals.contains(id) &&
-               !(m_source.node(id).kind == NodeKind::Tensor && m_edits.drops.contains(m_source.tensorAt(id)));
+        const bool isDropped =
+            m_source.node(id).kind == NodeKind::Tensor && m_edits.drops.contains(m_source.tensorAt(id));
+        return !isDropped && !m_edits.removals.contains(id);
     }
 
     /// Enters the shard in the new index. False if nothing of it is left.

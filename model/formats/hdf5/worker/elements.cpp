@@ -154,7 +154,8 @@ OpenDataset& RecentDatasets::open(hid_t file, Address address)
     std::size_t count = 0;
     m_recent.remove_if([&](const OpenDataset& each) {
         total += each.footprint();
-        return ++count > 1 && (count > mostOpenDatasets || total > mostMemory);
+        ++count;
+        return count > 1 && (count > mostOpenDatasets || total > mostMemory);
     });
     return opened;
 }
