@@ -27,7 +27,4 @@ bool hasAt(std::string_view text, std::size_t offset, std::string_view part);
 /// Whether there are no control codes but those of plain text.
 bool isText(std::string_view bytes);
 
-/// `word` as one argument of a shell command.
-std::string shellQuoted(std::string_view word);
-
 } // namespace ckpt::impostors

@@ -1,3 +1,4 @@
+#include "model/core/shell.h"
 #include "model/core/text.h"
 #include "model/formats/impostors/clues.h"
 

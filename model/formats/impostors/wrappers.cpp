@@ -1,5 +1,6 @@
 #include "model/codecs/compression/decoder.h"
 #include "model/codecs/zip/archive.h"
+#include "model/core/shell.h"
 #include "model/core/text.h"
 #include "model/formats/impostors/clues.h"
 #include "model/io/error.h"
