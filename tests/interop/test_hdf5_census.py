@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 LENGTH = 250_000
-ENOUGH = 27  # Lists of that length, to pass the limit on plain values. One fewer stays below it.
+ENOUGH = 23  # Lists of that length, to pass the limit on plain values. One fewer stays below it.
 
 LAYOUTS = {
     "original": {},
