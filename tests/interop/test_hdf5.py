@@ -120,7 +120,9 @@ def save_tables(path, chunk, *widths):
     packed = zlib.compress(chunk.tobytes(), 1)
     with h5py.File(path, "w") as file:
         for columns in widths:
-            table = file.create_dataset(str(columns), (len(chunk), columns), "f4", chunks=chunk.shape, compression="gzip")
+            table = file.create_dataset(
+                str(columns), (len(chunk), columns), "f4", chunks=chunk.shape, compression="gzip"
+            )
             for column in range(0, columns, chunk.shape[1]):
                 table.id.write_direct_chunk((0, column), packed)
     return path
