@@ -195,6 +195,9 @@ def test_a_torch_file_that_a_mac_packed_again(tmp_path, first):
             archive.writestr(name, data)
     assert (TORCH.loaded(tmp_path / "a.pt"), cli.check(tmp_path / "a.pt")["verdict"]) == (None, "corrupt")
     assert is_cured(TORCH, tmp_path / "a.pt")
+    with zipfile.ZipFile(tmp_path / "a.pt", "a") as archive:
+        archive.writestr("notes.txt", "Not to be dropped unasked.")
+    assert not is_cured(TORCH, tmp_path / "a.pt")
 
 
 A = '"a":{"dtype":"F32","shape":[1],"data_offsets":[0,4]}'

@@ -162,6 +162,18 @@ def test_an_archive_that_a_mac_packed_again(tmp_path):
     assert tensors_in(tmp_path / "model.npz").keys() == {"weight"}
 
 
+@pytest.mark.parametrize("value", [np.ones(3), {"weight": np.ones(3)}, np.ones(2, [("step", "i4"), ("state", "O")])])
+def test_an_array_of_objects_will_not_load_by_default(tmp_path, value):
+    np.save(tmp_path / "model.npy", value)
+    report = cli.check(tmp_path / "model.npy")
+    assert report["verdict"] == "healthy"
+    if "will-not-load" in [each["code"] for each in report["findings"]]:
+        with pytest.raises(ValueError, match="allow_pickle"):
+            np.load(tmp_path / "model.npy")
+    else:
+        assert np.load(tmp_path / "model.npy").tolist() == [1, 1, 1]
+
+
 def with_its_own_checksum(data):
     """As in a PNG file. The CRC-32 of the whole is then the same for any data."""
     return data + zipfile.crc32(data).to_bytes(4, "little")

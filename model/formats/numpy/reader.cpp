@@ -113,6 +113,9 @@ private:
 
         const std::span<const NodeId> items = objects.children(rootNode);
         graft(m_builder, rootNode, name, objects, isLoneObject && items.size() == 1 ? items.front() : rootNode);
+        m_builder.report({.code = FindingCode::WillNotLoad,
+                          .message = "numpy.load refuses an array of Python objects by default, since it is a pickle.",
+                          .remedy = "If you trust its author, load it with allow_pickle=True."});
         for (const Placement& device : objects.devices())
             m_builder.recordDevice(device);
         for (const Finding& finding : objects.findings()) {

@@ -232,17 +232,24 @@ private:
         return damage;
     }
 
+    /// An export leaves them out, which costs nothing if a Mac put them there.
     void reportStrangers(const zip::Archive& archive)
     {
         std::vector<std::string> names;
+        bool areLitter = true;
         for (const zip::Entry& entry : archive.entries()) {
-            if (!entry.name.starts_with(m_folder))
-                names.push_back(printable(entry.name));
+            if (entry.name.starts_with(m_folder))
+                continue;
+            names.push_back(printable(entry.name));
+            areLitter = areLitter && zip::isFinderLitter(entry.name);
         }
-        if (!names.empty())
-            reportCurable({.code = FindingCode::Malformed,
-                           .message = "PyTorch refuses an archive with members outside its folder, and this one has " +
-                                      listInWords(names, 3) + "."});
+        if (names.empty())
+            return;
+        Finding damage = {.code = FindingCode::Malformed,
+                          .message = "PyTorch refuses an archive with members outside its folder, and this one has " +
+                                     listInWords(names, 3) + "."};
+        zip::setCurable(damage, areLitter);
+        m_builder.report(std::move(damage));
     }
 
     void refuseRelatives(const zip::Archive& archive)
@@ -323,6 +330,24 @@ private:
         return stored;
     }
 
+    void takeByteOrder(const std::string& text)
+    {
+        if (text != "big" && text != "little")
+            throw Error(ErrorKind::Malformed, "The archive's byte order is neither little nor big.");
+        m_result.byteOrder = text == "big" ? std::endian::big : std::endian::little;
+        m_builder.addProperty("Byte order", text);
+    }
+
+    void takeAlignment(std::string_view text)
+    {
+        if (text.empty() || text.find_first_not_of("0123456789 \n") != std::string_view::npos)
+            throw Error(ErrorKind::Malformed, "The archive's alignment is not a number.");
+        ZipLayout& layout = m_result.layout;
+        if (const std::uint64_t alignment = numberIn(text); alignment > 0 && alignment <= 0x8000)
+            layout.alignment = alignment;
+        layout.addText(alignmentName, std::to_string(layout.alignment), m_result.storages.empty());
+    }
+
     void readRecord(const zip::Archive& archive, const zip::Entry& entry, const std::string& name)
     {
         const bool isVersion = name == "version" || name == ".data/version";
@@ -332,19 +357,12 @@ private:
             const std::string text(isSmall ? asText(archive.read(entry)) : "");
             if (isVersion && (numberIn(text) == 0 || numberIn(text) > latestVersion))
                 return;
-            if (name == "byteorder") {
-                if (text != "big" && text != "little")
-                    throw Error(ErrorKind::Malformed, "The archive's byte order is neither little nor big.");
-                m_result.byteOrder = text == "big" ? std::endian::big : std::endian::little;
-                m_builder.addProperty("Byte order", printable(text));
-            } else if (name == alignmentName) {
-                if (text.empty() || text.find_first_not_of("0123456789 \n") != std::string::npos)
-                    throw Error(ErrorKind::Malformed, "The archive's alignment is not a number.");
-                if (numberIn(text) > 0 && numberIn(text) <= 0x8000)
-                    m_result.layout.alignment = numberIn(text);
-                m_result.layout.addText(name, std::to_string(m_result.layout.alignment), m_result.storages.empty());
+            if (name == alignmentName) {
+                takeAlignment(text);
                 return;
             }
+            if (name == "byteorder")
+                takeByteOrder(text);
             m_result.layout.records.push_back({name, std::move(bytes), m_result.storages.empty()});
             m_hasVersion = m_hasVersion || isVersion;
         } catch (const Error& error) {
