@@ -252,8 +252,7 @@ void MxnetLibrary::relocateStepCounts(const Object& optimizer, const Relocate& r
         Object* other = entry.value == &current ? std::exchange(counts, entry.value) : entry.value;
         if (other == counts)
             continue;
-        const bool bothAreInUse = !counts->entries().empty() && !other->entries().empty();
-        if (bothAreInUse || merged == other)
+        if (!counts->entries().empty() && !other->entries().empty())
             merged = counts;
         mergeCounts(graph, *counts, *other);
     }
