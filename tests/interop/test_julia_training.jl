@@ -59,6 +59,10 @@ println("Julia $VERSION, JLD2 $(pkgversion(JLD2)), BSON $(pkgversion(BSON)), Opt
             donor = fixture(run_file("lux_cpu.jld2"))
             @test same(exported(run_file("lux_$name"), "--fill-from", donor; as=extension), read_variables(donor))
         end
+        @testset "$name" for name in ["lux_numbers.jld2", "lux_numbers.bson"]
+            donor = fixture(run_file("lux_numbers_cpu.jld2"))
+            @test same(exported(run_file(name), "--fill-from", donor; as=extension), read_variables(donor))
+        end
         @testset "views_$name" for name in ["elements.jld2", "elements.bson", "bytes.bson"]
             @test same(exported(run_file("views_$name"); as=extension)["ps"], (weight=Float32[3 5; 4 6], bias=Float32.(21:24)))
         end
