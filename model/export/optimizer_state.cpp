@@ -116,20 +116,22 @@ private:
         }
     }
 
-    /// Before its first step an optimizer has no tensors, and then the rest of the file tells where it ran.
+    /// Before its first step an optimizer has no tensors, and then the rest of the file tells where it ran. A file that
+    /// records no device goes wherever the export sends devices.
     bool losesCapture(NodeId optimizer) const
     {
-        const auto leavesGpu = [this](const Placement& saved) {
-            const Placement target = m_edits.devices.targetOf(saved);
-            return target != saved && (target.isCpu() || target.kind == "mps");
-        };
+        const DeviceMap& map = m_edits.devices;
+        const auto cannotCapture = [](const Placement& target) { return target.isCpu() || target.kind == "mps"; };
         std::vector<Placement> devices;
         for (const TensorId id : tensorsBelow(optimizer)) {
             if (m_source.placementOf(id).isDevice())
                 devices.push_back(m_source.placementOf(id));
         }
-        return std::ranges::any_of(devices.empty() ? m_source.devices() : std::span<const Placement>(devices),
-                                   leavesGpu);
+        if (devices.empty())
+            devices.assign(m_source.devices().begin(), m_source.devices().end());
+        if (devices.empty())
+            return !map.moves(Placement::cpu()) && map.otherDevices && cannotCapture(*map.otherDevices);
+        return std::ranges::any_of(devices, [&](const Placement& saved) { return cannotCapture(map.targetOf(saved)); });
     }
 
     bool switchOff(NodeId group, std::string_view option)

@@ -80,6 +80,14 @@ def test_capturable_goes_off_on_the_cpu(tmp_path, kind):
     assert_same(resumed(torch.load(tmp_path / "cpu.pt"), kind), step(*training))
 
 
+def test_capturable_goes_off_in_a_state_that_was_offloaded(tmp_path):
+    training = trained()
+    source = save(with_options(state_of(*training), capturable=True), tmp_path / "offloaded.pt")
+    assert_same(resumed(torch.load(cli.export(source, tmp_path / "cpu.pt"))), step(*training))
+    kept = torch.load(cli.export(source, tmp_path / "gpu.pt", "--to", "cuda:0"))
+    assert kept["optimizer"]["param_groups"][0]["capturable"] is True
+
+
 @pytest.mark.parametrize("speed", ["foreach", "fused"])
 def test_a_tensor_as_the_rate_still_works(tmp_path, speed):
     training = trained(lr=torch.tensor(0.01))
