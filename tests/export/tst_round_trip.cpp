@@ -39,7 +39,7 @@ private:
     {
         if (kind == GroupKind::List || kind == GroupKind::Tuple)
             return Segment::index(m_firstIndex + position);
-        const std::string text = oneOf(std::array{"weight", "σ²", "layer_"}) + std::to_string(position);
+        const std::string text = oneOf(std::array{"table", "σ²", "layer_"}) + std::to_string(position);
         return kind == GroupKind::Dictionary ? Segment::key(oneOf(std::array{"", "block 1."}) + text)
                                              : Segment::field(text);
     }
