@@ -35,6 +35,18 @@ bool isStartOf(const ByteSource& start, const ByteSource& whole, const std::stop
     return true;
 }
 
+std::uint64_t endWithoutZeros(const ByteSource& file, const std::stop_token& stop)
+{
+    for (std::uint64_t end = file.size(); end > 0; end -= std::min(end, mebibyte)) {
+        throwIfCancelled(stop);
+        const std::uint64_t start = end - std::min(end, mebibyte);
+        const Bytes block = file.read({start, end - start});
+        if (const std::size_t last = asText(block).find_last_not_of('\0'); last != std::string_view::npos)
+            return start + last + 1;
+    }
+    return 0;
+}
+
 /// A vector may grow from save to save, unlike a bias, which is as long as an axis of a weight beside it.
 bool mayBeHistory(const Checkpoint& twin, NodeId id)
 {
@@ -54,10 +66,14 @@ bool mayBeHistory(const Checkpoint& twin, NodeId id)
 class Completer {
 public:
     Completer(const Checkpoint& source, const ScanResults& results, const Donor& donor, const Effort& effort)
-        : m_source(source), m_results(results), m_donor(donor), m_twin(donor.checkpoint()), m_effort(effort)
+        : m_source(source), m_donor(donor), m_twin(donor.checkpoint()), m_effort(effort)
     {
+        // A crash can leave a file its length, and zeros in place of its end. The last element may end in some.
+        const std::uint64_t end =
+            isCut(source) ? UINT64_MAX : endWithoutZeros(*source.files().front(), effort.stop) + sizeof(double);
         for (const TensorId id : source.tensorIds()) {
-            if (results.statusOf(source, id) == TensorStatus::Corrupt)
+            const std::optional<Extent>& extent = source.storage(source.tensor(id).view.storage).extent;
+            if (results.statusOf(source, id) == TensorStatus::Corrupt || (extent && extent->range.end() > end))
                 m_lost.insert(id);
         }
     }
@@ -85,7 +101,7 @@ public:
         const Counterparts counterparts = counterpartsOf(whole, m_twin);
         requireSameStructure(whole, counterparts, true);
         requireNothingMissing(counterparts);
-        const Provenance provenance(m_source, m_results, whole, m_effort.stop);
+        const Provenance provenance(m_source, m_lost, whole, m_effort.stop);
         if (!isSameSave && !provenance.forgotten.empty())
             m_twins.refuse("it has no place for " + m_source.pathOf(provenance.forgotten.front()) + ", which survives");
         if (!isSameSave && !join)
@@ -187,7 +203,6 @@ private:
     }
 
     const Checkpoint& m_source;
-    const ScanResults& m_results;
     const Donor& m_donor;
     const Checkpoint& m_twin;
     const Effort& m_effort;
@@ -202,7 +217,7 @@ bool mayLackEntries(const Checkpoint& source, const Checkpoint& donor)
     if (source.files().size() != 1 || std::ranges::none_of(source.findings(), mayHaveTakenEntries))
         return false;
     if (formatOf(source)->complete)
-        return isCut(source) || !lostNames(source).empty();
+        return true;
 
     // The names come first, so one whole tensor vouches for them all.
     for (const TensorId id : source.tensorIds()) {
@@ -226,8 +241,9 @@ void requireAllEntries(const Checkpoint& source, const std::map<NodeId, std::str
         if (!recoveredNames.contains(id))
             refuse("the real name of " + source.pathOf(id) + " would stay lost");
     }
+    const bool mayLackTypes = isCut(source) && source.format().language == Language::Julia;
     for (const TensorId id : source.tensorIds()) {
-        if (!source.tensor(id).shapeIsKnown && source.format().language == Language::Julia)
+        if (mayLackTypes && !source.tensor(id).shapeIsKnown)
             refuse("the type of what holds " + source.pathOf(id) + " may be lost");
     }
 

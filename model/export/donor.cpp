@@ -25,10 +25,8 @@ Donor::Donor(SharedCheckpoint checkpoint, const Effort& effort) : m_checkpoint(s
         const std::string flaw = finding.verdict() == Verdict::NonFinite
                                      ? "holds NaN or Inf"
                                      : fmt::format("is suspect: {}", nameOf(finding.code));
-        for (const TensorId id : finding.tensors) {
-            if (roleOf(id) != Role::History) // Training never reads one, so the warning is enough.
-                m_flaws.emplace(id, flaw);
-        }
+        for (const TensorId id : finding.tensors)
+            m_flaws.emplace(id, flaw);
     }
 }
 

@@ -220,6 +220,9 @@ private:
         } else {
             add(lookUp(m_byEnding, ending));
         }
+        const bool isOnlyVariable = m_source.tensorIds().size() == 1 && m_source.node(name).parent == rootNode;
+        if (candidates.empty() && isOnlyVariable && m_byName.size() == 1)
+            add(m_byName.begin()->second);
         return candidates;
     }
 

@@ -13,13 +13,14 @@ namespace {
 /// Enough to tell one save's values from another's.
 constexpr std::uint64_t sampleSize = 64 * kibibyte;
 
-/// A tensor under its main name, or a plain value.
+/// A plain value, or a tensor under its main name. One that is only a pointer has no values to come from anywhere.
 bool isEntry(const Checkpoint& checkpoint, NodeId id)
 {
     const Node& node = checkpoint.node(id);
-    if (node.kind == NodeKind::Tensor)
-        return node.role != NodeRole::Part && checkpoint.tensor(checkpoint.tensorAt(id)).mainName == id;
-    return node.kind == NodeKind::Value;
+    if (node.kind != NodeKind::Tensor)
+        return node.kind == NodeKind::Value;
+    const Tensor& tensor = checkpoint.tensor(checkpoint.tensorAt(id));
+    return node.role != NodeRole::Part && tensor.mainName == id && tensor.status != TensorStatus::PointerOnly;
 }
 
 std::string fingerprintOf(const Checkpoint& checkpoint, NodeId id)
@@ -50,7 +51,7 @@ std::string placeOf(const Node& node)
 
 } // namespace
 
-Provenance::Provenance(const Checkpoint& cut, const ScanResults& cutResults, const Checkpoint& whole,
+Provenance::Provenance(const Checkpoint& cut, const std::set<TensorId>& lost, const Checkpoint& whole,
                        const std::stop_token& stop)
 {
     std::map<NodeId, std::string> unclaimed;
@@ -66,7 +67,7 @@ Provenance::Provenance(const Checkpoint& cut, const ScanResults& cutResults, con
     for (const NodeId id : cut.nodeIds()) {
         throwIfCancelled(stop);
         const bool isTensor = cut.node(id).kind == NodeKind::Tensor;
-        if (!isEntry(cut, id) || (isTensor && cutResults.statusOf(cut, cut.tensorAt(id)) == TensorStatus::Corrupt))
+        if (!isEntry(cut, id) || (isTensor && lost.contains(cut.tensorAt(id))))
             continue;
         std::string fingerprint = fingerprintOf(cut, id);
         const auto same = unclaimed.find(counterparts[indexOf(id)].value_or(rootNode));

@@ -1,6 +1,9 @@
 #pragma once
 
-#include "model/analysis/scan/scan_results.h"
+#include "model/core/checkpoint.h"
+
+#include <set>
+#include <stop_token>
 
 namespace ckpt {
 
@@ -12,7 +15,7 @@ struct Provenance {
     std::vector<NodeId> changed{};   ///< The cut one's plain values that the whole one has otherwise.
     std::uint64_t keptTensors = 0;
 
-    Provenance(const Checkpoint& cut, const ScanResults& cutResults, const Checkpoint& whole,
+    Provenance(const Checkpoint& cut, const std::set<TensorId>& lost, const Checkpoint& whole,
                const std::stop_token& stop);
 };
 

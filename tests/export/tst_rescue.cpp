@@ -145,6 +145,7 @@ private slots:
         const Names problems = problemCodes(exported(original, {})->findings());
 
         int completed = 0;
+        // CKPT_CUTS=100000 tries every byte, which takes minutes.
         const std::size_t cuts =
             qEnvironmentVariableIsSet("CKPT_CUTS") ? qEnvironmentVariableIntValue("CKPT_CUTS") : 40;
         const std::size_t step = (whole.size() / cuts) | 1;
@@ -194,6 +195,44 @@ private slots:
         QCOMPARE(tensorAt(*result, "losses").shape(), Shape{7});
         QCOMPARE(tensorIdAt(*result, "extra/tied"), tensorIdAt(*result, "model/layers/1/weight"));
         QVERIFY(std::ranges::count(m_preview.filledValues, "best") == 1);
+    }
+
+    void aCutFileOfAddressesIsCompleted()
+    {
+        const SharedCheckpoint donor = openFixture("julia/flux_state_cpu.jld2");
+        for (const std::size_t percent : {80, 85, 90, 95}) {
+            const SharedCheckpoint result =
+                exported(cutAt("julia/flux_state_gpu_cuda54.jld2", percent), {.donor = donor});
+            QVERIFY2(result, qPrintable(m_refusal));
+            QVERIFY(entriesOf(*result) == entriesOf(*donor));
+        }
+    }
+
+    void zerosAtTheEndLoseNoVariableUnnoticed()
+    {
+        for (const std::string extension : {".jld2", ".bson", ".params"}) {
+            const SharedCheckpoint donor = openFixture("twins/run_earlier" + extension);
+            Bytes file = readFile(fixture("twins/run" + extension));
+            for (std::size_t zeroed = 50; zeroed < file.size() / 2; zeroed += file.size() / 20) {
+                std::ranges::fill(std::span(file).last(zeroed), std::byte{0});
+                const SharedCheckpoint result = exported(opened("zeroed", file), {.donor = donor});
+                QVERIFY(result ? result->children(rootNode).size() == donor->children(rootNode).size()
+                               : !m_refusal.isEmpty());
+            }
+        }
+    }
+
+    void zerosAtTheEndAreNotKeptAsValues()
+    {
+        const SharedCheckpoint own = openFixture("twins/plain.h5");
+        const SharedCheckpoint donor = openFixture("twins/plain_earlier.h5");
+        Bytes file = readFile(own->path());
+        const ByteRange values = own->storage(tensorAt(*own, "fc2/weight").view.storage).extent->range;
+        std::ranges::fill(std::span(file).subspan(values.offset + 100), std::byte{0});
+        const SharedCheckpoint result = exported(opened("zeroed", file), {.donor = donor});
+        QVERIFY2(result, qPrintable(m_refusal));
+        QCOMPARE(numbersAt(*result, "fc1/weight"), numbersAt(*own, "fc1/weight"));
+        QCOMPARE(numbersAt(*result, "fc2/weight"), numbersAt(*donor, "fc2/weight"));
     }
 
     void theOtherStepsFollow()

@@ -21,7 +21,7 @@ end
     @test all(typeof(loaded[string(name)]) == typeof(value) for (name, value) in own)
     @test length(loaded) == length(own)
     states(variables) = [moments.state[1] for moments in variables]
-    @test states(loaded["moments"]) == [states(Dict(own)[:moments])[1]; states(Dict(donor)[:moments])[2:3]]
+    @test states(loaded["moments"]) == [states(Dict(own)[:moments])[1:1]; states(Dict(donor)[:moments])[2:3]]
     @test loaded["extra"]["tied"] === loaded["model"].layers[1].weight
     extension == ".jld2" && @test (loaded["epoch"], loaded["step"], loaded["best"]) == (7, 700, 1 / 3)
 end

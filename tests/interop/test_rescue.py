@@ -73,6 +73,31 @@ def test_safetensors(tmp_path):
     assert_mixed({name: tensor.numpy() for name, tensor in loaded.items()}, [2, 1, 1, 1])
 
 
+def test_a_run_of_zeros_is_filled(tmp_path):
+    own, donor = ({f"fc{index}.weight": torch.randn(500, 500) for index in range(4)} for _ in range(2))
+    save_file(own, tmp_path / "own.st")
+    save_file(donor, tmp_path / "donor.st")
+    data = (tmp_path / "own.st").read_bytes()
+    (tmp_path / "own.st").write_bytes(data[:-1_501_001] + bytes(1_501_001))
+    mended = cli.export(tmp_path / "own.st", tmp_path / "mended.st", "--fill-from", tmp_path / "donor.st")
+    torch.testing.assert_close(load_file(mended), donor | {name: own[name] for name in ("fc0.weight", "fc1.weight")})
+
+    result = cli.run("export", tmp_path / "own.st", tmp_path / "again.st", "--fill-from", tmp_path / "own.st")
+    assert result.returncode != 0
+    assert "zero-run" in result.stderr
+
+
+@pytest.mark.parametrize("is_bare", [False, True])
+def test_a_placeholder_is_filled_under_its_own_name(tmp_path, is_bare):
+    weights = {"fc.weight": torch.randn(4, 3), "fc.bias": torch.randn(4)}
+    lost = torch.empty(4, 3, device="meta") if is_bare else weights | {"fc.weight": torch.empty(0)}
+    weights = weights["fc.weight"] if is_bare else weights
+    torch.save({"model": lost}, tmp_path / "own.pt")
+    torch.save({"state_dict": weights}, tmp_path / "donor.pt")
+    mended = cli.export(tmp_path / "own.pt", tmp_path / "mended.pt", "--fill-from", tmp_path / "donor.pt")
+    torch.testing.assert_close(torch.load(mended), {"model": weights})
+
+
 def torch_steps(count, saved=None):
     torch.manual_seed(0)
     model = nn.Sequential(nn.Linear(9, 9), nn.Linear(9, 9))

@@ -47,6 +47,8 @@ Variables variablesOf(ReadFile& file)
             }
         }
     }
+    // Without its name, a type that was saved as a variable looks like one that describes another.
+    std::erase_if(variables, [](const auto& each) { return each.second->kind == Kind::Type; });
     dropParts(variables);
     return variables;
 }

@@ -2,7 +2,7 @@
 
 namespace ckpt::julia {
 
-std::unordered_set<Ref> withHolders(Graph& graph, bool (*isSought)(const Object&))
+std::unordered_set<Ref> withHolders(Graph& graph, bool (*isSought)(Object&))
 {
     std::unordered_map<Ref, Refs> holders;
     Refs pending;

@@ -9,9 +9,10 @@
 namespace ckpt::julia {
 namespace {
 
-bool isDamaged(const Object& object)
+bool lacksValues(Object& object)
 {
-    return object.kind == Kind::Lost || object.isPartial || object.damage;
+    const std::optional<FoundArray> array = findArray(&object);
+    return object.kind == Kind::Lost || object.isPartial || object.damage || (array && array->isPointerOnly);
 }
 
 /// Whether their items correspond. A type that damage took is no difference.
@@ -40,7 +41,7 @@ bool isLeaf(const Object* object)
 } // namespace
 
 Merger::Merger(const Twins& twins, Contents& cut, Contents& twin)
-    : m_twins(twins), m_twin(twin), m_plain(twins.stop), m_spoiled(withHolders(cut.graph, isDamaged))
+    : m_twins(twins), m_twin(twin), m_plain(twins.stop), m_spoiled(withHolders(cut.graph, lacksValues))
 {
 }
 
@@ -50,6 +51,8 @@ bool Merger::fits(Ref own, Ref twin)
         return true;
     const std::optional<FoundArray> ownArray = findArray(own);
     const std::optional<FoundArray> twinArray = findArray(twin);
+    if (ownArray && ownArray->isPointerOnly && isPlain(twin)) // A number on a device.
+        return ownArray->elements.shape.empty();
     return ownArray && twinArray ? areAlike(*ownArray, *twinArray) : areAlike(own, twin);
 }
 

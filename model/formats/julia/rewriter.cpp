@@ -42,7 +42,7 @@ Rewriter::Rewriter(Graph& graph, Ref root)
             m_gpuTypeNames.insert(object.type->text);
     }
     if (graph.hasLosses())
-        m_spoiled = withHolders(graph, [](const Object& each) { return each.kind == Kind::Lost || each.isPartial; });
+        m_spoiled = withHolders(graph, [](Object& each) { return each.kind == Kind::Lost || each.isPartial; });
 }
 
 void Rewriter::fill(Ref array, const TensorReader& values)
