@@ -108,6 +108,12 @@ def test_a_tail_that_starts_with_a_tensor():
     assert {each["code"] for each in report["findings"]} == {"zero-run", "no-checksum"}
 
 
+def test_a_tail_that_starts_in_a_bias():
+    path = save({"a.weight": weights(90, 80), "b.bias": weights(80), "b.weight": weights(80, 20)})
+    zero_from(path, os.path.getsize(path) - 4 * (80 * 20 + 30))
+    assert outcome(path) == ["suspect", "zero-run"]
+
+
 def test_a_tail_of_a_flat_vector():
     path = save({"": weights(900_000)}, "flat.npy")
     zero_from(path, 1_800_002)
@@ -136,6 +142,9 @@ SOUND = {
     "pruned rows and weights": lambda: {"q.weight": changed(pruned(weights(1100, 750), 0.95), slice(256, 704), 0)},
     "pruned rows and columns": lambda: {
         "q.weight": changed(changed(weights(1100, 750), slice(256, 704), 0), (..., slice(600, None)), 0)
+    },
+    "a weak head": lambda: {
+        "k.weight": changed(changed(pruned(weights(192, 576), 0.7), slice(32, 64), 0), ([32, 63], [32, 540]), 0.1)
     },
     "pruned blocks": lambda: {"q.weight": block_sparse()},
     "pruned filters": lambda: {"conv.weight": changed(weights(256, 128, 3, 3), slice(17, 200), 0)},

@@ -150,6 +150,7 @@ Roles::Roles(const Checkpoint& checkpoint)
         const Role context = contextOf(checkpoint, id, m_nodes[indexOf(node.parent)]);
         m_nodes[indexOf(id)] = node.kind == NodeKind::Group ? context : roleOfLeaf(checkpoint, id, context);
     }
+    m_hasParameters = std::ranges::count(m_nodes, Role::Parameter) > 0;
     setAsideBystanders(checkpoint);
     for (const NodeId id : checkpoint.nodeIds()) {
         if (checkpoint.node(id).kind != NodeKind::Tensor)
@@ -164,7 +165,7 @@ Roles::Roles(const Checkpoint& checkpoint)
 void Roles::setAsideBystanders(const Checkpoint& checkpoint)
 {
     const std::span<const NodeId> top = checkpoint.children(rootNode);
-    if (checkpoint.node(rootNode).groupKind == GroupKind::Module || std::ranges::count(m_nodes, Role::Parameter) == 0 ||
+    if (checkpoint.node(rootNode).groupKind == GroupKind::Module || !m_hasParameters ||
         std::ranges::any_of(top, [this](NodeId id) { return of(id) == Role::Parameter; }))
         return;
     for (const NodeId id : top) {

@@ -30,12 +30,14 @@ public:
 
     Role of(TensorId id) const { return m_tensors[indexOf(id)]; }
     Role of(NodeId id) const { return m_nodes[indexOf(id)]; }
+    bool hasParameters() const { return m_hasParameters; }
 
 private:
     void setAsideBystanders(const Checkpoint& checkpoint);
 
     std::vector<Role> m_nodes;
     std::vector<Role> m_tensors;
+    bool m_hasParameters = false;
 };
 
 /// Whether at least two axes are longer than 1.

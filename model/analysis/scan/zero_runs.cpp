@@ -13,7 +13,7 @@ constexpr std::size_t mostRuns = 64;
 /// A row is the least that is this long, so that a 3×3 kernel is not taken for one.
 constexpr std::uint64_t shortestRow = 64;
 
-constexpr std::uint64_t rowsNearby = 4;
+constexpr std::uint64_t rowsNearby = 16;
 constexpr std::uint64_t fewestNearby = 4096;
 constexpr std::uint64_t mostNearby = 256 * kibibyte;
 

@@ -33,15 +33,6 @@ std::string_view reasonInName(std::string_view path, const Summary& summary)
     return mentions(words, {"mask"}) && allNegative ? "-Inf in a mask." : "";
 }
 
-bool holdsParameters(const Evidence& evidence)
-{
-    for (const TensorId id : evidence.checkpoint.tensorIds()) {
-        if (evidence.roles.of(id) == Role::Parameter)
-            return true;
-    }
-    return false;
-}
-
 /// Empty unless the values are meant to be as they are.
 std::string_view reasonFor(const Evidence& evidence, TensorId id)
 {
@@ -56,7 +47,7 @@ std::string_view reasonFor(const Evidence& evidence, TensorId id)
         return "NaN or Inf only under the array's mask, where it stands for no value.";
     if (role == Role::Parameter)
         return {};
-    if (role == Role::History && holdsParameters(evidence))
+    if (role == Role::History && evidence.roles.hasParameters())
         return "NaN or Inf in a record of the run, which is no part of the model.";
     if (result.nonFiniteLayout == NonFiniteLayout::EndsOfRisingRows)
         return "Values that rise from -Inf or to Inf, as the edges of bins do.";

@@ -68,7 +68,7 @@ std::optional<Finding> judgeOutliers(const Evidence& evidence, TensorId id)
             continue;
         const std::string subject = count == 1 ? "One value is" : fmt::format("{} values reach", count);
         return Finding{.code = FindingCode::Outlier,
-                       .message = fmt::format("{} {:.3g}, and no other is beyond ±{:.3g}, as a flipped bit leaves it.",
+                       .message = fmt::format("{} {:.3g}, and no other is beyond ±{:.3g}, as after a flipped bit.",
                                               subject, peaks.front(), rest)};
     }
     if (role != Role::Parameter || std::abs(peaks.front()) < forAnyWeight.magnitude)

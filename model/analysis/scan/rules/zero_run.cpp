@@ -11,11 +11,11 @@ namespace {
 
 constexpr std::uint64_t fewestRows = 2;
 
-/// A run may pass a row's end by this many times the most zeros in a row nearby, and by a few elements more.
+/// A run may miss a row's bounds by this many times the most zeros in a row nearby, and by a few elements more.
 constexpr std::uint64_t gapsOfSlack = 4;
 constexpr std::uint64_t elementsOfSlack = 2;
 
-/// A vector has no rows to go by, only the length of the run.
+/// A vector has no rows to go by, only the length of the run, or that it goes on into a matrix.
 constexpr std::uint64_t shortestInVector = mebibyte;
 
 /// Downloads go in pieces of whole MiB.
@@ -136,17 +136,23 @@ private:
 
     enum class Side { Start, End };
 
-    /// How far a stretch reaches past the last multiple of `unit` in a tensor, beyond what the zeros nearby explain.
-    bool overshoots(const Piece& piece, Side side, std::uint64_t unit) const
+    /// How many zeros in a row the elements near that end would explain.
+    static std::uint64_t slackAt(const Piece& piece, Side side)
     {
-        const std::uint64_t excess = (side == Side::Start ? unit - piece.run.first % unit : piece.run.end) % unit;
-        const std::uint64_t gap = side == Side::Start ? piece.run.gapBefore : piece.run.gapAfter;
-        return excess > gapsOfSlack * gap + elementsOfSlack;
+        return gapsOfSlack * (side == Side::Start ? piece.run.gapBefore : piece.run.gapAfter) + elementsOfSlack;
     }
 
     bool liesInsideTensor(const Piece& piece, Side side) const
     {
-        return overshoots(piece, side, tensorOf(piece).elementCount());
+        const std::uint64_t count = tensorOf(piece).elementCount();
+        return (side == Side::Start ? count - piece.run.first : piece.run.end) % count > slackAt(piece, side);
+    }
+
+    /// Both parts of the row must be telling: pruning by magnitude can leave a weak row one value near its start.
+    static bool splitsRow(const Piece& piece, Side side, std::uint64_t rowLength)
+    {
+        const std::uint64_t column = (side == Side::Start ? piece.run.first : piece.run.end) % rowLength;
+        return std::min(column, rowLength - column) > slackAt(piece, side);
     }
 
     /// Whether a stretch starts or ends where nothing in the model would make it.
@@ -160,10 +166,14 @@ private:
         if (place % downloadPiece == 0 && stretch.range.size >= downloadPiece)
             return true;
         if (const std::uint64_t row = m_evidence.results.find(piece.place->id)->zeroRuns.rowLength)
-            return stretch.range.size >= fewestRows * row * sizeOf(tensor.dtype()) && overshoots(piece, side, row);
+            return stretch.range.size >= fewestRows * row * sizeOf(tensor.dtype()) && splitsRow(piece, side, row);
 
         // An optimizer's flat state has the zeros of every unused row, and a table of counts those of unused words.
-        return stretch.range.size >= shortestInVector &&
+        const auto takesMatrix = [this](const Piece& each) {
+            const std::uint64_t bytes = offsetOf(each, each.run.end) - offsetOf(each, each.run.first);
+            return bytes >= ZeroRunFinder::shortestRun && isWeightMatrix(each.place->id);
+        };
+        return (stretch.range.size >= shortestInVector || std::ranges::any_of(stretch.pieces, takesMatrix)) &&
                (role == Role::Parameter || (role == Role::Weight && !isInteger(tensor.dtype())));
     }
 
@@ -250,7 +260,7 @@ private:
         const bool isTail = stretches.size() == 1 && stretches.front().endsFile;
         const std::uint64_t percent = std::min<std::uint64_t>((100 * bytes + total / 2) / total, 100);
         finding.message = fmt::format(
-            "{}{} of {} ({}%){} is only zeros where {} should have values, as an unfinished download leaves it.",
+            "{}{} of {} ({}%){} is only zeros where {} should have values, as after an unfinished download.",
             isTail ? "The last " : "", readableSize(bytes), names.empty() ? "this file" : listInWords(names, 3),
             percent > 0 ? std::to_string(percent) : "under 1",
             stretches.size() > 1 ? ", in " + groupDigits(stretches.size()) + " places," : "",
