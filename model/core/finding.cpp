@@ -49,7 +49,7 @@ constexpr auto codes = std::to_array<CodeInfo>({
     {NonFinite, "non-finite", Severity::Error, Verdict::NonFinite},
     {DangerousImport, "dangerous-import", Severity::Error, Verdict::Suspect},
     {ZeroRun, "zero-run", Severity::Error, Verdict::Suspect,
-     "Download or copy the file again, and compare its SHA-256 with the original's."},
+     "If this is a copy or a download, fetch it again. Otherwise fill these tensors from an earlier checkpoint."},
     {Outlier, "outlier", Severity::Error, Verdict::Suspect,
      "Compare it with another copy or with the save before it. If both have this value, training put it there."},
     {UntrainedAdapter, "untrained-adapter", Severity::Error, Verdict::Suspect,

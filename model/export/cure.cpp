@@ -10,6 +10,8 @@ namespace {
 /// Whether values are lost in a way that another checkpoint can make good.
 bool wantsDonor(const Checkpoint& checkpoint, const Finding& finding)
 {
+    if (finding.code == FindingCode::ZeroRun)
+        return true;
     if (finding.verdict() == Verdict::PointerOnly)
         return !finding.tensors.empty() && !checkpoint.tensor(finding.tensors.front()).isPlaceholder;
 
