@@ -26,8 +26,12 @@ public:
     QAction* resumeScan;
     QAction* showRemedy;
     QAction* goToNonFinite;
+    QAction* goToEvidence;
+    QAction* excuseTensors;
+    QAction* checkDigest;
     QAction* exportToCpu;
     QAction* exportWithOptions;
+    QAction* exportWeightsOnly;
     QAction* exportSurvivors;
     QAction* fillFromDonor;
     QAction* cancelExport;

@@ -31,7 +31,8 @@ ExportFlow::ExportFlow(const OpenFile& file, QWidget* parent)
     connect(&m_task, &ExportTask::progressed, this, &Banner::setProgress);
     connect(&m_task, &ExportTask::targetExists, this, &ExportFlow::askToReplace);
     connect(&m_task, &ExportTask::finished, this, [this](const ExportPreview& preview) {
-        conclude(Tone::Good, tr("Saved as %1").arg(displayFileName(m_request.target)),
+        conclude(preview.warnings.empty() ? Tone::Good : Tone::Warning,
+                 tr("Saved as %1").arg(displayFileName(m_request.target)),
                  tr("In %1. %2").arg(displayName(folderOf(m_request.target)), outcomeText(preview)),
                  {m_open, m_copyPath, m_dismiss});
     });
@@ -43,7 +44,10 @@ ExportFlow::ExportFlow(const OpenFile& file, QWidget* parent)
 void ExportFlow::exportToCpu(ExportSetup fallback)
 {
     const Document& document = m_file.document();
-    if (document.checkpoint()->devices().empty() || hasLostValues(document.diagnosis(), *document.checkpoint())) {
+    const Finding* refusal = document.diagnosis().find(FindingCode::WillNotLoad);
+    const bool staysUnloadable = refusal && refusal->cure != Cure::PlainExport;
+    if (document.checkpoint()->devices().empty() || staysUnloadable ||
+        hasLostValues(document.diagnosis(), *document.checkpoint())) {
         openDialog(std::move(fallback));
         return;
     }

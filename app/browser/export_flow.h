@@ -13,7 +13,8 @@ class ExportFlow : public Banner {
 public:
     explicit ExportFlow(const OpenFile& file, QWidget* parent = nullptr);
 
-    /// Goes ahead without a question where it can. If values are lost or nothing would move, it opens the dialog.
+    /// Goes ahead without a question where it can. It opens the dialog if values are lost, if nothing would
+    /// move, or if the copy would still not load.
     void exportToCpu(ExportSetup fallback);
 
     /// Sends every recorded device there, without a question.

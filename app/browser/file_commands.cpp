@@ -5,6 +5,7 @@
 #include "app/browser/workspace.h"
 #include "model/items/common/display_text.h"
 #include "model/items/tree/row_text.h"
+#include "views/parts/prompts.h"
 
 #include <QClipboard>
 #include <QGuiApplication>
@@ -26,6 +27,41 @@ bool canRepair(FilePage& page)
 {
     const Verdict verdict = page.document().diagnosis().verdict;
     return canExport(page) && (verdict == Verdict::Corrupt || verdict == Verdict::PointerOnly);
+}
+
+bool canFill(FilePage& page)
+{
+    return canRepair(page) || (canExport(page) && page.document().diagnosis().find(FindingCode::ZeroRun));
+}
+
+std::optional<NodeId> evidenceIn(FilePage& page)
+{
+    const Document& document = page.document();
+    return page.showsTree() ? placeOfEvidence(*document.checkpoint(), document.diagnosis()) : std::nullopt;
+}
+
+/// It starts from what is already ignored, and offers the entry that the verdict is about.
+void excuseTensors(FilePage& page)
+{
+    std::vector<std::string> globs = page.document().ignored();
+    if (const std::optional<NodeId> place = evidenceIn(page))
+        globs.push_back(page.document().checkpoint()->pathOf(*place));
+    askWhatToIgnore(&page, globs,
+                    [&page](std::vector<std::string> chosen) { page.document().setIgnored(std::move(chosen)); });
+}
+
+void checkDigest(FilePage& page)
+{
+    const QString title = FileCommands::tr("Check the SHA-256");
+    const QString label =
+        FileCommands::tr("The SHA-256 that this file should have. Leave it empty to see only what it is.");
+    askForLine(&page, title, label, [&page, title](const std::string& text) {
+        try {
+            page.document().checkDigest(text.empty() ? std::nullopt : std::optional(expectedDigest(text)));
+        } catch (const Error& error) {
+            inform(&page, title, toQString(error.what()));
+        }
+    });
 }
 
 bool hasRow(FilePage& page)
@@ -109,6 +145,16 @@ void FileCommands::bindReading()
             return page.file().isReadable() && page.showsTree() && firstNonFinite(page.document().diagnosis());
         },
         &FilePage::goToFirstNonFinite);
+    bind(
+        m_actions.goToEvidence, [](FilePage& page) { return evidenceIn(page).has_value(); },
+        [](FilePage& page) { page.reveal(*evidenceIn(page)); });
+    bind(m_actions.excuseTensors, &FilePage::showsTree, excuseTensors);
+    bind(
+        m_actions.checkDigest,
+        [](FilePage& page) {
+            return page.document().checkpoint() && page.document().checkpoint()->files().size() == 1;
+        },
+        checkDigest);
 }
 
 void FileCommands::bindViews()
@@ -138,8 +184,9 @@ void FileCommands::bindExports()
     };
     bind(m_actions.exportToCpu, canExport, [this](FilePage& page) { page.exports().exportToCpu(setupFor(page)); });
     bind(m_actions.exportWithOptions, canExport, [this](FilePage& page) { page.exports().openDialog(setupFor(page)); });
+    bind(m_actions.exportWeightsOnly, canExport, openDialogWith(&ExportSetup::weightsOnly));
     bind(m_actions.exportSurvivors, canRepair, openDialogWith(&ExportSetup::dropsLost));
-    bind(m_actions.fillFromDonor, canRepair, openDialogWith(&ExportSetup::fills));
+    bind(m_actions.fillFromDonor, canFill, openDialogWith(&ExportSetup::fills));
     bind(
         m_actions.cancelExport, [](FilePage& page) { return page.exports().isRunning(); },
         [](FilePage& page) { page.exports().cancel(); });

@@ -151,8 +151,11 @@ void FilePage::showSelection()
 
 void FilePage::showDamage()
 {
-    const bool isDamaged =
-        document().diagnosis().verdict == Verdict::Corrupt && document().checkpoint()->tensorIds().size() > 0;
+    const auto isOnMap = [](const Finding& finding) {
+        return ByteMap::marks(finding) && (finding.extent || !finding.tensors.empty());
+    };
+    const bool isDamaged = document().checkpoint()->tensorIds().size() > 0 &&
+                           std::ranges::any_of(document().diagnosis().findings, isOnMap);
     if (isDamaged && !std::exchange(m_byteMapIsSettled, true)) {
         m_byteMap->show();
         emit changed();

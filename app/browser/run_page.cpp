@@ -15,7 +15,6 @@
 #include <QBoxLayout>
 #include <QClipboard>
 #include <QGuiApplication>
-#include <QInputDialog>
 #include <QSplitter>
 
 namespace ckpt {
@@ -55,7 +54,7 @@ void RunPage::makeActions()
     m_copyLines = addPageAction(this, "copyLines", tr("Cop&y the lines"), tr("Ctrl+Shift+L"),
                                 [this] { QGuiApplication::clipboard()->setText(linesToRun(m_folder.run())); });
     addPageAction(this, "chooseLayer", tr("Choose a &layer"), tr("Ctrl+L"), [this] { m_timeline->focusLayers(); });
-    addPageAction(this, "ignoreTensors", tr("&Ignore tensors…"), tr("Ctrl+Shift+I"), [this] { askWhatToIgnore(); });
+    addPageAction(this, "ignoreTensors", tr("&Ignore tensors…"), tr("Ctrl+Shift+I"), [this] { chooseIgnored(); });
     m_list->addActions({m_open, m_compare});
     m_list->setContextMenuPolicy(Qt::ActionsContextMenu);
 }
@@ -143,20 +142,13 @@ void RunPage::compareSelected()
     emit compareRequested(pair[0]->candidate.path(), pair[1]->candidate.path());
 }
 
-void RunPage::askWhatToIgnore()
+void RunPage::chooseIgnored()
 {
-    auto* dialog = new QInputDialog(this);
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setWindowTitle(tr("Ignore tensors"));
-    dialog->setLabelText(tr("Tensors that may hold NaN or Inf, one pattern to a line, such as replay_buffer/*"));
-    dialog->setOption(QInputDialog::UsePlainTextEditForTextInput);
-    dialog->setTextValue(toQString(join(m_folder.options().ignored, "\n")));
-    connect(dialog, &QInputDialog::textValueSelected, this, [this](const QString& text) {
+    askWhatToIgnore(this, m_folder.options().ignored, [this](std::vector<std::string> globs) {
         watch::WatchOptions options = m_folder.options();
-        options.ignored = filledLinesOf(text);
+        options.ignored = std::move(globs);
         m_folder.restart(std::move(options));
     });
-    dialog->open();
 }
 
 } // namespace ckpt

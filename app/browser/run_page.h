@@ -32,7 +32,7 @@ private:
     void refresh();
     void open(const watch::SharedSave& save);
     void compareSelected();
-    void askWhatToIgnore();
+    void chooseIgnored();
     watch::SharedSave firstNan() const;
     watch::SharedSave lastHealthy() const;
 

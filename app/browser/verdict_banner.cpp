@@ -1,6 +1,7 @@
 #include "app/browser/verdict_banner.h"
 
 #include "app/browser/actions.h"
+#include "model/export/cure.h"
 #include "model/items/common/display_text.h"
 
 #include <algorithm>
@@ -8,29 +9,31 @@
 namespace ckpt {
 namespace {
 
-/// A verdict that is not bad news must not hide a warning, least of all that a pickle can run commands.
+/// A verdict that is not bad news must not hide a warning. That a file will not load is in the headline already.
 const Finding* sideWarning(const Diagnosis& diagnosis)
 {
-    const Finding* warning = nullptr;
-    for (const Finding& finding : diagnosis.findings) {
-        const bool isWarning = finding.verdict() == Verdict::Healthy && finding.severity() == Severity::Warning;
-        if (isWarning && (!warning || finding.code == FindingCode::DangerousImport))
-            warning = &finding;
-    }
-    return diagnosis.verdict <= Verdict::DeviceTagged ? warning : nullptr;
+    const auto warning = std::ranges::find_if(diagnosis.findings, [](const Finding& finding) {
+        return finding.verdict() == Verdict::Healthy && finding.severity() == Severity::Warning &&
+               finding.code != FindingCode::WillNotLoad;
+    });
+    return diagnosis.verdict <= Verdict::DeviceTagged && warning != diagnosis.findings.end() ? &*warning : nullptr;
 }
 
 Tone toneOf(const Diagnosis& diagnosis)
 {
-    const Finding* warning = sideWarning(diagnosis);
-    return warning && warning->code == FindingCode::DangerousImport ? Tone::Warning : toneOf(diagnosis.verdict);
+    const bool onlyFailsToLoad = diagnosis.verdict == Verdict::Healthy && diagnosis.find(FindingCode::WillNotLoad);
+    return onlyFailsToLoad ? Tone::Warning : toneOf(diagnosis.verdict);
 }
 
-QString detailOf(const Diagnosis& diagnosis)
+QString detailOf(const Document& document)
 {
+    const Diagnosis& diagnosis = document.diagnosis();
     QStringList sentences;
     if (diagnosis.verdict != Verdict::Healthy && !diagnosis.findings.empty())
         sentences << toQString(diagnosis.findings.front().remedy);
+    const std::span<const FileDigest> digests = document.results().digests();
+    if (document.isDigestWanted() && !digests.empty() && !diagnosis.find(FindingCode::ChecksumMismatch))
+        sentences << VerdictBanner::tr("Its SHA-256 is %1.").arg(toQString(digests.front().sha256));
     if (const Finding* warning = sideWarning(diagnosis)) {
         const QString place = warning->tensors.empty()
                                   ? VerdictBanner::tr("Warning")
@@ -49,6 +52,16 @@ const Finding* findingWithSnippet(const Diagnosis& diagnosis)
         return finding.verdict() == diagnosis.verdict && !finding.snippet.empty();
     });
     return found == diagnosis.findings.end() ? nullptr : &*found;
+}
+
+std::optional<NodeId> placeOfEvidence(const Checkpoint& checkpoint, const Diagnosis& diagnosis)
+{
+    for (const Finding& finding : diagnosis.findings) {
+        const bool counts = finding.verdict() == Verdict::Suspect || finding.verdict() == Verdict::NonFinite;
+        if (counts && (finding.node || !finding.tensors.empty()))
+            return finding.node ? finding.node : checkpoint.tensor(finding.tensors.front()).mainName;
+    }
+    return std::nullopt;
 }
 
 std::optional<TensorId> firstNonFinite(const Diagnosis& diagnosis)
@@ -80,7 +93,7 @@ void VerdictBanner::refresh()
                    tr("What is shown is the file as it was. Reload it once its writer has finished."));
         setButtons({m_actions.reload});
     } else {
-        setMessage(toneOf(diagnosis), toQString(diagnosis.headline), detailOf(diagnosis));
+        setMessage(toneOf(diagnosis), toQString(diagnosis.headline), detailOf(m_document));
         setButtons(remedies());
     }
     emit changed();
@@ -88,27 +101,32 @@ void VerdictBanner::refresh()
 
 QList<QAction*> VerdictBanner::remedies() const
 {
+    const Checkpoint& checkpoint = *m_document.checkpoint();
     const Diagnosis& diagnosis = m_document.diagnosis();
-    const bool hasTensors = m_document.checkpoint()->tensorIds().size() > 0;
     QList<QAction*> remedies;
+    if (diagnosis.verdict == Verdict::NonFinite && firstNonFinite(diagnosis))
+        remedies << m_actions.goToNonFinite;
+    else if (diagnosis.verdict != Verdict::PointerOnly && placeOfEvidence(checkpoint, diagnosis))
+        remedies << m_actions.goToEvidence;
+    if (diagnosis.verdict == Verdict::Unchecked && m_document.state() == Document::State::Stopped)
+        remedies << m_actions.resumeScan;
+
+    const std::optional<CuringExport> cure = cureFor(checkpoint, diagnosis);
+    if (cure && cure->weightsOnly && !cure->needsDonor)
+        remedies << m_actions.exportWeightsOnly;
+    else if (diagnosis.verdict == Verdict::DeviceTagged)
+        remedies << m_actions.exportToCpu;
+    else if (cure && !cure->needsDonor && diagnosis.verdict != Verdict::Unchecked)
+        remedies << m_actions.exportWithOptions;
+
     if (findingWithSnippet(diagnosis))
         remedies << m_actions.showRemedy;
-    switch (diagnosis.verdict) {
-    case Verdict::Corrupt:
-        if (hasTensors)
-            remedies << m_actions.exportSurvivors << m_actions.fillFromDonor;
-        break;
-    case Verdict::PointerOnly: remedies << m_actions.fillFromDonor; break;
-    case Verdict::NonFinite: remedies.prepend(m_actions.goToNonFinite); break;
-    case Verdict::DeviceTagged: remedies.prepend(m_actions.exportToCpu); break;
-    case Verdict::Unchecked:
-        if (m_document.state() == Document::State::Stopped)
-            remedies << m_actions.resumeScan;
-        break;
-    case Verdict::Suspect:
-    case Verdict::Unsupported:
-    case Verdict::Healthy: break;
-    }
+    const bool losesEntries =
+        checkpoint.tensorIds().size() > 0 && !diagnosis.hasWrongDigest && (!cure || cure->needsDonor);
+    if (diagnosis.verdict == Verdict::Corrupt && losesEntries)
+        remedies << m_actions.exportSurvivors << m_actions.fillFromDonor;
+    else if (diagnosis.verdict == Verdict::PointerOnly || (cure && cure->needsDonor))
+        remedies << m_actions.fillFromDonor;
     return remedies;
 }
 

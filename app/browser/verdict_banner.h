@@ -28,6 +28,9 @@ private:
 /// The first finding behind the verdict that has lines to copy, or null.
 const Finding* findingWithSnippet(const Diagnosis& diagnosis);
 
+/// The first entry that counts against a checkpoint that is suspect or has NaN.
+std::optional<NodeId> placeOfEvidence(const Checkpoint& checkpoint, const Diagnosis& diagnosis);
+
 /// The first tensor in the file whose NaN or Inf counts against it.
 std::optional<TensorId> firstNonFinite(const Diagnosis& diagnosis);
 

@@ -106,8 +106,9 @@ void Document::prefer(std::vector<TensorId> tensors)
 void Document::startScan()
 {
     // The work runs on another thread, and uses `this` only inside what it posts.
-    auto work = [this, checkpoint = checkpoint(), known = results(), wishes = m_wishes](const JobContext& context) {
-        Scan scan(*checkpoint, {.bins = thumbnailBins}, known);
+    auto work = [this, checkpoint = checkpoint(), options = m_scanOptions, known = results(),
+                 wishes = m_wishes](const JobContext& context) {
+        Scan scan(*checkpoint, options, known);
         Throttle throttle;
         const auto onProgress = [&](Progress progress) {
             if (throttle.isDue())
@@ -154,17 +155,31 @@ void Document::rediagnose()
     m_diagnosisIsStale = m_diagnosing.isRunning();
     if (m_diagnosisIsStale)
         return;
-    m_diagnosing = m_runner.start(
-        [checkpoint = checkpoint(), known = results()](const JobContext&) { return diagnose(*checkpoint, known); },
-        [this](Diagnosis diagnosis) {
-            m_contents->diagnosis = std::move(diagnosis);
-            notify(m_observers.diagnosed);
-            if (m_diagnosisIsStale)
-                rediagnose();
-            else if (m_state == State::Scanning && results().isComplete())
-                setState(State::Finished);
-        },
-        [this](const Error&) { setState(State::Stopped); });
+    m_diagnosing = m_runner.start([checkpoint = checkpoint(), known = results(), ignored = m_ignored](
+                                      const JobContext&) { return diagnose(*checkpoint, known, ignored); },
+                                  [this](Diagnosis diagnosis) {
+                                      m_contents->diagnosis = std::move(diagnosis);
+                                      notify(m_observers.diagnosed);
+                                      if (m_diagnosisIsStale)
+                                          rediagnose();
+                                      else if (m_state == State::Scanning && results().isComplete())
+                                          setState(State::Finished);
+                                  },
+                                  [this](const Error&) { setState(State::Stopped); });
+}
+
+void Document::setIgnored(std::vector<std::string> globs)
+{
+    m_ignored = std::move(globs);
+    if (m_state != State::Opening)
+        rediagnose();
+}
+
+void Document::checkDigest(std::optional<KnownDigest> expected)
+{
+    m_scanOptions.sha256 = true;
+    m_scanOptions.expectedDigest = std::move(expected);
+    reload();
 }
 
 void Document::cancelScan()

@@ -49,6 +49,14 @@ public:
     /// The selected tensor, then the visible ones: they are scanned first.
     void prefer(std::vector<TensorId> tensors);
 
+    /// Globs, as for `diagnose`.
+    const std::vector<std::string>& ignored() const { return m_ignored; }
+    void setIgnored(std::vector<std::string> globs);
+
+    /// Reads the file again and takes its SHA-256, as every later reload will.
+    void checkDigest(std::optional<KnownDigest> expected);
+    bool isDigestWanted() const { return m_scanOptions.sha256; }
+
     void cancelScan();
     void resumeScan();
     void reload();
@@ -77,6 +85,8 @@ private:
     JobRunner& m_runner;
     std::string m_path;
     Observers m_observers;
+    ScanOptions m_scanOptions = {.bins = thumbnailBins};
+    std::vector<std::string> m_ignored;
     State m_state = State::Opening;
     Progress m_progress;
     std::shared_ptr<Contents> m_contents;

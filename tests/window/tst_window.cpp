@@ -13,8 +13,11 @@
 
 #include <QAbstractItemModelTester>
 #include <QApplication>
+#include <QCheckBox>
 #include <QClipboard>
+#include <QCryptographicHash>
 #include <QDropEvent>
+#include <QInputDialog>
 #include <QLabel>
 #include <QLineEdit>
 #include <QListView>
@@ -203,6 +206,55 @@ private slots:
             *page.document().results().summaryOf(tensorIdAt(*page.document().checkpoint(), driver.selectedPath()));
         QVERIFY(summary.finite() < summary.count());
         saveScreenshots(driver.window(), "non-finite");
+    }
+
+    void tellsOfAnUnfinishedDownload()
+    {
+        const WindowDriver driver;
+        Bytes bytes = readFile(fixture("python/base.safetensors"));
+        std::fill(bytes.begin() + std::ssize(bytes) / 2, bytes.end(), std::byte{});
+        const std::string path = driver.scratch().path("model.safetensors");
+        writeFile(path, bytes);
+        FilePage& page = driver.open(path);
+        const auto& banner = childOf<VerdictBanner>(page);
+        QCOMPARE(banner.tone(), Tone::Bad);
+        QVERIFY(banner.headline().contains("is only zeros"));
+        QVERIFY(page.showsByteMap());
+        driver.click("goToEvidence");
+        QVERIFY(await([&] { return !driver.selectedPath().empty(); }));
+        saveScreenshots(driver.window(), "zero-run");
+
+        driver.trigger("excuseTensors");
+        auto& dialog = driver.awaitWidget<QInputDialog>();
+        QCOMPARE(dialog.textValue().toStdString(), driver.selectedPath());
+        dialog.accept();
+        QVERIFY(await([&] { return banner.tone() == Tone::Good; }));
+    }
+
+    void checksAPublishedDigest()
+    {
+        const WindowDriver driver;
+        FilePage& page = driver.open(fixture("python/base.safetensors"));
+        const auto type = [&](const QString& digest) {
+            driver.trigger("checkDigest");
+            auto& dialog = driver.awaitWidget<QInputDialog>();
+            dialog.setTextValue(digest);
+            dialog.accept();
+        };
+        type(QString(64, u'0'));
+        QVERIFY(await([&] { return page.document().diagnosis().verdict == Verdict::Corrupt; }));
+        const Bytes bytes = readFile(fixture("python/base.safetensors"));
+        type(QCryptographicHash::hash(QByteArrayView(bytes), QCryptographicHash::Sha256).toHex());
+        QVERIFY(await([&] { return childOf<VerdictBanner>(page).headline().contains("its SHA-256 is right"); }));
+    }
+
+    void offersTheExportThatMakesAFileLoad()
+    {
+        const WindowDriver driver;
+        FilePage& page = driver.openCopyOf("python/torch_whole_module_missing_class_cuda2.pt");
+        QVERIFY(childOf<VerdictBanner>(page).headline().contains("weights only"));
+        driver.click("exportWeightsOnly");
+        QVERIFY(driver.awaitWidget<QCheckBox>("weightsOnly").isChecked());
     }
 
     void mapsDamage()

@@ -89,8 +89,8 @@ ExportDialog::ExportDialog(const OpenFile& file, ExportSetup setup, QWidget* par
     connect(&m_planner, &ExportPlanner::planned, this,
             [this](const ExportRequest& request, const ExportPreview& preview) {
                 m_planned = request;
-                const bool isFaithful = preview.fills.empty() && preview.dropped.empty();
-                showPreview(isFaithful ? Tone::Good : Tone::Warning, tr("What will be written"), previewText(preview));
+                showPreview(preview.isFaithful() ? Tone::Good : Tone::Warning, tr("What will be written"),
+                            previewText(preview));
             });
     connect(&file, &OpenFile::stateChanged, this, [this, &file] {
         if (!file.isReadable())
@@ -139,6 +139,7 @@ void ExportDialog::addOptions(QFormLayout& form)
     options->setSpacing(spacing::normal);
     m_weightsOnly = checkBox("weightsOnly", tr("&Weights only: tensors and plain values, without classes"),
                              tr("The file then loads without its author's code, also with weights_only=True."));
+    m_weightsOnly->setChecked(m_setup.weightsOnly);
     options->addWidget(m_weightsOnly);
     if (!m_prefix.empty()) {
         m_stripPrefix = checkBox("stripPrefix", tr("&Strip “%1” from the names").arg(displayName(m_prefix)),

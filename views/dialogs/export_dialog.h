@@ -28,6 +28,7 @@ struct ExportSetup {
 
     bool fills = false;
     bool dropsLost = false;
+    bool weightsOnly = false;
     std::string donor{};
     std::vector<std::string> otherFiles{}; ///< More donors to offer.
 };

@@ -1,5 +1,6 @@
 #include "views/parts/prompts.h"
 
+#include "model/core/text.h"
 #include "model/export/survey.h"
 #include "model/items/common/display_text.h"
 #include "views/parts/pieces.h"
@@ -10,6 +11,7 @@
 #include <QDialogButtonBox>
 #include <QFileDialog>
 #include <QGuiApplication>
+#include <QInputDialog>
 #include <QLabel>
 #include <QMessageBox>
 #include <QPlainTextEdit>
@@ -52,6 +54,17 @@ QFileDialog* fileDialog(QWidget* parent, const QString& title, const std::string
         for (const QString& path : dialog->selectedFiles())
             chosenEach(pathFromQString(path));
     });
+    return dialog;
+}
+
+QInputDialog* inputDialog(QWidget* parent, const QString& title, const QString& label,
+                          std::function<void(const QString&)> typed)
+{
+    auto* dialog = new QInputDialog(parent);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setWindowTitle(title);
+    dialog->setLabelText(label);
+    QObject::connect(dialog, &QInputDialog::textValueSelected, parent, std::move(typed));
     return dialog;
 }
 
@@ -123,6 +136,25 @@ void askWhereToSave(QWidget* parent, const QString& title, const QString& name, 
     follow(filters.front());
     QObject::connect(dialog, &QFileDialog::filterSelected, dialog, follow);
     QObject::connect(dialog, &QFileDialog::fileSelected, parent, std::move(chosen));
+    dialog->open();
+}
+
+void askForLine(QWidget* parent, const QString& title, const QString& label, std::function<void(std::string)> typed)
+{
+    inputDialog(parent, title, label, [typed = std::move(typed)](const QString& text) {
+        typed(text.trimmed().toStdString());
+    })->open();
+}
+
+void askWhatToIgnore(QWidget* parent, const std::vector<std::string>& globs,
+                     std::function<void(std::vector<std::string>)> chosen)
+{
+    QInputDialog* dialog = inputDialog(
+        parent, Prompts::tr("Ignore tensors"),
+        Prompts::tr("Tensors whose values are meant to be as they are, one pattern to a line, such as replay_buffer/*"),
+        [chosen = std::move(chosen)](const QString& text) { chosen(filledLinesOf(text)); });
+    dialog->setOption(QInputDialog::UsePlainTextEditForTextInput);
+    dialog->setTextValue(toQString(join(globs, "\n")));
     dialog->open();
 }
 

@@ -32,6 +32,12 @@ void askForTarget(QWidget* parent, const QString& title, const std::string& sugg
 void askWhereToSave(QWidget* parent, const QString& title, const QString& name, const QStringList& filters,
                     std::function<void(const QString& path)> chosen);
 
+void askForLine(QWidget* parent, const QString& title, const QString& label, std::function<void(std::string)> typed);
+
+/// For the patterns of tensors whose values are not to count against a checkpoint.
+void askWhatToIgnore(QWidget* parent, const std::vector<std::string>& globs,
+                     std::function<void(std::vector<std::string>)> chosen);
+
 /// What the user typed with one entry to a line: trimmed, and without the blank lines.
 std::vector<std::string> filledLinesOf(const QString& text);
 

@@ -19,13 +19,18 @@ ByteMap::ByteMap(SharedCheckpoint checkpoint, std::span<const Finding> findings)
     layOutFiles(findings);
     addBands();
     for (const Finding& finding : findings) {
-        if (finding.verdict() != Verdict::Corrupt)
+        if (!marks(finding))
             continue;
         addDamage(finding.extent, finding.message);
         for (const TensorId id : finding.tensors)
             addDamage(extentOf(id), finding.message);
     }
     joinDamage();
+}
+
+bool ByteMap::marks(const Finding& finding)
+{
+    return finding.verdict() == Verdict::Corrupt || (finding.code == FindingCode::ZeroRun && !finding.excused);
 }
 
 const std::optional<Extent>& ByteMap::extentOf(TensorId tensor) const

@@ -25,6 +25,9 @@ public:
 
     ByteMap(SharedCheckpoint checkpoint, std::span<const Finding> findings);
 
+    /// Whether a finding is about bad bytes.
+    static bool marks(const Finding& finding);
+
     const SharedCheckpoint& checkpoint() const { return m_checkpoint; }
 
     /// Each is in order of position. Damage that touches is joined.
