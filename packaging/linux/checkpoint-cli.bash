@@ -7,7 +7,7 @@ _checkpoint_cli() {
         words="cpu cuda"
     elif [[ $current == -* ]]; then
         words=$("$program" "${COMP_WORDS[@]:1:COMP_CWORD > 1}" --help 2>/dev/null |
-            sed -En 's/^  (-.,)?(--[a-z-]+).*/\2/p')
+            sed -En 's/^  (-.,)?(--[a-z0-9-]+).*/\2/p')
     elif ((COMP_CWORD == 1)); then
         words=$("$program" --help | sed -En '/^Commands:/,/^$/s/^  ([a-z]+) .*/\1/p')
     else
