@@ -153,7 +153,8 @@ void CheckpointBuilder::checkBounds(TensorId id)
     for (const TensorView* view : draft().tensor(id).views()) {
         const Storage& storage = draft().storage(view->storage);
         const ByteRange span = view->span();
-        if (!storage.bytes || storage.bytes->contains(span))
+        // How far elements of an unknown type reach is not known, so they need all of their storage.
+        if (!storage.bytes || (storage.bytes->contains(span) && (view->dtype != DType::Unknown || storage.isWhole())))
             continue;
         if (span.end() <= storage.size)
             m_cutTensors.push_back(id); // Reported at the end, when the file's intended length is known.

@@ -224,8 +224,15 @@ bool mayLackEntries(const Checkpoint& source, const Checkpoint& donor)
         if (source.tensor(id).status == TensorStatus::Ok && source.tensor(id).elementCount() > 0)
             return false;
     }
+    // The entry that a cut runs through can keep its name, and look like a plain value of another kind.
     const Counterparts counterparts = counterpartsOf(donor, source);
-    return isCut(source) && std::ranges::count(counterparts, std::optional<NodeId>()) > 0;
+    for (const NodeId id : donor.nodeIds()) {
+        const std::optional<NodeId> own = counterparts[indexOf(id)];
+        if (!own || source.node(*own).kind != donor.node(id).kind ||
+            (donor.node(id).kind == NodeKind::Value && source.valueAt(*own).kind != donor.valueAt(id).kind))
+            return isCut(source);
+    }
+    return false;
 }
 
 void requireAllEntries(const Checkpoint& source, const std::map<NodeId, std::string>& recoveredNames,

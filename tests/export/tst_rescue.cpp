@@ -235,6 +235,25 @@ private slots:
         QCOMPARE(numbersAt(*result, "fc2/weight"), numbersAt(*donor, "fc2/weight"));
     }
 
+    void anUndecodedArrayIsLostWithItsLastByte()
+    {
+        const Bytes whole = readFile(fixture("twins/plain.npz"));
+        const SharedCheckpoint cut = opened("cut", ByteSpan(whole).first(asText(whole).find("PK\1\2") - 1));
+        QCOMPARE(tensorAt(*cut, "note").status, TensorStatus::Corrupt);
+        QCOMPARE(valueTextAt(*exported(cut, {.donor = openFixture("twins/plain_earlier.npz")}), "note"), "epoch 3");
+    }
+
+    void aCutInTheLastNameLosesNoEntry()
+    {
+        const Bytes whole = readFile(fixture("twins/zip.pt"));
+        const SharedCheckpoint donor = openFixture("twins/zip_earlier.pt");
+        const std::size_t name = asText(whole).find("head.bias");
+        for (std::size_t size = name; size < name + 40; ++size) {
+            const SharedCheckpoint result = exported(opened("cut", ByteSpan(whole).first(size)), {.donor = donor});
+            QVERIFY(result ? tensorPaths(*result) == tensorPaths(*donor) : m_refusal.contains("--drop-lost"));
+        }
+    }
+
     void theOtherStepsFollow()
     {
         const SharedCheckpoint result = exported(
@@ -360,6 +379,14 @@ private slots:
         QCOMPARE(m_preview.warnings, Names());
         QVERIFY(!exported(converted, {.target = "back.params"}));
         QVERIFY(m_refusal.contains("head.bias (uint32)"));
+
+        // Here nothing could announce it: the array whose dtype is lost takes the donor's.
+        const SharedCheckpoint donor =
+            exported(source, {.target = "bias.npy", .subtree = nodeAt(*source, "head.bias")});
+        const SharedCheckpoint cut = opened("cut", ByteSpan(file).first(values - sizeof(std::int32_t)));
+        QVERIFY(!exported(cut, {.target = "filled.params", .donor = donor, .dropLost = true}));
+        QVERIFY2(m_refusal.contains("would not load"), qPrintable(m_refusal));
+        QVERIFY(!stampOf(m_scratch.path("filled.params")));
     }
 
     void announcesTheCodeThatItCopies()

@@ -34,6 +34,13 @@ end
     @test loaded["model"].layers[1].weight == Dict(own)[:model].layers[1].weight
 end
 
+@testset "a variable keeps a name that survives" begin
+    own, donor = Dict(run_at(7))[:model], Dict(run_at(3))[:model]
+    loaded = mended([:model_state => own], [:state => donor], ".bson", own.layers[2].weight)
+    @test collect(keys(loaded)) == ["model_state"]
+    @test same(loaded["model_state"], (layers=(own.layers[1], donor.layers[2:3]...),))
+end
+
 @testset "groups come back" begin
     own, donor = grouped_run_at(7), grouped_run_at(3)
     @test mended(own, donor, ".jld2", Dict(own)["model/2/weight"], load) == Dict([own[1:2]; donor[3:end]])

@@ -9,8 +9,11 @@ WritePlan completeNpz(const Twins& twins)
     // The values tell better than the archive: a member can fail its CRC, or lack only bytes that no value needs.
     std::map<std::string, bool> areValuesWhole;
     for (const NodeId id : twins.cut.children(rootNode)) {
-        if (twins.cut.node(id).kind == NodeKind::Tensor)
-            areValuesWhole[twins.cut.node(id).name.text + std::string(memberExtension)] = !twins.isLost(id);
+        const Node& node = twins.cut.node(id);
+        const bool isReadable =
+            node.kind == NodeKind::Tensor && twins.cut.tensor(twins.cut.tensorAt(id)).status == TensorStatus::Ok;
+        if (isReadable || twins.isLost(id))
+            areValuesWhole[node.name.text + std::string(memberExtension)] = !twins.isLost(id);
     }
     std::vector<ZipMember> members = membersOf(twins.cutBytes(), twins.stop);
     for (ZipMember& member : members) {
