@@ -183,6 +183,9 @@ def test_inserted_bytes_are_not_taken_for_appended_ones(tmp_path, count):
     data = SAFETENSORS.data
     (tmp_path / "a.safetensors").write_bytes(data[:1500] + data[1500 - count :])
     assert not is_cured(SAFETENSORS, tmp_path / "a.safetensors")
+    (tmp_path / "whole.safetensors").write_bytes(data)
+    cli.export(tmp_path / "a.safetensors", tmp_path / "b.safetensors", "--fill-from", tmp_path / "whole.safetensors")
+    assert is_intact(SAFETENSORS.loaded(tmp_path / "b.safetensors"))
 
 
 @pytest.mark.parametrize("first", [False, True])

@@ -210,7 +210,7 @@ private:
         if (m_furthest.range.size > 0 &&
             looksShifted(*m_file, m_furthest.range, m_builder.draft().tensor(m_furthest.id).dtype()))
             reportOffsets(excess + ". It ends as a tensor does, so they were probably inserted, and have moved values.",
-                          {end, size - end});
+                          {end, size - end}, allPlaced()); // Nothing tells where they went in.
         else
             reportHarmless(FindingCode::BadOffsets, excess + ", so safetensors refuses it.", {end, size - end});
     }
