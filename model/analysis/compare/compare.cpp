@@ -56,9 +56,11 @@ std::string obstacleIn(const ComparedFile& file, NodeId name, std::string_view l
     return {};
 }
 
-/// Empty for a tensor that cannot be read.
+/// A group stands for its class. Empty for a tensor that cannot be read.
 std::optional<Value> plainValueAt(const ComparedFile& file, NodeId id)
 {
+    if (file.checkpoint->node(id).kind == NodeKind::Group)
+        return Value::opaque(file.checkpoint->node(id).typeName);
     if (file.checkpoint->node(id).kind == NodeKind::Value)
         return file.checkpoint->valueAt(id);
     if (!file.canRead(id))

@@ -173,6 +173,36 @@ void undoConversion(Pairing& pairing, std::optional<NodeId> NamePair::* missing,
              [&](NodeId id) { return other.checkpoint.flatNameOf(id); });
 }
 
+bool isOfAnotherClass(const Node& a, const Node& b)
+{
+    const bool isInstance = a.groupKind == GroupKind::Module || a.groupKind == GroupKind::Object;
+    return isInstance && a.groupKind == b.groupKind && a.typeName != b.typeName;
+}
+
+/// A Tanh and a Sigmoid differ in nothing but their classes. Two objects correspond if entries of theirs have paired.
+std::vector<NamePair> pairOtherClasses(const Checkpoint& a, const Checkpoint& b, const Pairing& pairing)
+{
+    std::vector<NamePair> classes;
+    std::unordered_set<NodeId> seen;
+    const auto climb = [&](const NamePair& pair) {
+        if (!pair.a || !pair.b)
+            return;
+        std::string_view name = pair.name;
+        for (const Node *inA = &a.node(*pair.a), *inB = &b.node(*pair.b);
+             !name.empty() && inA->name.text == inB->name.text && name.ends_with(dotted(inA->name.text)) &&
+             seen.insert(inA->parent).second;
+             inA = &a.node(inA->parent), inB = &b.node(inB->parent)) {
+            name.remove_suffix(inA->name.text.size());
+            if (isOfAnotherClass(a.node(inA->parent), b.node(inB->parent)))
+                classes.push_back({std::string(name) + "__class__", inA->parent, inB->parent});
+            name.remove_suffix(name.empty() ? 0 : 1);
+        }
+    };
+    std::ranges::for_each(pairing.tensors, climb);
+    std::ranges::for_each(pairing.values, climb);
+    return classes;
+}
+
 std::vector<NamePair> pairMetadata(const Side& a, const Side& b)
 {
     std::map<std::string, NamePair> byName;
@@ -245,6 +275,9 @@ Pairing pairCheckpoints(const Checkpoint& a, const Checkpoint& b, const PairingO
     addPairs(sideA, sideB, pairing);
     undoConversion(pairing, &NamePair::b, a, sideB);
     undoConversion(pairing, &NamePair::a, b, sideA);
+    // Julia's types also spell out where their arrays are, and how a format chose to keep them.
+    if (a.format().language == Language::Python && b.format().language == Language::Python)
+        std::ranges::move(pairOtherClasses(a, b, pairing), std::back_inserter(pairing.values));
     pairing.metadata = pairMetadata(sideA, sideB);
     for (const std::string& pattern : options.transposed)
         markTransposed(a, b, pattern, pairing);

@@ -37,8 +37,11 @@ struct NamePair {
 
 /// Each list is in the natural order of its names.
 struct Pairing {
-    std::vector<NamePair> tensors{};  ///< One for each name, also of a tied tensor.
-    std::vector<NamePair> values{};   ///< One side may be a small tensor or metadata text, as conversions leave them.
+    std::vector<NamePair> tensors{}; ///< One for each name, also of a tied tensor.
+
+    /// One side may be a small tensor or metadata text, as conversions leave them. Two groups are objects whose classes
+    /// differ.
+    std::vector<NamePair> values{};
     std::vector<NamePair> metadata{}; ///< The containers' own.
     std::vector<Inference> inferences{};
     std::vector<std::string> warnings{};
