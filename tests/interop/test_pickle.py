@@ -2,6 +2,7 @@
 
 import collections
 import io
+import json
 import math
 import pickle
 import random
@@ -200,6 +201,46 @@ PAIRS = {
 def test_what_is_only_described_is_still_compared(tmp_path, kind):
     a, same, b = ({"weight": np.ones(2), "value": PAIRS[kind](last)} for last in (0, 0, 1))
     assert (differ(tmp_path, a, same), differ(tmp_path, a, b)) == (False, True)
+
+
+def test_modules_differ_by_their_classes(tmp_path):
+    linear = torch.nn.Linear(2, 2)
+    tanh, sigmoid = (torch.nn.Sequential(linear, last) for last in (torch.nn.Tanh(), torch.nn.Sigmoid()))
+    assert differ(tmp_path, {"model": tanh}, {"model": sigmoid})
+    assert json.loads(cli.run("diff", "--json", tmp_path / "a.pkl", tmp_path / "b.pkl").stdout)["values"] == [
+        {
+            "a": "model/1",
+            "b": "model/1",
+            "change": "changed",
+            "value_a": "torch.nn.modules.activation.Tanh",
+            "value_b": "torch.nn.modules.activation.Sigmoid",
+        }
+    ]
+    inside = ["--subtree-a", "model.0", "--subtree-b", "model.0"]
+    assert cli.run("diff", tmp_path / "a.pkl", tmp_path / "b.pkl", *inside).returncode == 0
+    assert differ(tmp_path, torch.nn.Tanh(), torch.nn.Sigmoid())
+    assert not differ(tmp_path, tanh, tanh, (2, 5))
+    assert not differ(tmp_path, tanh.state_dict(), dict(sigmoid.state_dict()))
+
+
+DAMAGE = {
+    "zeros to the end": lambda data, at: data[:at].ljust(len(data), b"\0"),
+    "repeated bytes": lambda data, at: data[:at] + data[at - 1000 :],
+}
+
+
+@pytest.mark.parametrize("protocol", [2, 4, 5])
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_the_array_in_which_damage_begins_is_lost(tmp_path, damage, protocol):
+    late, early = ({name: np.full((50, 50), number) for name in "abc"} for number in (1 / 3, 1 / 7))
+    data = pickle.dumps(late, protocol)
+    source = tmp_path / "late.pkl"
+    source.write_bytes(DAMAGE[damage](data, len(data) // 2))
+    rest = pickle.loads(cli.export(source, tmp_path / "rest.pkl", "--drop-lost").read_bytes())
+    assert rest.keys() == {"a"}
+    donor = save(tmp_path / "early.pkl", early, protocol)
+    mended = pickle.loads(cli.export(source, tmp_path / "mended.pkl", "--fill-from", donor).read_bytes())
+    np.testing.assert_equal(mended, early | {"a": late["a"]})
 
 
 def test_bytes_are_the_same_in_any_protocol(tmp_path):

@@ -16,6 +16,14 @@ bool isMadeByPython(const Object& object)
     return object.kind() >= Kind::Global && !object.is(Kind::NumberList);
 }
 
+/// Before protocol 3 bytes are written as text, which only its length tells from a key.
+bool mayHoldValues(const Object& object)
+{
+    constexpr std::uint64_t longestKey = 128;
+    return object.is(Kind::ByteString) || object.is(Kind::ByteArray) ||
+           (object.isString() && object.byteCount() > longestKey);
+}
+
 bool isAnnounced(int protocol)
 {
     return protocol >= 2 && protocol <= highestProtocol;
@@ -45,6 +53,8 @@ public:
             if (!error.isDamage())
                 throw;
             m_pickle.damage = describe(error, offset);
+            if (error.kind() != ErrorKind::Truncated)
+                distrustLastBytes(offset);
             m_pickle.root = &salvage(m_graph, m_stack.objects(), m_stack.marks());
         }
         m_pickle.end = m_in.position();
@@ -53,6 +63,12 @@ public:
     }
 
 private:
+    struct LastBytes {
+        Object* literal = nullptr;
+        std::uint64_t offset = 0;
+        std::uint64_t opcodeCount = 0;
+    };
+
     Finding describe(const Error& error, std::uint64_t offset) const
     {
         if (error.kind() == ErrorKind::Truncated)
@@ -66,13 +82,28 @@ private:
                 .extent = Extent{.range = {offset, 1}}};
     }
 
+    /// Damage that begins within an array's bytes shows only after them, where noise may pass for a few opcodes.
+    void distrustLastBytes(std::uint64_t damagedAt)
+    {
+        constexpr std::uint64_t opcodesThatVouch = 4;
+        if (!m_lastBytes.literal || m_pickle.opcodeCount - m_lastBytes.opcodeCount > opcodesThatVouch)
+            return;
+        m_lastBytes.literal->become(m_graph.collection(Kind::Unfinished));
+        m_pickle.damage->extent = Extent{.range = {m_lastBytes.offset, damagedAt + 1 - m_lastBytes.offset}};
+    }
+
     void execute(Opcode opcode)
     {
+        const std::uint64_t offset = m_in.position() - sizeof opcode;
         m_pickle.opcodes.set(static_cast<std::size_t>(opcode));
-        if (Object* object = make(opcode))
-            m_stack.push(*object);
-        else
+        Object* object = make(opcode);
+        if (!object) {
             arrange(opcode);
+            return;
+        }
+        if (mayHoldValues(*object) && !object->isShared())
+            m_lastBytes = {object, offset, m_pickle.opcodeCount};
+        m_stack.push(*object);
     }
 
     /// The opcodes that leave a new object on the stack. Null for the others.
@@ -301,6 +332,7 @@ private:
     Stack m_stack;
     Memo& m_memo;
     std::optional<std::uint64_t> m_replayedIndex;
+    LastBytes m_lastBytes;
 };
 
 /// Whether what follows a pickle is another one, or what damage has left of one.

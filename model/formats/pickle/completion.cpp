@@ -1,6 +1,7 @@
 #include "model/formats/pickle/completion.h"
 
 #include "model/codecs/pickle/instructions.h"
+#include "model/codecs/pickle/reader.h"
 #include "model/codecs/pickle/splice.h"
 #include "model/core/text.h"
 #include "model/formats/contract/twins.h"
@@ -49,6 +50,14 @@ Skip skipItems(Instructions& program, Opcode other)
                                                                                              : Skip::NotThere;
 }
 
+/// Nothing can be read past damage, so it is as good as a cut.
+SharedBytes soundPartOf(const SharedBytes& bytes, const std::stop_token& stop)
+{
+    std::unique_ptr<Graph> graph;
+    const std::optional<Finding> damage = readAll(graph, bytes, stop).back().damage;
+    return damage && damage->code == FindingCode::Malformed ? slice(bytes, {0, damage->extent->range.offset}) : bytes;
+}
+
 /// Copies instructions in as few runs as it can.
 class Copier {
 public:
@@ -78,7 +87,13 @@ private:
 
 class Completer {
 public:
-    explicit Completer(const Twins& twins) : m_twins(twins), m_own(*twins.cutBytes()), m_twin(*twins.twinBytes()) {}
+    explicit Completer(const Twins& twins)
+        : m_twins(twins),
+          m_ownBytes(soundPartOf(twins.cutBytes(), twins.stop)),
+          m_own(*m_ownBytes),
+          m_twin(*twins.twinBytes())
+    {
+    }
 
     SharedBytes complete() &&
     {
@@ -167,7 +182,7 @@ private:
 
     void copyOwn(Position end)
     {
-        Copier copier(m_twins.cutBytes(), *m_out);
+        Copier copier(m_ownBytes, *m_out);
         for (m_own.seek({}); m_own.position().offset < end.offset;)
             copier.add(m_own.next()->range);
         copier.flush();
@@ -203,6 +218,7 @@ private:
     }
 
     const Twins& m_twins;
+    SharedBytes m_ownBytes;
     Instructions m_own;
     Instructions m_twin;
     std::unordered_map<std::uint64_t, std::uint64_t> m_slots; ///< From the twin's memo to the source's.
