@@ -16,6 +16,13 @@ bool isPlain(const Value& value)
     return value.kind != Value::Kind::Opaque && std::ranges::all_of(value.items, isPlain);
 }
 
+/// One that does more than Python's own, as a defaultdict or a deque does.
+bool isSpecialContainer(const Node& group)
+{
+    return group.groupKind != GroupKind::Module && group.typeName.find('.') != std::string::npos &&
+           group.typeName != "collections.OrderedDict" && group.typeName != "collections.Counter";
+}
+
 /// What the new file has a place for, beyond tensors and plain values.
 struct Capacity {
     bool metadata = false;
@@ -141,7 +148,8 @@ private:
                             " cannot become plain tensors and values, because " + obstacle +
                             ". An export in the same format that keeps the objects is still possible.");
         m_hasModules = m_hasModules || node.groupKind == GroupKind::Module;
-        if (node.groupKind == GroupKind::Object && !node.typeName.empty())
+        const bool isPython = m_source.format().language == Language::Python;
+        if ((node.groupKind == GroupKind::Object && !node.typeName.empty()) || (isPython && isSpecialContainer(node)))
             m_classes.insert(node.typeName.substr(0, node.typeName.find('{')));
     }
 

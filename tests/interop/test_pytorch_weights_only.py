@@ -223,3 +223,14 @@ def test_devices_among_the_values_move(tmp_path):
     assert torch.load(cli.export(source, tmp_path / "cpu.pt", "--weights-only"))["on"] == [torch.device("cpu")]
     moved = cli.export(source, tmp_path / "moved.pt", "--weights-only", "--map", "cuda:2=cuda:0")
     assert torch.load(moved, "cpu")["on"] == [torch.device("cuda", 0)]
+
+
+def test_special_containers_become_plain_ones_and_are_named(tmp_path):
+    saved = {
+        "replay": collections.deque([(torch.ones(2), 1.0)], maxlen=5),
+        "unused": collections.deque(maxlen=5),
+        "counts": collections.defaultdict(int, a=1),
+    }
+    result = cli.run("export", save(saved, tmp_path / "agent.pt"), tmp_path / "plain.pt", "--weights-only")
+    assert "collections.defaultdict and collections.deque" in result.stderr
+    assert_same(torch.load(tmp_path / "plain.pt"), {"replay": [(torch.ones(2), 1.0)], "unused": [], "counts": {"a": 1}})

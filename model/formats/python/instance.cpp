@@ -75,6 +75,8 @@ Instance Instance::of(const Object& object)
     } else if (isBuiltin(*type, "set") || isBuiltin(*type, "frozenset")) {
         instance.items = object.argument(0).items();
         instance.arguments = {};
+    } else if (type->text() == "collections.deque" && object.argument(0).items().empty()) {
+        instance.arguments = {}; // Its greatest length.
     } else if (isMappingClass(*type)) {
         instance.isMapping = true;
         if (type->name() == "defaultdict")
@@ -87,6 +89,11 @@ Instance Instance::of(const Object& object)
 bool Instance::isModule() const
 {
     return std::ranges::all_of(moduleRegisters, [this](std::string_view name) { return state->find(name); });
+}
+
+bool Instance::isList() const
+{
+    return !items.empty() || (typeName == "collections.deque" && arguments.empty());
 }
 
 void spreadEntries(Graph& graph)

@@ -23,6 +23,9 @@ struct Instance {
     static Instance of(const Object& object);
 
     bool isModule() const;
+
+    /// Whether its items are all of its content, as with a deque or a subclass of list.
+    bool isList() const;
 };
 
 /// A legacy PyTorch file stores ("module", class, path, source) in place of a module's class.

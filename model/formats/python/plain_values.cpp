@@ -232,7 +232,7 @@ Value PlainValues::convertCall(const Object& call)
     const Instance instance = Instance::of(call);
     if (instance.typeName == "set" || instance.typeName == "frozenset")
         return setValue(convertAll(instance.items));
-    if (!instance.items.empty())
+    if (instance.isList())
         return Value::ofList(convertAll(instance.items));
     return Value::opaque(instance.typeName + spelled(Value::ofTuple(convertAll(instance.arguments))));
 }

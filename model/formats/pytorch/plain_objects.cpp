@@ -103,7 +103,7 @@ Object* PlainObjects::convertInstance(const Object& call)
     const std::string_view name = std::string_view(instance.typeName).substr(instance.typeName.rfind('.') + 1);
     const bool isClass = !name.empty() && name.front() >= 'A' && name.front() <= 'Z';
     Object* content = nullptr;
-    if (!instance.items.empty()) // A deque, or a subclass of list.
+    if (instance.isList())
         content = &convertItems(Kind::List, instance.items);
     else if (isClass && instance.arguments.size() == 1 && isNumberOrText(*instance.arguments.front()))
         content = instance.arguments.front(); // A member of an enumeration, or a subclass of str.
