@@ -1,6 +1,7 @@
 #include "model/formats/registry.h"
 
 #include "model/formats/bson/bson_format.h"
+#include "model/formats/contract/plain_copy.h"
 #include "model/formats/empty_weights.h"
 #include "model/formats/hdf5/hdf5_format.h"
 #include "model/formats/impostors/impostors.h"
@@ -81,6 +82,11 @@ void readInto(CheckpointBuilder& builder, const Input& input)
     if (std::optional<impostors::Diagnosis> mangling = impostors::diagnoseMangling(input)) {
         builder.discardContent(); // Values that survive look plausible, and are wrong.
         report(builder, std::move(*mangling));
+    } else if (std::ranges::any_of(builder.draft().findings(), mayHaveTakenEntries)) {
+        attempt(builder, [&] {
+            if (std::optional<Finding> zeros = impostors::diagnoseZeroEnd(input))
+                builder.report(std::move(*zeros));
+        });
     }
 }
 

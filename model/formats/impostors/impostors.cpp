@@ -72,6 +72,31 @@ Diagnosis diagnoseUnknown(const Input& input)
 
 } // namespace
 
+std::optional<Finding> diagnoseZeroEnd(const Input& input)
+{
+    constexpr std::uint64_t searched = gibibyte;
+    constexpr std::uint64_t step = 64 * kibibyte;
+    const std::uint64_t size = input.bytes->size();
+    std::uint64_t zeros = 0;
+    for (bool goesOn = true; goesOn && zeros < std::min(size, searched);) {
+        const std::uint64_t count = std::min(step, size - zeros);
+        const Bytes block = input.bytes->read({size - zeros - count, count});
+        const std::uint64_t kept = asText(block).find_last_not_of('\0') + 1;
+        zeros += count - kept;
+        goesOn = kept == 0;
+    }
+
+    // A file can be cut inside a bias of zeros.
+    if (zeros == size || zeros < std::clamp(size / 10, 4 * kibibyte, mebibyte))
+        return std::nullopt;
+    return Finding{.code = FindingCode::ZeroFilled,
+                   .message = fmt::format(
+                       "{} last {} of this file ({}%) is only zeros, as after an unfinished download.",
+                       zeros < searched ? "The" : "At least the", readableSize(zeros), (100 * zeros + size / 2) / size),
+                   .remedy = std::string(usualRemedy(FindingCode::Truncated)),
+                   .extent = Extent{.range = {size - zeros, zeros}}};
+}
+
 Diagnosis diagnoseUnrecognised(const Input& input, FindFormat findFormat)
 {
     if (input.head().empty())

@@ -24,6 +24,9 @@ Diagnosis diagnoseUnrecognised(const Input& input, FindFormat findFormat);
 /// one may hold any bytes at all. If it is mangled, nothing that its reader found can be trusted.
 std::optional<Diagnosis> diagnoseMangling(const Input& input);
 
+/// A file that ends in a long run of zeros. Ask only about one that failed to read, where they are the likely cause.
+std::optional<Finding> diagnoseZeroEnd(const Input& input);
+
 /// A folder that holds `names`, and no index of shards.
 Diagnosis diagnoseFolder(std::span<const std::string> names, std::span<const Format* const> formats);
 
