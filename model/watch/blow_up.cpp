@@ -12,10 +12,11 @@ namespace ckpt::watch {
 namespace {
 
 constexpr double leastGrowth = 100;
+constexpr double leastGrowthOverRun = 1e4;
 
 /// A layer that starts at zero grows by any factor, so the size that it reaches must be unusual too.
 constexpr double leastRmsOfMost = 1;
-constexpr double leastRmsOfOne = 100;
+constexpr double leastRmsOfOne = 10;
 
 struct Jump {
     TensorId tensor;
@@ -28,14 +29,20 @@ double rmsOf(const TensorFigures& figures)
     return std::hypot(figures.mean, figures.deviation);
 }
 
-bool isCompared(const TensorFigures& figures)
+bool isWeightMatrix(const TensorFigures& figures)
 {
-    return figures.isMatrix && isWeight(figures.role) && figures.count > 0;
+    return figures.isMatrix && isWeight(figures.role);
 }
 
-/// The matrices that jumped, if that is most of them, or else the parameters that jumped very far.
-std::vector<Jump> jumpsBetween(const Save& earlier, const Save& later)
+/// The matrices that grew so many times, if that is half of them, or else the parameters that also became very large.
+std::vector<Jump> jumpsBetween(const Save& earlier, const Save& later, double growth)
 {
+    // A bias or a statistic takes the scale of the data. Only where there is no matrix does a vector speak for the
+    // model.
+    const bool hasMatrix = std::ranges::any_of(later.figures, isWeightMatrix);
+    const auto isCompared = [&](const TensorFigures& figures) {
+        return figures.count > 1 && (hasMatrix ? isWeightMatrix(figures) : figures.role == Role::Parameter);
+    };
     std::unordered_map<std::string_view, const TensorFigures*> known;
     for (std::size_t i = 0; i < earlier.figures.size(); ++i)
         known.emplace((*earlier.names)[i], &earlier.figures[i]);
@@ -50,13 +57,13 @@ std::vector<Jump> jumpsBetween(const Save& earlier, const Save& later)
             continue;
         ++compared;
         const Jump jump = {figures.tensor, rmsOf(*before->second), rmsOf(figures)};
-        if (jump.before == 0 || jump.after < std::max(leastGrowth * jump.before, leastRmsOfMost))
+        if (jump.before == 0 || jump.after < std::max(growth * jump.before, leastRmsOfMost))
             continue;
         jumps.push_back(jump);
         if (figures.role == Role::Parameter && jump.after >= leastRmsOfOne)
             farJumps.push_back(jump);
     }
-    return 2 * jumps.size() > compared ? jumps : farJumps;
+    return jumps.size() > 1 && 2 * jumps.size() >= compared ? jumps : farJumps;
 }
 
 template <typename Iterator>
@@ -72,8 +79,14 @@ SharedSave nextHealthy(const Save& save, Iterator first, Iterator end)
 std::optional<Finding> blowUpOf(const Save& save, const Run& run)
 {
     const Series* series = run.seriesOf(save);
-    const SharedSave earlier = series ? nextHealthy(save, series->saves.rbegin(), series->saves.rend()) : nullptr;
-    const std::vector<Jump> jumps = earlier ? jumpsBetween(*earlier, save) : std::vector<Jump>();
+    SharedSave earlier = series ? nextHealthy(save, series->saves.rbegin(), series->saves.rend()) : nullptr;
+    if (!earlier)
+        return std::nullopt;
+    std::vector<Jump> jumps = jumpsBetween(*earlier, save, leastGrowth);
+    if (jumps.empty()) {
+        earlier = *std::ranges::find_if(series->saves, &Save::isHealthy);
+        jumps = jumpsBetween(*earlier, save, leastGrowthOverRun);
+    }
     if (jumps.empty())
         return std::nullopt;
 

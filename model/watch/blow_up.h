@@ -4,7 +4,7 @@
 
 namespace ckpt::watch {
 
-/// The finding against a save whose weights are orders of magnitude larger than in the last healthy one before it.
+/// The finding against a save whose weights are orders of magnitude larger than in the healthy ones before it.
 std::optional<Finding> blowUpOf(const Save& save, const Run& run);
 
 /// The healthy save that follows this one in its run, or null. What is now known may count against it.

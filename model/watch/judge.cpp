@@ -94,7 +94,7 @@ bool holdsModel(const Checkpoint& checkpoint)
         const bool isTable = isTensor && isMatrix(checkpoint.tensor(checkpoint.tensorAt(id)).shape());
         const Role role = roles.of(id);
         if (role == Role::Parameter || (isTensor && role == Role::Optimizer) ||
-            (isLikely && isTable && role == Role::Weight && checkpoint.tensorIds().size() > 1))
+            (isLikely && isTable && role == Role::Weight && checkpoint.node(id).name.kind != Segment::Kind::Invented))
             return true;
     }
     const auto isDamage = [](const Finding& finding) { return finding.verdict() == Verdict::Corrupt; };

@@ -29,7 +29,8 @@ const Vocabulary moreCheckpointExtensions = {".pt", ".pth", ".ckpt", ".gguf", ".
 
 const Vocabulary checkpointWords = {"model", "checkpoint", "ckpt", "weights", "optimizer", "epoch", "pth", "pt"};
 
-const Vocabulary recordWords = {"log", "logs", "metrics", "history", "events", "losses"};
+const Vocabulary recordWords = {"log",  "logs",   "metrics", "history", "events",
+                                "loss", "losses", "results", "scores",  "stats"};
 
 bool isTemporary(std::string_view name)
 {
