@@ -9,7 +9,7 @@
 namespace ckpt {
 namespace {
 
-/// A verdict that is not bad news must not hide a warning. That a file will not load is in the headline already.
+/// A verdict that is not bad news must not hide a warning.
 const Finding* sideWarning(const Diagnosis& diagnosis)
 {
     const auto warning = std::ranges::find_if(diagnosis.findings, [](const Finding& finding) {
@@ -29,7 +29,11 @@ QString detailOf(const Document& document)
 {
     const Diagnosis& diagnosis = document.diagnosis();
     QStringList sentences;
-    if (diagnosis.verdict != Verdict::Healthy && !diagnosis.findings.empty())
+    const Finding* refusal =
+        diagnosis.verdict <= Verdict::DeviceTagged ? diagnosis.find(FindingCode::WillNotLoad) : nullptr;
+    if (refusal)
+        sentences << toQString(refusal->message);
+    else if (diagnosis.verdict != Verdict::Healthy && !diagnosis.findings.empty())
         sentences << toQString(diagnosis.findings.front().remedy);
     const std::span<const FileDigest> digests = document.results().digests();
     if (document.isDigestWanted() && !digests.empty() && !diagnosis.find(FindingCode::ChecksumMismatch))

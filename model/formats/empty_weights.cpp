@@ -10,11 +10,18 @@ namespace ckpt {
 namespace {
 
 /// A loss's class weights and a quantizer's scales may well be empty. So may a bias that a layer does without.
-bool namesWeight(std::string_view name)
+bool namesWeight(std::string_view path)
 {
-    const std::vector<std::string> words = wordsOf(ownNameIn(name));
-    return mentions(words, {"weight", "kernel", "embed", "embedding"}) && !name.ends_with("pos_weight") &&
-           !mentions(words, {"class", "sample", "loss", "scale", "zero", "mask", "min", "max", "cache", "cached"});
+    const std::string_view name = ownNameIn(path);
+    std::vector<std::string> words = wordsOf(name);
+    const bool isNumbered =
+        std::erase_if(words, [](const std::string& word) { return word.front() >= '0' && word.front() <= '9'; }) > 0;
+    if (words.empty() || name.ends_with("pos_weight") || path.find("criterion") != std::string_view::npos ||
+        mentions(words, {"class", "sample", "loss", "dummy", "cache", "cached"}))
+        return false;
+    return isAmong(words.back(), {"weight", "qweight", "w", "kernel", "embed", "embedding", "embeddings", "proj"}) ||
+           (isNumbered && isAmong(words.back(), {"weights", "vars"})) || words.front() == "lora" ||
+           (words.front() == "weight" && mentions(words, {"ih", "hh", "hr", "g", "v", "orig"}));
 }
 
 /// The path of another entry of the same layer.
@@ -41,7 +48,7 @@ void reportEmptyWeights(CheckpointBuilder& builder)
 {
     const Checkpoint& draft = builder.draft();
     const auto tensorAt = [&](NodeId id) -> const Tensor& { return draft.tensor(draft.tensorAt(id)); };
-    const auto isWeight = [&](NodeId id) { return namesWeight(draft.node(id).name.text); };
+    const auto isWeight = [&](NodeId id) { return namesWeight(draft.pathOf(id)); };
     const std::vector<NodeId> names = tensorNames(draft);
     std::map<std::string, NodeId> empty;
     for (const NodeId id : names) {

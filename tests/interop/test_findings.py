@@ -106,12 +106,47 @@ def test_a_tail_that_starts_with_a_tensor():
     report = cli.check(path)
     assert report["summary"].startswith("The last 470 KiB of this file (33%) is only zeros where 4 tensors should")
     assert {each["code"] for each in report["findings"]} == {"zero-run", "no-checksum"}
+    assert outcome(path, "--ignore", "layers.4.*") == ["suspect", "zero-run"]
 
 
 def test_a_tail_that_starts_in_a_bias():
     path = save({"a.weight": weights(90, 80), "b.bias": weights(80), "b.weight": weights(80, 20)})
     zero_from(path, os.path.getsize(path) - 4 * (80 * 20 + 30))
     assert outcome(path) == ["suspect", "zero-run"]
+
+
+def test_a_tail_of_an_adapter():
+    shapes = {"A": (8, 2048), "B": (2048, 8)}
+    path = save({f"l.{n}.lora_{side}.weight": weights(*shape) for n in range(9) for side, shape in shapes.items()})
+    for share in (0.8, 0.55, 0.5, 0.3):
+        zero_from(path, int(share * os.path.getsize(path)))
+        assert outcome(path) == ["suspect", "zero-run"], share
+
+
+@pytest.mark.parametrize("name", ["a.safetensors", "a.pt"])
+def test_a_model_of_nothing_but_zeros(name):
+    assert outcome(save({"fc.weight": torch.zeros(100, 100)}, name)) == ["suspect", "zero-run"]
+
+
+def test_a_hole_of_whole_blocks_that_falls_on_rows():
+    path = save({"fc.weight": weights(256, 256)}, "a.h5")
+    overwrite(path, 64 * KIB, bytes(64 * KIB))
+    assert outcome(path) == ["suspect", "zero-run"]
+
+
+@pytest.mark.parametrize("name", ["a.pt", "a.pkl", "a.h5"])
+def test_a_tail_that_takes_the_structure_is_named_first(name):
+    path = save(layers(12, 100, 100), name)
+    zero_from(path, os.path.getsize(path) // 2)
+    report = cli.check(path)
+    assert report["verdict"] == "corrupt"
+    assert "of this file (50%) is only zeros" in report["summary"]
+
+
+def test_half_filled_data_that_passes_its_checksum():
+    data = {"tree": changed(torch.rand(400_000), slice(9001, None), 0), "grid": torch.zeros(99, 999)}
+    data["grid"].view(-1)[:4321] = 1
+    assert outcome(save({"policy": layers(), "per": data}, "a.pt")) == ["healthy"]
 
 
 def test_a_tail_of_a_flat_vector():
@@ -164,6 +199,9 @@ SOUND = {
     "outlier features": lambda: {"norm.weight": changed(0.1 + weights(300), 17, 300)},
     "decayed filters": lambda: {"conv.weight": changed(1e-28 * weights(64, 16, 3, 3), (0, 0, 0, 0), 0.5)},
     "the variance of a raw feature": lambda: {"bn.running_var": changed(torch.ones(300), 5, 4e14)},
+    "suppressed tokens": lambda: {"lm_head.bias": changed(weights(500), [3, 4], torch.tensor([-5e4, -(2.0**32)]))},
+    "the largest float as a bound": lambda: {"space": torch.tensor([4.8, torch.finfo().max, 0.4, 1])},
+    "a fresh average": lambda: {f"swa.{name}": 0 * value.abs() for name, value in layers(4, 99, 99).items()},
     "a counter": lambda: {"flops_seen": torch.tensor(3.1e23)},
     "a busy moment": lambda: {"optimizer.exp_avg_sq": changed(1e-30 * torch.rand(30, 30), (4, 9), 1e5)},
     "bin edges": lambda: {"quantiles": torch.tensor([-math.inf, -1, 0, 2, math.inf]).repeat(3, 1)},
@@ -200,7 +238,7 @@ def test_sound_models_raise_no_alarm(kind, name):
 def test_a_flipped_exponent_is_an_outlier(dtype, name, flips):
     state = layers(3, 300, 80, dtype)
     for place in range(flips):
-        state[name].view(-1)[7 * place] = -0.03
+        state[name].view(-1)[7 * place] = -0.03 - place / 1000
         state[name].view(torch.uint8).view(-1)[(7 * place + 1) * dtype.itemsize - 1] ^= 0x40
     report = cli.check(save(state))
     assert [each["path"] for each in report["findings"] if each["code"] == "outlier"] == [name]
@@ -216,6 +254,9 @@ def test_a_flipped_exponent_is_an_outlier(dtype, name, flips):
         {"table": changed(weights(2000, 1000), (1999, 999), -2e35)},
         {"fc.weight": changed(weights(40, 40), slice(0, 3), 1e30)},
         {"fc.weight": changed(weights(40, 40), (3, 3), -1e9)},
+        {"fc.weight": changed(weights(10, 20), (3, 3), 1e12)},
+        {"fc.bias": changed(weights(300), 3, -1e35)},
+        {"norm.weight": changed(weights(300), 3, -1e30)},
     ],
 )
 def test_outliers_in_other_places(state):
@@ -235,6 +276,11 @@ def test_an_adapter_must_change_something(names):
     assert outcome(save(adapter(0, *names) | {"classifier.weight": weights(2, 32)})) == ["healthy"]
 
 
+def test_an_adapter_that_scales_by_one():
+    assert outcome(save({"k.ia3_l": torch.ones(32, 1)})) == ["suspect", "untrained-adapter"]
+    assert outcome(save({"k.ia3_l": 1 + weights(32, 1)})) == ["healthy"]
+
+
 @pytest.mark.parametrize("name", ["adapter_model.safetensors", "adapter_model.bin"])
 def test_an_adapter_must_have_tensors(name):
     assert outcome(save({}, name)) == ["suspect", "untrained-adapter"]
@@ -249,6 +295,11 @@ def test_an_empty_weight_is_pointer_only(name):
     assert cli.run("export", path, "copy" + name).returncode == 2
 
 
+@pytest.mark.parametrize("name", ["rnn.weight_ih_l0", "q.lora_A", "dense.vars.0", "W1", "experts.gate_up_proj"])
+def test_empty_weights_by_other_names(name):
+    assert outcome(save(layers() | {name: torch.empty(0)})) == ["pointer-only", "pointer-only"]
+
+
 @pytest.mark.parametrize(
     "state",
     [
@@ -257,6 +308,10 @@ def test_an_empty_weight_is_pointer_only(name):
         {"observer.max_val": torch.full((4,), math.inf)},
         {"history_encoder.table": torch.full((4,), math.nan)},
         {"layers.0.nu_log": torch.full((4,), math.nan)},
+        {"params": {"mixer": {"nu_log": torch.full((4,), math.nan)}}},
+        {"mae": {"fc.weight": weights(4, 4), "register": torch.full((4,), math.nan)}},
+        {"score": {"w": torch.full((4, 4), math.nan)}},
+        {"logit_scale": torch.tensor(math.inf)},
         {"loss.head.weight": torch.full((4,), math.nan)},
         {"replay_buffer.rewards": torch.full((4,), math.nan)},
         {"weights": [[0.1, math.nan], [0.2, 0.3]]},
@@ -281,6 +336,7 @@ def test_roles():
     saved = {"net": model.state_dict(), "o": optimizer.state_dict(), "rng": torch.get_rng_state(), "k": torch.ones(1)}
     roles = {(row["path"].split("/")[0], row["role"]) for row in cli.check(save(saved, "a.pt"))["tensors"]}
     assert roles == {("net", "weight"), ("o", "optimizer"), ("rng", "other"), ("k", "other")}
+    assert cli.check(save({"cpu": torch.get_rng_state()}, "rng_state_3.pth"))["tensors"][0]["role"] == "other"
 
 
 @pytest.mark.parametrize(
@@ -373,6 +429,13 @@ def test_a_blown_up_run_stays_suspect(newest_first):
     assert watch(newest_first=newest_first) == (1, verdicts)
     assert watch("--exit-on-error", newest_first=newest_first)[0] == 1
     assert watch("--ignore", "layers.*", newest_first=newest_first)[0] == 0
+
+
+def test_a_run_that_blows_up_by_steps():
+    for step in range(5):
+        model = {name: 50.0**step * value for name, value in layers().items()}
+        save({"model": model, "ema": layers()}, f"run/{step}.pt")
+    assert watch() == (1, {f"{step}.pt": "healthy" if step < 3 else "suspect" for step in range(5)})
 
 
 def test_one_layer_can_blow_up():

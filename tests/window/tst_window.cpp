@@ -227,6 +227,7 @@ private slots:
         driver.trigger("excuseTensors");
         auto& dialog = driver.awaitWidget<QInputDialog>();
         QCOMPARE(dialog.textValue().toStdString(), driver.selectedPath());
+        dialog.setTextValue("fc*");
         dialog.accept();
         QVERIFY(await([&] { return banner.tone() == Tone::Good; }));
     }
@@ -252,7 +253,7 @@ private slots:
     {
         const WindowDriver driver;
         FilePage& page = driver.openCopyOf("python/torch_whole_module_missing_class_cuda2.pt");
-        QVERIFY(childOf<VerdictBanner>(page).headline().contains("weights only"));
+        QVERIFY(childOf<VerdictBanner>(page).headline().contains("weights-only"));
         driver.click("exportWeightsOnly");
         QVERIFY(driver.awaitWidget<QCheckBox>("weightsOnly").isChecked());
     }

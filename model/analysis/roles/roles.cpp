@@ -9,23 +9,28 @@ namespace {
 
 const Vocabulary optimizerWords = {"optimizer", "optimizers", "optimiser", "optimisers", "optim", "optimise"};
 const Vocabulary optimizerClasses = {"adam", "adamw", "sgd", "rmsprop", "adagrad", "adadelta"};
-const Vocabulary otherWords = {"rng", "replay", "rollout", "dataloader", "sampler", "callbacks", "loops"};
+const Vocabulary otherWords = {"rng", "replay", "rollout", "dataloader", "sampler", "callbacks", "loops", "scaler"};
+const Vocabulary modelWords = {"model", "models", "net", "network", "params", "parameters", "weights", "ps"};
 
 // These count only at the end of a name: "val_history" is a history, and "history_encoder" is not.
 const Vocabulary historyNouns = {"history", "histories", "hist", "loss", "losses",   "metrics",    "log",   "logs",
                                  "curve",   "curves",    "acc",  "accs", "accuracy", "accuracies", "score", "scores",
-                                 "error",   "errors",    "mse",  "mae",  "rmse",     "auc",        "lrs",   "results"};
-const Vocabulary otherNouns = {"buffer",  "memory", "observations", "obs",       "actions", "rewards", "dones",
-                               "dataset", "seed",   "grad",         "gradients", "grads",   "labels",  "predictions"};
+                                 "error",   "errors",    "mse",  "mae",  "rmse",     "auc",        "iou",   "miou",
+                                 "dice",    "psnr",      "bleu", "wer",  "recall",   "perplexity", "lrs",   "results"};
+const Vocabulary otherNouns = {"buffer",     "memory",  "observations", "obs",       "actions",
+                               "reward",     "rewards", "done",         "dones",     "priorities",
+                               "advantages", "dataset", "seed",         "grad",      "grads",
+                               "gradients",  "labels",  "predictions",  "scheduler", "schedulers"};
 
 /// These belong to a layer, whatever the groups above it are called.
-const Vocabulary layerWords = {"weight", "bias", "kernel", "running", "moving", "tracked"};
-const Vocabulary parameterWords = {"weight", "weights", "bias",  "biases", "kernel",    "gamma",
-                                   "beta",   "γ",       "β",     "w",      "wi",        "wh",
-                                   "b",      "coef",    "coefs", "theta",  "θ",         "parameters",
-                                   "params", "ps",      "lora",  "embed",  "embedding", "embeddings"};
-const Vocabulary statisticWords = {"running", "moving", "mean", "var",    "variance", "std", "avg",
-                                   "sum",     "count",  "mask", "masked", "min",      "max"};
+const Vocabulary layerWords = {"weight", "bias",      "kernel",  "w",      "vars",
+                               "embed",  "embedding", "running", "moving", "tracked"};
+const Vocabulary parameterWords = {"weight", "weights",   "bias",       "biases",     "kernel",      "gamma", "beta",
+                                   "γ",      "β",         "w",          "wi",         "wh",          "b",     "coef",
+                                   "coefs",  "theta",     "θ",          "parameters", "params",      "ps",    "lora",
+                                   "embed",  "embedding", "embeddings", "scale",      "temperature", "cls"};
+const Vocabulary statisticWords = {"running", "moving", "mean", "var", "variance", "std",    "avg",  "sum",  "count",
+                                   "mask",    "masked", "min",  "max", "class",    "sample", "loss", "alibi"};
 
 /// Numbers aside, the last word.
 std::string_view nounOf(std::span<const std::string> words)
@@ -40,7 +45,7 @@ std::optional<Role> roleOfStep(std::string_view step)
 {
     const std::vector<std::string> words = wordsOf(step);
     if (mentions(words, optimizerWords) || step.starts_with("opt_st") || step.starts_with("exp_avg") ||
-        step == "momentum_buffer")
+        isAmong(step, {"momentum_buffer", "square_avg", "fisher", "adam", "Adam"}))
         return Role::Optimizer;
     if (mentions(words, otherWords) || isAmong(nounOf(words), otherNouns) || step.ends_with("random_state"))
         return Role::Other;
@@ -48,15 +53,44 @@ std::optional<Role> roleOfStep(std::string_view step)
 }
 
 /// A layer can have `scores` or an `A_log` among its parameters, so nothing inside a dotted name is a history.
-bool namesHistory(const Checkpoint& checkpoint, NodeId id)
+bool namesHistory(std::string_view name)
+{
+    const std::size_t dot = name.find('.');
+    const std::vector<std::string> words = wordsOf(name.substr(0, dot));
+    if (dot != std::string::npos)
+        return isAmong(nounOf(words), {"history", "metrics"});
+    const bool namesSymbol = words.size() > 1 && words.front().size() == 1;
+    return !words.empty() && !namesSymbol && (isAmong(nounOf(words), historyNouns) || words.front() == "val");
+}
+
+/// By its kind or its name, or since it holds a layer's tensors.
+bool isModel(const Checkpoint& checkpoint, NodeId id)
 {
     const Node& node = checkpoint.node(id);
-    const std::size_t dot = node.name.text.find('.');
-    if (checkpoint.node(node.parent).groupKind == GroupKind::Module)
-        return false;
-    const std::vector<std::string> words = wordsOf(std::string_view(node.name.text).substr(0, dot));
-    return dot == std::string::npos ? isAmong(nounOf(words), historyNouns)
-                                    : isAmong(nounOf(words), {"history", "metrics"});
+    if (node.kind != NodeKind::Group || node.groupKind == GroupKind::Module)
+        return node.kind == NodeKind::Group;
+    const auto isOfLayer = [&](NodeId child) {
+        const Node& entry = checkpoint.node(child);
+        return entry.kind == NodeKind::Tensor && (entry.name.text.ends_with("weight") || entry.name.text == "kernel");
+    };
+    return id != rootNode && (isAmong(nounOf(wordsOf(node.name.text)), modelWords) ||
+                              std::ranges::any_of(checkpoint.children(id), isOfLayer));
+}
+
+/// A trainer saves some things in files of their own, such as optimizer.pt and rng_state_3.pth.
+Role roleOfFile(const Checkpoint& checkpoint)
+{
+    // MXNet's optimizer states are keyed by the names or numbers of their weights, and nothing in them says more.
+    if (checkpoint.format().id == "mxnet-states")
+        return Role::Optimizer;
+    const std::string name = fileNameOf(checkpoint.path());
+    std::string stem = name.substr(0, name.find('.'));
+    stem.erase(stem.find_last_not_of("0123456789_-") + 1);
+    if (isAmong(stem, {"optimizer", "optimiser", "optim", "optimizer_state", "opt_state"}))
+        return Role::Optimizer;
+    return isAmong(stem, {"rng_state", "random_states", "replay", "replay_buffer", "scheduler", "scaler"})
+               ? Role::Other
+               : Role::Weight;
 }
 
 bool hasChild(const Checkpoint& checkpoint, NodeId group, std::string_view name)
@@ -77,7 +111,7 @@ bool isOptimizer(const Checkpoint& checkpoint, NodeId id)
             (hasChild(checkpoint, id, "param_groups") || hasChild(checkpoint, id, "rule")));
 }
 
-/// The role that a node has by its own name and those above it, and passes down.
+/// The role that a node has by its own name and those above it, and passes down. Inside a model it is `Parameter`.
 Role contextOf(const Checkpoint& checkpoint, NodeId id, Role above)
 {
     if (above == Role::Optimizer || isOptimizer(checkpoint, id))
@@ -86,10 +120,12 @@ Role contextOf(const Checkpoint& checkpoint, NodeId id, Role above)
     if (checkpoint.node(id).name.kind == Segment::Kind::Identity)
         return above;
     Role context = above;
-    if (isWeight(above) && namesHistory(checkpoint, id))
-        context = Role::History;
-    else if (isWeight(above) && checkpoint.node(id).role == NodeRole::Attribute)
+    if (isWeight(above) && checkpoint.node(id).role == NodeRole::Attribute)
         context = Role::Other;
+    else if (above != Role::Other && isModel(checkpoint, id))
+        context = Role::Parameter;
+    else if (above == Role::Weight && namesHistory(name))
+        context = Role::History;
     for (std::size_t start = 0, end = 0; start < name.size(); start = end + 1) {
         end = std::min(name.find('.', start), name.size());
         if (const std::optional<Role> role = roleOfStep(name.substr(start, end - start)))
@@ -120,8 +156,10 @@ Role roleOfLeaf(const Checkpoint& checkpoint, NodeId id, Role context)
     // Keras 3 numbers all that a layer holds, and only its shape tells a kernel from a moving variance.
     const bool isKerasKernel = nounOf(words) == "vars" && checkpoint.node(id).kind == NodeKind::Tensor &&
                                isMatrix(checkpoint.tensor(checkpoint.tensorAt(id)).shape());
-    return isKerasKernel || (mentions(words, parameterWords) && !mentions(words, statisticWords)) ? Role::Parameter
-                                                                                                  : Role::Weight;
+    return isKerasKernel ||
+                   (mentions(words, parameterWords) && !mentions(words, statisticWords) && nounOf(words) != "norm")
+               ? Role::Parameter
+               : Role::Weight;
 }
 
 } // namespace
@@ -141,16 +179,13 @@ bool isMatrix(const Shape& shape)
 Roles::Roles(const Checkpoint& checkpoint)
     : m_nodes(checkpoint.nodeIds().size(), Role::Weight), m_tensors(checkpoint.tensorIds().size(), Role::History)
 {
-    // MXNet's optimizer states are keyed by the names or numbers of their weights, and nothing in them says more.
-    if (checkpoint.format().id == "mxnet-states")
-        m_nodes.front() = Role::Optimizer;
-
+    m_nodes.front() = roleOfFile(checkpoint);
     for (const NodeId id : checkpoint.nodeIds()) {
         const Node& node = checkpoint.node(id);
         const Role context = contextOf(checkpoint, id, m_nodes[indexOf(node.parent)]);
         m_nodes[indexOf(id)] = node.kind == NodeKind::Group ? context : roleOfLeaf(checkpoint, id, context);
+        m_hasParameters = m_hasParameters || (node.kind != NodeKind::Group && of(id) == Role::Parameter);
     }
-    m_hasParameters = std::ranges::count(m_nodes, Role::Parameter) > 0;
     setAsideBystanders(checkpoint);
     for (const NodeId id : checkpoint.nodeIds()) {
         if (checkpoint.node(id).kind != NodeKind::Tensor)
@@ -166,7 +201,8 @@ void Roles::setAsideBystanders(const Checkpoint& checkpoint)
 {
     const std::span<const NodeId> top = checkpoint.children(rootNode);
     if (checkpoint.node(rootNode).groupKind == GroupKind::Module || !m_hasParameters ||
-        std::ranges::any_of(top, [this](NodeId id) { return of(id) == Role::Parameter; }))
+        std::ranges::any_of(
+            top, [&](NodeId id) { return checkpoint.node(id).kind != NodeKind::Group && of(id) == Role::Parameter; }))
         return;
     for (const NodeId id : top) {
         const NodeKind kind = checkpoint.node(id).kind;

@@ -29,7 +29,7 @@ public:
     explicit Roles(const Checkpoint& checkpoint);
 
     Role of(TensorId id) const { return m_tensors[indexOf(id)]; }
-    Role of(NodeId id) const { return m_nodes[indexOf(id)]; }
+    Role of(NodeId id) const { return m_nodes[indexOf(id)]; } ///< Of a tensor's name, or of a plain value.
     bool hasParameters() const { return m_hasParameters; }
 
 private:

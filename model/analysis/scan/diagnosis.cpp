@@ -214,7 +214,8 @@ Diagnosis diagnose(const Checkpoint& checkpoint, const ScanResults& results, std
                       .message = "The values of " + counted(unread, "tensor") + " have not been read."});
     else if (!results.isComplete())
         findings.add({.code = FindingCode::NotScanned, .message = "The values have not all been checked."});
-    if (hasValues(checkpoint) && !checkpoint.format().checksumsValues && !results.confirmsDigestsOf(checkpoint))
+    if (hasValues(checkpoint) && !checkpoint.format().checksumsValues && !results.confirmsDigestsOf(checkpoint) &&
+        !diagnosis.hasWrongDigest)
         findings.add({.code = FindingCode::NoChecksum,
                       .message = "This file has no checksum for its values, so a changed bit would go unnoticed.",
                       .remedy = "If in doubt, compare it with another copy."});

@@ -76,12 +76,16 @@ std::string corruptHeadline(const Checkpoint& checkpoint, const ScanResults& res
         const Finding* zeros = diagnosis.find(FindingCode::ZeroRun);
         return zeros ? zeros->message : first.message;
     }
+
+    // Whatever else a reader stumbled on, an end of zeros is its cause.
+    const Finding* zeroEnd = diagnosis.find(FindingCode::ZeroFilled);
+    const std::string& cause = (zeroEnd ? *zeroEnd : first).message;
     const std::uint64_t total = countWith(anyStatus, checkpoint, results);
     if (total == 0)
-        return first.message;
+        return cause;
     if (const Finding* zeros = diagnosis.find(FindingCode::ZeroRun))
-        return first.message + " " + zeros->message;
-    return fmt::format("{} {} whole.", first.message,
+        return zeroEnd ? cause : cause + " " + zeros->message;
+    return fmt::format("{} {} whole.", cause,
                        share(countWith(TensorStatus::Ok, checkpoint, results), total, "is", "are"));
 }
 
@@ -99,22 +103,23 @@ std::string suspectHeadline(const Checkpoint& checkpoint, const Diagnosis& diagn
                        tensors > 1 ? " In all, " + counted(tensors, "tensor") + " have such values." : "");
 }
 
-/// The values are sound, so what the user most needs to hear is how to get a file that loads.
+/// The finding has the cause, which can be long.
 std::string refusalOf(const Finding& willNotLoad)
 {
+    const std::string refusal = "its framework will not load it by default";
     switch (willNotLoad.cure) {
-    case Cure::PlainExport: return willNotLoad.message + " An export cures that.";
-    case Cure::WeightsOnly: return willNotLoad.message + " An export of the weights only cures that.";
+    case Cure::PlainExport: return refusal + ". An export cures that.";
+    case Cure::WeightsOnly: return refusal + ". A weights-only export cures that.";
     case Cure::None: break;
     }
-    return willNotLoad.message;
+    return refusal + ".";
 }
 
 std::string deviceHeadline(const Checkpoint& checkpoint)
 {
     std::vector<std::string> names(checkpoint.devices().size());
     std::ranges::transform(checkpoint.devices(), names.begin(), &Placement::toString);
-    return "All values are here, but loading asks for " + listInWords(names) + ".";
+    return "All values are here, but loading asks for " + listInWords(names);
 }
 
 } // namespace
@@ -130,11 +135,14 @@ std::string headlineOf(const Checkpoint& checkpoint, const ScanResults& results,
     case Verdict::NonFinite: return nonFiniteHeadline(checkpoint, diagnosis, total);
     case Verdict::Suspect: return suspectHeadline(checkpoint, diagnosis);
     case Verdict::Unchecked: return "Nothing wrong so far. " + diagnosis.findings.front().message;
-    case Verdict::DeviceTagged: return deviceHeadline(checkpoint) + (willNotLoad ? " " + refusalOf(*willNotLoad) : "");
+    case Verdict::DeviceTagged:
+        return deviceHeadline(checkpoint) + (willNotLoad ? ", and " + refusalOf(*willNotLoad) : ".");
     case Verdict::Healthy: break;
     }
     if (willNotLoad)
-        return "All values are here, but it will not load as it is. " + refusalOf(*willNotLoad);
+        return "All values are here, but " + refusalOf(*willNotLoad);
+    if (std::ranges::count(diagnosis.findings, FindingCode::ChecksumMismatch, &Finding::code) > 0)
+        return "Nothing looks wrong, but this is no longer the file that was downloaded: it has been written since.";
     if (total == 0)
         return "Nothing is wrong with this file, but it holds no tensors.";
     return fmt::format("This checkpoint is healthy: {} read in full, {}and it asks for no device.",

@@ -10,15 +10,40 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-/// LoRA and its kin multiply their factors, so one that is zero makes the layer's update zero.
-bool beginsFactor(std::span<const std::string> words)
+/// A tensor of an adapter. The update of a layer is a product, so one idle factor makes it zero.
+struct Factor {
+    Words layer{};
+    bool startsAtZero = false;
+    double idleValue = 0;
+};
+
+/// If `words` begin with the name of a factor, as in lora_A, lora_embedding_B, hada_w1_a or ia3_l.
+std::optional<Factor> factorAt(std::span<const std::string> words)
 {
-    if (words.front() == "lora") {
-        const auto side =
-            words.begin() + (words.size() > 2 && isAmong(words[1], {"embedding", "linear", "layer"}) ? 2 : 1);
-        return side != words.end() && isAmong(*side, {"a", "b", "e", "up", "down"});
+    const std::span<const std::string> rest = words.subspan(1);
+    const auto side = std::ranges::find_if_not(
+        rest, [](const std::string& word) { return isAmong(word, {"embedding", "linear", "layer", "kernel", "3"}); });
+    if (side == rest.end())
+        return std::nullopt;
+    if (isAmong(words.front(), {"lora", "adapter"}) && isAmong(*side, {"a", "b", "e", "up", "down"}))
+        return Factor{.startsAtZero = isAmong(*side, {"a", "down"}) == (rest.front() == "embedding")};
+    if (isAmong(words.front(), {"hada", "lokr", "vera", "oft", "boft"}) &&
+        isAmong(*side, {"w", "lambda", "r", "a", "b"}))
+        return Factor{.startsAtZero = true};
+    return words.front() == "ia" && *side == "l" ? std::optional(Factor{.idleValue = 1}) : std::nullopt;
+}
+
+std::optional<Factor> factorNamed(std::string_view path)
+{
+    Words words = wordsOf(path);
+    for (std::size_t start = words.size(); start-- > 0;) {
+        if (std::optional<Factor> factor = factorAt(std::span(words).subspan(start))) {
+            words.resize(start);
+            factor->layer = std::move(words);
+            return factor;
+        }
     }
-    return words.size() > 1 && isAmong(words.front(), {"hada", "lokr"}) && words[1] == "w";
+    return std::nullopt;
 }
 
 /// A scale or a magnitude goes with the factors, and changes nothing where they are zero.
@@ -45,16 +70,9 @@ bool isAllZero(const Summary& summary)
     return summary.count() > 0 && summary.zeros() == summary.count();
 }
 
-std::optional<Words> adaptedLayerOf(std::string_view path)
+bool startsAtZero(std::string_view path)
 {
-    Words words = wordsOf(path);
-    for (std::size_t start = words.size(); start-- > 0;) {
-        if (beginsFactor(std::span(words).subspan(start))) {
-            words.resize(start);
-            return words;
-        }
-    }
-    return std::nullopt;
+    return factorNamed(path).value_or(Factor()).startsAtZero;
 }
 
 std::optional<Finding> judgeAdapter(const Evidence& evidence)
@@ -75,20 +93,21 @@ std::optional<Finding> judgeAdapter(const Evidence& evidence)
             continue;
 
         // Any other weight is a whole model's, or a head that was trained beside the adapter.
-        const std::optional<Words> layer = adaptedLayerOf(path);
+        const std::optional<Factor> factor = factorNamed(path);
         const Summary* summary = evidence.results.summaryOf(id);
-        if (!layer || !summary)
+        if (!factor || !summary)
             return std::nullopt;
-        const bool isZeroFactor = isAllZero(*summary) && !mentions(ownNameIn(path), {"bias"});
-        isIdle[*layer] |= isZeroFactor;
-        if (isZeroFactor)
+        const bool isIdleFactor = summary->min() == factor->idleValue && summary->max() == factor->idleValue &&
+                                  !mentions(ownNameIn(path), {"bias"});
+        isIdle[factor->layer] |= isIdleFactor;
+        if (isIdleFactor)
             finding.tensors.push_back(id);
     }
     if (isIdle.empty() || !std::ranges::all_of(isIdle, [](const auto& layer) { return layer.second; }))
         return std::nullopt;
     finding.message = "This adapter changes nothing: in " +
                       (isIdle.size() == 1 ? "its one layer" : "each of its " + counted(isIdle.size(), "layer")) +
-                      ", a factor of the update is still zero.";
+                      ", the update is still zero.";
     return finding;
 }
 

@@ -20,17 +20,22 @@ Finding divergence(std::string message)
 }
 
 /// What a name makes of infinities, in a tensor that has no NaN.
-std::string_view reasonInName(std::string_view path, const Summary& summary)
+std::string_view reasonInName(std::string_view path, const Tensor& tensor, const Summary& summary)
 {
-    const std::vector<std::string> words = wordsOf(ownNameIn(path));
+    std::vector<std::string> words = wordsOf(ownNameIn(path));
     const bool allNegative = summary.negativeInf() == summary.inf();
     if ((mentions(words, {"min", "mins", "minimum"}) && summary.negativeInf() == 0) ||
         (mentions(words, {"max", "maxs", "maximum"}) && allNegative))
         return "A running minimum of Inf or maximum of -Inf, which has not yet seen a value.";
-    if (mentions(words, {"low", "high", "lower", "upper", "bound", "bounds", "limit", "limits", "clip", "clamp",
-                         "threshold", "thresholds", "best", "edges", "boundaries"}))
-        return "An infinite bound, which stands for no bound.";
-    return mentions(words, {"mask"}) && allNegative ? "-Inf in a mask." : "";
+    if (mentions(words, {"mask", "masked", "alibi", "log", "transitions"}) && allNegative)
+        return "-Inf in a mask, or as the logarithm of 0.";
+
+    // A matrix called "clip_projection" is no bound.
+    if (isMatrix(tensor.shape()) && !words.empty())
+        words.erase(words.begin(), words.end() - 1);
+    const bool isBound = mentions(words, {"low", "high", "lower", "upper", "bound", "bounds", "limit", "limits", "clip",
+                                          "clamp", "threshold", "thresholds", "best", "edges", "boundaries"});
+    return isBound ? "An infinite bound, which stands for no bound." : "";
 }
 
 /// Empty unless the values are meant to be as they are.
@@ -51,7 +56,10 @@ std::string_view reasonFor(const Evidence& evidence, TensorId id)
         return "NaN or Inf in a record of the run, which is no part of the model.";
     if (result.nonFiniteLayout == NonFiniteLayout::EndsOfRisingRows)
         return "Values that rise from -Inf or to Inf, as the edges of bins do.";
-    return summary.nan() == 0 ? reasonInName(evidence.checkpoint.pathOf(id), summary) : "";
+    const std::string path = evidence.checkpoint.pathOf(id);
+    if (summary.count() == 1 && path.ends_with("_float_tensor"))
+        return "A marker of fairseq's, whose value is never set or read.";
+    return summary.nan() == 0 ? reasonInName(path, evidence.checkpoint.tensor(id), summary) : "";
 }
 
 void addReals(const Value& value, Summary& summary)

@@ -21,28 +21,39 @@ struct Threshold {
 constexpr Threshold forParameters = {Peaks::floor, 1e4};
 constexpr Threshold forFloat16 = {Peaks::floor, 1e3};
 
-/// The variance of one raw feature, or a bias in the units of its target, can be nearly anything.
+/// A bias can rule out a token, and a matrix with a name of its own can hold data.
+constexpr Threshold forBiasesAndMatrices = {1e10, 1e9};
+
+/// The variance of one raw feature can be nearly anything.
 constexpr Threshold forAnyWeight = {1e19, 1e9};
 
 constexpr std::uint64_t fewestPeers = 256;
 constexpr std::uint64_t fewestElements = 4;
 
-/// What people write to rule something out: -1e4, -1e9, or the lowest number that a dtype has.
-bool isMaskValue(double number, DType dtype)
+/// Whether the largest values were written on purpose, to rule something out or to stand for no bound.
+bool areSentinels(std::span<const double> peaks, DType dtype, std::string_view path)
 {
-    const auto isNear = [&](double magnitude) { return std::abs(number + magnitude) <= magnitude / 128; };
-    return number < 0 &&
-           (isNear(std::pow(10, std::round(std::log10(-number)))) || isNear(std::numeric_limits<float>::max()) ||
-            isNear(std::numeric_limits<double>::max()) || (dtype == DType::Float16 && isNear(65504)));
+    const double magnitude = std::abs(peaks[0]);
+    const auto isNear = [&](double round) { return std::abs(magnitude - round) <= round / 128; };
+    if (isNear(std::numeric_limits<float>::max()) || isNear(std::numeric_limits<double>::max()) ||
+        (dtype == DType::Float16 && isNear(65504)) || mentions(ownNameIn(path), {"mask", "masked", "masks"}))
+        return true;
+
+    // One flip in a hundred lands near a power of ten, but beyond those that people write.
+    const bool isPowerOfTen = isNear(std::pow(10, std::round(std::log10(magnitude))));
+    const bool isRepeated = peaks[1] == peaks[0];
+    return magnitude > 1e20 ? isPowerOfTen && isRepeated : isRepeated || (isPowerOfTen && peaks[0] < 0);
 }
 
-Threshold thresholdFor(const Tensor& tensor, Role role)
+Threshold thresholdFor(const Tensor& tensor, Role role, bool isBias)
 {
-    if (tensor.elementCount() < fewestPeers)
+    if (role != Role::Parameter && !isMatrix(tensor.shape()))
         return forAnyWeight;
-    if (tensor.dtype() == DType::Float16 && (role == Role::Parameter || isMatrix(tensor.shape())))
+    if (tensor.elementCount() < fewestPeers)
+        return forBiasesAndMatrices;
+    if (tensor.dtype() == DType::Float16)
         return forFloat16;
-    return role == Role::Parameter ? forParameters : forAnyWeight;
+    return role == Role::Parameter && !isBias ? forParameters : forBiasesAndMatrices;
 }
 
 } // namespace
@@ -55,13 +66,15 @@ std::optional<Finding> judgeOutliers(const Evidence& evidence, TensorId id)
     if (peaks.empty() || !isWeight(role) || (role != Role::Parameter && tensor.elementCount() < fewestElements))
         return std::nullopt;
 
-    // Masks go by many names, "bias" among them, but never by that of a matrix of weights.
+    // Masks go by many names, "bias" among them. The only other parameters that hold any are a CRF's transitions.
     const std::string path = evidence.checkpoint.pathOf(id);
-    const bool mayBeMask = role != Role::Parameter || !isMatrix(tensor.shape()) || mentions(ownNameIn(path), {"bias"});
-    if (mayBeMask && isMaskValue(peaks.front(), tensor.dtype()))
+    const bool isBias = mentions(ownNameIn(path), {"bias"});
+    const bool mayBeMask =
+        role != Role::Parameter || isBias || mentions(path, {"crf", "trans", "transitions", "criterion"});
+    if (mayBeMask && areSentinels(peaks, tensor.dtype(), path))
         return std::nullopt;
 
-    const Threshold threshold = thresholdFor(tensor, role);
+    const Threshold threshold = thresholdFor(tensor, role, isBias);
     for (std::size_t count = 1; count < peaks.size() && std::abs(peaks[count - 1]) >= threshold.magnitude; ++count) {
         const double rest = std::abs(peaks[count]);
         if (rest == 0 || std::abs(peaks[count - 1]) < threshold.ratio * rest)
@@ -71,7 +84,7 @@ std::optional<Finding> judgeOutliers(const Evidence& evidence, TensorId id)
                        .message = fmt::format("{} {:.3g}, and no other is beyond ±{:.3g}, as after a flipped bit.",
                                               subject, peaks.front(), rest)};
     }
-    if (role != Role::Parameter || std::abs(peaks.front()) < forAnyWeight.magnitude)
+    if ((role != Role::Parameter && !isMatrix(tensor.shape())) || std::abs(peaks.front()) < forAnyWeight.magnitude)
         return std::nullopt;
     return Finding{.code = FindingCode::Outlier,
                    .message = fmt::format("Values reach {:.3g}, which no trained weight does.", peaks.front())};

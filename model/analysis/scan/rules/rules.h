@@ -24,8 +24,8 @@ std::optional<Finding> judgeList(const Evidence& evidence, NodeId id);
 std::vector<Finding> judgeZeroRuns(const Evidence& evidence);
 std::optional<Finding> judgeAdapter(const Evidence& evidence);
 
-/// If a name is that of a factor in an adapter's update, such as `lora_B`, the words before it, which name its layer.
-std::optional<std::vector<std::string>> adaptedLayerOf(std::string_view path);
+/// Whether a name is that of the factor of an adapter's update that starts at zero, such as `lora_B`.
+bool startsAtZero(std::string_view path);
 
 bool isAllZero(const Summary& summary);
 

@@ -1,5 +1,6 @@
 #include "model/analysis/scan/rules/rules.h"
 #include "model/core/text.h"
+#include "model/core/words.h"
 
 #include <fmt/core.h>
 
@@ -17,12 +18,14 @@ constexpr std::uint64_t elementsOfSlack = 2;
 
 /// A vector has no rows to go by, only the length of the run, or that it goes on into a matrix.
 constexpr std::uint64_t shortestInVector = mebibyte;
+constexpr std::uint64_t shortestEndOfParameter = 64 * kibibyte;
 
-/// Downloads go in pieces of whole MiB.
+/// Downloads go in pieces of whole MiB, and some disks and copies in smaller blocks.
 constexpr std::uint64_t downloadPiece = mebibyte;
+constexpr std::uint64_t copyBlock = 64 * kibibyte;
 
 constexpr std::uint64_t shortestOverTensors = 16 * kibibyte;
-constexpr std::size_t fewestLostMatrices = 2;
+constexpr std::size_t fewestLostWeights = 2;
 
 /// A tensor whose values lie in a file as they are.
 struct Placed {
@@ -87,9 +90,15 @@ public:
         std::vector<Stretch> ignored;
         for (Stretch& stretch : findStretches()) {
             const std::vector<TensorId> witnesses = witnessesOf(stretch);
+            if (witnesses.empty())
+                continue;
             const auto isIgnored = [this](TensorId id) { return m_evidence.isIgnored[indexOf(id)]; };
-            if (!witnesses.empty())
-                (std::ranges::all_of(witnesses, isIgnored) ? ignored : suspect).push_back(std::move(stretch));
+            const auto stillCounts = [&](const Piece& each) {
+                return isOfWeightMatrix(each) && !isIgnored(each.place->id);
+            };
+            const bool isExcused =
+                std::ranges::all_of(witnesses, isIgnored) && std::ranges::none_of(stretch.pieces, stillCounts);
+            (isExcused ? ignored : suspect).push_back(std::move(stretch));
         }
         std::vector<Finding> findings;
         if (!suspect.empty())
@@ -155,25 +164,34 @@ private:
         return std::min(column, rowLength - column) > slackAt(piece, side);
     }
 
+    /// Whether a stretch is whole blocks of the file that are not whole blocks of its tensor, as pruned heads would be.
+    static bool isBlocksOfFile(const Stretch& stretch)
+    {
+        return stretch.range.offset % copyBlock == 0 && stretch.range.size % copyBlock == 0 &&
+               stretch.pieces.front().place->range.offset % copyBlock != 0;
+    }
+
     /// Whether a stretch starts or ends where nothing in the model would make it.
     bool cutsAcross(const Stretch& stretch, const Piece& piece, Side side) const
     {
+        // Zeros that pass a checksum were there at the save. Only a parameter then shows that it was loaded with them.
         const Role role = m_evidence.roles.of(piece.place->id);
+        const Role lastJudged = m_checkpoint.format().checksumsValues ? Role::Parameter : Role::Optimizer;
         const Tensor& tensor = tensorOf(piece);
-        if (role > Role::Optimizer || tensor.dtype() == DType::Bool || !liesInsideTensor(piece, side))
+        if (role > lastJudged || tensor.dtype() == DType::Bool || !liesInsideTensor(piece, side))
             return false;
         const std::uint64_t place = side == Side::Start ? stretch.range.offset : stretch.range.end();
-        if (place % downloadPiece == 0 && stretch.range.size >= downloadPiece)
+        if ((place % downloadPiece == 0 && stretch.range.size >= downloadPiece) || isBlocksOfFile(stretch))
             return true;
-        if (const std::uint64_t row = m_evidence.results.find(piece.place->id)->zeroRuns.rowLength)
+        const std::uint64_t row = m_evidence.results.find(piece.place->id)->zeroRuns.rowLength;
+        if (row > 0)
             return stretch.range.size >= fewestRows * row * sizeOf(tensor.dtype()) && splitsRow(piece, side, row);
 
         // An optimizer's flat state has the zeros of every unused row, and a table of counts those of unused words.
-        const auto takesMatrix = [this](const Piece& each) {
-            const std::uint64_t bytes = offsetOf(each, each.run.end) - offsetOf(each, each.run.first);
-            return bytes >= ZeroRunFinder::shortestRun && isWeightMatrix(each.place->id);
-        };
-        return (stretch.range.size >= shortestInVector || std::ranges::any_of(stretch.pieces, takesMatrix)) &&
+        const auto takesMatrix = [this](const Piece& each) { return isOfWeightMatrix(each); };
+        const std::uint64_t shortest =
+            stretch.endsFile && role == Role::Parameter ? shortestEndOfParameter : shortestInVector;
+        return (stretch.range.size >= shortest || std::ranges::any_of(stretch.pieces, takesMatrix)) &&
                (role == Role::Parameter || (role == Role::Weight && !isInteger(tensor.dtype())));
     }
 
@@ -184,53 +202,70 @@ private:
         return isWeight(m_evidence.roles.of(id)) && isMatrix(m_checkpoint.tensor(id).shape());
     }
 
+    bool isOfWeightMatrix(const Piece& piece) const
+    {
+        const std::uint64_t bytes = offsetOf(piece, piece.run.end) - offsetOf(piece, piece.run.first);
+        return bytes >= ZeroRunFinder::shortestRun && isWeightMatrix(piece.place->id);
+    }
+
     void surveyWeights()
     {
         for (const Placed& place : m_tensors) {
-            m_weightBytes += isWeight(m_evidence.roles.of(place.id)) ? place.range.size : 0;
+            const bool isOfModel = isWeight(m_evidence.roles.of(place.id));
+            m_weightBytes += isOfModel ? place.range.size : 0;
+            m_hasValues = m_hasValues || (isOfModel && !isZero(place.id));
             if (isWeightMatrix(place.id) && !isZero(place.id))
                 m_trainedKinds.insert(kindOf(m_checkpoint, place.id));
         }
     }
 
-    /// Whole matrices under a stretch that no initialisation explains: other layers have values in theirs, or they
-    /// are most of the model.
-    std::vector<TensorId> lostMatricesOf(const Stretch& stretch)
+    /// Whole weights under a stretch that no initialisation explains.
+    std::vector<TensorId> lostWeightsOf(const Stretch& stretch)
     {
         std::vector<TensorId> matrices;
+        std::vector<TensorId> gains;
         std::uint64_t bytes = 0;
         for (const Piece& piece : stretch.pieces) {
             const TensorId id = piece.place->id;
-            if (isWeightMatrix(id) && isZero(id) && !adaptedLayerOf(m_checkpoint.pathOf(id))) {
+            if (!isZero(id) || !isWeight(m_evidence.roles.of(id)))
+                continue;
+            const std::string path = m_checkpoint.pathOf(id);
+            if (isWeightMatrix(id) && !startsAtZero(path)) {
                 matrices.push_back(id);
                 bytes += piece.place->range.size;
+            } else if (!isWeightMatrix(id) && mentions(ownNameIn(path), {"weight", "gamma", "var", "variance"})) {
+                gains.push_back(id);
             }
         }
-        if (matrices.size() < fewestLostMatrices)
+        if (matrices.empty())
             return {};
         if (m_weightBytes == 0)
             surveyWeights();
-        if (2 * bytes <= m_weightBytes)
+        const auto isParameter = [this](TensorId id) { return m_evidence.roles.of(id) == Role::Parameter; };
+        if (!m_hasValues && std::ranges::any_of(matrices, isParameter))
+            return matrices;
+
+        // Pruned layers begin and end with tensors. So may an unfinished file, but not one that has its checksums.
+        const bool cutsTensor =
+            liesInsideTensor(stretch.pieces.front(), Side::Start) || liesInsideTensor(stretch.pieces.back(), Side::End);
+        if (!cutsTensor && (!stretch.endsFile || m_checkpoint.format().checksumsValues))
+            return {};
+        const bool isMostOfModel = (cutsTensor || !m_hasValues) && 2 * bytes > m_weightBytes;
+        if (!isMostOfModel)
             std::erase_if(matrices, [this](TensorId id) { return !m_trainedKinds.contains(kindOf(m_checkpoint, id)); });
-        return matrices.size() < fewestLostMatrices ? std::vector<TensorId>() : matrices;
+        return matrices.size() + gains.size() >= fewestLostWeights ? matrices : std::vector<TensorId>();
     }
 
     /// The tensors that show a stretch to be no part of the model. None where it may be one.
     std::vector<TensorId> witnessesOf(const Stretch& stretch)
     {
-        const Piece& first = stretch.pieces.front();
-        const Piece& last = stretch.pieces.back();
-
-        // Pruned layers begin and end with tensors. So may an unfinished file, but not one that has its checksums.
-        const bool mayBeUnfinished = (stretch.endsFile && !m_checkpoint.storage(tensorOf(last).view.storage).crc32) ||
-                                     liesInsideTensor(first, Side::Start) || liesInsideTensor(last, Side::End);
         std::vector<TensorId> witnesses;
-        if (mayBeUnfinished && stretch.range.size >= shortestOverTensors)
-            witnesses = lostMatricesOf(stretch);
-        if (cutsAcross(stretch, first, Side::Start))
-            witnesses.push_back(first.place->id);
-        if (cutsAcross(stretch, last, Side::End))
-            witnesses.push_back(last.place->id);
+        if (stretch.range.size >= shortestOverTensors)
+            witnesses = lostWeightsOf(stretch);
+        if (cutsAcross(stretch, stretch.pieces.front(), Side::Start))
+            witnesses.push_back(stretch.pieces.front().place->id);
+        if (cutsAcross(stretch, stretch.pieces.back(), Side::End))
+            witnesses.push_back(stretch.pieces.back().place->id);
         return witnesses;
     }
 
@@ -272,6 +307,7 @@ private:
     const Checkpoint& m_checkpoint;
     std::vector<Placed> m_tensors;
     std::uint64_t m_weightBytes = 0;
+    bool m_hasValues = false;
     std::set<std::pair<std::string, Shape>> m_trainedKinds;
 };
 
