@@ -56,13 +56,15 @@ void requireSaneSizes(const Tensor& tensor)
 /// The least size at which a cut file would hold its storages. Those whose very place is lost come after all others.
 std::uint64_t intendedSizeOf(const Checkpoint& checkpoint, const Finding& cut)
 {
-    std::uint64_t end = checkpoint.files().front()->size();
+    std::uint64_t end = 0; // Not the file's, since zeros or noise may stand where the lost ones were.
     bool isCompressed = false;
     for (const StorageId id : checkpoint.storageIds()) {
         const Storage& storage = checkpoint.storage(id);
         end = std::max(end, storage.extent ? storage.extent->range.end() : 0);
         isCompressed = isCompressed || (storage.bytes && !storage.bytes->seeksCheaply());
     }
+    if (end == 0)
+        end = checkpoint.files().front()->size();
     std::set<StorageId> unplaced;
     for (const TensorId id : isCompressed ? std::span<const TensorId>() : cut.tensors) {
         for (const TensorView* view : checkpoint.tensor(id).views()) {

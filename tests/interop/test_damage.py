@@ -162,6 +162,15 @@ def test_a_cut_gives_the_size_of_the_loss(tmp_path, form):
     assert is_cured(form, path) == (form is not SAFETENSORS)
 
 
+def test_zeros_at_the_end_do_not_add_to_the_size_of_the_loss(tmp_path):
+    whole = len(TORCH.data)
+    files = {size: TORCH.data[:1500].ljust(size, b"\0") for size in (whole - 1000, whole)}
+    for _, _, report in judged(tmp_path, TORCH, files):
+        cut = next(finding for finding in report["findings"] if finding["code"] == "truncated")
+        stated = [int(size.replace(",", "")) for size in re.findall(r"at least ([\d,]+)", cut["message"])]
+        assert max(stated, default=0) <= whole + 1, cut["message"]
+
+
 @FORMATS
 def test_appended_bytes(tmp_path, form):
     extras = [b"\n", COMMENT, bytes(512), random.Random(0).randbytes(4000), bytes(100_000)]
