@@ -6,6 +6,7 @@ add_layer(export
         donor.cpp donor.h
         edits.cpp edits.h
         export.cpp export.h
+        holes.cpp holes.h
         lost_values.cpp lost_values.h
         optimizer_state.cpp optimizer_state.h
         provenance.cpp provenance.h

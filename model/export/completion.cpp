@@ -1,6 +1,7 @@
 #include "model/export/completion.h"
 
 #include "model/core/text.h"
+#include "model/export/holes.h"
 #include "model/export/provenance.h"
 #include "model/export/target.h"
 #include "model/export/watched_sink.h"
@@ -35,18 +36,6 @@ bool isStartOf(const ByteSource& start, const ByteSource& whole, const std::stop
     return true;
 }
 
-std::uint64_t endWithoutZeros(const ByteSource& file, const std::stop_token& stop)
-{
-    for (std::uint64_t end = file.size(); end > 0; end -= std::min(end, mebibyte)) {
-        throwIfCancelled(stop);
-        const std::uint64_t start = end - std::min(end, mebibyte);
-        const Bytes block = file.read({start, end - start});
-        if (const std::size_t last = asText(block).find_last_not_of('\0'); last != std::string_view::npos)
-            return start + last + 1;
-    }
-    return 0;
-}
-
 /// A vector may grow from save to save, unlike a bias, which is as long as an axis of a weight beside it.
 bool mayBeHistory(const Checkpoint& twin, NodeId id)
 {
@@ -65,19 +54,30 @@ bool mayBeHistory(const Checkpoint& twin, NodeId id)
 
 class Completer {
 public:
-    Completer(const Checkpoint& source, const ScanResults& results, const Donor& donor, const Effort& effort)
-        : m_source(source), m_donor(donor), m_twin(donor.checkpoint()), m_effort(effort)
+    /// `cut` is what `source` holds: all of it, or its start.
+    Completer(const Checkpoint& source, const Stump& cut, const ScanResults& results, const Donor& donor,
+              const Effort& effort)
+        : m_file(source),
+          m_source(*cut.checkpoint),
+          m_donor(donor),
+          m_twin(donor.checkpoint()),
+          m_effort(effort),
+          m_twins{m_source, cut.bytes, m_lost, m_twin, effort.stop}
     {
         // A crash can leave a file its length, and zeros in place of its end. The last element may end in some.
         const std::uint64_t end =
-            isCut(source) ? UINT64_MAX : endWithoutZeros(*source.files().front(), effort.stop) + sizeof(double);
-        for (const TensorId id : source.tensorIds()) {
-            const std::optional<Extent>& extent = source.storage(source.tensor(id).view.storage).extent;
-            if (results.statusOf(source, id) == TensorStatus::Corrupt || (extent && extent->range.end() > end))
+            isCut(m_source) ? UINT64_MAX : finalZerosOf(*cut.bytes, effort.stop).offset + sizeof(double);
+        for (const TensorId id : m_source.tensorIds()) {
+            const std::optional<Extent>& extent = m_source.storage(m_source.tensor(id).view.storage).extent;
+            if (results.statusOf(m_source, id) == TensorStatus::Corrupt || (extent && extent->range.end() > end))
                 m_lost.insert(id);
         }
     }
 
+    /// Whether `complete` ended in the format's own work, and not in a comparison with the donor.
+    bool failedToJoin() const { return m_isJoining; }
+
+    /// Changes `preview` only if it succeeds.
     Completion complete(const ExportRequest& request, ExportPreview& preview)
     {
         if (const Finding* damage = m_donor.damage())
@@ -85,18 +85,23 @@ public:
                         fmt::format("{} cannot complete this file, because it is damaged too. {} To take what it has "
                                     "and leave out the rest, allow for losses (--drop-lost).",
                                     m_twin.path(), damage->message));
-        const bool isSameSave = isStartOf(*m_twins.cutBytes(), *m_twins.twinBytes(), m_effort.stop);
+        const bool isSameSave = isStartOf(*m_twins.cutBytes, *m_twins.twinBytes(), m_effort.stop);
         if (!isSameSave && m_source.tensorIds().size() == 0)
-            m_twins.refuse("no tensor survives to tell whether it is a twin, so the result would only be a copy of it");
+            throw Error(ErrorKind::Refused,
+                        m_twin.path() +
+                            " cannot complete this file: no tensor survives to tell whether it is a twin, so the "
+                            "result would only be a copy of it. Fetch the file again, or use that save as it is.");
         requireSameStructure(m_source, counterpartsOf(m_source, m_twin), false);
 
-        const auto join = isSameSave ? nullptr : formatOf(m_source)->complete;
+        m_isJoining = true;
+        const auto join = isSameSave ? nullptr : formatOf(m_file)->complete;
         const WritePlan plan = join ? join(m_twins) : WritePlan();
         Completion completion = join ? carryOut(plan, request) : Completion{nullptr, request.donor};
         const Checkpoint& whole = *completion.whole;
         if (const auto damage = std::ranges::find_if(whole.findings(), mayHaveTakenEntries);
             damage != whole.findings().end())
             m_twins.refuse("what it has after the cut does not fit what the source has before it");
+        m_isJoining = false;
 
         const Counterparts counterparts = counterpartsOf(whole, m_twin);
         requireSameStructure(whole, counterparts, true);
@@ -107,21 +112,23 @@ public:
         if (!isSameSave && !join)
             requireSameValues(provenance);
 
-        list(provenance, whole, counterparts, preview);
+        ExportPreview draft = preview;
+        list(provenance, whole, counterparts, draft);
+        preview = std::move(draft);
         preview.notes.insert(preview.notes.end(), plan.notes.begin(), plan.notes.end());
         if (provenance.keptTensors == 0)
             preview.warnings.emplace_back("No tensor of the source survives, so every one is the donor's.");
         else if (isSameSave)
-            preview.notes.emplace_back("The source is the start of the donor, byte for byte.");
+            preview.notes.emplace_back("What survives of the source is the start of the donor, byte for byte.");
         return completion;
     }
 
 private:
     Completion carryOut(const WritePlan& plan, const ExportRequest& request) const
     {
-        requireRoomFor(plan, m_source, request);
+        requireRoomFor(plan, m_file, request);
         auto scratch =
-            std::make_unique<AtomicOutput>(request.target, AtomicOutput::Kind::File, inputsOf(m_source, request));
+            std::make_unique<AtomicOutput>(request.target, AtomicOutput::Kind::File, inputsOf(m_file, request));
         FileSink& file = scratch->addFile();
         WatchedSink sink(file, m_effort.stop);
         plan.files.front().write(sink);
@@ -202,13 +209,76 @@ private:
             m_twins.refuse("its " + listInWords(flawed));
     }
 
+    const Checkpoint& m_file;
     const Checkpoint& m_source;
     const Donor& m_donor;
     const Checkpoint& m_twin;
     const Effort& m_effort;
     std::set<TensorId> m_lost;
-    Twins m_twins = {m_source, m_lost, m_twin, m_effort.stop};
+    Twins m_twins;
+    bool m_isJoining = false;
 };
+
+/// Some formats can read on after a hole, and keep more that way. For the others its zeros are a cut.
+Completion completeWholeOrStart(const SharedCheckpoint& source, const ScanResults& results, const Donor& donor,
+                                const ExportRequest& request, const Effort& effort, ExportPreview& preview)
+{
+    Completer whole(*source, {source->files().front(), source}, results, donor, effort);
+    try {
+        return whole.complete(request, preview);
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::Refused && !error.isDamage())
+            throw;
+        if (const std::optional<Stump> start = cutAtZeros(*source, results, effort.stop)) {
+            const ScanResults faults = scanForExport(*start->checkpoint, {.statistics = false}, effort);
+            return Completer(*source, *start, faults, donor, effort).complete(request, preview);
+        }
+        if (isCut(*source) || !whole.failedToJoin())
+            throw;
+    }
+    throw Error(ErrorKind::Refused,
+                fmt::format("{} cannot be joined to this file, which is damaged within and not merely cut. {} Fetch "
+                            "the file again, or write only what survives "
+                            "or matches (--drop-lost).",
+                            donor.checkpoint().path(),
+                            std::ranges::find_if(source->findings(), mayHaveTakenEntries)->message));
+}
+
+/// What a donor that only fills tensors by their paths would leave undone, as a clause. Empty if nothing.
+std::string lackAfterFilling(const Checkpoint& source, const std::map<NodeId, std::string>& recoveredNames,
+                             const Checkpoint& donor)
+{
+    for (const NodeId id : lostNames(source)) {
+        if (!recoveredNames.contains(id))
+            return "the real name of " + source.pathOf(id) + " would stay lost";
+    }
+    const bool mayLackTypes = isCut(source) && source.format().language == Language::Julia;
+    for (const TensorId id : source.tensorIds()) {
+        if (mayLackTypes && !source.tensor(id).shapeIsKnown)
+            return "the type of what holds " + source.pathOf(id) + " may be lost";
+    }
+
+    std::vector<std::string> names(source.nodeIds().size());
+    for (const NodeId id : source.nodeIds()) {
+        const Node& node = source.node(id);
+        std::string name = recoveredNames.contains(id) ? recoveredNames.at(id) : node.name.text;
+        std::ranges::replace(name, '/', '.');
+        names[indexOf(id)] = node.parent == rootNode ? name : names[indexOf(node.parent)] + "." + name;
+    }
+    std::ranges::sort(names);
+    for (const NodeId id : donor.nodeIds()) {
+        const Node& node = donor.node(id);
+        const bool isLeaf = node.kind == NodeKind::Tensor || node.kind == NodeKind::Value;
+        if (isLeaf && node.role == NodeRole::Content && !std::ranges::binary_search(names, donor.flatNameOf(id)))
+            return donor.pathOf(id) + " would be missing";
+    }
+    return {};
+}
+
+bool fillsByPath(const Checkpoint& source, const Donor& donor)
+{
+    return lackAfterFilling(source, recoverNames(source, donor), donor.checkpoint()).empty();
+}
 
 } // namespace
 
@@ -238,51 +308,25 @@ bool mayLackEntries(const Checkpoint& source, const Checkpoint& donor)
 void requireAllEntries(const Checkpoint& source, const std::map<NodeId, std::string>& recoveredNames,
                        const Checkpoint& donor)
 {
-    const auto refuse = [&](const std::string& reason) {
+    if (const std::string lack = lackAfterFilling(source, recoveredNames, donor); !lack.empty())
         throw Error(ErrorKind::Refused,
                     fmt::format("{} can fill tensors, but cannot make this file whole: {}. Use a save of the same run "
                                 "in the same format, or write it as it is (--drop-lost).",
-                                donor.path(), reason));
-    };
-    for (const NodeId id : lostNames(source)) {
-        if (!recoveredNames.contains(id))
-            refuse("the real name of " + source.pathOf(id) + " would stay lost");
-    }
-    const bool mayLackTypes = isCut(source) && source.format().language == Language::Julia;
-    for (const TensorId id : source.tensorIds()) {
-        if (mayLackTypes && !source.tensor(id).shapeIsKnown)
-            refuse("the type of what holds " + source.pathOf(id) + " may be lost");
-    }
-
-    std::vector<std::string> names(source.nodeIds().size());
-    for (const NodeId id : source.nodeIds()) {
-        const Node& node = source.node(id);
-        std::string name = recoveredNames.contains(id) ? recoveredNames.at(id) : node.name.text;
-        std::ranges::replace(name, '/', '.');
-        names[indexOf(id)] = node.parent == rootNode ? name : names[indexOf(node.parent)] + "." + name;
-    }
-    std::ranges::sort(names);
-    for (const NodeId id : donor.nodeIds()) {
-        const Node& node = donor.node(id);
-        const bool isLeaf = node.kind == NodeKind::Tensor || node.kind == NodeKind::Value;
-        if (isLeaf && node.role == NodeRole::Content && !std::ranges::binary_search(names, donor.flatNameOf(id)))
-            refuse(donor.pathOf(id) + " would be missing");
-    }
+                                donor.path(), lack));
 }
 
-std::optional<Completion> completeFromTwin(const Checkpoint& source, const ScanResults& results, const Donor& donor,
-                                           const ExportRequest& request, const Effort& effort, ExportPreview& preview)
+std::optional<Completion> completeFromTwin(const SharedCheckpoint& source, const ScanResults& results,
+                                           const Donor& donor, const ExportRequest& request, const Effort& effort,
+                                           ExportPreview& preview)
 {
-    if (!request.coversWholeFile() || formatOf(source) != formatOf(donor.checkpoint()) ||
-        !mayLackEntries(source, donor.checkpoint()))
+    if (!request.coversWholeFile() || formatOf(*source) != formatOf(donor.checkpoint()) ||
+        !mayLackEntries(*source, donor.checkpoint()))
         return std::nullopt;
     try {
-        ExportPreview draft = preview;
-        Completion completion = Completer(source, results, donor, effort).complete(request, draft);
-        preview = std::move(draft);
-        return completion;
+        return completeWholeOrStart(source, results, donor, request, effort, preview);
     } catch (const Error& error) {
-        if (error.kind() != ErrorKind::Refused || (isCut(source) && !request.dropLost))
+        if (error.kind() != ErrorKind::Refused ||
+            (!request.dropLost && (isCut(*source) || !fillsByPath(*source, donor))))
             throw;
         return std::nullopt;
     }

@@ -22,7 +22,8 @@ void requireAllEntries(const Checkpoint& source, const std::map<NodeId, std::str
 /// The format joins the two files. This holds the result against both, and lists in `preview` what it took.
 /// Empty where the donor can only fill tensors by their paths. Throws `ErrorKind::Refused` if it is no twin, unless
 /// the request allows for losses.
-std::optional<Completion> completeFromTwin(const Checkpoint& source, const ScanResults& results, const Donor& donor,
-                                           const ExportRequest& request, const Effort& effort, ExportPreview& preview);
+std::optional<Completion> completeFromTwin(const SharedCheckpoint& source, const ScanResults& results,
+                                           const Donor& donor, const ExportRequest& request, const Effort& effort,
+                                           ExportPreview& preview);
 
 } // namespace ckpt

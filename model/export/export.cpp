@@ -3,6 +3,7 @@
 #include "model/core/text.h"
 #include "model/export/completion.h"
 #include "model/export/content.h"
+#include "model/export/edits.h"
 #include "model/export/read_back.h"
 #include "model/export/target.h"
 #include "model/export/watched_sink.h"
@@ -61,6 +62,12 @@ void describeMoves(const Checkpoint& source, const DeviceMap& devices, const For
         preview.notes.emplace_back("Nothing moves: the source is already on the CPU.");
 }
 
+bool isAgainstValues(const Finding& finding)
+{
+    return finding.verdict() == Verdict::NonFinite ||
+           (finding.verdict() == Verdict::Suspect && finding.code != FindingCode::DangerousImport);
+}
+
 } // namespace
 
 struct Export::Plan {
@@ -79,16 +86,16 @@ struct Export::Plan {
     /// Returns the scan of the source that the other steps then start from.
     ScanResults scanAndComplete(const ScanResults& known, const Effort& effort)
     {
-        // With a donor at hand it is worth finding the runs of zeros, which it can mend.
-        const ScanOptions options = {.statistics = request.donor != nullptr};
-        ScanResults results = known.isComplete() ? known : scanForExport(*original, options, effort);
+        // A small part of a file is not worth a pass over all of it, unless a donor can mend what that finds.
+        const ScanOptions options = {.statistics = request.donor || request.coversWholeFile()};
+        ScanResults results = scanForExport(*original, options, effort, known);
         requireTraceableDamage(*original, results);
         if (!request.donor)
             return results;
         donor.emplace(request.donor, effort);
         if (std::optional<std::string> warning = donor->warning())
             preview.warnings.push_back(std::move(*warning));
-        completion = completeFromTwin(*original, results, *donor, request, effort, preview);
+        completion = completeFromTwin(original, results, *donor, request, effort, preview);
         if (!completion)
             return results;
         source = completion->whole;
@@ -138,6 +145,36 @@ struct Export::Plan {
                                            " Exporting the weights alone leaves the code behind (--weights-only).");
             }
         }
+    }
+
+    /// Says once of each kind what `check` holds against the values that are copied.
+    void warnOfValues(const ScanResults& results)
+    {
+        const std::set<TensorId> copied = copiedTensors();
+        const auto isCopied = [&](TensorId id) { return copied.contains(id); };
+        std::set<FindingCode> said;
+        for (const Finding& finding : diagnose(*source, results).findings) {
+            const auto tensor = std::ranges::find_if(finding.tensors, isCopied);
+            const bool hasTensor = tensor != finding.tensors.end();
+            const bool stays = hasTensor || (finding.tensors.empty() && request.coversWholeFile());
+            if (!isAgainstValues(finding) || !stays || !said.insert(finding.code).second)
+                continue;
+            preview.warnings.push_back(
+                fmt::format("The new file is {} like the source{}. {}", nameOf(finding.verdict()),
+                            hasTensor ? ", first at " + source->pathOf(*tensor) : "", finding.message));
+        }
+    }
+
+    std::set<TensorId> copiedTensors() const
+    {
+        std::set<TensorId> copied;
+        for (const NodeId id : selectedNodes(*source, request)) {
+            if (source->node(id).kind == NodeKind::Tensor)
+                copied.insert(source->tensorAt(id));
+        }
+        const Edits& edits = decisions.edits;
+        std::erase_if(copied, [&](TensorId id) { return edits.fills.contains(id) || edits.drops.contains(id); });
+        return copied;
     }
 
     void requireLoadable(const Checkpoint& written) const
@@ -205,6 +242,7 @@ Export::Export(SharedCheckpoint source, ExportRequest request, const Effort& eff
         plan.planRebuild(results, effort, sourceFormat);
 
     plan.warnOfWhatStays(keepsFormat);
+    plan.warnOfValues(results);
     if (!plan.files.formatName.empty())
         plan.preview.formatName = plan.files.formatName;
     plan.preview.size = plan.files.size;

@@ -1,5 +1,6 @@
 #include "model/export/lost_values.h"
 
+#include "model/export/holes.h"
 #include "model/formats/contract/plain_copy.h"
 #include "model/io/error.h"
 
@@ -274,11 +275,13 @@ private:
 
 } // namespace
 
-ScanResults scanForExport(const Checkpoint& checkpoint, const ScanOptions& options, const Effort& effort)
+ScanResults scanForExport(const Checkpoint& checkpoint, const ScanOptions& options, const Effort& effort,
+                          const ScanResults& known)
 {
-    ScanResults results = scanAll(checkpoint, options, effort);
+    ScanResults results = known.isComplete() ? known : scanAll(checkpoint, options, effort);
     if (!results.isComplete())
         throw Error(ErrorKind::Refused, results.findings().back().message);
+    faultTensorsInHoles(checkpoint, results, effort.stop);
     return results;
 }
 

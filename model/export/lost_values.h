@@ -8,8 +8,9 @@
 
 namespace ckpt {
 
-/// Throws `ErrorKind::Refused` if the scan cannot be finished.
-ScanResults scanForExport(const Checkpoint& checkpoint, const ScanOptions& options, const Effort& effort);
+/// Takes `known` if it is complete. Throws `ErrorKind::Refused` if the scan cannot be finished.
+ScanResults scanForExport(const Checkpoint& checkpoint, const ScanOptions& options, const Effort& effort,
+                          const ScanResults& known = {});
 
 /// Whether it ends early, or was never finished.
 bool isCut(const Checkpoint& checkpoint);

@@ -79,12 +79,101 @@ def test_a_run_of_zeros_is_filled(tmp_path):
     save_file(donor, tmp_path / "donor.st")
     data = (tmp_path / "own.st").read_bytes()
     (tmp_path / "own.st").write_bytes(data[:-1_501_001] + bytes(1_501_001))
-    mended = cli.export(tmp_path / "own.st", tmp_path / "mended.st", "--fill-from", tmp_path / "donor.st")
+    mended = tmp_path / "mended.st"
+    assert "warning" not in cli.run("export", tmp_path / "own.st", mended, "--fill-from", tmp_path / "donor.st").stderr
     torch.testing.assert_close(load_file(mended), donor | {name: own[name] for name in ("fc0.weight", "fc1.weight")})
 
     result = cli.run("export", tmp_path / "own.st", tmp_path / "again.st", "--fill-from", tmp_path / "own.st")
     assert result.returncode != 0
     assert "zero-run" in result.stderr
+
+
+def save_as(path, arrays):
+    if path.suffix == ".pkl":
+        path.write_bytes(pickle.dumps(arrays))
+    elif path.suffix == ".legacy":
+        tensors = {name: torch.tensor(array) for name, array in arrays.items()}
+        torch.save(tensors, path, _use_new_zipfile_serialization=False)
+    else:
+        np.savez(f"{path}.npz", **arrays)
+        cli.export(f"{path}.npz", path)
+    return path
+
+
+def load_any(path):
+    return dict(np.load(cli.export(path, f"{path}.npz")))
+
+
+def zero_from_inside(path, arrays, size):
+    """Zeroes from 40 bytes before the end of the second array in the file. Returns the names in the file's order."""
+    data = path.read_bytes()
+    ends = {name: data.index(array[-1, -1:].tobytes()) + 4 for name, array in arrays.items()}
+    names = sorted(ends, key=ends.get)
+    start = ends[names[1]] - 40
+    size = min(size, len(data) - start)
+    path.write_bytes(data[:start] + bytes(size) + data[start + size :])
+    return names
+
+
+@pytest.mark.parametrize("size", [5000, 10**6], ids=["hole", "tail"])
+@pytest.mark.parametrize("extension", [".pkl", ".bson", ".params", ".jld2", ".npz", ".pt", ".legacy"])
+def test_zeros_that_hit_the_structure_take_the_tensor_before(tmp_path, extension, size):
+    own, donor = (save_as(tmp_path / f"{epoch}{extension}", arrays_at(epoch)) for epoch in (2, 1))
+    names = zero_from_inside(own, arrays_at(2), size)
+
+    mended = load_any(cli.export(own, tmp_path / f"mended{extension}", "--fill-from", donor))
+    for name, epoch in zip(names[:3], [2, 1, 1], strict=True):
+        np.testing.assert_array_equal(mended[name], arrays_at(epoch)[name])
+    assert any(np.array_equal(mended[names[3]], arrays_at(epoch)[names[3]]) for epoch in (1, 2))
+
+    result = cli.run("export", own, tmp_path / "rest.npz", "--drop-lost")
+    assert "Leave out" in result.stdout
+    rest = list(np.load(tmp_path / "rest.npz").values())
+    assert rest
+    assert all(any(np.array_equal(each, array) for array in arrays_at(2).values()) for each in rest)
+
+
+@pytest.mark.parametrize("extension", [".pkl", ".bson", ".params", ".jld2"])
+def test_a_tensor_of_zeros_before_a_cut_is_kept(tmp_path, extension):
+    arrays = arrays_at(2) | {"layer1": np.zeros((40, 40), "f4")}
+    own, donor = save_as(tmp_path / f"2{extension}", arrays), save_as(tmp_path / f"1{extension}", arrays_at(1))
+    assert not load_any(mend(own, donor, arrays["layer2"][0, :1]))["layer1"].any()
+
+
+def test_an_unfinished_hdf5_download_is_completed_only_by_the_same_save(tmp_path):
+    for epoch in (1, 2):
+        with h5py.File(tmp_path / f"{epoch}.h5", "w") as file:
+            file.update({f"a long name for {name}": array for name, array in arrays_at(epoch).items()})
+    whole, own = (tmp_path / "2.h5").read_bytes(), tmp_path / "own.h5"
+    own.write_bytes(whole[:9000].ljust(len(whole), b"\0"))
+    assert cli.export(own, tmp_path / "mended.h5", "--fill-from", tmp_path / "2.h5").read_bytes() == whole
+    assert "no tensor survives" in cli.run("export", own, tmp_path / "x.h5", "--fill-from", tmp_path / "1.h5").stderr
+
+
+def test_damage_within_is_not_blamed_on_the_twin(tmp_path):
+    own, donor = (save_as(tmp_path / f"{epoch}.pkl", arrays_at(epoch)) for epoch in (2, 1))
+    own.write_bytes(own.read_bytes().replace(b"\x8c\x06layer2", b"\xff\x06layer2"))
+    result = cli.run("export", own, tmp_path / "mended.pkl", "--fill-from", donor)
+    assert result.returncode == 2
+    assert "damaged within" in result.stderr
+    assert "same run" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("place", "value"), [(slice(40_001, None), 0), (77, 1e30), (77, np.nan)], ids=["zeros", "outlier", "nan"]
+)
+def test_an_export_warns_of_the_faults_that_it_copies(tmp_path, place, value):
+    weights = {"fc.weight": torch.randn(300, 300)}
+    save_file(weights, tmp_path / "sound.st")
+    assert "warning" not in cli.run("export", tmp_path / "sound.st", tmp_path / "sound.pt").stderr
+
+    weights["fc.weight"].view(-1)[place] = value
+    save_file(weights, tmp_path / "own.st")
+    report = cli.check(tmp_path / "own.st")
+    result = cli.run("export", tmp_path / "own.st", tmp_path / "own.pt", "--dry-run")
+    assert result.returncode == 0
+    assert f"warning: The new file is {report['verdict']} like the source, first at fc.weight" in result.stderr
+    assert report["findings"][0]["message"] in result.stderr
 
 
 @pytest.mark.parametrize("is_bare", [False, True])

@@ -66,7 +66,7 @@ private:
 class Completer {
 public:
     explicit Completer(const Twins& twins)
-        : m_twins(twins), m_own(twins.cutBytes(), twins.stop), m_twin(twins.twinBytes(), twins.stop)
+        : m_twins(twins), m_own(twins.cutBytes, twins.stop), m_twin(twins.twinBytes(), twins.stop)
     {
     }
 

@@ -9,11 +9,11 @@ namespace ckpt {
 /// A file that was cut short, and a whole one in the same format that the same code saved at another time.
 struct Twins {
     const Checkpoint& cut;
+    SharedBytes cutBytes;           ///< What `cut` was read from, which may be only the start of its file.
     const std::set<TensorId>& lost; ///< Of `cut`, with those that only reading their values showed to be.
     const Checkpoint& twin;
     std::stop_token stop;
 
-    SharedBytes cutBytes() const { return cut.files().front(); }
     SharedBytes twinBytes() const { return twin.files().front(); }
 
     bool isLost(NodeId id) const { return cut.node(id).kind == NodeKind::Tensor && lost.contains(cut.tensorAt(id)); }

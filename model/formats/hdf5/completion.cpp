@@ -29,7 +29,7 @@ public:
         : m_twins(twins),
           m_ownBuilder(twins.cut.path(), twins.stop),
           m_twinBuilder(twins.twin.path(), twins.stop),
-          m_own({twins.cutBytes()}, m_ownBuilder),
+          m_own({twins.cutBytes}, m_ownBuilder),
           m_twin({twins.twinBytes()}, m_twinBuilder)
     {
     }

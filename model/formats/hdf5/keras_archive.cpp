@@ -85,7 +85,7 @@ void read(const Input& input, CheckpointBuilder& builder)
 
 WritePlan completeArchive(const Twins& twins)
 {
-    const std::vector<ZipMember> own = membersOf(twins.cutBytes(), twins.stop);
+    const std::vector<ZipMember> own = membersOf(twins.cutBytes, twins.stop);
     std::vector<ZipMember> twin = membersOf(twins.twinBytes(), twins.stop);
     const auto ownWeights = std::ranges::find(own, weightsName, &ZipMember::name);
     if (ownWeights != own.end() && !ownWeights->isWhole) {

@@ -100,7 +100,7 @@ bool keepsItsNames(ReadFile& cut, Merger& merger)
 
 WritePlan complete(const Twins& twins)
 {
-    ReadFile cut(twins.cutBytes(), twins.stop);
+    ReadFile cut(twins.cutBytes, twins.stop);
     ReadFile twin(twins.twinBytes(), twins.stop);
     Merger merger(twins, cut.contents(), twin.contents());
 

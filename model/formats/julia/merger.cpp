@@ -15,6 +15,25 @@ bool lacksValues(Object& object)
     return object.kind == Kind::Lost || object.isPartial || object.damage || (array && array->isPointerOnly);
 }
 
+/// The graph knows nothing of the losses that only the values showed, so those are marked first.
+std::unordered_set<Ref> spoiledIn(Graph& graph, const Twins& twins)
+{
+    std::set<std::uint64_t> offsets;
+    for (const TensorId id : twins.lost) {
+        const Tensor& tensor = twins.cut.tensor(id);
+        const std::optional<Extent>& extent = twins.cut.storage(tensor.view.storage).extent;
+        if (extent && tensor.status == TensorStatus::Ok)
+            offsets.insert(extent->range.offset);
+    }
+    const Finding* damage = graph.keep(Finding{.code = FindingCode::ZeroFilled});
+    for (Object& object : graph.objects()) {
+        const std::optional<Extent> extent = object.elements ? object.elements->storage.extent : std::nullopt;
+        if (extent && !object.damage && offsets.contains(extent->range.offset))
+            object.damage = damage;
+    }
+    return withHolders(graph, lacksValues);
+}
+
 /// Whether their items correspond. A type that damage took is no difference.
 bool areAlike(const Object* own, const Object* twin)
 {
@@ -41,7 +60,7 @@ bool isLeaf(const Object* object)
 } // namespace
 
 Merger::Merger(const Twins& twins, Contents& cut, Contents& twin)
-    : m_twins(twins), m_twin(twin), m_plain(twins.stop), m_spoiled(withHolders(cut.graph, lacksValues))
+    : m_twins(twins), m_twin(twin), m_plain(twins.stop), m_spoiled(spoiledIn(cut.graph, twins))
 {
 }
 

@@ -236,7 +236,7 @@ WritePlan write(const Checkpoint& content)
 /// Arrays have only their order, until the names at the end.
 WritePlan complete(const Twins& twins)
 {
-    const Params cut(*twins.cutBytes(), twins.stop);
+    const Params cut(*twins.cutBytes, twins.stop);
     const Params twin(*twins.twinBytes(), twins.stop);
     if (cut.count != twin.count)
         twins.refuse("it has " + counted(twin.count, "array") + ", and the source " + groupDigits(cut.count));
@@ -249,10 +249,16 @@ WritePlan complete(const Twins& twins)
     if (std::ranges::mismatch(cut.names, twin.names).in1 != cut.names.end())
         twins.refuse("its arrays have other names than the source's, or another order");
 
-    const bool isLastCut = !cut.records.empty() && !twins.cutBytes()->contains(cut.records.back().range);
+    const bool isLastCut = !cut.records.empty() && !twins.cutBytes->contains(cut.records.back().range);
     const std::size_t kept = cut.records.size() - (isLastCut ? 1 : 0);
     auto file = std::make_shared<pickle::Splice>();
-    file->append(slice(twins.cutBytes(), {0, cut.offsetOf(kept)}));
+    file->append(slice(twins.cutBytes, {0, cut.offsetOf(0)}));
+    for (std::size_t i = 0; i < kept; ++i) {
+        const bool isLost = twins.isLost(twins.cut.children(rootNode)[i]);
+        const Params& side = isLost ? twin : cut;
+        file->append(slice(isLost ? twins.twinBytes() : twins.cutBytes,
+                           {side.offsetOf(i), side.offsetOf(i + 1) - side.offsetOf(i)}));
+    }
     file->append(slice(twins.twinBytes(), {twin.offsetOf(kept), twin.tail.offset - twin.offsetOf(kept)}));
     return planBytes(file);
 }

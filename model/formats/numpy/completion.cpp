@@ -15,7 +15,7 @@ WritePlan completeNpz(const Twins& twins)
         if (isReadable || twins.isLost(id))
             areValuesWhole[node.name.text + std::string(memberExtension)] = !twins.isLost(id);
     }
-    std::vector<ZipMember> members = membersOf(twins.cutBytes(), twins.stop);
+    std::vector<ZipMember> members = membersOf(twins.cutBytes, twins.stop);
     for (ZipMember& member : members) {
         if (const auto known = areValuesWhole.find(member.name); known != areValuesWhole.end())
             member.isWhole = known->second;

@@ -7,6 +7,7 @@
 #include "model/formats/contract/twins.h"
 #include "model/io/error.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 namespace ckpt::pickle {
@@ -89,7 +90,7 @@ class Completer {
 public:
     explicit Completer(const Twins& twins)
         : m_twins(twins),
-          m_ownBytes(soundPartOf(twins.cutBytes(), twins.stop)),
+          m_ownBytes(soundPartOf(twins.cutBytes, twins.stop)),
           m_own(*m_ownBytes),
           m_twin(*twins.twinBytes())
     {
@@ -231,6 +232,9 @@ private:
 
 WritePlan complete(const Twins& twins)
 {
+    // Zeros can stand in the last values before the opcode that gives them away.
+    if (std::ranges::count(twins.cut.findings(), FindingCode::Malformed, &Finding::code) > 0)
+        twins.refuse("the source is not cut, but damaged within");
     return planBytes(Completer(twins).complete());
 }
 

@@ -1,0 +1,226 @@
+#include "model/export/holes.h"
+
+#include "model/export/lost_values.h"
+#include "model/formats/contract/plain_copy.h"
+#include "model/formats/registry.h"
+#include "model/io/error.h"
+
+#include <algorithm>
+
+namespace ckpt {
+namespace {
+
+constexpr std::uint64_t shortestHole = 256;
+
+/// The header of an array may begin or end with some zeros, and a reader notices damage a few bytes late.
+constexpr std::uint64_t slack = 16;
+
+constexpr std::uint64_t blockSize = 16 * kibibyte;
+
+/// The zeros on both sides of `offset`.
+ByteRange zerosAround(const ByteSource& file, std::uint64_t offset, const std::stop_token& stop)
+{
+    std::uint64_t first = offset;
+    for (bool goesOn = true; goesOn && first > 0;) {
+        throwIfCancelled(stop);
+        const std::uint64_t count = std::min(first, blockSize);
+        const Bytes block = file.read({first - count, count});
+        const std::size_t last = asText(block).find_last_not_of('\0');
+        goesOn = last == std::string_view::npos;
+        first -= goesOn ? count : count - last - 1;
+    }
+    std::uint64_t end = offset;
+    for (bool goesOn = true; goesOn && end < file.size();) {
+        throwIfCancelled(stop);
+        const Bytes block = file.read({end, std::min(file.size() - end, blockSize)});
+        const std::size_t next = asText(block).find_first_not_of('\0');
+        goesOn = next == std::string_view::npos;
+        end += goesOn ? block.size() : next;
+    }
+    return {first, end - first};
+}
+
+/// The first run after `offset` that is long enough for a hole, or else the zeros at the end.
+ByteRange nextZeros(const ByteSource& file, std::uint64_t offset, const std::stop_token& stop)
+{
+    const std::string zeros(shortestHole, '\0');
+    for (; offset < file.size(); offset += mebibyte) {
+        throwIfCancelled(stop);
+        const Bytes block = file.read({offset, std::min(file.size() - offset, mebibyte + shortestHole)});
+        if (const std::size_t found = asText(block).find(zeros); found != std::string_view::npos)
+            return zerosAround(file, offset + found, stop);
+    }
+    return finalZerosOf(file, stop);
+}
+
+ByteRange longestZeros(const ByteSource& file, const std::stop_token& stop)
+{
+    ByteRange longest;
+    for (ByteRange run; run.end() < file.size();) {
+        run = nextZeros(file, run.end(), stop);
+        longest = run.size > longest.size ? run : longest;
+    }
+    return longest;
+}
+
+std::uint64_t overlapOf(ByteRange a, ByteRange b)
+{
+    const std::uint64_t first = std::max(a.offset, b.offset);
+    return std::max(first, std::min(a.end(), b.end())) - first;
+}
+
+bool isDamageWithin(const Finding& finding)
+{
+    return mayHaveTakenEntries(finding) && finding.code != FindingCode::Truncated &&
+           finding.code != FindingCode::NeverClosed && finding.code != FindingCode::ZeroFilled;
+}
+
+/// A tensor that can be read, and where.
+struct Survivor {
+    TensorId id;
+    ByteRange storage;
+    ByteRange values;
+    bool hasChecksum;
+};
+
+/// In the order of the file.
+std::vector<Survivor> survivorsIn(const Checkpoint& checkpoint, const ScanResults& results, FileId file)
+{
+    std::vector<Survivor> survivors;
+    for (const TensorId id : checkpoint.tensorIds()) {
+        const TensorView& view = checkpoint.tensor(id).view;
+        const Storage& storage = checkpoint.storage(view.storage);
+        if (results.statusOf(checkpoint, id) != TensorStatus::Ok || !storage.extent || storage.extent->file != file)
+            continue;
+        const ByteRange range = storage.extent->range;
+        const ByteRange values =
+            range.size == storage.size ? ByteRange{range.offset + view.span().offset, view.span().size} : range;
+        if (values.size > 0)
+            survivors.push_back({id, range, values, storage.crc32.has_value()});
+    }
+    std::ranges::sort(survivors, {}, [](const Survivor& each) { return each.storage.offset; });
+    return survivors;
+}
+
+class HoleFinder {
+public:
+    HoleFinder(const Checkpoint& checkpoint, const ScanResults& results, FileId file)
+        : m_findings(checkpoint.findings()),
+          m_id(file),
+          m_file(checkpoint.file(file)),
+          m_survivors(survivorsIn(checkpoint, results, file))
+    {
+    }
+
+    std::vector<TensorId> tensorsInHoles(const std::stop_token& stop) const
+    {
+        std::vector<TensorId> tensors;
+        for (const ByteRange run : runsAtEdges(stop)) {
+            if (!isHole(run))
+                continue;
+            for (const Survivor& survivor : survivorsNear(run)) {
+                if (!survivor.hasChecksum && overlapOf(survivor.values, run) > 0)
+                    tensors.push_back(survivor.id);
+            }
+        }
+        return tensors;
+    }
+
+private:
+    std::vector<ByteRange> runsAtEdges(const std::stop_token& stop) const
+    {
+        std::vector<ByteRange> runs;
+        for (const Survivor& survivor : m_survivors) {
+            for (const std::uint64_t edge : {survivor.storage.offset, survivor.storage.end() - 1}) {
+                const bool isNew = edge < m_file.size() && (runs.empty() || edge >= runs.back().end());
+                if (isNew && m_file.read({edge, 1}).front() == std::byte{})
+                    runs.push_back(zerosAround(m_file, edge, stop));
+            }
+        }
+        return runs;
+    }
+
+    std::span<const Survivor> survivorsNear(ByteRange run) const
+    {
+        return {std::ranges::partition_point(m_survivors,
+                                             [&](const Survivor& each) { return each.storage.end() <= run.offset; }),
+                std::ranges::partition_point(m_survivors,
+                                             [&](const Survivor& each) { return each.storage.offset < run.end(); })};
+    }
+
+    /// Not every reader can say where the damage is. Then a long run must have taken more than values.
+    bool isHole(ByteRange run) const
+    {
+        const auto liesHere = [&](const Finding& finding) {
+            return (isDamageWithin(finding) || finding.code == FindingCode::ZeroFilled) && finding.extent &&
+                   finding.extent->file == m_id && finding.extent->range.offset >= run.offset &&
+                   finding.extent->range.offset < run.end() + slack;
+        };
+        const bool isFinal = run.end() == m_file.size();
+        if ((isFinal || run.size >= shortestHole) && std::ranges::any_of(m_findings, liesHere))
+            return true;
+        return (isFinal || run.size >= ZeroRunFinder::shortestRun) && widestGapIn(run) >= slack &&
+               std::ranges::any_of(m_findings, isDamageWithin);
+    }
+
+    /// The most bytes in a row that belong to no survivor.
+    std::uint64_t widestGapIn(ByteRange run) const
+    {
+        std::uint64_t widest = 0;
+        std::uint64_t position = run.offset;
+        for (const Survivor& survivor : survivorsNear(run)) {
+            widest = std::max(widest, survivor.storage.offset - std::min(position, survivor.storage.offset));
+            position = std::max(position, survivor.storage.end());
+        }
+        return std::max(widest, run.end() - std::min(position, run.end()));
+    }
+
+    std::span<const Finding> m_findings;
+    FileId m_id;
+    const File& m_file;
+    std::vector<Survivor> m_survivors;
+};
+
+} // namespace
+
+void faultTensorsInHoles(const Checkpoint& checkpoint, ScanResults& results, const std::stop_token& stop)
+{
+    if (std::ranges::none_of(checkpoint.findings(), mayHaveTakenEntries))
+        return;
+    const auto fault = std::make_shared<const Finding>(Finding{
+        .code = FindingCode::ZeroFilled, .message = "The zeros that damaged the file reach into these values."});
+    ScanUpdate update;
+    for (const FileId file : IdRange<FileId>(checkpoint.files().size())) {
+        for (const TensorId id : HoleFinder(checkpoint, results, file).tensorsInHoles(stop))
+            update.tensors.push_back({.id = id, .fault = fault});
+    }
+    results.add(std::move(update));
+}
+
+ByteRange finalZerosOf(const ByteSource& file, const std::stop_token& stop)
+{
+    return zerosAround(file, file.size(), stop);
+}
+
+std::optional<Stump> cutAtZeros(const Checkpoint& checkpoint, const ScanResults& results, const std::stop_token& stop)
+{
+    const SharedFile& file = checkpoint.files().front();
+    const std::vector<Survivor> survivors = survivorsIn(checkpoint, results, FileId{});
+
+    // With no survivor to start from, the first zeros may be only padding.
+    const ByteRange zeros =
+        survivors.empty() ? longestZeros(*file, stop) : nextZeros(*file, survivors.back().storage.end(), stop);
+    if (zeros.size == 0)
+        return std::nullopt;
+    const SharedBytes bytes = slice(file, {0, zeros.offset});
+    const SharedCheckpoint cut = readCheckpoint(Input(bytes, file->path()), stop);
+
+    const auto isBefore = [&](const Survivor& each) { return each.storage.end() <= zeros.offset; };
+    const bool keepsSurvivors =
+        std::ssize(survivorsIn(*cut, {}, FileId{})) >= std::ranges::count_if(survivors, isBefore);
+    if (!isCut(*cut) || std::ranges::any_of(cut->findings(), isDamageWithin) || !keepsSurvivors)
+        return std::nullopt;
+    return Stump{bytes, cut};
+}
+
+} // namespace ckpt
