@@ -46,10 +46,10 @@ std::optional<CuringExport> cureFor(const Checkpoint& checkpoint, const Diagnosi
     if (!isNeeded || diagnosis.hasWrongDigest)
         return std::nullopt;
 
-    const bool onlyMoves = diagnosis.verdict == Verdict::DeviceTagged && !cure.weightsOnly;
-    cure.target = suggestedTarget(checkpoint);
-    if (!onlyMoves)
-        cure.target.replace(cure.target.rfind(".cpu"), 4, cure.weightsOnly ? ".weights" : ".mended");
+    if (cure.weightsOnly)
+        cure.target = taggedTarget(checkpoint, "weights");
+    else
+        cure.target = taggedTarget(checkpoint, diagnosis.verdict == Verdict::DeviceTagged ? "cpu" : "mended");
     if (cure.weightsOnly && (checkpoint.files().size() > 1 || !canBeWrittenAnew(cure.target)))
         cure.target += ".pt";
     return cure;

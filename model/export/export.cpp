@@ -133,6 +133,8 @@ struct Export::Plan {
     /// An edit keeps the source's objects, and with them what a loader refuses or would run. A new file has none.
     void warnOfWhatStays(bool keepsFormat)
     {
+        if (std::optional<std::string> warning = kerasNameWarning(*source, request.target))
+            preview.warnings.push_back(std::move(*warning));
         for (const Finding& finding : source->findings()) {
             const bool stays = content ? keepsFormat && finding.cure == Cure::None : finding.cure != Cure::PlainExport;
             const char* cure =

@@ -70,17 +70,24 @@ std::string wrapperPrefix(const Checkpoint& checkpoint)
     return {};
 }
 
-std::string suggestedTarget(const Checkpoint& checkpoint, const Placement& device)
+std::string taggedTarget(const Checkpoint& checkpoint, const std::string& tag)
 {
-    std::string tag = "." + device.toString();
-    std::erase(tag, ':');
-
     const std::string& path = checkpoint.path();
     if (checkpoint.files().size() > 1) {
         const std::string folder = absolutePath(folderOf(checkpoint.files().front()->path()));
-        return joinPath(folderOf(folder), fileNameOf(folder) + tag);
+        return joinPath(folderOf(folder), fileNameOf(folder) + "." + tag);
     }
-    return std::string(path).insert(path.size() - extensionOf(path).size(), tag);
+    std::size_t extensionSize = extensionOf(path).size();
+    for (const std::string_view compound : {kerasWeightsSuffix, std::string_view(".pth.tar")})
+        extensionSize = path.ends_with(compound) ? compound.size() : extensionSize;
+    return std::string(path).insert(path.size() - extensionSize, "." + tag);
+}
+
+std::string suggestedTarget(const Checkpoint& checkpoint, const Placement& device)
+{
+    std::string tag = device.toString();
+    std::erase(tag, ':');
+    return taggedTarget(checkpoint, tag);
 }
 
 std::vector<FileType> readableFileTypes()

@@ -17,7 +17,13 @@ std::vector<DeviceUse> deviceUses(const Checkpoint& checkpoint);
 /// What a wrapper such as DataParallel or torch.compile put before the names: "module.", "_orig_mod.". May be empty.
 std::string wrapperPrefix(const Checkpoint& checkpoint);
 
-/// NAME.cpu.EXT beside the source, or NAME.cuda0.EXT. For shards it is a folder beside theirs.
+/// Keras 3 takes a file for its own weights by this end of its name, and any other .h5 file for one of Keras 2.
+constexpr std::string_view kerasWeightsSuffix = ".weights.h5";
+
+/// NAME.TAG.EXT beside the source. For shards it is a folder beside theirs.
+std::string taggedTarget(const Checkpoint& checkpoint, const std::string& tag);
+
+/// NAME.cpu.EXT, or NAME.cuda0.EXT.
 std::string suggestedTarget(const Checkpoint& checkpoint, const Placement& device = Placement::cpu());
 
 struct FileType {

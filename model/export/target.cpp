@@ -1,6 +1,7 @@
 #include "model/export/target.h"
 
 #include "model/core/text.h"
+#include "model/core/words.h"
 #include "model/formats/registry.h"
 #include "model/io/draft_folder.h"
 #include "model/io/error.h"
@@ -89,6 +90,21 @@ const Format* conversionFor(const Checkpoint& source, const Format& sourceFormat
     if (isForeign(extension) || std::ranges::any_of(allFormats(), claims))
         refuseExtension(target, extension);
     return nullptr;
+}
+
+std::optional<std::string> kerasNameWarning(const Checkpoint& source, const std::string& target)
+{
+    const auto has = [&](std::string_view name) {
+        return std::ranges::any_of(source.children(rootNode),
+                                   [&](NodeId id) { return source.node(id).name.text == name; });
+    };
+    const bool isNamedAsWeights = target.ends_with(kerasWeightsSuffix);
+    if (isNamedAsWeights && (has("model_weights") || has("layer_names")))
+        return "Keras 3 will not load the new file under a name that ends in .weights.h5, because it has the layout of "
+               "Keras 2. End the name in .h5 alone.";
+    if (!isNamedAsWeights && has("vars") && isAmong(extensionOf(target), {".h5", ".hdf5"}))
+        return "Keras will load the new file only under a name that ends in .weights.h5.";
+    return std::nullopt;
 }
 
 std::vector<std::string> inputsOf(const Checkpoint& source, const ExportRequest& request)

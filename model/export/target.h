@@ -9,6 +9,9 @@ namespace ckpt {
 /// Refuses one that names a format that we cannot write.
 const Format* conversionFor(const Checkpoint& source, const Format& sourceFormat, const std::string& target);
 
+/// A warning, if Keras would choose the wrong reader for the target by its name.
+std::optional<std::string> kerasNameWarning(const Checkpoint& source, const std::string& target);
+
 /// Refuses a target that is one of the files being read, by any name or link.
 void requireNotAnInput(const Checkpoint& source, const ExportRequest& request);
 

@@ -223,6 +223,8 @@ private slots:
 
     void suggestsANameBesideTheSource()
     {
+        QCOMPARE(suggestedTarget(*openFixture("containers/keras3.weights.h5")),
+                 fixture("containers/keras3.cpu.weights.h5"));
         QCOMPARE(suggestedTarget(*openFixture("python/base.pt")), fixture("python/base.cpu.pt"));
         QCOMPARE(suggestedTarget(*openFixture("python/base.pt"), Placement::cuda(1)), fixture("python/base.cuda1.pt"));
     }

@@ -210,6 +210,20 @@ def test_keras_loads_a_whole_model_and_takes_the_same_step(tmp_path, keras, name
     torch.testing.assert_close(*steps, rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("source", ["a.h5", "a.weights.h5", "a.keras"])
+@pytest.mark.parametrize("target", ["b.h5", "b.weights.h5"])
+def test_a_name_that_misleads_keras_is_warned_of(tmp_path, keras, source, target):
+    model = compiled(keras, "float32")
+    (model.save_weights if "weights" in source else model.save)(tmp_path / source)
+    result = cli.run("export", tmp_path / source, tmp_path / target)
+    assert result.returncode == 0
+    if "under a name" in result.stderr:
+        with pytest.raises(ValueError, match=r"[Ll]ayer|objects"):
+            model.load_weights(tmp_path / target)
+    else:
+        model.load_weights(tmp_path / target)
+
+
 def test_pytorch_takes_the_same_step_from_hdf5(tmp_path):
     model, resumed = (torch.nn.Sequential(torch.nn.Linear(3, 4), torch.nn.BatchNorm1d(4)) for _ in range(2))
     torch.save(model.state_dict(), tmp_path / "in.pt")
