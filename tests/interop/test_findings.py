@@ -427,6 +427,7 @@ def test_a_blown_up_run_stays_suspect(newest_first):
         save({name: size * value for name, value in layers().items()}, f"run/{step}.pt")
     verdicts = {f"{step}.pt": "healthy" if step < 2 else "suspect" for step in range(5)}
     assert watch(newest_first=newest_first) == (1, verdicts)
+    assert newest_first or list(watch()[1]) == sorted(verdicts)
     assert watch("--exit-on-error", newest_first=newest_first)[0] == 1
     assert watch("--ignore", "layers.*", newest_first=newest_first)[0] == 0
 

@@ -130,11 +130,11 @@ private slots:
         const qsizetype openFiles = QDir("/proc/self/fd").count();
         std::vector<SharedRun> runs;
         std::vector<SharedSave> order;
-        watchFolder(trainer.folder(), {.once = true},
+        watchFolder(trainer.folder(), {},
                     {.judged =
                          [&](const SharedSave& save, const Judgement&) {
                              order.push_back(save);
-                             return Next::Continue;
+                             return order.size() < 1000 ? Next::Continue : Next::Stop;
                          },
                      .changed = [&](const SharedRun& run) { runs.push_back(run); }});
 

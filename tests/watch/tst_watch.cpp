@@ -230,7 +230,7 @@ private slots:
         trainer.run(": > train.log; : > DONE; : > tokens.bin; : > model.pt.tmp; : > metrics.h5; echo hi > notes");
         trainer.run("echo '{}' > config.json; echo '{}' > docs.index.json; head -c 999 /dev/zero > cache.dat");
         trainer.run("mkfifo pipe.pt; ln -s nowhere dangling.pt");
-        trainer.save("metrics.jld2", fixtureBytes("julia/damaged_writer_killed.jld2"));
+        trainer.save("history.h5", fixtureBytes("containers/damaged_never_closed.h5"));
         trainer.save("model.safetensors", modelWith(1));
         const std::string listing = "ls -lAR --full-time . | cksum";
         trainer.run("before=$(" + listing + ")");
