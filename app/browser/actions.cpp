@@ -20,11 +20,11 @@ Actions::Actions(QObject* parent)
       showRemedy(makeAction(this, "showRemedy", tr("How to fix it"), QKeySequence::HelpContents)),
       goToNonFinite(
           makeAction(this, "goToNonFinite", tr("Go to first &NaN"), tr("Ctrl+J"), tr("Show the first NaN or Inf"))),
-      goToEvidence(makeAction(this, "goToEvidence", tr("&Go to it"), tr("Ctrl+Alt+J"),
+      goToEvidence(makeAction(this, "goToEvidence", tr("Go &to it"), tr("Ctrl+Alt+J"),
                               tr("Show the first entry that the verdict is about"))),
       excuseTensors(makeAction(this, "excuseTensors", tr("&Ignore tensors…"), tr("Ctrl+Alt+I"),
                                tr("Excuse values that are meant to be as they are"))),
-      checkDigest(makeAction(this, "checkDigest", tr("Check the &SHA-256…"), tr("Ctrl+Alt+H"))),
+      checkDigest(makeAction(this, "checkDigest", tr("Check the SH&A-256…"), tr("Ctrl+Alt+H"))),
       exportToCpu(makeAction(this, "exportToCpu", tr("&Export to CPU"), tr("Ctrl+E"),
                              tr("Write a copy that loads on any machine, beside this file"))),
       exportWithOptions(makeAction(this, "exportWithOptions", tr("E&xport…"), tr("Ctrl+Shift+E"),
