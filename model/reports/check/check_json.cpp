@@ -34,11 +34,11 @@ void writeTensor(JsonWriter& json, const CheckReport& report, NodeId name)
         json.arrayField("shape", tensor.shape());
     else
         json.key("shape").null();
-    json.field("role", nameOf(report.diagnosis.roles.of(id)));
     json.field("placement", checkpoint.placementOf(id).toString());
     json.field("status", nameOf(report.results.statusOf(checkpoint, id)));
     if (report.results.summaryOf(id))
         writeFigures(json, *report.results.find(id));
+    json.field("role", nameOf(report.diagnosis.roles.of(id)));
     json.endObject();
 }
 
