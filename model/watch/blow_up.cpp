@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <unordered_map>
 
 namespace ckpt::watch {
@@ -66,12 +67,13 @@ std::vector<Jump> jumpsBetween(const Save& earlier, const Save& later, double gr
     return jumps.size() > 1 && 2 * jumps.size() >= compared ? jumps : farJumps;
 }
 
-template <typename Iterator>
-SharedSave nextHealthy(const Save& save, Iterator first, Iterator end)
+/// `saves` must hold `save`.
+template <typename Saves>
+SharedSave nextHealthy(const Save& save, const Saves& saves)
 {
-    const Iterator own = std::ranges::find(first, end, save.id, &Save::id);
-    const Iterator found = std::ranges::find_if(std::next(own), end, &Save::isHealthy);
-    return found == end ? nullptr : *found;
+    const auto own = std::ranges::find(saves, save.id, &Save::id);
+    const auto found = std::ranges::find_if(std::next(own), saves.end(), &Save::isHealthy);
+    return found == saves.end() ? nullptr : *found;
 }
 
 } // namespace
@@ -79,7 +81,7 @@ SharedSave nextHealthy(const Save& save, Iterator first, Iterator end)
 std::optional<Finding> blowUpOf(const Save& save, const Run& run)
 {
     const Series* series = run.seriesOf(save);
-    SharedSave earlier = series ? nextHealthy(save, series->saves.rbegin(), series->saves.rend()) : nullptr;
+    SharedSave earlier = series ? nextHealthy(save, std::views::reverse(series->saves)) : nullptr;
     if (!earlier)
         return std::nullopt;
     std::vector<Jump> jumps = jumpsBetween(*earlier, save, leastGrowth);
@@ -105,7 +107,7 @@ std::optional<Finding> blowUpOf(const Save& save, const Run& run)
 SharedSave healthySuccessorOf(const Save& save, const Run& run)
 {
     const Series* series = run.seriesOf(save);
-    return series ? nextHealthy(save, series->saves.begin(), series->saves.end()) : nullptr;
+    return series ? nextHealthy(save, series->saves) : nullptr;
 }
 
 } // namespace ckpt::watch

@@ -158,11 +158,10 @@ std::uint64_t addFindingsOfValues(const rules::Evidence& evidence, Findings& fin
 
 bool hasValues(const Checkpoint& checkpoint)
 {
-    for (const TensorId id : checkpoint.tensorIds()) {
-        if (checkpoint.tensor(id).status == TensorStatus::Ok)
-            return true;
-    }
-    return false;
+    bool found = false;
+    for (const TensorId id : checkpoint.tensorIds())
+        found = found || checkpoint.tensor(id).status == TensorStatus::Ok;
+    return found;
 }
 
 void addDevices(const Checkpoint& checkpoint, Findings& findings)

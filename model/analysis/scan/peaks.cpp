@@ -11,7 +11,7 @@ void Peaks::insert(double number)
 {
     if (std::abs(number) <= std::abs(m_values.back()) || !std::isfinite(number))
         return;
-    const auto place = std::ranges::find_if(m_values, [&](double each) { return std::abs(each) < std::abs(number); });
+    auto* const place = std::ranges::find_if(m_values, [&](double each) { return std::abs(each) < std::abs(number); });
     std::shift_right(place, m_values.end(), 1);
     *place = number;
 }

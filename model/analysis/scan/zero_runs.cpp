@@ -86,10 +86,9 @@ void ZeroRunFinder::add(ByteSpan block)
         note({m_size + run.offset, run.size});
         return run.end();
     };
-    std::size_t offset = noteAround(0);
-    for (; offset < block.size(); offset += probeStep) {
-        if (isZeroWord(block, offset) && (offset = noteAround(offset)) == block.size())
-            break;
+    for (std::size_t offset = noteAround(0); offset < block.size(); offset += probeStep) {
+        if (isZeroWord(block, offset))
+            offset = noteAround(offset);
     }
     if (m_runs.empty() || m_runs.back().end() < m_size + block.size())
         noteAround(block.size());

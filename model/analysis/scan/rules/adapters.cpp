@@ -54,13 +54,12 @@ bool accompaniesFactors(const Tensor& tensor, std::string_view path)
 
 bool holdsNothing(const Checkpoint& checkpoint)
 {
-    for (const NodeId id : checkpoint.nodeIds()) {
+    const auto isEmpty = [&](NodeId id) {
         const Node& node = checkpoint.node(id);
-        const bool isEmptyDictionary = node.kind == NodeKind::Value && checkpoint.valueAt(id).toString() == "{}";
-        if (node.kind != NodeKind::Group && node.role != NodeRole::Metadata && !isEmptyDictionary)
-            return false;
-    }
-    return true;
+        return node.kind == NodeKind::Group || node.role == NodeRole::Metadata ||
+               (node.kind == NodeKind::Value && checkpoint.valueAt(id).toString() == "{}");
+    };
+    return checkpoint.tensorIds().size() == 0 && std::ranges::all_of(checkpoint.subtree(), isEmpty);
 }
 
 } // namespace

@@ -293,7 +293,7 @@ private:
             names.push_back(printable(fileNameOf(m_checkpoint.file(id).path())));
 
         const bool isTail = stretches.size() == 1 && stretches.front().endsFile;
-        const std::uint64_t percent = std::min<std::uint64_t>((100 * bytes + total / 2) / total, 100);
+        const std::uint64_t percent = (100 * bytes + total / 2) / std::max({total, bytes, std::uint64_t{1}});
         finding.message = fmt::format(
             "{}{} of {} ({}%){} is only zeros where {} should have values, as after an unfinished download.",
             isTail ? "The last " : "", readableSize(bytes), names.empty() ? "this file" : listInWords(names, 3),
