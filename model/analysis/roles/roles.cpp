@@ -36,8 +36,9 @@ const Vocabulary statisticWords = {"running", "moving", "mean", "var", "variance
 std::string_view nounOf(std::span<const std::string> words)
 {
     const auto isNumber = [](const std::string& word) { return word.front() >= '0' && word.front() <= '9'; };
-    const auto noun = std::find_if_not(words.rbegin(), words.rend(), isNumber);
-    return noun == words.rend() ? std::string_view() : *noun;
+    while (!words.empty() && isNumber(words.back()))
+        words = words.first(words.size() - 1);
+    return words.empty() ? std::string_view() : words.back();
 }
 
 /// For one step of a dotted name.
