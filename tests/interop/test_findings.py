@@ -1,74 +1,23 @@
 """Ruined models that parse, and sound ones that look a little like them."""
 
-import hashlib
 import json
 import math
 import os
-import pickle
 import shlex
-import time
 
 import cli
-import h5py
 import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from small_models import layers, outcome, overwrite, save, weights, zero_from
 from torch import nn
 from torch.ao import quantization
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.usefixtures("in_scratch_folder"), pytest.mark.filterwarnings("ignore")]
 
 KIB = 1024
 MIB = 1024 * KIB
-
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    torch.manual_seed(0)
-
-
-def weights(*shape, dtype=torch.float32):
-    return (0.02 * torch.randn(shape)).to(dtype)
-
-
-def layers(count=3, rows=24, columns=20, dtype=torch.float32):
-    shapes = {"weight": (rows, columns), "bias": (rows,)}
-    return {f"layers.{n}.{name}": weights(*shape, dtype=dtype) for n in range(count) for name, shape in shapes.items()}
-
-
-def save(state, path="model.safetensors"):
-    os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-    if path.endswith(".safetensors"):
-        safetensors.torch.save_file(state, path, metadata={"format": "pt"})
-    elif path.endswith(".npy"):
-        np.save(path, next(iter(state.values())).numpy())
-    elif path.endswith(".h5"):
-        with h5py.File(path, "w") as file:
-            file.update({name: value.numpy() for name, value in state.items()})
-    elif path.endswith(".pkl"):
-        with open(path, "wb") as file:
-            pickle.dump(state, file)
-    else:
-        torch.save(state, path)
-    return path
-
-
-def overwrite(path, offset, data):
-    with open(path, "r+b") as file:
-        file.seek(offset)
-        file.write(data)
-
-
-def zero_from(path, offset):
-    overwrite(path, offset, bytes(os.path.getsize(path) - offset))
-
-
-def outcome(path, *options):
-    """The verdict, then the code of each error."""
-    report = cli.check(path, *options)
-    return [report["verdict"], *sorted({each["code"] for each in report["findings"] if each["severity"] == "error"})]
 
 
 def changed(tensor, place, value):
@@ -351,52 +300,6 @@ def test_roles_in_other_frameworks(name, roles):
     assert {row["role"] for row in cli.check(cli.fixture(name))["tensors"]} == roles
 
 
-def digest_of(path):
-    with open(path, "rb") as file:
-        return hashlib.sha256(file.read()).hexdigest()
-
-
-def flip_a_low_bit(path):
-    with open(path, "rb") as file:
-        data = file.read()
-    overwrite(path, len(data) - 4, bytes([data[-4] ^ 1]))
-
-
-def test_sha256_on_request():
-    path = save(layers(3, 700, 700))
-    digest = digest_of(path)
-    assert "sha256" not in cli.check(path)
-    assert cli.check(path, "--sha256")["sha256"] == digest
-    assert cli.check(path, "--expect-sha256", f" SHA256:{digest.upper()}\r")["findings"] == []
-    flip_a_low_bit(path)
-    assert outcome(path, "--expect-sha256", digest) == ["corrupt", "checksum-mismatch"]
-    for mistake in ("", digest[:40]):
-        assert "is not a SHA-256" in cli.run("check", path, "--expect-sha256", mistake).stderr
-
-
-def test_sha256_in_a_cache():
-    blob = f"models--a--b/blobs/{digest_of(save(layers()))}"
-    os.renames("model.safetensors", blob)
-    os.symlink(blob, "model.safetensors")
-    assert "its SHA-256 is right" in cli.check("model.safetensors")["summary"]
-    flip_a_low_bit(blob)
-    assert outcome("model.safetensors") == outcome(blob) == ["corrupt", "checksum-mismatch"]
-    assert cli.run("export", "model.safetensors", "copy.safetensors", "--drop-lost").returncode == 2
-
-
-def test_sha256_in_a_download_folder():
-    path = save(layers(), "repo/unet/model.safetensors")
-    os.makedirs("repo/.cache/huggingface/download/unet")
-    with open("repo/.cache/huggingface/download/unet/model.safetensors.metadata", "w") as file:
-        file.write(f"{'0' * 40}\n{digest_of(path)}\n{time.time()}\n")
-    assert cli.check(path)["digests"] == [{"file": path, "sha256": digest_of(path), "confirmed": True}]
-    flip_a_low_bit(path)
-    os.utime(path, (0, 0))
-    assert outcome(path) == ["corrupt", "checksum-mismatch"]
-    os.utime(path, (time.time() + 60,) * 2)  # As if a fine-tune had been saved over it.
-    assert outcome(path) == ["healthy"]
-
-
 def test_check_names_the_export_that_cures_it():
     state = layers()
     donor = save(state, "earlier.pt")
@@ -410,55 +313,3 @@ def test_check_names_the_export_that_cures_it():
         loaded = torch.load(arguments[2]) if path.endswith(".pt") else safetensors.torch.load_file(arguments[2])
         torch.testing.assert_close(dict(loaded.get("model", loaded)), state)
     assert "cure" not in cli.check(save({"fc.weight": torch.full((2,), math.nan), "x": np.ones(2)}, "nan.pt"))
-
-
-def watch(*options, newest_first=False):
-    """The exit code, and the last verdict on each save."""
-    for minute, name in enumerate(sorted(os.listdir("run"), reverse=newest_first)):
-        os.utime(f"run/{name}", (time.time() - 3600 + 60 * minute,) * 2)
-    result = cli.run("watch", "run", "--once", "--json", *options)
-    reports = map(json.loads, result.stdout.splitlines())
-    return result.returncode, {os.path.basename(report["file"]): report["verdict"] for report in reports}
-
-
-@pytest.mark.parametrize("newest_first", [False, True])
-def test_a_blown_up_run_stays_suspect(newest_first):
-    for step, size in enumerate([1, 2, 1e5, 1e5, 2e5]):
-        save({name: size * value for name, value in layers().items()}, f"run/{step}.pt")
-    verdicts = {f"{step}.pt": "healthy" if step < 2 else "suspect" for step in range(5)}
-    assert watch(newest_first=newest_first) == (1, verdicts)
-    assert newest_first or list(watch()[1]) == sorted(verdicts)
-    assert watch("--exit-on-error", newest_first=newest_first)[0] == 1
-    assert watch("--ignore", "layers.*", newest_first=newest_first)[0] == 0
-
-
-def test_a_run_that_blows_up_by_steps():
-    for step in range(5):
-        model = {name: 50.0**step * value for name, value in layers().items()}
-        save({"model": model, "ema": layers()}, f"run/{step}.pt")
-    assert watch() == (1, {f"{step}.pt": "healthy" if step < 3 else "suspect" for step in range(5)})
-
-
-def test_one_layer_can_blow_up():
-    save(layers(), "run/1.pt")
-    save(layers() | {"layers.1.weight": 1e5 * weights(24, 20)}, "run/2.pt")
-    assert watch() == (1, {"1.pt": "healthy", "2.pt": "suspect"})
-
-
-def test_warming_up_is_no_blow_up():
-    for step, size in enumerate([0, 1e-6, 100]):
-        grown = {"head.weight": size * weights(9, 9), "bn.running_var": 1e6 * size * torch.ones(9)}
-        save({"model": layers() | grown, "optimizer": {"m": 1e6 * size * weights(9, 9)}}, f"run/{step}.pt")
-    assert watch()[0] == 0
-
-
-def test_watch_tells_models_from_records_by_content():
-    spoiled = layers() | {"layers.0.bias": torch.full((24,), math.nan)}
-    save(spoiled, "run/best_metrics.pt")
-    save(spoiled, "run/log_reg_3.h5")
-    save({}, "run/cut_losses.pt")
-    os.truncate("run/cut_losses.pt", 0)
-    save(torch.full((9, 2), math.nan), "run/losses.pt")
-    save({"f1": torch.full((9, 2), math.nan), "recall": torch.ones(9)}, "run/metrics.h5")
-    verdicts = {"best_metrics.pt": "non-finite", "log_reg_3.h5": "non-finite", "cut_losses.pt": "corrupt"}
-    assert watch() == (1, verdicts)
