@@ -232,8 +232,13 @@ private:
 
 WritePlan complete(const Twins& twins)
 {
-    // Zeros can stand in the last values before the opcode that gives them away.
-    if (std::ranges::count(twins.cut.findings(), FindingCode::Malformed, &Finding::code) > 0)
+    // Zeros can stand in the last numbers before the opcode that gives them away, so such a file is first cut there.
+    const auto isAtZero = [&](const Finding& finding) {
+        const ByteRange opcode = {finding.extent.value_or(Extent()).range.end() - 1, 1};
+        return finding.code == FindingCode::Malformed && twins.cutBytes->contains(opcode) &&
+               twins.cutBytes->read(opcode).front() == std::byte{};
+    };
+    if (std::ranges::any_of(twins.cut.findings(), isAtZero))
         twins.refuse("the source is not cut, but damaged within");
     return planBytes(Completer(twins).complete());
 }
