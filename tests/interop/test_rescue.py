@@ -150,10 +150,17 @@ def test_an_unfinished_hdf5_download_is_completed_only_by_the_same_save(tmp_path
     assert "no tensor survives" in cli.run("export", own, tmp_path / "x.h5", "--fill-from", tmp_path / "1.h5").stderr
 
 
-def test_damage_within_is_not_blamed_on_the_twin(tmp_path):
+def test_a_pickle_is_completed_from_where_its_damage_begins(tmp_path):
     own, donor = (save_as(tmp_path / f"{epoch}.pkl", arrays_at(epoch)) for epoch in (2, 1))
     own.write_bytes(own.read_bytes().replace(b"\x8c\x06layer2", b"\xff\x06layer2"))
-    result = cli.run("export", own, tmp_path / "mended.pkl", "--fill-from", donor)
+    mended = cli.export(own, tmp_path / "mended.pkl", "--fill-from", donor)
+    assert_mixed(pickle.loads(mended.read_bytes()), [2, 2, 1, 1])
+
+
+def test_damage_within_is_not_blamed_on_the_twin(tmp_path):
+    own, donor = (save_as(tmp_path / f"{epoch}.bson", arrays_at(epoch)) for epoch in (2, 1))
+    own.write_bytes(own.read_bytes().replace(b"\x03layer2", b"\xeelayer2"))
+    result = cli.run("export", own, tmp_path / "mended.bson", "--fill-from", donor)
     assert result.returncode == 2
     assert "damaged within" in result.stderr
     assert "same run" not in result.stderr
