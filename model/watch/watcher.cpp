@@ -182,30 +182,20 @@ private:
         SharedSave save = m_ledger.close(pending, ruling, Clock::now() + 20 * cost);
         if (!save)
             return;
-        if (holdAgainstRun(*save, ruling.judgement))
+        Run run(m_ledger.saves());
+        if (std::optional<Finding> blowUp = blowUpOf(*save, run)) {
+            Judgement& judgement = ruling.judgement;
+            judgement.results.add({.findings = {std::move(*blowUp)}});
+            judgement.diagnosis = diagnose(*judgement.checkpoint, judgement.results, m_options.ignored);
             save = m_ledger.close(pending, ruling, {});
-        doubtSuccessorOf(*save);
+            run = Run(m_ledger.saves());
+        }
+
+        // A later save may have been judged first, with nothing or with this one to be held against.
+        if (const SharedSave next = healthySuccessorOf(*save, run); next && blowUpOf(*next, run))
+            m_ledger.reopen(*next);
         if (m_observers.judged)
             m_isStopped = m_observers.judged(save, ruling.judgement) == Next::Stop;
-    }
-
-    /// Returns whether the saves before it add anything to the judgement.
-    bool holdAgainstRun(const Save& save, Judgement& judgement) const
-    {
-        std::optional<Finding> blowUp = blowUpOf(save, Run(m_ledger.saves()));
-        if (!blowUp)
-            return false;
-        judgement.results.add({.findings = {std::move(*blowUp)}});
-        judgement.diagnosis = diagnose(*judgement.checkpoint, judgement.results, m_options.ignored);
-        return true;
-    }
-
-    /// A later save may have been judged first, with nothing or with this one to be held against.
-    void doubtSuccessorOf(const Save& save)
-    {
-        const Run run(m_ledger.saves());
-        if (const SharedSave next = healthySuccessorOf(save, run); next && blowUpOf(*next, run))
-            m_ledger.reopen(*next);
     }
 
     void startMeasuring()
