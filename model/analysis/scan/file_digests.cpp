@@ -13,7 +13,7 @@ Finding mismatchOf(const std::string& subject, const std::string& sha256, const 
 {
     Finding finding = {.code = FindingCode::ChecksumMismatch,
                        .message = fmt::format("The SHA-256 of {} is not the one that {}.", subject, known.source),
-                       .remedy = fmt::format("It is {}, and should be {}. ", sha256, known.sha256),
+                       .remedy = fmt::format("Its SHA-256 is {}, and should be {}. ", sha256, known.sha256),
                        .excused = known.isOutdated};
     finding.remedy += known.isOutdated ? "It has been written since. If that was not meant, download it again."
                                        : "Download it again: nothing tells which of its bytes are wrong.";
