@@ -6,6 +6,7 @@ add_layer(format_contract
         trailing_bytes.cpp trailing_bytes.h
         twins.cpp twins.h
         write_plan.cpp write_plan.h
+        zeros.cpp zeros.h
         zip_members.cpp zip_members.h
     PUBLIC ckpt::values
     PRIVATE ckpt::zip

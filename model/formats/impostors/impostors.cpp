@@ -1,4 +1,5 @@
 #include "model/core/text.h"
+#include "model/formats/contract/zeros.h"
 #include "model/formats/impostors/clues.h"
 
 #include <fmt/core.h>
@@ -75,16 +76,9 @@ Diagnosis diagnoseUnknown(const Input& input)
 std::optional<Finding> diagnoseZeroEnd(const Input& input)
 {
     constexpr std::uint64_t searched = gibibyte;
-    constexpr std::uint64_t step = 64 * kibibyte;
     const std::uint64_t size = input.bytes->size();
-    std::uint64_t zeros = 0;
-    for (bool goesOn = true; goesOn && zeros < std::min(size, searched);) {
-        const std::uint64_t count = std::min(step, size - zeros);
-        const Bytes block = input.bytes->read({size - zeros - count, count});
-        const std::uint64_t kept = asText(block).find_last_not_of('\0') + 1;
-        zeros += count - kept;
-        goesOn = kept == 0;
-    }
+    const SharedBytes end = slice(input.bytes, {size - std::min(size, searched), searched});
+    const std::uint64_t zeros = zerosAround(*end, end->size(), {}).size;
 
     // A file can be cut inside a bias of zeros.
     if (zeros == size || zeros < std::clamp(size / 10, 4 * kibibyte, mebibyte))
