@@ -14,6 +14,7 @@ list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/packaging/cmake")
 include(Toolchain)
 include(Layers)
 include(Dependencies)
+include(PrecompiledHeaders)
 include(Cuda)
 
 add_subdirectory(model)

@@ -1,11 +1,17 @@
 add_subdirectory(support)
 
-# add_qt_test(NAME [SOURCES ...] [USES ...]) builds tst_NAME.cpp, and runs it with no display.
+# add_qt_test(NAME [USES ...]) builds tst_NAME.cpp, and runs it with no display.
 function(add_qt_test name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
-    add_executable(tst_${name} tst_${name}.cpp ${arg_SOURCES})
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
+    set(pch qt_test)
+    if("ckpt::window_driver" IN_LIST arg_USES)
+        set(pch qt_widgets_test)
+    endif()
+    add_executable(tst_${name} tst_${name}.cpp)
     target_link_libraries(tst_${name} PRIVATE ckpt::test_support ${arg_USES})
-    set_target_properties(tst_${name} PROPERTIES AUTOMOC ON RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/test-bin")
+    target_precompile_headers(tst_${name} REUSE_FROM pch_${pch})
+    set_target_properties(tst_${name} PROPERTIES AUTOMOC ON UNITY_BUILD OFF
+        RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/test-bin")
     add_test(NAME ${name} COMMAND tst_${name})
     set_tests_properties(${name} PROPERTIES TIMEOUT 600
         ENVIRONMENT "QT_QPA_PLATFORM=offscreen;CKPT_FIXTURES=${PROJECT_SOURCE_DIR}/tests/fixtures")

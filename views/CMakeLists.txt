@@ -1,14 +1,10 @@
 # Widgets. They render what the item models hold, and emit what the user intends.
 set(CMAKE_AUTOMOC ON)
 
-add_subdirectory(theme)
-add_subdirectory(parts)
-add_subdirectory(plots)
-add_subdirectory(dialogs)
-add_subdirectory(findings)
-add_subdirectory(gpu)
-add_subdirectory(run)
-add_subdirectory(tree)
-add_subdirectory(welcome)
-add_subdirectory(inspector)
-add_subdirectory(comparison)
+find_package(Qt6 REQUIRED COMPONENTS PrintSupport)
+find_package(QCustomPlotQt6 CONFIG REQUIRED)
+
+add_layer(views FRONT_END PCH qt_widgets
+    PUBLIC ckpt::items Qt6::Widgets
+    PRIVATE QCustomPlotQt6::QCustomPlotQt6 Qt6::PrintSupport
+)

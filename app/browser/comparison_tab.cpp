@@ -1,7 +1,6 @@
 #include "app/browser/comparison_tab.h"
 
-#include "model/formats/registry.h"
-#include "model/items/common/background_jobs.h"
+#include "model/io/paths.h"
 #include "model/items/common/display_text.h"
 #include "model/items/comparison/pair_facts.h"
 #include "views/comparison/comparison_page.h"
@@ -12,38 +11,50 @@
 namespace ckpt {
 namespace {
 
-SharedCheckpoint openSide(const std::string& path, const std::stop_token& stop)
+/// Why nothing at all could be read of a checkpoint, or null if something was.
+const Finding* fatalFindingOf(const Manifest& checkpoint)
 {
-    SharedCheckpoint checkpoint = openCheckpoint(path, stop);
-    for (const Finding& finding : checkpoint->findings()) {
-        if (checkpoint->children(rootNode).empty() && finding.severity() == Severity::Error)
-            throw Error(ErrorKind::Refused, fileNameOf(path) + ": " + finding.message);
-    }
-    return checkpoint;
+    const auto error = std::ranges::find(checkpoint.findings(), Severity::Error, &Finding::severity);
+    return checkpoint.children(rootNode).empty() && error != checkpoint.findings().end() ? &*error : nullptr;
 }
 
 } // namespace
 
-ComparisonTab::ComparisonTab(const std::string& a, const std::string& b, QWidget* parent)
+ComparisonTab::ComparisonTab(Engine& engine, const std::string& a, const std::string& b, QWidget* parent)
     : QStackedWidget(parent), m_state(new StatePanel)
 {
     setWindowTitle(tr("%1 → %2").arg(nameBeside(a, b), nameBeside(b, a)));
     setWindowIcon(iconOf(Glyph::Compare));
     m_state->setState(iconOf(Glyph::Compare), tr("Opening both checkpoints…"));
     addWidget(m_state);
-
-    using Sides = std::pair<SharedCheckpoint, SharedCheckpoint>;
-    m_opening = backgroundJobs().start(
-        [a, b](const JobContext& context) { return Sides{openSide(a, context.stop()), openSide(b, context.stop())}; },
-        [this](const Sides& sides) { compare(sides.first, sides.second); },
-        [this](const Error& error) {
-            m_state->setState(iconOf(Tone::Bad), tr("These cannot be compared"), toQString(error.what()));
-        });
+    open(engine, a, m_a);
+    open(engine, b, m_b);
 }
 
-void ComparisonTab::compare(const SharedCheckpoint& a, const SharedCheckpoint& b)
+void ComparisonTab::open(Engine& engine, const std::string& path, Side& side)
 {
-    auto* page = new ComparisonPage(a, b);
+    const auto adopt = [this, &engine, &side](OpenedCheckpoint opened) {
+        side.checkpoint = {engine, std::move(opened)};
+        if (m_a.checkpoint && m_b.checkpoint)
+            compare();
+    };
+    side.opening = engine.open(path, {adopt, [this](const Failure& failure) { refuse(failure.message); }});
+}
+
+void ComparisonTab::refuse(const std::string& reason)
+{
+    m_state->setState(iconOf(Tone::Bad), tr("These cannot be compared"), toQString(reason));
+}
+
+void ComparisonTab::compare()
+{
+    for (const SharedManifest& manifest : {m_a.checkpoint.manifest(), m_b.checkpoint.manifest()}) {
+        if (const Finding* finding = fatalFindingOf(*manifest)) {
+            refuse(fileNameOf(manifest->path()) + ": " + finding->message);
+            return;
+        }
+    }
+    auto* page = new ComparisonPage(m_a.checkpoint, m_b.checkpoint);
     setCurrentIndex(addWidget(page));
     forwardFocus(*this, *page);
     addActions(page->actions());

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "model/core/checkpoint.h"
-#include "model/document/job.h"
+#include "model/engine/checkpoint_handle.h"
 
 #include <QStackedWidget>
 
@@ -14,13 +13,21 @@ class ComparisonTab : public QStackedWidget {
     Q_OBJECT
 
 public:
-    ComparisonTab(const std::string& a, const std::string& b, QWidget* parent = nullptr);
+    ComparisonTab(Engine& engine, const std::string& a, const std::string& b, QWidget* parent = nullptr);
 
 private:
-    void compare(const SharedCheckpoint& a, const SharedCheckpoint& b);
+    struct Side {
+        CheckpointHandle checkpoint;
+        Job opening;
+    };
+
+    void open(Engine& engine, const std::string& path, Side& side);
+    void compare();
+    void refuse(const std::string& reason);
 
     StatePanel* m_state;
-    Job m_opening;
+    Side m_a;
+    Side m_b;
 };
 
 } // namespace ckpt

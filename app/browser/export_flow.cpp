@@ -1,5 +1,7 @@
 #include "app/browser/export_flow.h"
 
+#include "model/analysis/scan/remedies.h"
+#include "model/core/target_name.h"
 #include "model/items/common/display_text.h"
 #include "model/items/export/export_text.h"
 #include "views/parts/make_action.h"
@@ -10,14 +12,15 @@
 
 namespace ckpt {
 
-ExportFlow::ExportFlow(const OpenFile& file, QWidget* parent)
+ExportFlow::ExportFlow(const Document& document, QWidget* parent)
     : Banner(Weight::Notice, parent),
-      m_file(file),
+      m_document(document),
       m_cancel(makeAction(this, "cancelExport", tr("Cancel"))),
       m_open(makeAction(this, "openExport", tr("Open it"))),
       m_copyPath(makeAction(this, "copyExportPath", tr("Copy its path"))),
       m_options(makeAction(this, "changeExport", tr("Export another way…"))),
-      m_dismiss(makeAction(this, "dismiss", tr("Dismiss")))
+      m_dismiss(makeAction(this, "dismiss", tr("Dismiss"))),
+      m_remedies(new RemedyActions(this))
 {
     hide();
     connect(m_cancel, &QAction::triggered, this, &ExportFlow::cancel);
@@ -25,70 +28,69 @@ ExportFlow::ExportFlow(const OpenFile& file, QWidget* parent)
     connect(m_copyPath, &QAction::triggered, this,
             [this] { QGuiApplication::clipboard()->setText(pathToQString(m_request.target)); });
     connect(m_options, &QAction::triggered, this, [this] { openDialog(m_setup); });
+    connect(m_remedies, &RemedyActions::chosen, this, [this](Remedy::Action remedy) {
+        m_setup.remedies.insert(remedy);
+        openDialog(m_setup);
+    });
     connect(m_dismiss, &QAction::triggered, this, &QWidget::hide);
-    connect(&file, &OpenFile::opened, this, [this] { m_setup = {}; }); // Its ids are void.
+    connect(&document, &Document::opened, this, [this] { m_setup = {}; }); // Its ids are void.
 
     connect(&m_task, &ExportTask::progressed, this, &Banner::setProgress);
-    connect(&m_task, &ExportTask::targetExists, this, &ExportFlow::askToReplace);
     connect(&m_task, &ExportTask::finished, this, [this](const ExportPreview& preview) {
         conclude(preview.warnings.empty() ? Tone::Good : Tone::Warning,
                  tr("Saved as %1").arg(displayFileName(m_request.target)),
                  tr("In %1. %2").arg(displayName(folderOf(m_request.target)), outcomeText(preview)),
                  {m_open, m_copyPath, m_dismiss});
     });
-    connect(&m_task, &ExportTask::failed, this, [this](const QString& reason) {
-        conclude(Tone::Bad, tr("Nothing was exported"), reason, {m_options, m_dismiss});
-    });
+    connect(&m_task, &ExportTask::failed, this, &ExportFlow::showFailure);
 }
 
 void ExportFlow::exportToCpu(ExportSetup fallback)
 {
-    const Document& document = m_file.document();
-    const Finding* refusal = document.diagnosis().find(FindingCode::WillNotLoad);
+    const Finding* refusal = m_document.diagnosis().find(FindingCode::WillNotLoad);
     const bool staysUnloadable = refusal && refusal->cure != Cure::PlainExport;
-    if (document.checkpoint()->devices().empty() || staysUnloadable ||
-        hasLostValues(document.diagnosis(), *document.checkpoint())) {
+    if (m_document.manifest()->devices().empty() || staysUnloadable ||
+        hasLostValues(*m_document.manifest(), m_document.diagnosis())) {
         openDialog(std::move(fallback));
         return;
     }
     m_setup = std::move(fallback);
-    start(document.checkpoint(), {.target = suggestedTarget(*document.checkpoint())});
+    start(m_document.checkpoint(), {.target = suggestedTarget(*m_document.manifest())});
 }
 
 void ExportFlow::exportToDevice(const Placement& device)
 {
-    const SharedCheckpoint& source = m_file.document().checkpoint();
     m_setup = {};
-    start(source, {.target = suggestedTarget(*source, device), .devices = {.otherDevices = device}});
+    start(m_document.checkpoint(),
+          {.target = suggestedTarget(*m_document.manifest(), device), .devices = {.otherDevices = device}});
 }
 
 void ExportFlow::openDialog(ExportSetup setup)
 {
-    if (!m_file.isReadable())
+    if (!m_document.isReadable())
         return;
     m_setup = std::move(setup);
-    auto* dialog = new ExportDialog(m_file, m_setup, this);
+    auto* dialog = new ExportDialog(m_document, m_setup, this);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &ExportDialog::requested, this,
-            [this](const ExportRequest& request) { start(m_file.document().checkpoint(), request); });
+            [this](const ExportRequest& request) { start(m_document.checkpoint(), request); });
     dialog->open();
 }
 
 void ExportFlow::exportTensor(NodeId node)
 {
-    const SharedCheckpoint source = m_file.document().checkpoint();
-    m_setup = {.subtree = node, .partPath = source->pathOf(node)};
+    const CheckpointHandle& source = m_document.checkpoint();
+    m_setup = {.subtree = node, .partPath = source.manifest()->pathOf(node)};
     askForTarget(
-        this, tr("Export the tensor"), withExtension(targetForPart(*source, m_setup.partPath), ".npy", *source),
+        this, tr("Export the tensor"), targetForTensor(*source.manifest(), m_setup.partPath),
         [this, source, node](std::string target) { start(source, {.target = std::move(target), .subtree = node}); });
 }
 
-void ExportFlow::start(SharedCheckpoint source, ExportRequest request)
+void ExportFlow::start(CheckpointHandle source, ExportRequest request)
 {
     m_source = std::move(source);
     m_request = std::move(request);
-    const Document& document = m_file.document();
-    m_task.start(m_source, m_source == document.checkpoint() ? document.results() : ScanResults(), m_request);
+    m_task.start(m_source, m_request);
 
     setMessage(Tone::Info, tr("Exporting %1…").arg(displayFileName(m_request.target)),
                tr("It gets its name once it has been read back and checked."));
@@ -102,6 +104,15 @@ void ExportFlow::cancel()
 {
     m_task.cancel();
     conclude(Tone::Neutral, tr("The export was cancelled"), {}, {m_dismiss});
+}
+
+void ExportFlow::showFailure(const Failure& failure)
+{
+    if (std::ranges::count(failure.remedies, Remedy::Action::ReplaceTarget, &Remedy::action) > 0)
+        askToReplace();
+    else
+        conclude(Tone::Bad, tr("Nothing was exported"), toQString(failure.message),
+                 m_remedies->actionsFor(failure.remedies) << m_options << m_dismiss);
 }
 
 void ExportFlow::askToReplace()
@@ -119,8 +130,7 @@ void ExportFlow::askToReplace()
 
 void ExportFlow::conclude(Tone tone, const QString& headline, const QString& detail, const QList<QAction*>& actions)
 {
-    m_source.reset();
-    m_request.donor.reset();
+    m_source = {};
     setMessage(tone, headline, detail);
     setProgress(std::nullopt);
     setButtons(actions);

@@ -5,13 +5,13 @@
 
 namespace ckpt {
 
-/// The exports of one open file, from the first click to the last word. It shows how the latest one is going, and is
-/// hidden until there is one.
+/// Starts the exports of one open file, and shows the progress and the outcome of the latest. It is hidden until there
+/// is one.
 class ExportFlow : public Banner {
     Q_OBJECT
 
 public:
-    explicit ExportFlow(const OpenFile& file, QWidget* parent = nullptr);
+    explicit ExportFlow(const Document& document, QWidget* parent = nullptr);
 
     /// Goes ahead without a question where it can. It opens the dialog if values are lost, if nothing would
     /// move, or if the copy would still not load.
@@ -31,20 +31,22 @@ signals:
     void openRequested(const std::string& path);
 
 private:
-    void start(SharedCheckpoint source, ExportRequest request);
+    void start(CheckpointHandle source, ExportRequest request);
     void askToReplace();
+    void showFailure(const Failure& failure);
     void conclude(Tone tone, const QString& headline, const QString& detail, const QList<QAction*>& actions);
 
-    const OpenFile& m_file;
+    const Document& m_document;
     ExportTask m_task;
     ExportSetup m_setup;
-    SharedCheckpoint m_source; ///< The file may be reloaded while a question is open.
+    CheckpointHandle m_source; ///< The file may be reloaded while a question is open.
     ExportRequest m_request;
     QAction* m_cancel;
     QAction* m_open;
     QAction* m_copyPath;
     QAction* m_options;
     QAction* m_dismiss;
+    RemedyActions* m_remedies;
 };
 
 } // namespace ckpt

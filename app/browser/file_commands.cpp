@@ -1,8 +1,8 @@
 #include "app/browser/file_commands.h"
 
 #include "app/browser/actions.h"
-#include "app/browser/verdict_banner.h"
 #include "app/browser/workspace.h"
+#include "model/analysis/scan/remedies.h"
 #include "model/items/common/display_text.h"
 #include "model/items/tree/row_text.h"
 #include "views/parts/prompts.h"
@@ -20,7 +20,7 @@ bool always(FilePage& /*page*/)
 
 bool canExport(FilePage& page)
 {
-    return page.file().isReadable() && page.showsTree() && !page.exports().isRunning();
+    return page.document().isReadable() && page.showsTree() && !page.exports().isRunning();
 }
 
 bool canRepair(FilePage& page)
@@ -37,7 +37,7 @@ bool canFill(FilePage& page)
 std::optional<NodeId> evidenceIn(FilePage& page)
 {
     const Document& document = page.document();
-    return page.showsTree() ? placeOfEvidence(*document.checkpoint(), document.diagnosis()) : std::nullopt;
+    return page.showsTree() ? placeOfEvidence(*document.manifest(), document.diagnosis()) : std::nullopt;
 }
 
 /// It starts from what is already ignored, and offers the entry that the verdict is about.
@@ -45,7 +45,7 @@ void excuseTensors(FilePage& page)
 {
     std::vector<std::string> globs = page.document().ignored();
     if (const std::optional<NodeId> place = evidenceIn(page))
-        globs.push_back(page.document().checkpoint()->pathOf(*place));
+        globs.push_back(page.document().manifest()->pathOf(*place));
     askWhatToIgnore(&page, globs,
                     [&page](std::vector<std::string> chosen) { page.document().setIgnored(std::move(chosen)); });
 }
@@ -123,7 +123,7 @@ void FileCommands::update()
     m_actions.showFindings->setChecked(page && page->showsFindings());
     m_actions.showByteMap->setChecked(page && page->showsByteMap());
     if (const Finding* finding = page ? findingWithSnippet(page->document().diagnosis()) : nullptr)
-        m_actions.showRemedy->setText(snippetTitle(*finding, *page->document().checkpoint()));
+        m_actions.showRemedy->setText(snippetTitle(*finding, *page->document().manifest()));
 }
 
 void FileCommands::bindReading()
@@ -137,12 +137,12 @@ void FileCommands::bindReading()
     bind(
         m_actions.showRemedy, [](FilePage& page) { return findingWithSnippet(page.document().diagnosis()) != nullptr; },
         [](FilePage& page) {
-            showSnippetOf(*findingWithSnippet(page.document().diagnosis()), *page.document().checkpoint(), &page);
+            showSnippetOf(*findingWithSnippet(page.document().diagnosis()), *page.document().manifest(), &page);
         });
     bind(
         m_actions.goToNonFinite,
         [](FilePage& page) {
-            return page.file().isReadable() && page.showsTree() && firstNonFinite(page.document().diagnosis());
+            return page.document().isReadable() && page.showsTree() && firstNonFinite(page.document().diagnosis());
         },
         &FilePage::goToFirstNonFinite);
     bind(
@@ -151,9 +151,7 @@ void FileCommands::bindReading()
     bind(m_actions.excuseTensors, &FilePage::showsTree, excuseTensors);
     bind(
         m_actions.checkDigest,
-        [](FilePage& page) {
-            return page.document().checkpoint() && page.document().checkpoint()->files().size() == 1;
-        },
+        [](FilePage& page) { return page.document().manifest() && page.document().manifest()->files().size() == 1; },
         checkDigest);
 }
 
@@ -175,18 +173,21 @@ ExportSetup FileCommands::setupFor(FilePage& page) const
 
 void FileCommands::bindExports()
 {
-    const auto openDialogWith = [this](bool ExportSetup::* choice) {
-        return [this, choice](FilePage& page) {
+    using enum Remedy::Action;
+    const auto openDialogWith = [this](Remedy::Action remedy) {
+        return [this, remedy](FilePage& page) {
             ExportSetup setup = setupFor(page);
-            setup.*choice = true;
+            setup.remedies = {remedy};
+            if (const Remedy* cure = page.document().diagnosis().cure(); cure && cure->weightsOnly)
+                setup.remedies.insert(ExportWeightsOnly);
             page.exports().openDialog(std::move(setup));
         };
     };
     bind(m_actions.exportToCpu, canExport, [this](FilePage& page) { page.exports().exportToCpu(setupFor(page)); });
     bind(m_actions.exportWithOptions, canExport, [this](FilePage& page) { page.exports().openDialog(setupFor(page)); });
-    bind(m_actions.exportWeightsOnly, canExport, openDialogWith(&ExportSetup::weightsOnly));
-    bind(m_actions.exportSurvivors, canRepair, openDialogWith(&ExportSetup::dropsLost));
-    bind(m_actions.fillFromDonor, canFill, openDialogWith(&ExportSetup::fills));
+    bind(m_actions.exportWeightsOnly, canExport, openDialogWith(ExportWeightsOnly));
+    bind(m_actions.exportSurvivors, canRepair, openDialogWith(DropLost));
+    bind(m_actions.fillFromDonor, canFill, openDialogWith(FillFromDonor));
     bind(
         m_actions.cancelExport, [](FilePage& page) { return page.exports().isRunning(); },
         [](FilePage& page) { page.exports().cancel(); });
@@ -206,7 +207,7 @@ void FileCommands::bindExports()
 
     const auto canExportTensor = [](FilePage& page) {
         const std::optional<TensorId> tensor = canExport(page) && hasRow(page) ? Selection(page).tensor : std::nullopt;
-        return tensor && page.document().results().statusOf(*page.document().checkpoint(), *tensor) == TensorStatus::Ok;
+        return tensor && page.document().results().statusOf(*page.document().manifest(), *tensor) == TensorStatus::Ok;
     };
     bind(m_actions.exportTensor, canExportTensor,
          [](FilePage& page) { page.exports().exportTensor(Selection(page).row.node); });

@@ -1,6 +1,7 @@
 #include "app/browser/file_page.h"
 
 #include "app/browser/verdict_banner.h"
+#include "model/analysis/scan/remedies.h"
 #include "model/items/common/display_text.h"
 #include "views/findings/byte_map_view.h"
 #include "views/findings/status_strip.h"
@@ -14,30 +15,32 @@
 #include <QStackedWidget>
 
 #include <algorithm>
+#include <utility>
 
 namespace ckpt {
 
-FilePage::FilePage(std::string path, const Actions& actions, QWidget* parent)
+FilePage::FilePage(Engine& engine, std::string path, const Actions& actions, QWidget* parent)
     : QWidget(parent),
-      m_file(std::move(path)),
-      m_parameters(m_file),
-      m_findings(m_file),
+      m_document(engine, std::move(path)),
+      m_parameters(m_document),
+      m_findings(m_document),
+      m_byteMapModel(m_document),
       m_banners(new QVBoxLayout),
-      m_verdict(new VerdictBanner(m_file, actions)),
-      m_exports(new ExportFlow(m_file)),
+      m_verdict(new VerdictBanner(m_document, actions)),
+      m_exports(new ExportFlow(m_document)),
       m_body(new QStackedWidget),
       m_state(new StatePanel),
       m_tree(new ParameterPane(m_parameters)),
       m_inspector(new TensorInspector),
       m_findingsPanel(new FindingsPanel(m_findings)),
-      m_byteMap(new ByteMapView(m_file)),
-      m_status(new StatusStrip(m_file, m_findings))
+      m_byteMap(new ByteMapView(m_byteMapModel)),
+      m_status(new StatusStrip(m_document, m_findings))
 {
-    setWindowTitle(displayFileName(document().path()));
+    setWindowTitle(displayFileName(m_document.path()));
     setWindowIcon(iconOf(m_verdict->tone()));
     layOut();
     addActions(m_inspector->actions());
-    connectFile();
+    connectDocument();
     connectViews();
     showState();
     showSelection();
@@ -46,7 +49,7 @@ FilePage::FilePage(std::string path, const Actions& actions, QWidget* parent)
 FilePage::~FilePage()
 {
     // The views look at the members above, which would otherwise go first.
-    m_file.disconnect();
+    m_document.disconnect();
     qDeleteAll(findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
 }
 
@@ -72,15 +75,15 @@ void FilePage::layOut()
     forwardFocus(*this, *m_tree);
 }
 
-void FilePage::connectFile()
+void FilePage::connectDocument()
 {
-    connect(&m_file, &OpenFile::stateChanged, this, [this] {
+    connect(&m_document, &Document::stateChanged, this, [this] {
         showState();
-        if (!m_file.isReadable())
+        if (!m_document.isReadable())
             showSelection();
     });
-    connect(&m_file, &OpenFile::diagnosed, this, &FilePage::showDamage);
-    connect(&m_file, &OpenFile::scanned, this, [this](std::span<const TensorId> tensors) {
+    connect(&m_document, &Document::diagnosed, this, &FilePage::showDamage);
+    connect(&m_document, &Document::scanned, this, [this](std::span<const TensorId> tensors) {
         const std::optional<RowId> row = m_tree->view().selectedRow();
         if (row && std::ranges::find(tensors, m_parameters.outline()->tensorAt(*row)) != tensors.end())
             showSelection();
@@ -96,11 +99,13 @@ void FilePage::connectViews()
     ParameterView* view = &m_tree->view();
     connect(view, &ParameterView::selectedRowChanged, this, &FilePage::showSelection);
     connect(view, &ParameterView::interestChanged, this,
-            [this, view] { document().prefer(view->tensorsOfInterest()); });
+            [this, view] { m_document.prioritize(view->tensorsOfInterest()); });
     connect(m_verdict, &VerdictBanner::changed, this, [this] {
         setWindowIcon(iconOf(m_verdict->tone()));
         emit changed();
     });
+    connect(m_inspector, &TensorInspector::resultWanted, &m_document, &Document::scanTensor);
+    connect(&m_document, &Document::tensorFailed, m_inspector, &TensorInspector::showFailure);
     connect(m_exports, &ExportFlow::runningChanged, this, &FilePage::changed);
     connect(m_findingsPanel, &FindingsPanel::placeChosen, this, &FilePage::reveal);
     connect(m_byteMap, &ByteMapView::placeChosen, this, &FilePage::reveal);
@@ -109,19 +114,20 @@ void FilePage::connectViews()
         setFindingsShown(true);
         m_findingsPanel->choose(row);
     });
-    connect(m_status, &StatusStrip::cancelRequested, this, [this] { document().cancelScan(); });
-    connect(m_status, &StatusStrip::resumeRequested, this, [this] { document().resumeScan(); });
+    connect(m_status, &StatusStrip::cancelRequested, this, [this] { m_document.cancelScan(); });
+    connect(m_status, &StatusStrip::resumeRequested, this, [this] { m_document.resumeScan(); });
 }
 
 void FilePage::showState()
 {
     const SharedOutline& outline = m_parameters.outline();
-    const bool isOpening = !outline || document().state() == Document::State::Opening;
-    const bool hasTree = !isOpening && outline->rowIds().size() > 1;
+    const bool hasFailed = m_document.state() == Document::State::Failed;
+    const bool isOpening = !hasFailed && (!outline || m_document.state() == Document::State::Opening);
+    const bool hasTree = !hasFailed && !isOpening && outline->rowIds().size() > 1;
     const bool treeAppears = hasTree && !showsTree();
     m_state->setState(iconOf(Glyph::File),
                       isOpening ? tr("Reading the names and shapes…") : tr("There is nothing here to show"),
-                      displayName(document().path()));
+                      displayName(m_document.path()));
     m_body->setCurrentWidget(hasTree ? static_cast<QWidget*>(m_sides) : m_state);
     if (treeAppears && isVisible() && !m_findingsPanel->hasFocus())
         m_tree->setFocus();
@@ -135,16 +141,16 @@ void FilePage::showSelection()
     const std::optional<TensorId> tensor = row ? outline->tensorAt(*row) : std::nullopt;
     m_byteMap->setSelected(tensor);
 
-    if (document().state() == Document::State::ChangedOnDisk) {
+    if (m_document.state() == Document::State::ChangedOnDisk) {
         m_inspector->showMessage(tr("The file has changed on disk. Reload it to see its values."));
-    } else if (!row || !m_file.isReadable() || &outline->checkpoint() != document().checkpoint().get()) {
+    } else if (!row || !m_document.isReadable() || &outline->checkpoint() != m_document.manifest().get()) {
         m_inspector->showMessage(tr("Select a tensor to see its values."));
     } else if (outline->row(*row).isFold()) {
         const Totals& totals = outline->row(*row).totals;
-        m_inspector->showGroup(displayName(outline->pathOf(*row)), totals.tensors, totals.parameters, totals.bytes);
+        m_inspector->showGroup(displayName(outline->pathOf(*row)), totals.tensors, totals.elements, totals.bytes);
     } else {
-        m_inspector->showNode(document().checkpoint(), outline->row(*row).node,
-                              tensor ? document().results().find(*tensor) : nullptr);
+        m_inspector->showNode(m_document.checkpoint(), outline->row(*row).node,
+                              tensor ? m_document.results().find(*tensor) : nullptr);
     }
     emit changed();
 }
@@ -154,9 +160,9 @@ void FilePage::showDamage()
     const auto isOnMap = [](const Finding& finding) {
         return ByteMap::marks(finding) && (finding.extent || !finding.tensors.empty());
     };
-    const bool isDamaged = document().checkpoint()->tensorIds().size() > 0 &&
-                           std::ranges::any_of(document().diagnosis().findings, isOnMap);
-    if (isDamaged && !std::exchange(m_byteMapIsSettled, true)) {
+    const bool isDamaged =
+        m_document.manifest()->tensorIds().size() > 0 && std::ranges::any_of(m_document.diagnosis().findings, isOnMap);
+    if (isDamaged && std::exchange(m_mayOpenByteMap, false)) {
         m_byteMap->show();
         emit changed();
     }
@@ -174,8 +180,8 @@ void FilePage::reveal(NodeId node)
 
 void FilePage::goToFirstNonFinite()
 {
-    if (const std::optional<TensorId> tensor = firstNonFinite(document().diagnosis())) {
-        reveal(document().checkpoint()->tensor(*tensor).mainName);
+    if (const std::optional<TensorId> tensor = firstNonFinite(m_document.diagnosis())) {
+        reveal(m_document.manifest()->tensor(*tensor).mainName);
         m_inspector->showFirstNonFinite();
     }
 }
@@ -205,7 +211,7 @@ void FilePage::setFindingsShown(bool areShown)
 
 void FilePage::setByteMapShown(bool isShown)
 {
-    m_byteMapIsSettled = true;
+    m_mayOpenByteMap = false;
     m_byteMap->setVisible(isShown);
     (isShown ? static_cast<QWidget*>(m_byteMap) : m_tree)->setFocus();
     emit changed();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/browser/export_flow.h"
+#include "model/items/findings/byte_map_model.h"
 #include "views/findings/findings_panel.h"
 #include "views/tree/parameter_pane.h"
 
@@ -21,11 +22,10 @@ class FilePage : public QWidget {
     Q_OBJECT
 
 public:
-    FilePage(std::string path, const Actions& actions, QWidget* parent = nullptr);
+    FilePage(Engine& engine, std::string path, const Actions& actions, QWidget* parent = nullptr);
     ~FilePage() override;
 
-    OpenFile& file() { return m_file; }
-    Document& document() { return m_file.document(); }
+    Document& document() { return m_document; }
     ParameterModel& parameters() { return m_parameters; }
     ParameterPane& tree() { return *m_tree; }
     ExportFlow& exports() { return *m_exports; }
@@ -52,17 +52,19 @@ signals:
 
 private:
     void layOut();
-    void connectFile();
+    void connectDocument();
     void connectViews();
     void showState();
     void showSelection();
     void showDamage();
 
-    OpenFile m_file;
+    Document m_document;
     ParameterModel m_parameters;
     FindingsModel m_findings;
+    ByteMapModel m_byteMapModel;
     std::string m_suggestedDonor;
-    bool m_byteMapIsSettled = false; ///< It opens by itself once, on damage, and is then the user's.
+    bool m_mayOpenByteMap =
+        true; ///< It opens by itself on damage, but only once, and not after the user has toggled it.
 
     QBoxLayout* m_banners;
     VerdictBanner* m_verdict;

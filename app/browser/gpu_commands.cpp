@@ -17,7 +17,7 @@ namespace ckpt {
 GpuCommands::GpuCommands(Workspace& workspace, Menus& menus, QObject* parent)
     : QObject(parent),
       m_workspace(workspace),
-      m_devices(new DeviceList(this)),
+      m_devices(new DeviceList(workspace.engine(), this)),
       m_verify(makeAction(this, "verify", tr("Verify on the &GPU"), tr("F6"))),
       m_verifySelection(makeAction(this, "verifySelection", tr("Verify the &selection"), tr("Shift+F6"))),
       m_cancel(makeAction(this, "cancelVerification", tr("Cancel the verification"), tr("Ctrl+F6"))),
@@ -78,7 +78,7 @@ QString GpuCommands::obstacle() const
     FilePage* page = m_workspace.currentFile();
     if (!m_devices->chosen())
         return m_devices->whyNone();
-    if (!currentFlow() || !page->file().isReadable() || !page->showsTree())
+    if (!currentFlow() || !page->document().isReadable() || !page->showsTree())
         return tr("Open a checkpoint to verify it.");
     return currentFlow()->isRunning() ? tr("A verification of this file is running.") : QString();
 }

@@ -1,6 +1,8 @@
 #include "app/browser/main_window.h"
 #include "app/browser/preferences.h"
 #include "app/browser/workspace.h"
+#include "model/engine/local_engine.h"
+#include "model/io/desktop/desktop.h"
 #include "model/io/paths.h"
 #include "model/items/common/background_jobs.h"
 #include "model/items/common/display_text.h"
@@ -10,7 +12,6 @@
 #include <QDir>
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 #include <span>
 
@@ -22,10 +23,10 @@ struct Program {
     Q_DECLARE_TR_FUNCTIONS(Program)
 };
 
-bool hasDisplay(std::span<char*> arguments)
+/// Qt can also be told of a display, or to do without one.
+bool canOpenWindow(std::span<char*> arguments)
 {
-    return std::ranges::any_of(std::array{"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"},
-                               [](const char* name) { return !qEnvironmentVariableIsEmpty(name); }) ||
+    return hasDisplay() || !qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM") ||
            std::ranges::any_of(arguments, [](std::string_view each) {
                return each.ends_with("-platform") || each.ends_with("-display");
            });
@@ -53,18 +54,17 @@ std::vector<std::string> filesToOpen(std::span<char*> arguments)
     std::vector<std::string> paths;
     for (const std::string argument : arguments.subspan(1)) {
         if (!argument.empty() && parser.positionalArguments().contains(pathToQString(argument)))
-            paths.push_back(argument.starts_with('/') ? argument
-                                                      : joinPath(pathFromQString(QDir::currentPath()), argument));
+            paths.push_back(joinPath(pathFromQString(QDir::currentPath()), argument));
     }
     return paths;
 }
 
-int runWindow(const std::vector<std::string>& paths)
+int runWindow(Engine& engine, const std::vector<std::string>& paths)
 {
     QGuiApplication::setApplicationDisplayName(Program::tr("Checkpoint Browser"));
     QGuiApplication::setDesktopFileName("checkpoint-browser");
     applyTheme(preferences::colorScheme());
-    MainWindow window;
+    MainWindow window(engine);
     window.show();
     for (const std::string& path : paths)
         window.workspace().open(path);
@@ -80,7 +80,7 @@ int main(int argc, char** argv)
     QCoreApplication::setApplicationVersion(CKPT_VERSION);
 
     // Without a display, QApplication would abort with a page about plug-ins.
-    if (const std::span arguments(argv, argc); asksForText(arguments) || !hasDisplay(arguments)) {
+    if (const std::span arguments(argv, argc); asksForText(arguments) || !canOpenWindow(arguments)) {
         const QCoreApplication application(argc, argv);
         filesToOpen(arguments);
         std::fprintf(
@@ -90,7 +90,8 @@ int main(int argc, char** argv)
     }
 
     const QApplication application(argc, argv);
-    const int status = runWindow(filesToOpen(std::span(argv, argc)));
+    const std::unique_ptr<Engine> engine = makeLocalEngine(backgroundJobs());
+    const int status = runWindow(*engine, filesToOpen(std::span(argv, argc)));
 
     // A cancelled export removes its unfinished file. A job that hangs on a dead mount must not keep us alive, nor
     // see the program's statics destroyed.

@@ -41,11 +41,11 @@ std::vector<std::string> localPathsIn(const QMimeData& data)
 
 } // namespace
 
-MainWindow::MainWindow(QWidget* parent)
+MainWindow::MainWindow(Engine& engine, QWidget* parent)
     : QMainWindow(parent),
       m_actions(new Actions(this)),
       m_samples(new Samples(this)),
-      m_workspace(new Workspace(*m_actions)),
+      m_workspace(new Workspace(engine, *m_actions)),
       m_menus(new Menus(*this, *m_actions, *m_samples, *m_workspace))
 {
     setCentralWidget(m_workspace);
@@ -115,8 +115,8 @@ void MainWindow::followCurrentPage()
 
 void MainWindow::remember(FilePage* page)
 {
-    connect(&page->file(), &OpenFile::opened, this, [this, page] {
-        if (page->document().checkpoint()->files().empty())
+    connect(&page->document(), &Document::opened, this, [this, page] {
+        if (page->document().manifest()->files().empty())
             return; // There was nothing at that path.
         preferences::addRecentFile(page->document().path());
         showRecentFiles();

@@ -5,6 +5,7 @@
 namespace ckpt {
 
 class Actions;
+class Engine;
 class FilePage;
 class Menus;
 class Samples;
@@ -14,7 +15,8 @@ class MainWindow : public QMainWindow {
     Q_OBJECT
 
 public:
-    explicit MainWindow(QWidget* parent = nullptr);
+    /// `engine` must outlive the window.
+    explicit MainWindow(Engine& engine, QWidget* parent = nullptr);
     ~MainWindow() override;
 
     Workspace& workspace() const { return *m_workspace; }

@@ -5,7 +5,6 @@
 #include "app/browser/run_page.h"
 #include "app/browser/verdict_banner.h"
 #include "app/browser/workspace.h"
-#include "model/items/common/background_jobs.h"
 #include "model/items/common/display_text.h"
 #include "views/parts/make_action.h"
 #include "views/theme/icons.h"
@@ -13,7 +12,6 @@
 
 #include <QFileDialog>
 #include <QMenu>
-#include <QPointer>
 #include <QSettings>
 #include <QToolBar>
 
@@ -38,7 +36,7 @@ RunCommands::RunCommands(Workspace& workspace, Menus& menus, QObject* parent)
 
     connect(m_watch, &QAction::triggered, this, &RunCommands::askForFolder);
     connect(&workspace, &Workspace::fileAdded, this, [this](FilePage* page) {
-        connect(&page->file(), &OpenFile::opened, this, [this, page] { watchIfFolder(page); });
+        connect(&page->document(), &Document::opened, this, [this, page] { watchIfFolder(page); });
         suggestDonors();
     });
 }
@@ -61,7 +59,7 @@ RunPage& RunCommands::watch(const std::string& folder)
         if (page->folder().path() == folder && m_workspace.showPage(page))
             return *page;
     }
-    auto* page = new RunPage(folder);
+    auto* page = new RunPage(m_workspace.engine(), folder);
     connect(page, &RunPage::openRequested, &m_workspace, &Workspace::open);
     connect(page, &RunPage::compareRequested, &m_workspace, &Workspace::compare);
     connect(page, &RunPage::firstNanRequested, this, &RunCommands::showFirstNan);
@@ -73,34 +71,25 @@ RunPage& RunCommands::watch(const std::string& folder)
 /// A folder that is dropped on the window, or named on its command line, is a run unless it is a checkpoint itself.
 void RunCommands::watchIfFolder(FilePage* page)
 {
-    const Checkpoint& checkpoint = *page->document().checkpoint();
-    if (!checkpoint.files().empty() || checkpoint.format().id != FormatInfo().id)
+    if (!page->document().checkpoint().isPlainFolder() || !m_workspace.showPage(page))
         return;
-    std::erase_if(m_inspections, [](const Job& job) { return !job.isRunning(); });
-    m_inspections.push_back(backgroundJobs().start(
-        [path = checkpoint.path()](const JobContext& /*job*/) { return stampOf(path).value_or(FileStamp()).kind; },
-        [this, page = QPointer(page)](EntryKind kind) {
-            if (kind != EntryKind::Folder || !page || !m_workspace.showPage(page))
-                return;
-            m_workspace.closeCurrentPage();
-            watch(page->document().path());
-        },
-        [](const Error& /*error*/) {}));
+    m_workspace.closeCurrentPage();
+    watch(page->document().path());
 }
 
 void RunCommands::showFirstNan(const std::string& path)
 {
     FilePage* page = m_workspace.open(path);
-    auto* wish = new QObject(page); // It lasts until the scan has got there.
-    const auto fulfil = [page, wish] {
-        if (!page->file().isReadable() || !page->showsTree() || !firstNonFinite(page->document().diagnosis()))
+    auto* waiter = new QObject(page); // Holds the connection until the scan has found the NaN.
+    const auto goIfFound = [page, waiter] {
+        if (!page->document().isReadable() || !page->showsTree() || !firstNonFinite(page->document().diagnosis()))
             return;
-        page->disconnect(wish);
-        wish->deleteLater();
+        page->disconnect(waiter);
+        waiter->deleteLater();
         page->goToFirstNonFinite();
     };
-    connect(page, &FilePage::changed, wish, fulfil);
-    fulfil();
+    connect(page, &FilePage::changed, waiter, goIfFound);
+    goIfFound();
 }
 
 void RunCommands::suggestDonors()

@@ -1,10 +1,8 @@
 #pragma once
 
-#include "model/document/job.h"
-
 #include <QObject>
 
-#include <list>
+#include <string>
 
 class QAction;
 
@@ -33,7 +31,6 @@ private:
 
     Workspace& m_workspace;
     QAction* m_watch;
-    std::list<Job> m_inspections;
 };
 
 } // namespace ckpt

@@ -1,17 +1,18 @@
 #include "app/browser/run_page.h"
 
 #include "model/core/text.h"
+#include "model/io/desktop/desktop.h"
 #include "model/items/common/display_text.h"
 #include "views/parts/make_action.h"
 #include "views/parts/pieces.h"
 #include "views/parts/prompts.h"
-#include "views/run/desktop_notification.h"
 #include "views/run/run_banner.h"
 #include "views/run/save_list.h"
 #include "views/run/timeline_view.h"
 #include "views/theme/icons.h"
 #include "views/theme/theme.h"
 
+#include <QApplication>
 #include <QBoxLayout>
 #include <QClipboard>
 #include <QGuiApplication>
@@ -19,9 +20,9 @@
 
 namespace ckpt {
 
-RunPage::RunPage(std::string path, QWidget* parent)
+RunPage::RunPage(Engine& engine, std::string path, QWidget* parent)
     : QWidget(parent),
-      m_folder(std::move(path)),
+      m_folder(engine, std::move(path)),
       m_saves(m_folder),
       m_list(new SaveList(m_saves)),
       m_timeline(new TimelineView(m_folder))
@@ -80,7 +81,9 @@ void RunPage::connectViews()
     connect(&m_folder, &WatchedFolder::changed, this, &RunPage::refresh);
     connect(&m_folder, &WatchedFolder::timelineChanged, this, &RunPage::refresh);
     connect(&m_folder, &WatchedFolder::badSaveArrived, this, [this](const watch::SharedSave& save) {
-        notifyDesktop(*window(), tr("Bad save: %1").arg(displayName(save->candidate.name)), toQString(save->headline));
+        const QString title = tr("Bad save: %1").arg(displayName(save->candidate.name));
+        notifyDesktop(QApplication::applicationDisplayName().toStdString(), title.toStdString(), save->headline);
+        QApplication::alert(window());
     });
     connect(m_list->selectionModel(), &QItemSelectionModel::selectionChanged, this, &RunPage::refresh);
     connect(m_list, &QAbstractItemView::activated, this, [this](const QModelIndex& index) {

@@ -15,7 +15,7 @@ class RunPage : public QWidget {
     Q_OBJECT
 
 public:
-    explicit RunPage(std::string path, QWidget* parent = nullptr);
+    RunPage(Engine& engine, std::string path, QWidget* parent = nullptr);
     ~RunPage() override;
 
     WatchedFolder& folder() { return m_folder; }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/document/job.h"
+#include "model/jobs/job.h"
 
 #include <QAction>
 

@@ -1,7 +1,6 @@
 #include "app/browser/verdict_banner.h"
 
 #include "app/browser/actions.h"
-#include "model/export/cure.h"
 #include "model/items/common/display_text.h"
 
 #include <algorithm>
@@ -48,41 +47,32 @@ QString detailOf(const Document& document)
     return sentences.join(u' ');
 }
 
+QAction* buttonFor(Remedy::Action action, const Actions& actions)
+{
+    using enum Remedy::Action;
+    switch (action) {
+    case GoToNonFinite: return actions.goToNonFinite;
+    case GoToEvidence: return actions.goToEvidence;
+    case ShowSnippet: return actions.showRemedy;
+    case ResumeScan: return actions.resumeScan;
+    case Reload: return actions.reload;
+    case ExportToCpu: return actions.exportToCpu;
+    case ExportWeightsOnly: return actions.exportWeightsOnly;
+    case FillFromDonor: return actions.fillFromDonor;
+    case DropLost: return actions.exportSurvivors;
+    case Export:
+    case ReplaceTarget: break;
+    }
+    return actions.exportWithOptions;
+}
+
 } // namespace
 
-const Finding* findingWithSnippet(const Diagnosis& diagnosis)
+VerdictBanner::VerdictBanner(const Document& document, const Actions& actions, QWidget* parent)
+    : Banner(Weight::Verdict, parent), m_document(document), m_actions(actions)
 {
-    const auto found = std::ranges::find_if(diagnosis.findings, [&](const Finding& finding) {
-        return finding.verdict() == diagnosis.verdict && !finding.snippet.empty();
-    });
-    return found == diagnosis.findings.end() ? nullptr : &*found;
-}
-
-std::optional<NodeId> placeOfEvidence(const Checkpoint& checkpoint, const Diagnosis& diagnosis)
-{
-    for (const Finding& finding : diagnosis.findings) {
-        const bool counts = finding.verdict() == Verdict::Suspect || finding.verdict() == Verdict::NonFinite;
-        if (counts && (finding.node || !finding.tensors.empty()))
-            return finding.node ? finding.node : checkpoint.tensor(finding.tensors.front()).mainName;
-    }
-    return std::nullopt;
-}
-
-std::optional<TensorId> firstNonFinite(const Diagnosis& diagnosis)
-{
-    std::optional<TensorId> first;
-    for (const Finding& finding : diagnosis.findings) {
-        if (finding.verdict() == Verdict::NonFinite && !finding.tensors.empty())
-            first = std::min(first.value_or(finding.tensors.front()), finding.tensors.front());
-    }
-    return first;
-}
-
-VerdictBanner::VerdictBanner(const OpenFile& file, const Actions& actions, QWidget* parent)
-    : Banner(Weight::Verdict, parent), m_document(file.document()), m_actions(actions)
-{
-    connect(&file, &OpenFile::diagnosed, this, &VerdictBanner::refresh);
-    connect(&file, &OpenFile::stateChanged, this, &VerdictBanner::refresh);
+    connect(&document, &Document::diagnosed, this, &VerdictBanner::refresh);
+    connect(&document, &Document::stateChanged, this, &VerdictBanner::refresh);
     refresh();
 }
 
@@ -92,6 +82,9 @@ void VerdictBanner::refresh()
     if (m_document.state() == Document::State::Opening) {
         setMessage(Tone::Neutral, tr("Opening %1…").arg(displayFileName(m_document.path())));
         setButtons({});
+    } else if (m_document.state() == Document::State::Failed) {
+        setMessage(Tone::Bad, tr("This file could not be opened."), m_document.failure());
+        setButtons({m_actions.reload});
     } else if (m_document.state() == Document::State::ChangedOnDisk) {
         setMessage(Tone::Warning, tr("This file has changed on disk."),
                    tr("What is shown is the file as it was. Reload it once its writer has finished."));
@@ -105,33 +98,12 @@ void VerdictBanner::refresh()
 
 QList<QAction*> VerdictBanner::remedies() const
 {
-    const Checkpoint& checkpoint = *m_document.checkpoint();
-    const Diagnosis& diagnosis = m_document.diagnosis();
-    QList<QAction*> remedies;
-    if (diagnosis.verdict == Verdict::NonFinite && firstNonFinite(diagnosis))
-        remedies << m_actions.goToNonFinite;
-    else if (diagnosis.verdict != Verdict::PointerOnly && placeOfEvidence(checkpoint, diagnosis))
-        remedies << m_actions.goToEvidence;
-    if (diagnosis.verdict == Verdict::Unchecked && m_document.state() == Document::State::Stopped)
-        remedies << m_actions.resumeScan;
-
-    const std::optional<CuringExport> cure = cureFor(checkpoint, diagnosis);
-    if (cure && cure->weightsOnly && !cure->needsDonor)
-        remedies << m_actions.exportWeightsOnly;
-    else if (diagnosis.verdict == Verdict::DeviceTagged)
-        remedies << m_actions.exportToCpu;
-    else if (cure && !cure->needsDonor && diagnosis.verdict != Verdict::Unchecked)
-        remedies << m_actions.exportWithOptions;
-
-    if (findingWithSnippet(diagnosis))
-        remedies << m_actions.showRemedy;
-    const bool losesEntries =
-        checkpoint.tensorIds().size() > 0 && !diagnosis.hasWrongDigest && (!cure || cure->needsDonor);
-    if (diagnosis.verdict == Verdict::Corrupt && losesEntries)
-        remedies << m_actions.exportSurvivors << m_actions.fillFromDonor;
-    else if (diagnosis.verdict == Verdict::PointerOnly || (cure && cure->needsDonor))
-        remedies << m_actions.fillFromDonor;
-    return remedies;
+    QList<QAction*> buttons;
+    for (const Remedy& remedy : m_document.diagnosis().remedies) {
+        if (remedy.action != Remedy::Action::ResumeScan || m_document.state() == Document::State::Stopped)
+            buttons << buttonFor(remedy.action, m_actions);
+    }
+    return buttons;
 }
 
 } // namespace ckpt

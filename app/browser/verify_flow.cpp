@@ -6,6 +6,7 @@
 #include <QAction>
 
 #include <algorithm>
+#include <utility>
 
 namespace ckpt {
 
@@ -27,8 +28,8 @@ VerifyFlow::VerifyFlow(FilePage& page, const DeviceList& devices)
     connect(&m_task, &VerifyTask::progressed, this, &Banner::setProgress);
     connect(&m_task, &VerifyTask::finished, this, &VerifyFlow::conclude);
     connect(&devices, &DeviceList::changed, this, &VerifyFlow::showMismatch);
-    connect(&page.file(), &OpenFile::opened, this, &VerifyFlow::reset);
-    connect(&page.file(), &OpenFile::diagnosed, this, &VerifyFlow::showMismatch);
+    connect(&page.document(), &Document::opened, this, &VerifyFlow::reset);
+    connect(&page.document(), &Document::diagnosed, this, &VerifyFlow::showMismatch);
     connect(&page.exports(), &ExportFlow::runningChanged, this, [this] {
         if (!m_device) // An export answers the mismatch, and three banners would crowd out the tree.
             m_dismiss->trigger();
@@ -50,10 +51,10 @@ void VerifyFlow::reset()
 void VerifyFlow::showMismatch()
 {
     const Document& document = m_page.document();
-    if (m_device || m_isDismissed || !document.checkpoint())
+    if (m_device || m_isDismissed || !document.manifest())
         return;
-    // Where values are lost, the device is the least of the file's troubles.
-    const std::optional<gpu::Mismatch> mismatch = gpu::mismatchOf(*document.checkpoint(), m_devices.gpuCount());
+    // A file that has lost values would not load on any device, so the missing GPU is not worth a banner.
+    const std::optional<gpu::Mismatch> mismatch = gpu::mismatchOf(*document.manifest(), m_devices.gpuCount());
     if (!mismatch || document.diagnosis().verdict > Verdict::NonFinite) {
         hide();
         return;
@@ -67,7 +68,7 @@ void VerifyFlow::start(RowId row)
     const int device = *m_devices.chosen();
     if (std::exchange(m_device, device) != device)
         m_marks.reset(); // The column is about one GPU.
-    m_task.start(m_page.parameters().outline(), row, {.device = device, .worker = m_devices.worker()}, m_marks);
+    m_task.start(m_page.document().checkpoint(), *m_page.parameters().outline(), row, device, m_marks);
     setMessage(Tone::Info, tr("Verifying on cuda:%1…").arg(device));
     setProgress(0);
     setButtons({m_cancel});
@@ -106,14 +107,14 @@ void VerifyFlow::conclude(const gpu::Verification& verification, const TensorMar
 std::optional<Placement> VerifyFlow::exportTarget() const
 {
     const std::optional<int> device = m_device ? m_device : m_devices.chosen();
-    if (!device || !m_page.file().isReadable() || !m_page.showsTree() || m_page.exports().isRunning())
+    if (!device || !m_page.document().isReadable() || !m_page.showsTree() || m_page.exports().isRunning())
         return std::nullopt;
     const Placement target = Placement::cuda(*device);
     const auto moves = [&](const Placement& saved) { return saved != target; };
     const Document& document = m_page.document();
     const bool canExport = document.diagnosis().verdict <= Verdict::NonFinite;
-    return canExport && std::ranges::any_of(document.checkpoint()->devices(), moves) ? std::optional(target)
-                                                                                     : std::nullopt;
+    return canExport && std::ranges::any_of(document.manifest()->devices(), moves) ? std::optional(target)
+                                                                                   : std::nullopt;
 }
 
 void VerifyFlow::exportToTarget()
@@ -124,7 +125,7 @@ void VerifyFlow::exportToTarget()
 void VerifyFlow::showWithExport()
 {
     const std::optional<int> device = m_device ? m_device : m_devices.chosen();
-    const std::span<const Placement> saved = m_page.document().checkpoint()->devices();
+    const std::span<const Placement> saved = m_page.document().manifest()->devices();
     const bool wouldMove = device && std::ranges::count(saved, Placement::cuda(*device)) < std::ssize(saved);
     m_export->setText(tr("Export to cuda:%1").arg(device.value_or(0)));
     m_export->setEnabled(exportTarget().has_value());

@@ -14,8 +14,8 @@
 
 namespace ckpt {
 
-Workspace::Workspace(const Actions& actions, QWidget* parent)
-    : QStackedWidget(parent), m_actions(actions), m_welcome(new WelcomePage), m_tabs(new QTabWidget)
+Workspace::Workspace(Engine& engine, const Actions& actions, QWidget* parent)
+    : QStackedWidget(parent), m_engine(engine), m_actions(actions), m_welcome(new WelcomePage), m_tabs(new QTabWidget)
 {
     m_tabs->setDocumentMode(true);
     m_tabs->setTabsClosable(true);
@@ -41,11 +41,11 @@ FilePage* Workspace::open(const std::string& path)
         m_tabs->setCurrentWidget(page);
         // Whoever opens a file again wants what is there now. One that was missing has no stamp to tell by.
         if (page->document().state() == Document::State::ChangedOnDisk ||
-            (page->file().isReadable() && page->document().checkpoint()->files().empty()))
+            (page->document().isReadable() && page->document().manifest()->files().empty()))
             page->document().reload();
         return page;
     }
-    auto* page = new FilePage(path, m_actions);
+    auto* page = new FilePage(m_engine, path, m_actions);
     connect(page, &FilePage::changed, this, &Workspace::currentPageChanged);
     connect(&page->exports(), &ExportFlow::openRequested, this, &Workspace::open);
     addPage(page, displayName(path));
@@ -55,7 +55,7 @@ FilePage* Workspace::open(const std::string& path)
 
 void Workspace::compare(const std::string& a, const std::string& b)
 {
-    addPage(new ComparisonTab(a, b), tr("A: %1\nB: %2").arg(displayName(a), displayName(b)));
+    addPage(new ComparisonTab(m_engine, a, b), tr("A: %1\nB: %2").arg(displayName(a), displayName(b)));
 }
 
 void Workspace::addPage(QWidget* page, const QString& description)

@@ -10,6 +10,7 @@ class QTabWidget;
 namespace ckpt {
 
 class Actions;
+class Engine;
 class FilePage;
 class WelcomePage;
 
@@ -20,7 +21,7 @@ class Workspace : public QStackedWidget {
     Q_OBJECT
 
 public:
-    explicit Workspace(const Actions& actions, QWidget* parent = nullptr);
+    Workspace(Engine& engine, const Actions& actions, QWidget* parent = nullptr);
 
     /// Shows the file's tab, opening it if there is none. The path must be absolute.
     FilePage* open(const std::string& path);
@@ -32,6 +33,7 @@ public:
     /// False for a page that has been closed.
     bool showPage(QWidget* page);
 
+    Engine& engine() const { return m_engine; }
     WelcomePage& welcome() const { return *m_welcome; }
     int pageCount() const;
 
@@ -59,6 +61,7 @@ private:
     void closePage(QWidget* page);
     void retitle();
 
+    Engine& m_engine;
     const Actions& m_actions;
     WelcomePage* m_welcome;
     QTabWidget* m_tabs;

@@ -1,6 +1,5 @@
 #include "app/cli/check_command.h"
 
-#include "model/formats/registry.h"
 #include "model/io/error.h"
 #include "model/reports/check/check_report.h"
 
@@ -36,7 +35,7 @@ public:
         arguments.option("--expect-sha256", "HEX", m_expectedDigests, "The file is corrupt unless this is its SHA-256");
     }
 
-    ExitCode run(Console& console) override
+    ExitCode run(Session& session, Console& console) override
     {
         if (!m_expectedDigests.empty() && (m_expectedDigests.size() > 1 || m_paths.size() > 1))
             throw Error(ErrorKind::Refused, "--expect-sha256 takes one digest, for one file.");
@@ -45,25 +44,39 @@ public:
 
         ExitCode worst = ExitCode::Fine;
         for (const std::string& path : m_paths)
-            worst = std::max(worst, check(path, console));
+            worst = std::max(worst, check(path, session, console));
         return worst;
     }
 
 private:
-    ExitCode check(const std::string& path, Console& console) const
+    ExitCode check(const std::string& path, Session& session, Console& console) const
     {
-        const SharedCheckpoint checkpoint = openCheckpoint(path, console.effort().stop);
-        if (m_options.expectedDigest && checkpoint->files().size() > 1)
+        const CheckpointHandle checkpoint = session.open(path);
+        if (m_options.expectedDigest && checkpoint.manifest()->files().size() > 1)
             throw Error(ErrorKind::Refused,
                         path + " is several files. With --expect-sha256, name the one that is meant.");
-        const ScanResults results = scanAll(*checkpoint, m_options, console.effort(), console.progress("Checking"));
-        const Diagnosis diagnosis = diagnose(*checkpoint, results, m_ignored);
-        const CheckReport report = {*checkpoint, results, diagnosis};
+        const ScanResults results = scan(checkpoint, session, console);
+        const Diagnosis diagnosis = session.ask(&Engine::diagnose, {checkpoint.id(), m_ignored});
+        const CheckReport report = {*checkpoint.manifest(), results, diagnosis};
         const bool withTree = !m_brief && (m_paths.size() == 1 || m_options.bins > 0);
         console.print(m_json ? report.toJson() + "\n" : report.toText(console.style(), withTree));
         if (diagnosis.verdict == Verdict::Unsupported)
             console.error(diagnosis.headline);
         return exitCodeOf(diagnosis.verdict, m_strict);
+    }
+
+    ScanResults scan(const CheckpointHandle& checkpoint, Session& session, Console& console) const
+    {
+        ScanResults results;
+        try {
+            session.follow(
+                &Engine::scan, {checkpoint.id(), m_options}, [&](ScanUpdate update) { results.add(std::move(update)); },
+                console.progress("Checking"));
+        } catch (const Error& error) {
+            if (error.kind() == ErrorKind::Cancelled)
+                throw; // The engine records any other failure, and the diagnosis then reports it.
+        }
+        return results;
     }
 
     std::vector<std::string> m_paths;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/cli/console.h"
+#include "app/cli/session.h"
 #include "model/core/finding.h"
 
 namespace ckpt::cli {
@@ -49,7 +50,7 @@ public:
 
     virtual Usage usage() const = 0;
     virtual void declare(Arguments& arguments) = 0;
-    virtual ExitCode run(Console& console) = 0;
+    virtual ExitCode run(Session& session, Console& console) = 0;
 };
 
 } // namespace ckpt::cli

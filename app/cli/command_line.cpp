@@ -1,6 +1,6 @@
 #include "app/cli/command_line.h"
 
-#include "model/io/error.h"
+#include "model/io/terminal.h"
 
 // The only file that includes CLI11, which takes longer to compile than all the commands together.
 #include <CLI/App.hpp>
@@ -85,7 +85,8 @@ ExitCode runGuarded(Command& command)
 {
     Console console;
     try {
-        return command.run(console);
+        Session session(stopOnInterrupt());
+        return command.run(session, console);
     } catch (const std::bad_alloc&) {
         console.error("There is not enough memory.");
     } catch (const std::exception& failure) {

@@ -2,41 +2,29 @@
 
 #include "model/core/text.h"
 #include "model/io/error.h"
-#include "model/io/system.h"
+#include "model/io/terminal.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdio>
+#include <cstdlib>
+#include <utility>
 
 namespace ckpt::cli {
 namespace {
 
 using namespace std::chrono_literals;
 
-std::string_view environment(const char* name)
-{
-    const char* value = std::getenv(name);
-    return value ? value : "";
-}
-
-bool understandsEscapes(std::FILE* stream)
-{
-    return isTerminal(::fileno(stream)) && environment("TERM") != "dumb";
-}
-
 TextStyle styleFor(std::FILE* stream)
 {
-    return {.colour = understandsEscapes(stream) && environment("NO_COLOR").empty()};
+    const char* noColour = std::getenv("NO_COLOR");
+    return {.colour = understandsEscapes(stream) && (!noColour || *noColour == '\0')};
 }
 
 } // namespace
 
 Console::Console()
-    : m_style(styleFor(stdout)),
-      m_messageStyle(styleFor(stderr)),
-      m_effort{.stop = stopOnInterrupt()},
-      m_canDrawProgress(understandsEscapes(stderr))
+    : m_style(styleFor(stdout)), m_messageStyle(styleFor(stderr)), m_canDrawProgress(understandsEscapes(stderr))
 {
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/analysis/scan/scan.h"
+#include "model/core/progress.h"
 #include "model/reports/common/text_layout.h"
 
 #include <chrono>
@@ -17,9 +17,6 @@ public:
 
     /// For text that goes to `print`.
     const TextStyle& style() const { return m_style; }
-
-    /// Carries Ctrl-C to the work.
-    const Effort& effort() const { return m_effort; }
 
     /// Flushed at once. Throws if stdout cannot take it, so that a full disk does not pass for a good report.
     void print(std::string_view text);
@@ -39,7 +36,6 @@ private:
 
     TextStyle m_style;
     TextStyle m_messageStyle;
-    Effort m_effort;
     bool m_canDrawProgress;
     bool m_progressIsShown = false;
     Clock::time_point m_nextDraw;

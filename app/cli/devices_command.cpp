@@ -16,14 +16,14 @@ public:
 
     void declare(Arguments& arguments) override { arguments.flag("--json", m_json, "Print one JSON object"); }
 
-    ExitCode run(Console& console) override
+    ExitCode run(Session& session, Console& console) override
     {
-        const gpu::Machine machine = gpu::findGpus({}, console.effort().stop);
+        const gpu::Machine machine = session.ask(&Engine::findGpus, gpu::FreeMemory::Measure);
         const DevicesReport report = {machine};
         if (m_json)
             console.print(report.toJson() + "\n");
         if (machine.searchFailed())
-            throw gpu::Failure(*machine.failure);
+            throw Error(ErrorKind::System, machine.failure->message);
         if (!m_json)
             console.print(report.toText(console.style()));
         return ExitCode::Fine;

@@ -1,7 +1,5 @@
 #include "app/cli/diff_command.h"
 
-#include "model/analysis/compare/compare.h"
-#include "model/formats/registry.h"
 #include "model/io/error.h"
 #include "model/reports/comparison/comparison_report.h"
 
@@ -37,12 +35,12 @@ public:
         arguments.option("--transpose", "GLOB", pairing.transposed, "Reverse B's axes in these pairs; may be repeated");
     }
 
-    ExitCode run(Console& console) override
+    ExitCode run(Session& session, Console& console) override
     {
         try {
-            const Comparison comparison = compare(console);
-            console.print(reportOf(comparison, console.style()));
-            return comparison.isIdentical() ? ExitCode::Fine : ExitCode::Problem;
+            const SharedComparison comparison = compare(session, console);
+            console.print(reportOf(*comparison, console.style()));
+            return comparison->isIdentical() ? ExitCode::Fine : ExitCode::Problem;
         } catch (const Error& error) {
             if (m_json && error.kind() != ErrorKind::Cancelled)
                 console.print(failedComparisonJson(m_pathA, m_pathB, error.what()) + "\n");
@@ -51,15 +49,15 @@ public:
     }
 
 private:
-    Comparison compare(Console& console)
+    SharedComparison compare(Session& session, Console& console)
     {
         if (m_json + m_csv + m_html > 1)
             throw Error(ErrorKind::Refused, "Choose one of --json, --csv and --html.");
         for (const std::string& rule : m_renames)
             m_options.pairing.renames.push_back(RenameRule::parse(rule));
-        const Effort& effort = console.effort();
-        return compareCheckpoints({openCheckpoint(m_pathA, effort.stop)}, {openCheckpoint(m_pathB, effort.stop)},
-                                  m_options, effort, console.progress("Comparing"));
+        const CheckpointHandle a = session.open(m_pathA);
+        const CheckpointHandle b = session.open(m_pathB);
+        return session.ask(&Engine::compare, {a.id(), b.id(), m_options}, console.progress("Comparing"));
     }
 
     std::string reportOf(const Comparison& comparison, const TextStyle& style) const

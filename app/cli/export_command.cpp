@@ -1,9 +1,8 @@
 #include "app/cli/export_command.h"
 
 #include "model/core/text.h"
-#include "model/export/export.h"
-#include "model/formats/registry.h"
 #include "model/io/error.h"
+#include "model/reports/common/remedy_text.h"
 
 #include <fmt/core.h>
 
@@ -54,9 +53,9 @@ std::string describe(const ExportPreview& preview, const TextStyle& style)
 {
     std::string text;
     for (const auto& [from, to] : preview.moves) {
-        const std::string load = counted(from.tensors, "tensor") + ", " + readableSize(from.bytes);
+        const std::string load = counted(from.totals.tensors, "tensor") + ", " + readableSize(from.totals.bytes);
         text += fmt::format("Move {} to {}: {}\n", style.paint(from.device.toString()), to.toString(),
-                            from.tensors > 0 ? load : "no tensors, only other objects");
+                            from.totals.tensors > 0 ? load : "no tensors, only other objects");
     }
     for (const ExportPreview::Fill& fill : preview.fills)
         text += fmt::format("Fill {} from the donor's {}\n", style.paint(fill.path), style.paint(fill.donorPath));
@@ -65,6 +64,15 @@ std::string describe(const ExportPreview& preview, const TextStyle& style)
     for (const std::string& path : preview.dropped)
         text += fmt::format("Leave out {}\n", style.paint(path));
     return text;
+}
+
+void announce(const ExportPreview& preview, Console& console)
+{
+    console.print(describe(preview, console.style()));
+    for (const std::string& note : preview.notes)
+        console.note(note);
+    for (const auto& [message, remedies] : preview.warnings)
+        console.note("warning: " + withFlags(message, remedies));
 }
 
 class ExportCommand final : public Command {
@@ -84,7 +92,7 @@ public:
         arguments.positional("OUT", m_request.target, "The new file; its extension picks the format");
         arguments.option("--to", "DEVICE", m_to, "Move what was on a device to cpu (the default) or cuda:N");
         arguments.option("--map", "FROM=TO", m_maps, "Move one device, and without --to no other; may be repeated");
-        arguments.option("--fill-from", "DONOR", m_donor, "Take what is lost from another checkpoint");
+        arguments.option("--fill-from", "DONOR", m_request.donor, "Take what is lost from another checkpoint");
         arguments.flag("--drop-lost", m_request.dropLost, "Leave out lost tensors, and write what survives");
         arguments.flag("--weights-only", m_request.weightsOnly, "Write only tensors and plain values, and no classes");
         arguments.option("--strip-prefix", "P", m_request.stripPrefix, "Take P off the keys that start with it");
@@ -92,32 +100,28 @@ public:
         arguments.flag("--dry-run", m_dryRun, "Say what would be done, and write nothing");
     }
 
-    ExitCode run(Console& console) override
+    ExitCode run(Session& session, Console& console) override
     {
-        const Effort& effort = console.effort();
         m_request.devices = parseDeviceMap(m_to, m_maps);
-        if (!m_donor.empty())
-            m_request.donor = openCheckpoint(m_donor, effort.stop);
-        Export job(openCheckpoint(m_source, effort.stop), m_request, effort);
-
-        const ExportPreview& preview = job.preview();
-        console.print(describe(preview, console.style()));
-        for (const std::string& note : preview.notes)
-            console.note(note);
-        for (const std::string& warning : preview.warnings)
-            console.note("warning: " + warning);
-        if (m_dryRun)
+        const CheckpointHandle source = session.open(m_source);
+        if (m_dryRun) {
+            announce(session.ask(&Engine::previewExport, {source.id(), m_request}), console);
             return ExitCode::Fine;
-
-        job.run(effort, console.progress("Exporting"));
-        console.print(fmt::format("Wrote {} ({}), and read it back.\n",
-                                  console.style().paint(m_request.target, Ink::Strong), preview.formatName));
+        }
+        const auto report = [&](const ExportUpdate& update) {
+            if (update.isWritten)
+                console.print(fmt::format("Wrote {} ({}), and read it back.\n",
+                                          console.style().paint(m_request.target, Ink::Strong),
+                                          update.preview.formatName));
+            else
+                announce(update.preview, console);
+        };
+        session.follow(&Engine::exportCheckpoint, {source.id(), m_request}, report, console.progress("Exporting"));
         return ExitCode::Fine;
     }
 
 private:
     std::string m_source;
-    std::string m_donor;
     std::string m_to;
     std::vector<std::string> m_maps;
     bool m_dryRun = false;

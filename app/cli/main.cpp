@@ -6,7 +6,7 @@
 #include "app/cli/show_command.h"
 #include "app/cli/verify_command.h"
 #include "app/cli/watch_command.h"
-#include "model/io/system.h"
+#include "model/io/terminal.h"
 
 #include <array>
 

@@ -1,6 +1,5 @@
 #include "app/cli/show_command.h"
 
-#include "model/formats/registry.h"
 #include "model/reports/check/check_report.h"
 
 namespace ckpt::cli {
@@ -21,12 +20,12 @@ public:
         arguments.flag("--json", m_json, "Print one JSON object");
     }
 
-    ExitCode run(Console& console) override
+    ExitCode run(Session& session, Console& console) override
     {
-        const SharedCheckpoint checkpoint = openCheckpoint(m_path, console.effort().stop);
+        const CheckpointHandle checkpoint = session.open(m_path);
         const ScanResults unscanned;
-        const Diagnosis diagnosis = diagnose(*checkpoint, unscanned);
-        const CheckReport report = {*checkpoint, unscanned, diagnosis};
+        const Diagnosis diagnosis = session.ask(&Engine::diagnose, {checkpoint.id()});
+        const CheckReport report = {*checkpoint.manifest(), unscanned, diagnosis};
         console.print(m_json ? report.toJson() + "\n" : report.toText(console.style(), true));
         if (diagnosis.verdict == Verdict::Unsupported)
             console.error(diagnosis.headline);

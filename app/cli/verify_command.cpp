@@ -1,7 +1,5 @@
 #include "app/cli/verify_command.h"
 
-#include "model/formats/registry.h"
-#include "model/gpu/verify/verify.h"
 #include "model/reports/gpu/gpu_report.h"
 
 namespace ckpt::cli {
@@ -43,17 +41,17 @@ public:
         arguments.flag("--json", m_json, "Print one JSON object");
     }
 
-    ExitCode run(Console& console) override
+    ExitCode run(Session& session, Console& console) override
     {
         const int device = indexOfGpu(m_device);
-        const SharedCheckpoint checkpoint = openCheckpoint(m_path, console.effort().stop);
+        const CheckpointHandle checkpoint = session.open(m_path);
         const gpu::Verification verification =
-            gpu::verify(*checkpoint, {.device = device}, console.effort(), console.progress("Verifying"));
-        const VerifyReport report = {*checkpoint, device, verification};
+            session.ask(&Engine::verify, {checkpoint.id(), device}, console.progress("Verifying"));
+        const VerifyReport report = {*checkpoint.manifest(), device, verification};
         console.print(m_json ? report.toJson() + "\n" : report.toText(console.style()));
 
         if (verification.failure)
-            console.error(verification.failure->what());
+            console.error(verification.failure->message);
         if (const std::optional<Finding>& fault = verification.fileFault;
             fault && (verification.failure || fault->verdict() == Verdict::Unsupported))
             console.error(fault->message);

@@ -2,11 +2,11 @@
 
 #include "model/io/error.h"
 #include "model/reports/check/check_report.h"
-#include "model/watch/watcher.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace ckpt::cli {
 namespace {
@@ -17,12 +17,12 @@ std::string lineFor(const watch::Judgement& judgement, const TextStyle& style)
     const Diagnosis& diagnosis = judgement.diagnosis;
     std::string sentences = diagnosis.headline;
     if (diagnosis.verdict == Verdict::NonFinite) {
-        const Checkpoint& checkpoint = *judgement.checkpoint;
+        const Manifest& checkpoint = *judgement.manifest;
         const Finding& first = diagnosis.findings.front();
         sentences +=
             " First: " + (first.node ? checkpoint.pathOf(*first.node) : checkpoint.pathOf(first.tensors[0])) + ".";
     }
-    return fmt::format("{}: {}: {}", style.paint(judgement.checkpoint->path(), Ink::Strong),
+    return fmt::format("{}: {}: {}", style.paint(judgement.manifest->path(), Ink::Strong),
                        style.paint(nameOf(diagnosis.verdict), inkOf(diagnosis.verdict)), style.paint(sentences));
 }
 
@@ -48,52 +48,52 @@ public:
         arguments.flag("--json", m_json, "Print the JSON object of `check` for each save");
     }
 
-    ExitCode run(Console& console) override
+    ExitCode run(Session& session, Console& console) override
     {
+        constexpr double aYear = 365 * 24 * 3600;
+        m_options.settle =
+            std::chrono::milliseconds(static_cast<std::int64_t>(1000 * std::min(m_settleSeconds, aYear)));
         try {
-            watchUntilDone(console);
+            session.follow(&Engine::watch, {m_folder, m_options}, [&](const WatchEvent& event) {
+                report(event, console);
+                if (m_exitOnError && m_sawBadSave)
+                    session.cancel();
+            });
         } catch (const Error& error) {
             if (error.kind() != ErrorKind::Cancelled || m_options.once)
-                throw; // Otherwise a signal is how a watch ends.
+                throw; // Without --once, Ctrl-C is how a watch ends.
         }
         if (m_exitOnError && m_sawBadSave)
             return ExitCode::Problem;
         if (!m_worst && m_options.once)
             console.note("There is no checkpoint in " + m_folder + ".");
-        return m_hadTrouble ? ExitCode::NotDone : m_worst.value_or(ExitCode::Fine);
+        return m_listingFailed ? ExitCode::NotDone : m_worst.value_or(ExitCode::Fine);
     }
 
 private:
-    void watchUntilDone(Console& console)
+    void report(const WatchEvent& event, Console& console)
     {
-        constexpr double aYear = 365 * 24 * 3600;
-        m_options.settle =
-            std::chrono::milliseconds(static_cast<std::int64_t>(1000 * std::min(m_settleSeconds, aYear)));
-        watch::watchFolder(
-            m_folder, m_options,
-            {.judged = [&](const auto& save, const auto& judgement) { return report(*save, judgement, console); },
-             .waiting = [&](const watch::Save& save) { explainWait(save, console); },
-             .troubled =
-                 [&](const std::string& trouble) {
-                     if (!trouble.empty())
-                         console.error(trouble);
-                     m_hadTrouble = true;
-                 }},
-            console.effort());
+        if (const auto* judged = std::get_if<SaveJudged>(&event)) {
+            report(*judged->save, judged->judgement, console);
+        } else if (const auto* unfinished = std::get_if<SaveUnfinished>(&event)) {
+            explainWait(unfinished->save, console);
+        } else if (const auto* failed = std::get_if<ListingFailed>(&event); failed && !failed->reason.empty()) {
+            console.error(failed->reason);
+            m_listingFailed = true;
+        }
     }
 
-    watch::Next report(const watch::Save& save, const watch::Judgement& judgement, Console& console)
+    void report(const watch::Save& save, const watch::Judgement& judgement, Console& console)
     {
-        const CheckReport check = {*judgement.checkpoint, judgement.results, judgement.diagnosis};
+        const CheckReport check = {*judgement.manifest, judgement.results, judgement.diagnosis};
         console.print((m_json ? check.toJson() : lineFor(judgement, console.style())) + "\n");
         m_worst = std::max(m_worst.value_or(ExitCode::Fine), exitCodeOf(save.verdict));
         if (!save.isBad())
-            return watch::Next::Continue;
+            return;
 
         if (!m_json && std::exchange(m_lastRemedy, save.remedy) != save.remedy)
             advise(save, console);
         m_sawBadSave = true;
-        return m_exitOnError ? watch::Next::Stop : watch::Next::Continue;
     }
 
     /// On stderr, so that stdout keeps to one line a save.
@@ -121,7 +121,7 @@ private:
 
     std::optional<ExitCode> m_worst;
     bool m_sawBadSave = false;
-    bool m_hadTrouble = false;
+    bool m_listingFailed = false;
     std::string m_lastRemedy;
 };
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace ckpt {
 namespace {
@@ -64,7 +65,7 @@ std::uint64_t intendedSizeOf(const Checkpoint& checkpoint, const Finding& cut)
         isCompressed = isCompressed || (storage.bytes && !storage.bytes->seeksCheaply());
     }
     if (end == 0)
-        end = checkpoint.files().front()->size();
+        end = checkpoint.files().front().size;
     std::set<StorageId> unplaced;
     for (const TensorId id : isCompressed ? std::span<const TensorId>() : cut.tensors) {
         for (const TensorView* view : checkpoint.tensor(id).views()) {
@@ -93,10 +94,12 @@ void CheckpointBuilder::addProperty(std::string name, std::string value)
 
 FileId CheckpointBuilder::addFile(const SharedFile& file)
 {
-    std::vector<SharedFile>& files = m_checkpoint.m_files;
+    std::vector<SharedFile>& files = m_checkpoint.m_openFiles;
     auto known = std::ranges::find(files, file);
-    if (known == files.end())
+    if (known == files.end()) {
         known = files.insert(known, file);
+        m_checkpoint.m_files.push_back({file->path(), file->size()});
+    }
     return static_cast<FileId>(known - files.begin());
 }
 
@@ -113,7 +116,9 @@ StorageId CheckpointBuilder::addStorage(Storage storage)
 {
     limits::nodes.enforce(m_checkpoint.m_storages.size() + 1);
     recordDevice(storage.placement);
-    m_checkpoint.m_storages.push_back(std::move(storage));
+    m_checkpoint.m_storages.push_back({storage.size, storage.extent, std::move(storage.placement),
+                                       storage.bytes != nullptr, storage.byteOrder, storage.crc32});
+    m_checkpoint.m_storedBytes.push_back(std::move(storage.bytes));
     return static_cast<StorageId>(m_checkpoint.m_storages.size() - 1);
 }
 
@@ -171,7 +176,7 @@ TensorId CheckpointBuilder::adoptTensor(const Checkpoint& other, TensorId id, co
     const auto adoptExtent = [&](const std::optional<Extent>& extent) -> std::optional<Extent> {
         if (!extent || other.files().empty()) // What was read from memory has no place in a file.
             return std::nullopt;
-        return Extent{addFile(other.files()[indexOf(extent->file)]), extent->range};
+        return Extent{addFile(other.openFiles()[indexOf(extent->file)]), extent->range};
     };
 
     Tensor tensor = other.tensor(id);
@@ -276,12 +281,12 @@ NodeId CheckpointBuilder::addRepeat(NodeId parent, Segment name, NodeId first)
     const bool affordable =
         m_repeatedNodes < ownNodes + repeatAllowance && draft().node(parent).depth < limits::nesting.most / 2;
     if (original.kind != NodeKind::Group || (affordable && !isAncestorOrSelf(first, parent)))
-        return copyNode(parent, std::move(name), first);
+        return repeatNode(parent, std::move(name), first);
     const auto payload = static_cast<std::uint32_t>(first);
     return addNode(parent, {.name = std::move(name), .payload = payload, .kind = NodeKind::Reference});
 }
 
-NodeId CheckpointBuilder::copyNode(NodeId parent, Segment name, NodeId original)
+NodeId CheckpointBuilder::repeatNode(NodeId parent, Segment name, NodeId original)
 {
     Node node = draft().node(original);
     node.name = std::move(name);
@@ -343,6 +348,7 @@ void CheckpointBuilder::discardContent()
     CheckpointBuilder fresh(draft().path(), m_stop);
     fresh.m_checkpoint.m_format = m_checkpoint.m_format;
     fresh.m_checkpoint.m_files = m_checkpoint.m_files;
+    fresh.m_checkpoint.m_openFiles = m_checkpoint.m_openFiles;
     *this = std::move(fresh);
 }
 
@@ -359,7 +365,7 @@ void CheckpointBuilder::reportCutStorages()
     }
     if (known == findings.end() || draft().files().size() != 1)
         return;
-    const std::uint64_t size = draft().files().front()->size();
+    const std::uint64_t size = draft().files().front().size;
     const std::uint64_t intended = intendedSizeOf(draft(), *known);
     if (intended > std::max(size, known->extent ? known->extent->range.end() : 0)) {
         Finding measured = Finding::cutShort(intended, size);
@@ -385,7 +391,7 @@ SharedCheckpoint CheckpointBuilder::finish() &&
     // A tensor is never left `ok` without values that we can decode.
     for (const TensorId id : draft().tensorIds()) {
         const Tensor& tensor = draft().tensor(id);
-        const auto isMissing = [&](const TensorView* view) { return !draft().storage(view->storage).bytes; };
+        const auto isMissing = [&](const TensorView* view) { return !draft().storageInfo(view->storage).hasBytes; };
         if (tensor.status != TensorStatus::Ok)
             continue;
         if (!tensor.shapeIsKnown || std::ranges::any_of(tensor.views(), isMissing)) {

@@ -54,6 +54,9 @@ public:
     /// Call before adding the node's children.
     void setRole(NodeId id, NodeRole role);
 
+    /// Sets `Node::isSpecialContainer`.
+    void markSpecialContainer(NodeId group) { m_checkpoint.m_nodes[indexOf(group)].isSpecialContainer = true; }
+
     /// Findings with the same code and message become one. The tensors that a finding lists take its status, unless
     /// an earlier one already explains them. An empty remedy becomes the code's usual one.
     void report(Finding finding);
@@ -68,7 +71,7 @@ private:
     NodeId addNode(NodeId parent, Node node);
     void chargeText(std::uint64_t bytes);
     bool isAncestorOrSelf(NodeId ancestor, NodeId node) const;
-    NodeId copyNode(NodeId parent, Segment name, NodeId original);
+    NodeId repeatNode(NodeId parent, Segment name, NodeId original);
     std::optional<TensorId> findEqual(const Tensor& tensor, std::size_t hash) const;
     void checkBounds(TensorId id);
     void reportCutStorages();

@@ -36,6 +36,12 @@ enum class DType : std::uint8_t {
     Unknown, ///< One that we do not decode, or that damage took. Its elements count as single bytes.
 };
 
+/// For model/io/wire.h.
+constexpr DType lastOf(DType /*tag*/)
+{
+    return DType::Unknown;
+}
+
 enum class DTypeKind : std::uint8_t { Bool, Signed, Unsigned, Float, Complex, Quantized, Unknown };
 
 struct DTypeInfo {

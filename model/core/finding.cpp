@@ -125,6 +125,11 @@ Verdict Finding::verdict() const
     return excused ? Verdict::Healthy : infoOf(code).verdict;
 }
 
+bool Finding::doubtsValues() const
+{
+    return verdict() == Verdict::NonFinite || (verdict() == Verdict::Suspect && code != DangerousImport);
+}
+
 TensorStatus Finding::tensorStatus() const
 {
     switch (infoOf(code).verdict) {

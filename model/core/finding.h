@@ -48,12 +48,12 @@ enum class FindingCode : std::uint8_t {
     Outlier,
     UntrainedAdapter,
     BlownUp,
-    // What is not known, and where loading puts it.
+    // Values that were not checked, and devices that loading asks for.
     UnsupportedTensor,
     NotScanned,
     ChangedOnDisk,
     DeviceTagged,
-    // Worth knowing; the verdict stays.
+    // Warnings and notes, which do not change the verdict.
     WillNotLoad,
     AllZero,
     UnlistedShard,
@@ -64,25 +64,25 @@ enum class FindingCode : std::uint8_t {
     NoChecksum,
 };
 
-/// The export that does away with a finding and loses nothing that the user did not ask to lose.
+/// Which export removes a finding's cause without losing a tensor. The diagnosis turns it into a `Remedy`.
 enum class Cure : std::uint8_t {
-    None,        ///< None does. For damage, that means that something may be lost.
-    PlainExport, ///< Any export, with no options. For damage, that means that every entry is still there.
+    None,        ///< No export does. Damage of this kind may have taken entries.
+    PlainExport, ///< Any export, with no options. Damage of this kind has left every entry.
     WeightsOnly,
 };
 
 struct Finding {
     FindingCode code{};
     std::string message{}; ///< What happened. It names no tensor, so that many with one cause share a finding.
-    std::string remedy{};  ///< What to do.
-    std::string snippet{}; ///< Lines to copy that carry out the remedy.
+    std::string remedy{};  ///< What to do, as sentences.
+    std::string snippet{}; ///< Lines to copy that do it.
     std::vector<TensorId> tensors{};
     std::optional<NodeId> node{};   ///< The place, where it is not a tensor.
     std::optional<Extent> extent{}; ///< The damaged bytes, where they are known.
     Cure cure = Cure::None;
     bool excused = false; ///< Expected, or ignored on request: only a note, whatever its code.
 
-    /// A failure as a finding, with the usual remedy for its kind.
+    /// A failure as a finding, with the usual advice for its kind.
     static Finding from(const Error& error);
 
     /// A file of `actualSize` bytes that should have at least `expectedSize`.
@@ -91,7 +91,10 @@ struct Finding {
     Severity severity() const;
     Verdict verdict() const;
 
-    /// What it makes of the tensors that it lists.
+    /// Whether it says that values which are in the file are wrong: NaN, a run of zeros, an outlier.
+    bool doubtsValues() const;
+
+    /// The status that it gives to the tensors that it lists.
     TensorStatus tensorStatus() const;
 };
 

@@ -61,6 +61,7 @@ struct Node {
     NodeKind kind = NodeKind::Group;
     GroupKind groupKind = GroupKind::Dictionary;
     NodeRole role = NodeRole::Content;
+    bool isSpecialContainer = false; ///< Its class does more than a plain container, as a defaultdict or a deque does.
 };
 
 } // namespace ckpt

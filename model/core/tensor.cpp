@@ -59,15 +59,6 @@ std::string shapeText(const Shape& shape)
     return text.empty() ? "scalar" : text;
 }
 
-Storage Storage::at(const SharedBytes& file, ByteRange range, Placement placement)
-{
-    checkedAdd(range.offset, range.size);
-    return {.bytes = slice(file, range),
-            .size = range.size,
-            .extent = Extent{.range = range},
-            .placement = std::move(placement)};
-}
-
 TensorView TensorView::rowMajor(StorageId storage, DType dtype, Shape shape, std::uint64_t byteOffset)
 {
     Strides strides = rowMajorStrides(shape);

@@ -3,7 +3,7 @@
 #include "model/core/dtype.h"
 #include "model/core/ids.h"
 #include "model/core/placement.h"
-#include "model/io/byte_source.h"
+#include "model/io/bytes.h"
 
 namespace ckpt {
 
@@ -25,22 +25,6 @@ std::string shapeText(const Shape& shape);
 struct Extent {
     FileId file{};
     ByteRange range{};
-};
-
-/// A run of saved bytes with an identity. Tied tensors, and views of one buffer, share a storage.
-struct Storage {
-    /// Decompressed. Null where the file has no values; shorter than `size` where it was cut.
-    SharedBytes bytes{};
-    std::uint64_t size = 0; ///< In bytes, as the file declares it.
-    std::optional<Extent> extent{};
-    std::endian byteOrder = std::endian::little;
-    Placement placement{};
-    std::optional<std::uint32_t> crc32{}; ///< Of all of `bytes`. The scan checks it, so that opening stays quick.
-
-    /// The common case: values that lie as they are in the checkpoint's first file.
-    static Storage at(const SharedBytes& file, ByteRange range, Placement placement = {});
-
-    bool isWhole() const { return bytes && bytes->size() >= size; }
 };
 
 /// Ties, slices, transposes and Julia's column-major order are all this one mechanism.
@@ -115,6 +99,7 @@ struct Tensor {
     NodeId mainName = rootNode;
 
     DType dtype() const { return view.dtype; }
+    DType decodedDType() const { return quantization ? DType::Float32 : dtype(); } ///< As a reader gives it.
     std::string_view dtypeName() const { return foreignDType.empty() ? nameOf(view.dtype) : foreignDType; }
     const Shape& shape() const { return sparsity ? sparsity->shape : view.shape; }
     std::uint64_t elementCount() const { return shapeIsKnown ? ckpt::elementCount(shape()) : 0; }

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace ckpt {
@@ -50,6 +51,10 @@ struct Value {
 
     /// Roughly what it takes in memory.
     std::uint64_t footprint() const;
+
+    // For model/io/wire.h. `stored` is left out.
+    friend constexpr Kind lastOf(Kind /*tag*/) { return Kind::Opaque; }
+    static auto fields(auto& v) { return std::tie(v.kind, v.dtype, v.integer, v.real, v.text, v.items); }
 };
 
 /// Equality across languages: 3 is 3.0, NaN is NaN, a symbol is its text and a tuple is a list.

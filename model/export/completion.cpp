@@ -1,14 +1,13 @@
 #include "model/export/completion.h"
 
 #include "model/core/text.h"
+#include "model/export/damage.h"
+#include "model/export/donor_match.h"
 #include "model/export/holes.h"
 #include "model/export/provenance.h"
-#include "model/export/target.h"
-#include "model/export/watched_sink.h"
 #include "model/formats/contract/plain_copy.h"
 #include "model/formats/contract/twins.h"
 #include "model/formats/registry.h"
-#include "model/io/error.h"
 
 #include <fmt/core.h>
 
@@ -24,7 +23,7 @@ bool isContentTensor(const Node& node)
     return node.kind == NodeKind::Tensor && node.role == NodeRole::Content;
 }
 
-/// As with a download that broke off.
+/// Whether `whole` begins with the bytes of `start`, as when a download of it broke off.
 bool isStartOf(const ByteSource& start, const ByteSource& whole, const std::stop_token& stop)
 {
     for (std::uint64_t offset = 0; offset < start.size(); offset += mebibyte) {
@@ -36,7 +35,8 @@ bool isStartOf(const ByteSource& start, const ByteSource& whole, const std::stop
     return true;
 }
 
-/// A vector may grow from save to save, unlike a bias, which is as long as an axis of a weight beside it.
+/// Whether a tensor may be a history, such as the losses, which grows from save to save. Any vector may be, unless it
+/// is as long as an axis of a weight beside it, as a bias is.
 bool mayBeHistory(const Checkpoint& twin, NodeId id)
 {
     const auto holderOf = [&](NodeId each) {
@@ -54,19 +54,20 @@ bool mayBeHistory(const Checkpoint& twin, NodeId id)
 
 class Completer {
 public:
-    /// `cut` is what `source` holds: all of it, or its start.
-    Completer(const Checkpoint& source, const Stump& cut, const ScanResults& results, const Donor& donor,
-              const Effort& effort)
+    /// `cut` is the part of `source` to keep: all of it, or what comes before a hole.
+    Completer(const Checkpoint& source, const CutFile& cut, const ScanResults& results, const Donor& donor,
+              const Execution& execution)
         : m_file(source),
           m_source(*cut.checkpoint),
           m_donor(donor),
           m_twin(donor.checkpoint()),
-          m_effort(effort),
-          m_twins{m_source, cut.bytes, m_lost, m_twin, effort.stop}
+          m_execution(execution),
+          m_twins{m_source, cut.bytes, m_lost, m_twin, execution.stop}
     {
-        // A crash can leave a file its length, and zeros in place of its end. The last element may end in some.
+        // A crash can leave a file its full length, with zeros in place of its end. A tensor that reaches into them is
+        // lost, unless only by one element, whose last bytes may be zero anyway.
         const std::uint64_t end =
-            isCut(m_source) ? UINT64_MAX : finalZerosOf(*cut.bytes, effort.stop).offset + sizeof(double);
+            isCut(m_source) ? UINT64_MAX : finalZerosOf(*cut.bytes, execution.stop).offset + sizeof(double);
         for (const TensorId id : m_source.tensorIds()) {
             const std::optional<Extent>& extent = m_source.storage(m_source.tensor(id).view.storage).extent;
             if (results.statusOf(m_source, id) == TensorStatus::Corrupt || (extent && extent->range.end() > end))
@@ -74,30 +75,32 @@ public:
         }
     }
 
-    /// Whether `complete` ended in the format's own work, and not in a comparison with the donor.
+    /// Whether `complete` threw while the format joined the files, and not while comparing them.
     bool failedToJoin() const { return m_isJoining; }
 
     /// Changes `preview` only if it succeeds.
-    Completion complete(const ExportRequest& request, ExportPreview& preview)
+    Draft complete(const ExportTarget& target, ExportPreview& preview)
     {
         if (const Finding* damage = m_donor.damage())
-            throw Error(ErrorKind::Refused,
-                        fmt::format("{} cannot complete this file, because it is damaged too. {} To take what it has "
-                                    "and leave out the rest, allow for losses (--drop-lost).",
-                                    m_twin.path(), damage->message));
-        const bool isSameSave = isStartOf(*m_twins.cutBytes, *m_twins.twinBytes(), m_effort.stop);
+            throw Refusal(fmt::format("{} cannot complete this file, because it is damaged too. {} To take what it has "
+                                      "and leave out the rest, allow for losses.",
+                                      m_twin.path(), damage->message),
+                          {Remedy::Action::DropLost});
+        const bool isSameSave = isStartOf(*m_twins.cutBytes, *m_twins.twinBytes(), m_execution.stop);
         if (!isSameSave && m_source.tensorIds().size() == 0)
-            throw Error(ErrorKind::Refused,
-                        m_twin.path() +
-                            " cannot complete this file: no tensor survives to tell whether it is a twin, so the "
-                            "result would only be a copy of it. Fetch the file again, or use that save as it is.");
+            throw Refusal(m_twin.path() +
+                          " cannot complete this file: no tensor survives to tell whether it is a twin, so the "
+                          "result would only be a copy of it. Fetch the file again, or use that save as it is.");
         requireSameStructure(m_source, counterpartsOf(m_source, m_twin), false);
 
         m_isJoining = true;
         const auto join = isSameSave ? nullptr : formatOf(m_file)->complete;
         const WritePlan plan = join ? join(m_twins) : WritePlan();
-        Completion completion = join ? carryOut(plan, request) : Completion{nullptr, request.donor};
-        const Checkpoint& whole = *completion.whole;
+        if (join)
+            target.requireRoomFor(plan);
+        Draft completion =
+            join ? target.writeDraft(plan, m_execution.stop) : Draft{nullptr, m_donor.sharedCheckpoint()};
+        const Checkpoint& whole = *completion.written;
         if (const auto damage = std::ranges::find_if(whole.findings(), mayHaveTakenEntries);
             damage != whole.findings().end())
             m_twins.refuse("what it has after the cut does not fit what the source has before it");
@@ -106,38 +109,26 @@ public:
         const Counterparts counterparts = counterpartsOf(whole, m_twin);
         requireSameStructure(whole, counterparts, true);
         requireNothingMissing(counterparts);
-        const Provenance provenance(m_source, m_lost, whole, m_effort.stop);
-        if (!isSameSave && !provenance.forgotten.empty())
-            m_twins.refuse("it has no place for " + m_source.pathOf(provenance.forgotten.front()) + ", which survives");
+        const Provenance provenance(m_source, m_lost, whole, m_execution.stop);
+        if (!isSameSave && !provenance.missing.empty())
+            m_twins.refuse("it has no place for " + m_source.pathOf(provenance.missing.front()) + ", which survives");
         if (!isSameSave && !join)
             requireSameValues(provenance);
 
-        ExportPreview draft = preview;
-        list(provenance, whole, counterparts, draft);
-        preview = std::move(draft);
+        ExportPreview listed = preview;
+        listWhatWasTaken(provenance, whole, counterparts, listed);
+        preview = std::move(listed);
         preview.notes.insert(preview.notes.end(), plan.notes.begin(), plan.notes.end());
         if (provenance.keptTensors == 0)
-            preview.warnings.emplace_back("No tensor of the source survives, so every one is the donor's.");
+            preview.warnings.push_back({"No tensor of the source survives, so every one is the donor's."});
         else if (isSameSave)
             preview.notes.emplace_back("What survives of the source is the start of the donor, byte for byte.");
         return completion;
     }
 
 private:
-    Completion carryOut(const WritePlan& plan, const ExportRequest& request) const
-    {
-        requireRoomFor(plan, m_file, request);
-        auto scratch =
-            std::make_unique<AtomicOutput>(request.target, AtomicOutput::Kind::File, inputsOf(m_file, request));
-        FileSink& file = scratch->addFile();
-        WatchedSink sink(file, m_effort.stop);
-        plan.files.front().write(sink);
-        file.flush();
-        SharedCheckpoint whole = openCheckpoint(scratch->draftPath(), m_effort.stop);
-        return {std::move(scratch), std::move(whole)};
-    }
-
-    /// Of a checkpoint that is not whole, only the tensors are certain, and only where their paths are.
+    /// Refuses a twin with other tensors or types. A cut checkpoint may have lost types and paths, so unless `isWhole`
+    /// only the tensors that both have are compared.
     void requireSameStructure(const Checkpoint& own, const Counterparts& counterparts, bool isWhole) const
     {
         const auto bareType = [](const Node& node) { return node.typeName.substr(0, node.typeName.find('{')); };
@@ -179,7 +170,8 @@ private:
         }
     }
 
-    /// The last entry may be only the start of what it was.
+    /// Refuses a twin whose plain values differ from the source's. The cut may run through the last, so that may
+    /// differ.
     void requireSameValues(const Provenance& provenance) const
     {
         for (const NodeId id : provenance.changed) {
@@ -189,8 +181,8 @@ private:
         }
     }
 
-    void list(const Provenance& provenance, const Checkpoint& whole, const Counterparts& counterparts,
-              ExportPreview& preview) const
+    void listWhatWasTaken(const Provenance& provenance, const Checkpoint& whole, const Counterparts& counterparts,
+                          ExportPreview& preview) const
     {
         std::vector<std::string> flawed;
         for (const NodeId id : provenance.taken) {
@@ -213,35 +205,36 @@ private:
     const Checkpoint& m_source;
     const Donor& m_donor;
     const Checkpoint& m_twin;
-    const Effort& m_effort;
+    const Execution& m_execution;
     std::set<TensorId> m_lost;
     Twins m_twins;
     bool m_isJoining = false;
 };
 
-/// Some formats can read on after a hole, and keep more that way. For the others its zeros are a cut.
-Completion completeWholeOrStart(const SharedCheckpoint& source, const ScanResults& results, const Donor& donor,
-                                const ExportRequest& request, const Effort& effort, ExportPreview& preview)
+/// Some formats can read on after a hole, which keeps more of the source, so that is tried first. If it fails, the
+/// source is treated as cut where the hole begins.
+Draft completeWholeOrStart(const SharedCheckpoint& source, const ScanResults& results, const Donor& donor,
+                           const ExportRequest& request, const Execution& execution, ExportPreview& preview)
 {
-    Completer whole(*source, {source->files().front(), source}, results, donor, effort);
+    const ExportTarget target(request, source, donor.sharedCheckpoint());
+    Completer whole(*source, {source->openFiles().front(), source}, results, donor, execution);
     try {
-        return whole.complete(request, preview);
+        return whole.complete(target, preview);
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::Refused && !error.isDamage())
             throw;
-        if (const std::optional<Stump> start = cutAtZeros(*source, results, effort.stop)) {
-            const ScanResults faults = scanForExport(*start->checkpoint, {.statistics = false}, effort);
-            return Completer(*source, *start, faults, donor, effort).complete(request, preview);
+        if (const std::optional<CutFile> start = cutAtZeros(*source, results, execution.stop)) {
+            const ScanResults faults = scanForExport(*start->checkpoint, {.statistics = false}, execution);
+            return Completer(*source, *start, faults, donor, execution).complete(target, preview);
         }
         if (isCut(*source) || !whole.failedToJoin())
             throw;
     }
-    throw Error(ErrorKind::Refused,
-                fmt::format("{} cannot be joined to this file, which is damaged within and not merely cut. {} Fetch "
-                            "the file again, or write only what survives "
-                            "or matches (--drop-lost).",
-                            donor.checkpoint().path(),
-                            std::ranges::find_if(source->findings(), mayHaveTakenEntries)->message));
+    throw Refusal(fmt::format("{} cannot be joined to this file, which is damaged within and not merely cut. {} Fetch "
+                              "the file again, or write only what survives or matches.",
+                              donor.checkpoint().path(),
+                              std::ranges::find_if(source->findings(), mayHaveTakenEntries)->message),
+                  {Remedy::Action::DropLost});
 }
 
 /// What a donor that only fills tensors by their paths would leave undone, as a clause. Empty if nothing.
@@ -252,7 +245,7 @@ std::string lackAfterFilling(const Checkpoint& source, const std::map<NodeId, st
         if (!recoveredNames.contains(id))
             return "the real name of " + source.pathOf(id) + " would stay lost";
     }
-    const bool mayLackTypes = isCut(source) && source.format().language == Language::Julia;
+    const bool mayLackTypes = isCut(source) && formatOf(source)->typesFollowValues;
     for (const TensorId id : source.tensorIds()) {
         if (mayLackTypes && !source.tensor(id).shapeIsKnown)
             return "the type of what holds " + source.pathOf(id) + " may be lost";
@@ -289,7 +282,7 @@ bool mayLackEntries(const Checkpoint& source, const Checkpoint& donor)
     if (formatOf(source)->complete)
         return true;
 
-    // The names come first, so one whole tensor vouches for them all.
+    // A format with no `complete` writes all names before any values, so if one tensor is whole, no name is lost.
     for (const TensorId id : source.tensorIds()) {
         if (source.tensor(id).status == TensorStatus::Ok && source.tensor(id).elementCount() > 0)
             return false;
@@ -309,21 +302,21 @@ void requireAllEntries(const Checkpoint& source, const std::map<NodeId, std::str
                        const Checkpoint& donor)
 {
     if (const std::string lack = lackAfterFilling(source, recoveredNames, donor); !lack.empty())
-        throw Error(ErrorKind::Refused,
-                    fmt::format("{} can fill tensors, but cannot make this file whole: {}. Use a save of the same run "
-                                "in the same format, or write it as it is (--drop-lost).",
-                                donor.path(), lack));
+        throw Refusal(
+            fmt::format("{} can fill tensors, but cannot make this file whole: {}. Use a save of the same run "
+                        "in the same format, or write it as it is.",
+                        donor.path(), lack),
+            {Remedy::Action::DropLost});
 }
 
-std::optional<Completion> completeFromTwin(const SharedCheckpoint& source, const ScanResults& results,
-                                           const Donor& donor, const ExportRequest& request, const Effort& effort,
-                                           ExportPreview& preview)
+std::optional<Draft> completeFromTwin(const SharedCheckpoint& source, const ScanResults& results, const Donor& donor,
+                                      const ExportRequest& request, const Execution& execution, ExportPreview& preview)
 {
     if (!request.coversWholeFile() || formatOf(*source) != formatOf(donor.checkpoint()) ||
         !mayLackEntries(*source, donor.checkpoint()))
         return std::nullopt;
     try {
-        return completeWholeOrStart(source, results, donor, request, effort, preview);
+        return completeWholeOrStart(source, results, donor, request, execution, preview);
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::Refused ||
             (!request.dropLost && (isCut(*source) || !fillsByPath(*source, donor))))

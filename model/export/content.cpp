@@ -3,10 +3,10 @@
 #include "model/core/checkpoint_builder.h"
 #include "model/core/text.h"
 #include "model/formats/contract/trailing_bytes.h"
+#include "model/formats/contract/tree_copier.h"
 #include "model/io/error.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 namespace ckpt {
 namespace {
@@ -14,13 +14,6 @@ namespace {
 bool isPlain(const Value& value)
 {
     return value.kind != Value::Kind::Opaque && std::ranges::all_of(value.items, isPlain);
-}
-
-/// One that does more than Python's own, as a defaultdict or a deque does.
-bool isSpecialContainer(const Node& group)
-{
-    return group.groupKind != GroupKind::Module && group.typeName.find('.') != std::string::npos &&
-           group.typeName != "collections.OrderedDict" && group.typeName != "collections.Counter";
 }
 
 /// What the new file has a place for, beyond tensors and plain values.
@@ -48,14 +41,17 @@ public:
             m_builder.describeRoot(top.groupKind, top.typeName);
         }
         m_origins.push_back(top.kind == NodeKind::Group ? request.subtree : top.parent);
-        m_copies[m_origins.back()] = rootNode;
     }
 
     SharedCheckpoint build(ExportPreview& preview)
     {
         const NodeId top = m_request.subtree;
-        const bool isOneLeaf = m_source.node(top).kind != NodeKind::Group;
-        copyAll(isOneLeaf ? m_source.subtree(top) : selectedNodes(m_source, m_request));
+        TreeCopier copier(m_source, m_builder, [this](NodeId id) { return changesFor(id); });
+        for (const NodeId id : selectedNodes(m_source, m_request)) {
+            if (id == top || m_source.node(id).parent == top)
+                copier.copyTree(id, rootNode);
+        }
+        std::ranges::transform(copier.copies(), std::back_inserter(m_origins), &TreeCopier::Copied::original);
         if (m_capacity.opaqueValues) { // Some of them are devices.
             for (const Placement& device : m_source.devices())
                 m_builder.recordDevice(m_request.devices.targetOf(device));
@@ -101,7 +97,7 @@ private:
         return id != m_request.subtree && m_source.node(m_source.node(id).parent).kind != NodeKind::Group;
     }
 
-    /// Takes note of what does not.
+    /// Whether a node goes into the new file. One that stays behind is recorded for the preview's notes.
     bool belongs(NodeId id)
     {
         const Node& node = m_source.node(id);
@@ -147,9 +143,9 @@ private:
                         (group == rootNode ? "The file" : "The entry " + printable(m_source.pathOf(group))) +
                             " cannot become plain tensors and values, because " + obstacle +
                             ". An export in the same format that keeps the objects is still possible.");
+        m_groups.insert(group);
         m_hasModules = m_hasModules || node.groupKind == GroupKind::Module;
-        const bool isPython = m_source.format().language == Language::Python;
-        if ((node.groupKind == GroupKind::Object && !node.typeName.empty()) || (isPython && isSpecialContainer(node)))
+        if ((node.groupKind == GroupKind::Object && !node.typeName.empty()) || node.isSpecialContainer)
             m_classes.insert(node.typeName.substr(0, node.typeName.find('{')));
     }
 
@@ -165,86 +161,61 @@ private:
         return name;
     }
 
-    void copyAll(std::span<const NodeId> nodes)
+    /// The rule for the copier.
+    std::optional<TreeCopier::Changes> changesFor(NodeId id)
     {
-        for (const NodeId id : nodes) {
-            const auto parent = m_copies.find(m_source.node(id).parent);
-            if (parent != m_copies.end() && !m_decisions.edits.removals.contains(id) && belongs(id))
-                copy(id, parent->second);
-        }
-    }
-
-    void copy(NodeId id, NodeId parent)
-    {
+        if (m_decisions.edits.removals.contains(id) || !belongs(id))
+            return std::nullopt;
         const Node& node = m_source.node(id);
+        const bool keepsRole =
+            (node.role == NodeRole::Attribute || node.role == NodeRole::Metadata) && !isAskedFor(node.role);
+        TreeCopier::Changes changes = {.name = nameOf(id), .role = keepsRole ? node.role : NodeRole::Content};
         if (const auto changed = m_decisions.edits.values.find(id); changed != m_decisions.edits.values.end()) {
-            link(id, m_builder.addValue(parent, nameOf(id), changed->second));
+            changes.value = changed->second;
         } else if (node.kind == NodeKind::Group) {
-            copyGroup(id, nameOf(id), parent);
+            admit(id);
         } else if (node.kind == NodeKind::Tensor) {
-            copyTensor(id, parent);
+            if (m_decisions.edits.drops.contains(m_source.tensorAt(id)))
+                return leftOut(id, std::move(changes));
+            changes.tensor = copyTensor(m_source.tensorAt(id));
         } else if (node.kind == NodeKind::Reference && node.role == NodeRole::Content && isInModule(id)) {
-            copyModuleAgain(id, parent);
-        } else if (node.kind == NodeKind::Value &&
-                   (m_capacity.opaqueValues || m_capacity.attributes || isPlain(m_source.valueAt(id)))) {
-            link(id, m_builder.addValue(parent, nameOf(id), m_source.valueAt(id)));
-        } else {
+            // The tree stops showing a much-used block, but a state dict has keys for each use.
+            requireCopiedTarget(id);
+        } else if (node.kind != NodeKind::Value ||
+                   !(m_capacity.opaqueValues || m_capacity.attributes || isPlain(m_source.valueAt(id)))) {
             m_leftOut.push_back(m_source.pathOf(id));
-            leaveOut(id, parent);
+            return leftOut(id, std::move(changes));
         }
+        return changes;
     }
 
-    void link(NodeId original, NodeId copy)
-    {
-        m_origins.push_back(original);
-        m_copies[original] = copy;
-        const NodeRole role = m_source.node(original).role;
-        if ((role == NodeRole::Attribute || role == NodeRole::Metadata) && !isAskedFor(role))
-            m_builder.setRole(copy, role);
-    }
-
-    void copyGroup(NodeId id, Segment name, NodeId parent)
-    {
-        const Node& node = m_source.node(id);
-        admit(id);
-        link(id, m_builder.addGroup(parent, std::move(name), node.groupKind, node.typeName));
-    }
-
-    /// The tree stops showing a block that is used very often, but a state dict has its keys for every use.
-    void copyModuleAgain(NodeId reference, NodeId parent)
+    /// A module outside the selection cannot be copied, since nothing was decided about its tensors.
+    void requireCopiedTarget(NodeId reference) const
     {
         const NodeId module = m_source.targetOf(reference);
-        if (!m_copies.contains(module)) // Nothing was decided about its tensors.
+        if (!m_groups.contains(module))
             throw Error(ErrorKind::Refused, printable(m_source.pathOf(reference)) + " is the same module as " +
                                                 printable(m_source.pathOf(module)) + ". Export that one instead.");
-        copyGroup(module, nameOf(reference), parent);
-        const std::vector<NodeId> nodes = m_source.subtree(module);
-        copyAll(std::span(nodes).subspan(1));
     }
 
-    void copyTensor(NodeId id, NodeId parent)
+    TensorId copyTensor(TensorId tensor)
     {
-        const TensorId tensor = m_source.tensorAt(id);
-        if (m_decisions.edits.drops.contains(tensor)) {
-            leaveOut(id, parent);
-            return;
-        }
         const Placement target = m_request.devices.targetOf(m_source.placementOf(tensor));
         const Placement placement = target.isDevice() ? target : Placement::cpu();
         const auto filled = m_decisions.donorTensors.find(tensor);
-        const TensorId copy = filled == m_decisions.donorTensors.end()
-                                  ? m_builder.adoptTensor(m_source, tensor, placement)
-                                  : m_builder.adoptTensor(*m_request.donor, filled->second, placement);
-        link(id, m_builder.addName(parent, nameOf(id), copy));
+        return filled == m_decisions.donorTensors.end()
+                   ? m_builder.adoptTensor(m_source, tensor, placement)
+                   : m_builder.adoptTensor(*m_decisions.donor, filled->second, placement);
     }
 
-    /// A dictionary loses the key. Anywhere else the slot stays, so that positions hold.
-    void leaveOut(NodeId id, NodeId parent)
+    /// A dictionary loses the key. Anywhere else the slot stays and holds None, so that positions do not shift.
+    std::optional<TreeCopier::Changes> leftOut(NodeId id, TreeCopier::Changes changes) const
     {
-        const GroupKind kind = m_builder.draft().node(parent).groupKind;
-        if (kind != GroupKind::Dictionary && kind != GroupKind::Module)
-            link(id, m_builder.addValue(parent, nameOf(id), Value::none()));
-        m_copies.erase(id);
+        const GroupKind holder = m_source.node(m_source.node(id).parent).groupKind;
+        if (id == m_request.subtree || holder == GroupKind::Dictionary || holder == GroupKind::Module)
+            return std::nullopt;
+        changes.value = Value::none();
+        return changes;
     }
 
     const Checkpoint& m_source;
@@ -253,7 +224,7 @@ private:
     const Decisions& m_decisions;
     Capacity m_capacity;
     CheckpointBuilder m_builder;
-    std::unordered_map<NodeId, NodeId> m_copies;
+    std::set<NodeId> m_groups; ///< Those of the source that have been copied.
     std::vector<NodeId> m_origins;
     std::set<std::string> m_classes;
     std::vector<std::string> m_attributes;

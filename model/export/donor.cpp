@@ -1,8 +1,7 @@
 #include "model/export/donor.h"
 
-#include "model/export/lost_values.h"
+#include "model/export/damage.h"
 #include "model/formats/contract/plain_copy.h"
-#include "model/io/error.h"
 
 #include <fmt/core.h>
 
@@ -10,9 +9,9 @@
 
 namespace ckpt {
 
-Donor::Donor(SharedCheckpoint checkpoint, const Effort& effort) : m_checkpoint(std::move(checkpoint))
+Donor::Donor(SharedCheckpoint checkpoint, const Execution& execution) : m_checkpoint(std::move(checkpoint))
 {
-    const ScanResults results = scanForExport(*m_checkpoint, {}, effort);
+    const ScanResults results = scanForExport(*m_checkpoint, {}, execution);
     requireTraceableDamage(*m_checkpoint, results);
     m_diagnosis = diagnose(*m_checkpoint, results);
     for (const TensorId id : m_checkpoint->tensorIds()) {
@@ -20,7 +19,7 @@ Donor::Donor(SharedCheckpoint checkpoint, const Effort& effort) : m_checkpoint(s
             m_flaws[id] = fmt::format("is {}", nameOf(status));
     }
     for (const Finding& finding : m_diagnosis.findings) {
-        if (finding.verdict() != Verdict::NonFinite && finding.verdict() != Verdict::Suspect)
+        if (!finding.doubtsValues())
             continue;
         const std::string flaw = finding.verdict() == Verdict::NonFinite
                                      ? "holds NaN or Inf"

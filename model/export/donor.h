@@ -1,6 +1,8 @@
 #pragma once
 
 #include "model/analysis/scan/diagnosis.h"
+#include "model/analysis/statistics/parallel.h"
+#include "model/core/checkpoint.h"
 
 #include <map>
 
@@ -10,9 +12,10 @@ namespace ckpt {
 class Donor {
 public:
     /// Throws `ErrorKind::Refused` if nothing in it can be trusted.
-    Donor(SharedCheckpoint checkpoint, const Effort& effort);
+    Donor(SharedCheckpoint checkpoint, const Execution& execution);
 
     const Checkpoint& checkpoint() const { return *m_checkpoint; }
+    const SharedCheckpoint& sharedCheckpoint() const { return m_checkpoint; }
 
     /// Why a tensor's values must not be passed on, such as "holds NaN or Inf". Empty for a sound one.
     std::string_view flawOf(TensorId id) const;
@@ -22,7 +25,7 @@ public:
     /// Null unless damage may have taken some of it.
     const Finding* damage() const;
 
-    /// A sentence for a donor that is unsound, also where the values that it gives are not.
+    /// A sentence if `check` would fail the donor, even if not for the tensors that it gives.
     std::optional<std::string> warning() const;
 
 private:

@@ -3,14 +3,13 @@
 #include "model/core/text.h"
 #include "model/export/completion.h"
 #include "model/export/content.h"
-#include "model/export/edits.h"
+#include "model/export/damage.h"
+#include "model/export/decisions.h"
+#include "model/export/file_types.h"
 #include "model/export/read_back.h"
 #include "model/export/target.h"
-#include "model/export/watched_sink.h"
 #include "model/formats/editors.h"
 #include "model/formats/registry.h"
-#include "model/io/atomic_output.h"
-#include "model/io/error.h"
 
 #include <fmt/core.h>
 
@@ -19,16 +18,17 @@
 namespace ckpt {
 namespace {
 
-const Format& readerOf(const Checkpoint& checkpoint)
+/// Refuses a checkpoint that no format has read.
+const Format& requireFormatOf(const Checkpoint& checkpoint)
 {
     checkpoint.throwIfChanged();
     const Format* format = formatOf(checkpoint);
     for (const Finding& finding : checkpoint.findings()) {
         if (!format || (finding.verdict() == Verdict::Unsupported && finding.tensors.empty()))
-            throw Error(ErrorKind::Refused, fmt::format("{} cannot be used. {}", checkpoint.path(), finding.message));
+            throw Refusal(fmt::format("{} cannot be used. {}", checkpoint.path(), finding.message));
     }
     if (!format)
-        throw Error(ErrorKind::Refused, checkpoint.path() + " is not a file that can be exported.");
+        throw Refusal(checkpoint.path() + " is not a file that can be exported.");
     return *format;
 }
 
@@ -40,10 +40,10 @@ void describeMoves(const Checkpoint& source, const DeviceMap& devices, const For
         if (target == use.device)
             continue;
         if (target.isDevice() && !format.writesDevices)
-            throw Error(ErrorKind::Refused,
-                        fmt::format("{} cannot record a device such as {}. Export to the CPU, and move the model after "
-                                    "loading it.",
-                                    format.name, target.toString()));
+            throw Refusal(
+                fmt::format("{} cannot record a device such as {}. Export to the CPU, and move the model after "
+                            "loading it.",
+                            format.name, target.toString()));
         preview.moves.push_back({use, std::move(target)});
     }
     for (const DeviceMap::Rule& rule : devices.rules)
@@ -62,10 +62,13 @@ void describeMoves(const Checkpoint& source, const DeviceMap& devices, const For
         preview.notes.emplace_back("Nothing moves: the source is already on the CPU.");
 }
 
-bool isAgainstValues(const Finding& finding)
+/// `benefit` says what an export of the weights alone does, for a finding that it cures.
+ExportPreview::Warning warningOf(std::string_view opening, const Finding& finding, std::string_view benefit)
 {
-    return finding.verdict() == Verdict::NonFinite ||
-           (finding.verdict() == Verdict::Suspect && finding.code != FindingCode::DangerousImport);
+    if (finding.cure != Cure::WeightsOnly)
+        return {fmt::format("{} {}", opening, finding.message)};
+    return {fmt::format("{} {} Exporting the weights alone {}.", opening, finding.message, benefit),
+            {{Remedy::Action::ExportWeightsOnly}}};
 }
 
 } // namespace
@@ -73,40 +76,42 @@ bool isAgainstValues(const Finding& finding)
 struct Export::Plan {
     SharedCheckpoint original;
     ExportRequest request;
+    SharedCheckpoint donorFile; ///< Null without a donor.
+    ExportTarget target{request, original, donorFile};
     std::optional<Donor> donor{};
-    std::optional<Completion> completion{};
-    SharedCheckpoint source = original; ///< Or the whole checkpoint that it was, if it is cut.
+    std::optional<Draft> completion{};
+    SharedCheckpoint source = original; ///< For a cut file that was completed, the completion.
     const Format* format = nullptr;
     ExportPreview preview{};
     Decisions decisions{};
     SharedCheckpoint content{}; ///< Null where the source's own bytes are edited.
     WritePlan files{};
-    bool willNotLoad = false; ///< The preview has said so.
+    bool willNotLoad = false; ///< Whether the preview warns of that.
 
     /// Returns the scan of the source that the other steps then start from.
-    ScanResults scanAndComplete(const ScanResults& known, const Effort& effort)
+    ScanResults scanAndComplete(const ScanResults& known, const Execution& execution)
     {
         // A small part of a file is not worth a pass over all of it, unless a donor can mend what that finds.
-        const ScanOptions options = {.statistics = request.donor || request.coversWholeFile()};
-        ScanResults results = scanForExport(*original, options, effort, known);
+        const ScanOptions options = {.statistics = donorFile || request.coversWholeFile()};
+        ScanResults results = scanForExport(*original, options, execution, known);
         requireTraceableDamage(*original, results);
-        if (!request.donor)
+        if (!donorFile)
             return results;
-        donor.emplace(request.donor, effort);
+        donor.emplace(donorFile, execution);
         if (std::optional<std::string> warning = donor->warning())
-            preview.warnings.push_back(std::move(*warning));
-        completion = completeFromTwin(original, results, *donor, request, effort, preview);
+            preview.warnings.push_back({std::move(*warning)});
+        completion = completeFromTwin(original, results, *donor, request, execution, preview);
         if (!completion)
             return results;
-        source = completion->whole;
-        return scanForExport(*source, options, effort);
+        source = completion->written;
+        return scanForExport(*source, options, execution);
     }
 
-    bool planEdit(Editor edit, const ScanResults& results, const Effort& effort)
+    bool planEdit(Editor edit, const ScanResults& results, const Execution& execution)
     {
         ExportPreview draft = preview;
         decisions = decide(*source, results, request, donor, Route::Edit, draft);
-        std::optional<WritePlan> edited = edit(*source, decisions.edits, effort.stop);
+        std::optional<WritePlan> edited = edit(*source, decisions.edits, execution.stop);
         if (edited) {
             files = std::move(*edited);
             preview = std::move(draft);
@@ -114,15 +119,15 @@ struct Export::Plan {
         return edited.has_value();
     }
 
-    void planRebuild(const ScanResults& results, const Effort& effort, const Format& sourceFormat)
+    void planRebuild(const ScanResults& results, const Execution& execution, const Format& sourceFormat)
     {
         if (!format->write)
-            throw Error(ErrorKind::Refused,
-                        fmt::format("This export needs a new file, and {} files can only be edited. End the name in an "
-                                    "extension such as .pt or .safetensors.",
-                                    format->name));
+            throw Refusal(
+                fmt::format("This export needs a new file, and {} files can only be edited. End the name in an "
+                            "extension such as .pt or .safetensors.",
+                            format->name));
         decisions = decide(*source, results, request, donor, Route::Rebuild, preview);
-        NewFile planned = planNewFile(*source, sourceFormat, *format, request, decisions, effort.stop, preview);
+        NewFile planned = planNewFile(*source, sourceFormat, *format, request, decisions, execution.stop, preview);
         content = std::move(planned.content);
         files = std::move(planned.files);
         if (!format->writesDevices && !content->devices().empty())
@@ -133,74 +138,58 @@ struct Export::Plan {
     /// An edit keeps the source's objects, and with them what a loader refuses or would run. A new file has none.
     void warnOfWhatStays(bool keepsFormat)
     {
-        if (std::optional<std::string> warning = kerasNameWarning(*source, request.target))
-            preview.warnings.push_back(std::move(*warning));
+        if (std::string warning = format->nameWarning ? format->nameWarning(*source, request.target) : "";
+            !warning.empty())
+            preview.warnings.push_back({std::move(warning)});
         for (const Finding& finding : source->findings()) {
             const bool stays = content ? keepsFormat && finding.cure == Cure::None : finding.cure != Cure::PlainExport;
-            const char* cure =
-                finding.cure == Cure::WeightsOnly ? " Exporting the weights alone cures that (--weights-only)." : "";
             if (finding.code == FindingCode::WillNotLoad && stays) {
                 willNotLoad = true;
-                preview.warnings.push_back("The new file will not load by default either. " + finding.message + cure);
+                preview.warnings.push_back(
+                    warningOf("The new file will not load by default either.", finding, "cures that"));
             } else if (finding.code == FindingCode::DangerousImport && !content) {
-                preview.warnings.push_back("The new file is as dangerous as the source. " + finding.message +
-                                           " Exporting the weights alone leaves the code behind (--weights-only).");
+                preview.warnings.push_back(
+                    warningOf("The new file is as dangerous as the source.", finding, "leaves the code behind"));
             }
         }
     }
 
-    /// Says once of each kind what `check` holds against the values that are copied.
+    /// Warns once for each kind of finding that doubts values which the new file copies.
     void warnOfValues(const ScanResults& results)
     {
-        const std::set<TensorId> copied = copiedTensors();
-        const auto isCopied = [&](TensorId id) { return copied.contains(id); };
+        const std::vector<TensorId> tensors = tensorsAt(*source, selectedNodes(*source, request));
+        const std::set<TensorId> selected(tensors.begin(), tensors.end());
+        const auto isCopied = [&](TensorId id) {
+            return selected.contains(id) && !decisions.edits.fills.contains(id) && !decisions.edits.drops.contains(id);
+        };
         std::set<FindingCode> said;
         for (const Finding& finding : diagnose(*source, results).findings) {
             const auto tensor = std::ranges::find_if(finding.tensors, isCopied);
             const bool hasTensor = tensor != finding.tensors.end();
             const bool stays = hasTensor || (finding.tensors.empty() && request.coversWholeFile());
-            if (!isAgainstValues(finding) || !stays || !said.insert(finding.code).second)
+            if (!finding.doubtsValues() || !stays || !said.insert(finding.code).second)
                 continue;
             preview.warnings.push_back(
-                fmt::format("The new file is {} like the source{}. {}", nameOf(finding.verdict()),
-                            hasTensor ? ", first at " + source->pathOf(*tensor) : "", finding.message));
+                {fmt::format("The new file is {} like the source{}. {}", nameOf(finding.verdict()),
+                             hasTensor ? ", first at " + source->pathOf(*tensor) : "", finding.message)});
         }
-    }
-
-    std::set<TensorId> copiedTensors() const
-    {
-        std::set<TensorId> copied;
-        for (const NodeId id : selectedNodes(*source, request)) {
-            if (source->node(id).kind == NodeKind::Tensor)
-                copied.insert(source->tensorAt(id));
-        }
-        const Edits& edits = decisions.edits;
-        std::erase_if(copied, [&](TensorId id) { return edits.fills.contains(id) || edits.drops.contains(id); });
-        return copied;
     }
 
     void requireLoadable(const Checkpoint& written) const
     {
         const auto obstacle = std::ranges::find(written.findings(), FindingCode::WillNotLoad, &Finding::code);
         if (obstacle != written.findings().end() && !willNotLoad)
-            throw Error(ErrorKind::Refused, "The new file would not load, so it was discarded. " + obstacle->message);
+            throw Refusal("The new file would not load, so it was discarded. " + obstacle->message);
     }
 
-    Promise promise() const
+    ExpectedFile expectedFile() const
     {
         static const Edits none;
-        return content ? Promise{*content, none, files, format->writesDevices}
-                       : Promise{*source, decisions.edits, files};
+        return content ? ExpectedFile{*content, none, files, format->writesDevices}
+                       : ExpectedFile{*source, decisions.edits, files};
     }
 
-    void throwIfInputsChanged() const
-    {
-        original->throwIfChanged();
-        if (request.donor)
-            request.donor->throwIfChanged();
-    }
-
-    void writeAndVerify(AtomicOutput& output, const Effort& effort, const ProgressCallback& onProgress) const
+    Draft writeAndVerify(const Execution& execution, const ProgressCallback& onProgress) const
     {
         Progress progress = {.total = 2 * files.size};
         const auto advance = [&](std::uint64_t bytes) {
@@ -208,40 +197,34 @@ struct Export::Plan {
             if (onProgress)
                 onProgress(progress);
         };
-        for (const PlannedFile& planned : files.files) {
-            FileSink& file = output.addFile(planned.name);
-            WatchedSink sink(file, effort.stop, advance);
-            planned.write(sink);
-            file.flush();
-        }
-        const std::string draft =
-            writesFolder(files) ? joinPath(output.draftPath(), files.files.back().name) : output.draftPath();
-        const SharedCheckpoint written = openCheckpoint(draft, effort.stop);
-        verifyReadBack(*written, promise(), effort, advance);
-        requireLoadable(*written);
+        Draft draft = target.writeDraft(files, execution.stop, advance);
+        verifyReadBack(*draft.written, expectedFile(), execution, advance);
+        requireLoadable(*draft.written);
+        return draft;
     }
 };
 
-Export::Export(SharedCheckpoint source, ExportRequest request, const Effort& effort, const ScanResults& known)
-    : m_plan(std::make_unique<Plan>(Plan{std::move(source), std::move(request)}))
+Export::Export(SharedCheckpoint source, ExportRequest request, const Execution& execution, const ScanResults& known)
 {
+    SharedCheckpoint donor = request.donor.empty() ? nullptr : openCheckpoint(request.donor, execution.stop);
+    const Format& sourceFormat = requireFormatOf(*source);
+    if (donor)
+        requireFormatOf(*donor);
+    m_plan = std::make_unique<Plan>(Plan{std::move(source), std::move(request), std::move(donor)});
     Plan& plan = *m_plan;
-    const Format& sourceFormat = readerOf(*plan.source);
-    if (plan.request.donor)
-        readerOf(*plan.request.donor);
-    requireNotAnInput(*plan.original, plan.request);
+    plan.target.requireNotAnInput();
 
-    const Format* conversion = conversionFor(*plan.source, sourceFormat, plan.request.target);
-    plan.format = conversion ? conversion : &sourceFormat;
-    plan.preview.formatName = conversion ? conversion->name : plan.source->format().name;
-
-    const ScanResults results = plan.scanAndComplete(known, effort);
-    describeMoves(*plan.source, plan.request.devices, *plan.format, plan.preview);
+    plan.format = &targetFormatFor(*plan.source, sourceFormat, plan.request.target);
     const bool keepsFormat = plan.format == &sourceFormat;
+    plan.preview.formatName = keepsFormat ? plan.source->format().name : plan.format->name;
+
+    plan.target.requireVacantOrReplaceable(EntryKind::File); // Before the scan, which can take minutes.
+    const ScanResults results = plan.scanAndComplete(known, execution);
+    describeMoves(*plan.source, plan.request.devices, *plan.format, plan.preview);
     const bool keepsAll = !plan.request.weightsOnly && plan.request.coversWholeFile();
     const Editor edit = editorFor(sourceFormat, *plan.format);
-    if (!(keepsAll && edit && plan.planEdit(edit, results, effort)))
-        plan.planRebuild(results, effort, sourceFormat);
+    if (!(keepsAll && edit && plan.planEdit(edit, results, execution)))
+        plan.planRebuild(results, execution, sourceFormat);
 
     plan.warnOfWhatStays(keepsFormat);
     plan.warnOfValues(results);
@@ -249,7 +232,7 @@ Export::Export(SharedCheckpoint source, ExportRequest request, const Effort& eff
         plan.preview.formatName = plan.files.formatName;
     plan.preview.size = plan.files.size;
     plan.preview.notes.insert(plan.preview.notes.end(), plan.files.notes.begin(), plan.files.notes.end());
-    requireRoomFor(plan.files, *plan.original, plan.request);
+    plan.target.requireRoomFor(plan.files);
 }
 
 Export::Export(Export&&) noexcept = default;
@@ -260,22 +243,19 @@ const ExportPreview& Export::preview() const
     return m_plan->preview;
 }
 
-void Export::run(const Effort& effort, const ProgressCallback& onProgress)
+void Export::run(const Execution& execution, const ProgressCallback& onProgress)
 {
-    const Plan& plan = *m_plan;
-    AtomicOutput output(plan.request.target,
-                        writesFolder(plan.files) ? AtomicOutput::Kind::Folder : AtomicOutput::Kind::File,
-                        inputsOf(*plan.original, plan.request));
+    const ExportTarget& target = m_plan->target;
+    Draft draft;
     try {
-        plan.writeAndVerify(output, effort, onProgress);
+        draft = m_plan->writeAndVerify(execution, onProgress);
     } catch (const Error&) {
-        plan.throwIfInputsChanged(); // If they did, that is the cause, and the error only a symptom.
+        target.throwIfInputsChanged(); // If they did, that is the cause, and the error only a symptom.
         throw;
     }
-    plan.throwIfInputsChanged();
-    throwIfCancelled(effort.stop);
-    requireNotAnInput(*plan.original, plan.request);
-    output.commit(plan.request.replaceTarget ? IfExists::Replace : IfExists::Refuse);
+    target.throwIfInputsChanged();
+    throwIfCancelled(execution.stop);
+    target.commit(draft);
 }
 
 } // namespace ckpt

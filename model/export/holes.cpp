@@ -1,6 +1,7 @@
 #include "model/export/holes.h"
 
-#include "model/export/lost_values.h"
+#include "model/analysis/scan/zero_runs.h"
+#include "model/export/damage.h"
 #include "model/formats/contract/plain_copy.h"
 #include "model/formats/contract/zeros.h"
 #include "model/formats/registry.h"
@@ -13,7 +14,8 @@ namespace {
 
 constexpr std::uint64_t shortestHole = 256;
 
-/// The header of an array may begin or end with some zeros, and a reader notices damage a few bytes late.
+/// How far a hole may lie from the damage that it caused. An array's header may begin or end with zeros of its own,
+/// and a reader notices damage a few bytes late.
 constexpr std::uint64_t slack = 16;
 
 /// The first run after `offset` that is long enough for a hole, or else the zeros at the end.
@@ -124,7 +126,8 @@ private:
                                              [&](const Survivor& each) { return each.storage.offset < run.end(); })};
     }
 
-    /// Not every reader can say where the damage is. Then a long run must have taken more than values.
+    /// A run is a hole if a finding places damage in it. Not every reader gives a place, so a long run is also one if
+    /// it covers bytes between the tensors.
     bool isHole(ByteRange run) const
     {
         const auto liesHere = [&](const Finding& finding) {
@@ -168,7 +171,7 @@ void faultTensorsInHoles(const Checkpoint& checkpoint, ScanResults& results, con
     ScanUpdate update;
     for (const FileId file : IdRange<FileId>(checkpoint.files().size())) {
         for (const TensorId id : HoleFinder(checkpoint, results, file).tensorsInHoles(stop))
-            update.tensors.push_back({.id = id, .fault = fault});
+            update.tensors.push_back(std::make_shared<TensorResult>(TensorResult{.id = id, .fault = fault}));
     }
     results.add(std::move(update));
 }
@@ -178,12 +181,12 @@ ByteRange finalZerosOf(const ByteSource& file, const std::stop_token& stop)
     return zerosAround(file, file.size(), stop);
 }
 
-std::optional<Stump> cutAtZeros(const Checkpoint& checkpoint, const ScanResults& results, const std::stop_token& stop)
+std::optional<CutFile> cutAtZeros(const Checkpoint& checkpoint, const ScanResults& results, const std::stop_token& stop)
 {
-    const SharedFile& file = checkpoint.files().front();
+    const SharedFile& file = checkpoint.openFiles().front();
     const std::vector<Survivor> survivors = survivorsIn(checkpoint, results, FileId{});
 
-    // With no survivor to start from, the first zeros may be only padding.
+    // With no survivor to start from, the first zeros may be only padding, so the longest run is taken.
     const ByteRange zeros =
         survivors.empty() ? longestZeros(*file, stop) : nextZeros(*file, survivors.back().storage.end(), stop);
     if (zeros.size == 0)
@@ -196,7 +199,7 @@ std::optional<Stump> cutAtZeros(const Checkpoint& checkpoint, const ScanResults&
         std::ssize(survivorsIn(*cut, {}, FileId{})) >= std::ranges::count_if(survivors, isBefore);
     if (!isCut(*cut) || std::ranges::any_of(cut->findings(), isDamageWithin) || !keepsSurvivors)
         return std::nullopt;
-    return Stump{bytes, cut};
+    return CutFile{bytes, cut};
 }
 
 } // namespace ckpt

@@ -72,7 +72,7 @@ private:
         return tensors;
     }
 
-    /// An optimizer makes a parameter's state anew only where it finds none.
+    /// An optimizer makes a parameter's state anew only if it finds none, so state that lost a tensor is removed whole.
     void removeIfIncomplete(NodeId entry)
     {
         const auto isDropped = [this](TensorId id) { return m_edits.drops.contains(id); };
@@ -103,7 +103,7 @@ private:
             return m_source.node(id).kind == NodeKind::Tensor && m_weights.contains(m_source.tensorAt(id));
         };
         if (!std::ranges::all_of(parameters, isWeight))
-            return; // Their values are nowhere else.
+            return; // Some parameter is only in this list, so a number in its place would lose its values.
         std::map<std::string, std::int64_t> numbers;
         for (const NodeId id : parameters) {
             const auto [number, isNew] =
@@ -116,8 +116,8 @@ private:
         }
     }
 
-    /// Before its first step an optimizer has no tensors, and then the rest of the file tells where it ran. A file that
-    /// records no device goes wherever the export sends devices.
+    /// Whether the optimizer goes to a device on which `capturable` fails. Before its first step it has no tensors, and
+    /// the file's other devices tell where it ran. If there are none, it goes wherever the export sends devices.
     bool losesCapture(NodeId optimizer) const
     {
         const DeviceMap& map = m_edits.devices;
@@ -144,7 +144,7 @@ private:
         return true;
     }
 
-    /// `foreach` takes a tensor as a rate only together with `capturable`.
+    /// `foreach` takes a tensor as a rate only together with `capturable`, so it may have to go off too.
     void stopCapturing(NodeId group)
     {
         const auto hasTensor = [&](std::string_view option) {
@@ -169,8 +169,6 @@ private:
 void keepOptimizersWorking(const Checkpoint& source, std::span<const NodeId> nodes, Route route, Edits& edits,
                            ExportPreview& preview)
 {
-    if (source.format().language != Language::Python)
-        return;
     Optimizers optimizers(source, route, edits);
     for (const NodeId id : nodes)
         optimizers.noteWeight(id);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/export/edits.h"
+#include "model/export/decisions.h"
 
 namespace ckpt {
 

@@ -10,10 +10,10 @@
 namespace ckpt {
 namespace {
 
-/// Enough to tell one save's values from another's.
+/// How much of a tensor is hashed. It is enough to tell one save's values from another's.
 constexpr std::uint64_t sampleSize = 64 * kibibyte;
 
-/// A plain value, or a tensor under its main name. One that is only a pointer has no values to come from anywhere.
+/// A plain value, or a tensor under its main name. A pointer-only tensor has no values to trace.
 bool isEntry(const Checkpoint& checkpoint, NodeId id)
 {
     const Node& node = checkpoint.node(id);
@@ -43,8 +43,9 @@ std::string fingerprintOf(const Checkpoint& checkpoint, NodeId id)
                        std::hash<std::string_view>()(asText(sample)));
 }
 
-/// What is known of where a nameless entry was: for a plain value, which has little else to go by, its own key.
-std::string placeOf(const Node& node)
+/// A plain value's own key, or empty. Equal plain values are common, so one whose path is lost is matched by its key
+/// too.
+std::string keyOf(const Node& node)
 {
     return node.kind == NodeKind::Value && node.name.kind != Segment::Kind::Invented ? node.name.text : std::string();
 }
@@ -75,15 +76,15 @@ Provenance::Provenance(const Checkpoint& cut, const std::set<TensorId>& lost, co
         if (same != unclaimed.end() && same->second == fingerprint)
             unclaimed.erase(same);
         else if (isTensor && !present.contains(fingerprint))
-            forgotten.push_back(id);
+            missing.push_back(id);
         else if (!isTensor && same != unclaimed.end())
             changed.push_back(id);
         else
-            nameless.emplace(std::move(fingerprint), placeOf(cut.node(id)));
+            nameless.emplace(std::move(fingerprint), keyOf(cut.node(id)));
     }
 
     for (const auto& [id, fingerprint] : unclaimed) {
-        auto own = nameless.find({fingerprint, placeOf(whole.node(id))});
+        auto own = nameless.find({fingerprint, keyOf(whole.node(id))});
         own = own == nameless.end() ? nameless.find({fingerprint, {}}) : own;
         if (own == nameless.end())
             taken.push_back(id);

@@ -1,7 +1,7 @@
 #include "model/export/read_back.h"
 
 #include "model/analysis/statistics/blocks.h"
-#include "model/io/error.h"
+#include "model/core/remedy.h"
 #include "model/values/element.h"
 
 #include <algorithm>
@@ -13,7 +13,7 @@ namespace {
 
 [[noreturn]] void reject(const std::string& reason)
 {
-    throw Error(ErrorKind::Refused, "The new file did not read back correctly, so it was discarded. " + reason);
+    throw Refusal("The new file did not read back correctly, so it was discarded. " + reason);
 }
 
 TensorReader bytesOf(const Checkpoint& checkpoint, const TensorView& view)
@@ -42,21 +42,21 @@ bool areStoredAlike(const Checkpoint& a, const Tensor& left, const Checkpoint& b
 
 class ReadBack {
 public:
-    ReadBack(const Checkpoint& written, const Promise& promise) : m_written(written), m_promise(promise)
+    ReadBack(const Checkpoint& written, const ExpectedFile& expected) : m_written(written), m_expected(expected)
     {
         for (const NodeId id : written.subtree()) {
             if (written.node(id).kind == NodeKind::Tensor)
                 m_unclaimed[written.flatNameOf(id)].push_back(written.tensorAt(id));
-            else if (written.node(id).kind == NodeKind::Value && !promise.edits.fills.empty())
+            else if (written.node(id).kind == NodeKind::Value && !expected.edits.fills.empty())
                 m_values.emplace(written.flatNameOf(id), id);
         }
     }
 
     void checkDevices() const
     {
-        std::set<Placement> planned = {m_promise.edits.devices.targetOf(Placement::cpu())};
-        for (const Placement& device : m_promise.origin.devices())
-            planned.insert(m_promise.edits.devices.targetOf(device));
+        std::set<Placement> planned = {m_expected.edits.devices.targetOf(Placement::cpu())};
+        for (const Placement& device : m_expected.origin.devices())
+            planned.insert(m_expected.edits.devices.targetOf(device));
         for (const Placement& device : m_written.devices()) {
             if (!planned.contains(device))
                 reject("It still asks for " + device.toString() + ".");
@@ -65,25 +65,25 @@ public:
 
     void pairTensors()
     {
-        const Checkpoint& origin = m_promise.origin;
+        const Checkpoint& origin = m_expected.origin;
         for (const NodeId id : origin.subtree()) {
             const Node& node = origin.node(id);
-            if (node.kind != NodeKind::Tensor || m_promise.edits.drops.contains(origin.tensorAt(id)) ||
-                m_promise.edits.removals.contains(id))
+            if (node.kind != NodeKind::Tensor || m_expected.edits.drops.contains(origin.tensorAt(id)) ||
+                m_expected.edits.removals.contains(id))
                 continue;
             const bool isOptional = node.role == NodeRole::Attribute || node.role == NodeRole::Metadata;
-            if (node.role == NodeRole::Content || (isOptional && m_unclaimed.contains(promisedName(id))))
-                pair(origin.tensorAt(id), promisedName(id));
+            if (node.role == NodeRole::Content || (isOptional && m_unclaimed.contains(expectedName(id))))
+                pair(origin.tensorAt(id), expectedName(id));
         }
     }
 
-    void compare(const Effort& effort, const std::function<void(std::uint64_t)>& onCompared) const
+    void compare(const Execution& execution, const std::function<void(std::uint64_t)>& onCompared) const
     {
         std::mutex mutex;
-        parallelFor(m_chunks.size(), effort, [&](std::size_t i) {
+        parallelFor(m_chunks.size(), execution, [&](std::size_t i) {
             const Pair& pair = m_pairs[m_chunks[i].first];
             const ElementRange range = m_chunks[i].second;
-            compareChunk(pair, range, effort.stop);
+            compareChunk(pair, range, execution.stop);
             const std::scoped_lock lock(mutex);
             onCompared(range.count * sizeOf(pair.found.dtype()));
         });
@@ -96,17 +96,17 @@ private:
         TensorReader found;
     };
 
-    std::string promisedName(NodeId id) const
+    std::string expectedName(NodeId id) const
     {
-        const auto changed = m_promise.plan.flatNames.find(id);
-        return changed == m_promise.plan.flatNames.end() ? renamed(id) : changed->second;
+        const auto changed = m_expected.plan.flatNames.find(id);
+        return changed == m_expected.plan.flatNames.end() ? renamed(id) : changed->second;
     }
 
     std::string renamed(NodeId id) const
     {
-        const Node& node = m_promise.origin.node(id);
-        const auto rename = m_promise.edits.renames.find(id);
-        std::string name = rename == m_promise.edits.renames.end() ? node.name.text : rename->second;
+        const Node& node = m_expected.origin.node(id);
+        const auto rename = m_expected.edits.renames.find(id);
+        std::string name = rename == m_expected.edits.renames.end() ? node.name.text : rename->second;
         std::ranges::replace(name, '/', '.');
         return node.parent == rootNode ? name : renamed(node.parent) + "." + name;
     }
@@ -125,9 +125,9 @@ private:
     /// A number that was on a device is a lost tensor in the source, and once it is filled a plain number again.
     bool isFilledAsNumber(TensorId id, const std::string& name) const
     {
-        const auto fill = m_promise.edits.fills.find(id);
+        const auto fill = m_expected.edits.fills.find(id);
         const auto value = m_values.find(name);
-        if (fill == m_promise.edits.fills.end() || !fill->second.shape().empty() || value == m_values.end())
+        if (fill == m_expected.edits.fills.end() || !fill->second.shape().empty() || value == m_values.end())
             return false;
         Bytes element(sizeOf(fill->second.dtype()));
         fill->second.read(0, element);
@@ -141,11 +141,11 @@ private:
         const TensorId foundId = claim(name);
         if (!m_paired.emplace(id, foundId).second)
             return;
-        const Checkpoint& origin = m_promise.origin;
+        const Checkpoint& origin = m_expected.origin;
         const Tensor& expected = origin.tensor(id);
         const Tensor& found = m_written.tensor(foundId);
-        const auto fill = m_promise.edits.fills.find(id);
-        const bool isFilled = fill != m_promise.edits.fills.end();
+        const auto fill = m_expected.edits.fills.find(id);
+        const bool isFilled = fill != m_expected.edits.fills.end();
         if (found.status != (isFilled ? TensorStatus::Ok : expected.status))
             reject(name + " is " + std::string(nameOf(found.status)) + " in it.");
         if (isFilled) {
@@ -153,8 +153,8 @@ private:
             return;
         }
 
-        if (m_promise.keepsDevices && !m_promise.plan.staysOnCpu.contains(id) &&
-            m_written.placementOf(foundId) != m_promise.edits.devices.targetOf(origin.placementOf(id)))
+        if (m_expected.keepsDevices && !m_expected.plan.staysOnCpu.contains(id) &&
+            m_written.placementOf(foundId) != m_expected.edits.devices.targetOf(origin.placementOf(id)))
             reject(name + " is on " + m_written.placementOf(foundId).toString() + " in it.");
         const bool haveBytes =
             origin.storage(expected.view.storage).bytes && m_written.storage(found.view.storage).bytes;
@@ -169,7 +169,7 @@ private:
     void addPair(TensorId id, const TensorReader& expected, const TensorReader& found)
     {
         if (expected.dtype() != found.dtype() || expected.shape() != found.shape())
-            reject(m_promise.origin.pathOf(id) + " has another dtype or shape in it.");
+            reject(m_expected.origin.pathOf(id) + " has another dtype or shape in it.");
         found.requireWalkable();
 
         // A compressed side must be read in its own order, and by one thread.
@@ -194,12 +194,12 @@ private:
             pair.expected.read(range.first + done, expected);
             pair.found.read(range.first + done, found);
             if (asText(expected) != asText(found))
-                reject("The values of " + m_promise.origin.pathOf(pair.id) + " differ.");
+                reject("The values of " + m_expected.origin.pathOf(pair.id) + " differ.");
         }
     }
 
     const Checkpoint& m_written;
-    const Promise& m_promise;
+    const ExpectedFile& m_expected;
     std::unordered_map<std::string, std::vector<TensorId>> m_unclaimed;
     std::unordered_map<std::string, NodeId> m_values;
     std::set<std::pair<TensorId, TensorId>> m_paired;
@@ -207,14 +207,14 @@ private:
     std::vector<std::pair<std::size_t, ElementRange>> m_chunks;
 };
 
-void checkIntegrity(const Checkpoint& written, const Effort& effort)
+void checkIntegrity(const Checkpoint& written, const Execution& execution)
 {
     const auto check = [](const Finding& finding) {
         if (finding.verdict() >= Verdict::Corrupt)
             reject(finding.message);
     };
     std::ranges::for_each(written.findings(), check);
-    const ScanResults results = scanAll(written, {.statistics = false}, effort);
+    const ScanResults results = scanAll(written, {.statistics = false}, execution);
     std::ranges::for_each(results.findings(), check);
     for (const TensorId id : written.tensorIds()) {
         if (const TensorResult* result = results.find(id); result && result->fault)
@@ -224,14 +224,14 @@ void checkIntegrity(const Checkpoint& written, const Effort& effort)
 
 } // namespace
 
-void verifyReadBack(const Checkpoint& written, const Promise& promise, const Effort& effort,
+void verifyReadBack(const Checkpoint& written, const ExpectedFile& expected, const Execution& execution,
                     const std::function<void(std::uint64_t)>& onCompared)
 {
-    checkIntegrity(written, effort);
-    ReadBack readBack(written, promise);
+    checkIntegrity(written, execution);
+    ReadBack readBack(written, expected);
     readBack.checkDevices();
     readBack.pairTensors();
-    readBack.compare(effort, onCompared);
+    readBack.compare(execution, onCompared);
 }
 
 } // namespace ckpt

@@ -1,27 +1,48 @@
 #pragma once
 
-#include "model/export/export.h"
-#include "model/formats/contract/format.h"
+#include "model/export/export_request.h"
+#include "model/formats/contract/write_plan.h"
+#include "model/io/atomic_output.h"
 
 namespace ckpt {
 
-/// The other format that the target's extension asks for. Null for a meaningless or unchanged extension.
-/// Refuses one that names a format that we cannot write.
-const Format* conversionFor(const Checkpoint& source, const Format& sourceFormat, const std::string& target);
+/// A file or a folder that has been written, and is deleted unless it is committed.
+struct Draft {
+    std::unique_ptr<AtomicOutput> output;
+    SharedCheckpoint written; ///< Read back from the disk.
+};
 
-/// A warning, if Keras would choose the wrong reader for the target by its name.
-std::optional<std::string> kerasNameWarning(const Checkpoint& source, const std::string& target);
+/// Where an export writes, and the checks that keep it from destroying anything there.
+class ExportTarget {
+public:
+    /// `donor` may be null.
+    ExportTarget(const ExportRequest& request, SharedCheckpoint source, SharedCheckpoint donor);
 
-/// Refuses a target that is one of the files being read, by any name or link.
-void requireNotAnInput(const Checkpoint& source, const ExportRequest& request);
+    /// Refuses a target that is one of the files being read, by any name or link.
+    void requireNotAnInput() const;
 
-/// Refuses a target that exists, unless it may be replaced, and one that the disk has no room for even without the
-/// drafts of dead exports.
-void requireRoomFor(const WritePlan& plan, const Checkpoint& source, const ExportRequest& request);
+    /// Refuses a target that exists as this kind of entry, unless it may be replaced.
+    void requireVacantOrReplaceable(EntryKind kind) const;
 
-bool writesFolder(const WritePlan& plan);
+    /// Refuses a target that exists, unless it may be replaced. If the disk is too full, it deletes the drafts that
+    /// killed exports left there, and refuses if that is not enough.
+    void requireRoomFor(const WritePlan& plan) const;
 
-/// The paths of all that the export reads: the files of source and donor, and the folder of one that has several.
-std::vector<std::string> inputsOf(const Checkpoint& source, const ExportRequest& request);
+    void throwIfInputsChanged() const;
+
+    Draft writeDraft(const WritePlan& plan, const std::stop_token& stop,
+                     const std::function<void(std::uint64_t bytes)>& onWritten = {}) const;
+
+    void commit(const Draft& draft) const;
+
+private:
+    [[noreturn]] void refuse(std::string_view reason, std::initializer_list<Remedy::Action> actions = {}) const;
+    void requireReplaceableFolder(const WritePlan& plan) const;
+    std::vector<std::string> inputPaths() const;
+
+    std::string m_path;
+    bool m_mayReplace;
+    std::vector<SharedCheckpoint> m_inputs; ///< The source, then any donor.
+};
 
 } // namespace ckpt

@@ -1,31 +1,15 @@
-add_subdirectory(contract)
-add_subdirectory(impostors)
-add_subdirectory(julia)
-add_subdirectory(julia_translation)
-add_subdirectory(python)
+find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
+find_package(nlohmann_json CONFIG REQUIRED)
 
-add_layer(formats
-    SOURCES
-        editors.cpp editors.h
-        empty_weights.cpp empty_weights.h
-        registry.cpp registry.h
-        shard_names.cpp shard_names.h
-    PUBLIC ckpt::format_contract
-    PRIVATE ckpt::impostors ckpt::julia_translation
+# Each format's own headers are private, so that nothing above this layer can ask which format is open.
+add_layer(formats PCH std
+    EXCLUDE "/hdf5/worker/"
+    PUBLIC_HEADERS "/model/formats/(contract/)?[^/]+$"
+    PUBLIC ckpt::values
+    PRIVATE ckpt::codecs fmt::fmt nlohmann_json::nlohmann_json
 )
 
-# Private, so that nothing above this layer can ask which format is open.
-foreach(format IN ITEMS
-    bson
-    hdf5
-    jld2
-    mxnet
-    numpy
-    pickle
-    pytorch
-    safetensors
-    sharded
-)
-    add_subdirectory(${format})
-    target_link_libraries(ckpt_formats PRIVATE ckpt::${format}_format)
-endforeach()
+# The only code that links libhdf5, which can crash or hang on a damaged file.
+add_program(checkpoint-hdf5-worker PCH std FILES hdf5/protocol/* hdf5/worker/* PRIVATE ckpt::values HDF5::HDF5)
+target_compile_definitions(checkpoint-hdf5-worker PRIVATE H5_USE_110_API)
+add_dependencies(ckpt_formats checkpoint-hdf5-worker)

@@ -3,6 +3,7 @@
 #include "model/formats/bson/bson_format.h"
 #include "model/formats/contract/plain_copy.h"
 #include "model/formats/empty_weights.h"
+#include "model/formats/extensions.h"
 #include "model/formats/hdf5/hdf5_format.h"
 #include "model/formats/impostors/impostors.h"
 #include "model/formats/jld2/jld2_format.h"
@@ -66,17 +67,28 @@ bool failedToRead(const Checkpoint& draft)
     return std::ranges::any_of(draft.findings(), isFailure);
 }
 
+/// Adds to the builder's format what only the table knows.
+void describeFormat(CheckpointBuilder& builder, const Format* format)
+{
+    FormatInfo info = builder.draft().format();
+    info.hasWriter = format && format->write;
+    info.compoundExtension = compoundExtensionOf(builder.draft().path());
+    builder.setFormat(info);
+}
+
 void readInto(CheckpointBuilder& builder, const Input& input)
 {
+    const Format* format = nullptr;
     attempt(builder, [&] {
         if (std::optional<impostors::Diagnosis> lookalike = impostors::diagnoseLookalike(input))
             report(builder, std::move(*lookalike));
-        else if (const Format* format = formatOf(input))
+        else if (format = formatOf(input); format)
             format->read(input, builder);
         else
             report(builder, impostors::diagnoseUnrecognised(input, formatOf));
         reportEmptyWeights(builder);
     });
+    describeFormat(builder, format);
     if (!failedToRead(builder.draft()))
         return;
     if (std::optional<impostors::Diagnosis> mangling = impostors::diagnoseMangling(input)) {
@@ -146,7 +158,7 @@ const Format* formatOf(const Checkpoint& checkpoint)
 {
     if (checkpoint.files().empty() || isSetAside(checkpoint))
         return nullptr;
-    const SharedFile& file = checkpoint.files().front();
+    const SharedFile& file = checkpoint.openFiles().front();
     return formatOf(Input(file, file->path()));
 }
 

@@ -1,14 +1,7 @@
 #include "model/io/atomic_output.h"
 
 #include "model/io/error.h"
-#include "model/io/paths.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdio>
 #include <filesystem>
 
 namespace ckpt {
@@ -17,71 +10,45 @@ namespace {
 constexpr std::uint64_t bufferSize = 64 * kibibyte;
 constexpr std::uint64_t writeBackStep = 8 * mebibyte;
 
-Permissions permissionsFor(const std::string& target, std::span<const std::string> inputs)
+native::Permissions permissionsFor(const std::string& target, std::span<const std::string> inputs)
 {
-    Permissions permissions(folderOf(target));
-    for (const std::string& input : inputs)
-        permissions.restrictTo(input);
-    permissions.restrictTo(target);
+    std::vector<std::string> models(inputs.begin(), inputs.end());
+    models.push_back(target);
     std::error_code notAFolder;
     for (const auto& entry : std::filesystem::directory_iterator(target, notAFolder))
-        permissions.restrictTo(entry.path());
-    return permissions;
+        models.push_back(entry.path().string());
+    return native::permissionsLike(models, folderOf(target));
 }
 
-/// A file with no name vanishes even if we are killed. NFS cannot make one, and reaching it again takes /proc.
-Descriptor createNameless(const std::string& folder, mode_t mode)
+void moveToNewName(const std::string& from, const std::string& to)
 {
-    if (!stampOf("/proc/self/fd"))
-        return {};
-    return Descriptor(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
-}
-
-[[noreturn]] void throwExists(const std::string& target)
-{
-    throw Error(ErrorKind::Refused, target + " already exists.");
-}
-
-void renameWithoutReplacing(const std::string& from, const std::string& to)
-{
-    if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0)
+    if (native::renameWithoutReplacing(from, to))
         return;
-    // NFS does not know the flag. Looking first is the best that it allows.
-    if (errno == EEXIST || stampOf(to))
-        throwExists(to);
-    if (::rename(from.c_str(), to.c_str()) != 0)
+    // Either the name is taken, or the file system lacks that call. Looking first is then the best that it allows.
+    if (std::error_code ignored; std::filesystem::exists(std::filesystem::symlink_status(to, ignored)))
+        throw Error(ErrorKind::Refused, to + " already exists.");
+    if (!native::rename(from, to))
         throwSystemError("Cannot create " + to);
 }
 
-/// A folder that has files cannot be renamed over. The two swap places, or on NFS the old one steps aside first.
+/// A folder that has files cannot be renamed over. The two swap places, or on NFS the old one is moved away first.
 void replaceFolder(const DraftFolder& from, const std::string& to)
 {
-    if (::renameat2(AT_FDCWD, from.draftPath().c_str(), AT_FDCWD, to.c_str(), RENAME_EXCHANGE) == 0)
+    if (native::exchange(from.draftPath(), to))
         return;
-    if (::rename(to.c_str(), from.replacedPath().c_str()) != 0)
+    if (!native::rename(to, from.replacedPath()))
         throwSystemError("Cannot replace " + to);
     try {
-        renameWithoutReplacing(from.draftPath(), to);
+        moveToNewName(from.draftPath(), to);
     } catch (const Error&) {
-        std::error_code ignored;
-        std::filesystem::rename(from.replacedPath(), to, ignored);
+        native::rename(from.replacedPath(), to);
         throw;
     }
 }
 
-void syncFolder(const std::string& folder)
-{
-    // Not every file system can sync a folder, and the contents are safe either way.
-    if (const Descriptor descriptor{::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)})
-        ::fsync(descriptor.number());
-}
-
 } // namespace
 
-FileSink::FileSink(Descriptor descriptor, std::string name)
-    : m_descriptor(std::move(descriptor)), m_name(std::move(name))
-{
-}
+FileSink::FileSink(SharedHandle file, std::string name) : m_file(std::move(file)), m_name(std::move(name)) {}
 
 void FileSink::write(ByteSpan bytes)
 {
@@ -109,7 +76,7 @@ void FileSink::flush()
 void FileSink::sync()
 {
     flush();
-    if (::fsync(descriptor()) != 0)
+    if (!native::syncFile(*m_file))
         throwSystemError("Cannot write " + m_name);
 }
 
@@ -118,8 +85,7 @@ void FileSink::append(ByteSpan bytes)
     writeAt(m_written, bytes);
     m_written += bytes.size();
     if (m_written - m_sentToDisk >= writeBackStep) {
-        // Only a hint: the disk works while we do, and the final fsync reports any failure.
-        ::sync_file_range(descriptor(), static_cast<off_t>(m_sentToDisk), 0, SYNC_FILE_RANGE_WRITE);
+        native::startWriteBack(*m_file, m_sentToDisk); // The disk works while we do, so the final sync is short.
         m_sentToDisk = m_written;
     }
 }
@@ -127,13 +93,11 @@ void FileSink::append(ByteSpan bytes)
 void FileSink::writeAt(std::uint64_t offset, ByteSpan bytes)
 {
     while (!bytes.empty()) {
-        const ssize_t count = ::pwrite(descriptor(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-        if (count < 0 && errno == EINTR)
-            continue;
-        if (count < 0)
+        const std::optional<std::size_t> count = native::writeAt(*m_file, offset, bytes);
+        if (!count)
             throwSystemError("Cannot write " + m_name);
-        offset += count;
-        bytes = bytes.subspan(count);
+        offset += *count;
+        bytes = bytes.subspan(*count);
     }
 }
 
@@ -144,7 +108,7 @@ AtomicOutput::AtomicOutput(std::string target, Kind kind, std::span<const std::s
     if (kind == Kind::File)
         return;
     m_draftPath = draftFolder().draftPath();
-    if (::mkdir(m_draftPath.c_str(), m_permissions.folderMode()) != 0)
+    if (!native::createFolder(m_draftPath, m_permissions))
         throwSystemError("Cannot create " + m_target);
 }
 
@@ -160,19 +124,16 @@ FileSink& AtomicOutput::addFile(const std::string& name)
     if (m_file)
         m_file->sync();
 
-    const mode_t mode = m_permissions.fileMode();
-    Descriptor descriptor = alone ? createNameless(folderOf(m_target), mode) : Descriptor();
-    if (descriptor) {
-        m_draftPath = "/proc/self/fd/" + std::to_string(descriptor.number());
-    } else {
-        m_draftPath = draftFolder().draftPath();
-        const std::string path = alone ? m_draftPath : joinPath(m_draftPath, name);
-        descriptor = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+    if (auto unnamed = alone ? native::createUnnamedFile(folderOf(m_target), m_permissions) : std::nullopt) {
+        m_draftPath = unnamed->path;
+        return m_file.emplace(std::move(unnamed->handle), m_target);
     }
+    m_draftPath = draftFolder().draftPath();
     const std::string finalPath = alone ? m_target : joinPath(m_target, name);
-    if (!descriptor)
+    SharedHandle file = native::createFile(alone ? m_draftPath : joinPath(m_draftPath, name), m_permissions);
+    if (!file)
         throwSystemError("Cannot create " + finalPath);
-    return m_file.emplace(std::move(descriptor), finalPath);
+    return m_file.emplace(std::move(file), finalPath);
 }
 
 void AtomicOutput::commit(IfExists ifExists)
@@ -181,19 +142,18 @@ void AtomicOutput::commit(IfExists ifExists)
         m_file->sync();
     const std::string draft = draftFolder().draftPath();
     if (m_kind == Kind::Folder)
-        syncFolder(draft);
-    if (m_draftPath != draft &&
-        ::linkat(AT_FDCWD, m_draftPath.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) != 0)
+        native::syncFolder(draft);
+    if (m_draftPath != draft && !native::nameFile(m_draftPath, draft))
         throwSystemError("Cannot create " + m_target);
 
     if (ifExists == IfExists::Refuse || !stampOf(m_target))
-        renameWithoutReplacing(draft, m_target);
+        moveToNewName(draft, m_target);
     else if (m_kind == Kind::Folder)
         replaceFolder(draftFolder(), m_target);
-    else if (::rename(draft.c_str(), m_target.c_str()) != 0)
+    else if (!native::rename(draft, m_target))
         throwSystemError("Cannot replace " + m_target);
     m_draftFolder.reset();
-    syncFolder(folderOf(m_target));
+    native::syncFolder(folderOf(m_target));
 }
 
 } // namespace ckpt

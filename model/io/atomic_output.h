@@ -2,7 +2,7 @@
 
 #include "model/io/byte_sink.h"
 #include "model/io/draft_folder.h"
-#include "model/io/permissions.h"
+#include "model/io/native.h"
 
 #include <optional>
 
@@ -12,7 +12,7 @@ namespace ckpt {
 class FileSink final : public ByteSink {
 public:
     /// Takes an empty file that is open for writing. `name` is what messages call it.
-    FileSink(Descriptor descriptor, std::string name);
+    FileSink(SharedHandle file, std::string name);
 
     std::uint64_t size() const override { return m_written + m_buffer.size(); }
     void write(ByteSpan bytes) override;
@@ -24,13 +24,11 @@ public:
     /// Returns once everything is on the disk.
     void sync();
 
-    int descriptor() const { return m_descriptor.number(); }
-
 private:
     void append(ByteSpan bytes);
     void writeAt(std::uint64_t offset, ByteSpan bytes);
 
-    Descriptor m_descriptor;
+    SharedHandle m_file;
     std::string m_name;
     Bytes m_buffer;
     std::uint64_t m_written = 0;
@@ -61,7 +59,7 @@ private:
 
     std::string m_target;
     Kind m_kind;
-    Permissions m_permissions;
+    native::Permissions m_permissions;
     std::optional<DraftFolder> m_draftFolder; ///< A file with no name needs none until it is committed.
     std::string m_draftPath;
     std::optional<FileSink> m_file;

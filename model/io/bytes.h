@@ -7,6 +7,7 @@
 #include <cstring>
 #include <span>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace ckpt {
@@ -26,6 +27,7 @@ struct ByteRange {
 
     std::uint64_t end() const { return offset + size; }
     bool operator==(const ByteRange&) const = default;
+    static auto fields(auto& self) { return std::tie(self.offset, self.size); }
 };
 
 inline ByteSpan asBytes(std::string_view text)

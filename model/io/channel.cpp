@@ -1,11 +1,7 @@
 #include "model/io/channel.h"
 
 #include "model/io/error.h"
-
-#include <poll.h>
-#include <sys/socket.h>
-
-#include <cerrno>
+#include "model/io/native.h"
 
 namespace ckpt {
 namespace {
@@ -13,72 +9,62 @@ namespace {
 constexpr std::uint64_t largestMessage = 512 * mebibyte;
 constexpr std::chrono::milliseconds cancelCheck(20);
 
-bool shouldRetry(ssize_t result)
+void waitForPeer(const Handle& connection, native::Direction direction, const WaitOptions& options)
 {
-    return result < 0 && (errno == EINTR || errno == EAGAIN);
-}
-
-} // namespace
-
-void Channel::send(ByteSpan message, const Patience& patience)
-{
-    const std::uint64_t size = message.size();
-    sendAll(std::as_bytes(std::span(&size, 1)), patience);
-    sendAll(message, patience);
-}
-
-std::optional<Bytes> Channel::receive(const Patience& patience)
-{
-    std::uint64_t size = 0;
-    if (!receiveAll(std::as_writable_bytes(std::span(&size, 1)), patience))
-        return std::nullopt;
-    if (size > largestMessage)
-        throw Error(ErrorKind::WorkerFailed, "The worker process sent a garbled answer.");
-    Bytes message(size);
-    if (!receiveAll(message, patience))
-        return std::nullopt;
-    return message;
-}
-
-void Channel::sendAll(ByteSpan bytes, const Patience& patience)
-{
-    while (!bytes.empty()) {
-        const ssize_t count = ::send(m_socket.number(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
-        if (shouldRetry(count))
-            await(POLLOUT, patience);
-        else if (count < 0)
-            throw Error(ErrorKind::WorkerFailed, "The worker process died.");
-        else
-            bytes = bytes.subspan(count);
+    // The clock runs on while Ctrl-Z or a scheduler has suspended both processes, so the waits are counted instead.
+    std::chrono::milliseconds waited{};
+    const bool canGiveUp = options.timeout || options.stop.stop_possible();
+    while (!native::waitUntilReady(connection, direction, canGiveUp ? std::optional(cancelCheck) : std::nullopt)) {
+        throwIfCancelled(options.stop);
+        waited += cancelCheck;
+        if (options.timeout && waited > *options.timeout)
+            throw Error(ErrorKind::WorkerFailed, "The worker process stopped answering.");
     }
 }
 
-bool Channel::receiveAll(std::span<std::byte> out, const Patience& patience)
+bool receiveAll(const Handle& connection, std::span<std::byte> out, const WaitOptions& options)
 {
     while (!out.empty()) {
-        const ssize_t count = ::recv(m_socket.number(), out.data(), out.size(), MSG_DONTWAIT);
-        if (shouldRetry(count))
-            await(POLLIN, patience);
-        else if (count <= 0)
+        const std::optional<std::size_t> count = native::tryReceive(connection, out);
+        if (!count)
             return false;
-        else
-            out = out.subspan(count);
+        if (count == 0U)
+            waitForPeer(connection, native::Direction::Receive, options);
+        out = out.subspan(*count);
     }
     return true;
 }
 
-void Channel::await(short event, const Patience& patience)
+} // namespace
+
+/// The frame starts with room for its length. Sending both at once wakes the peer only once.
+void Channel::sendFrame(std::span<std::byte> frame, const WaitOptions& options)
 {
-    // Waits are counted, since the clock runs on while Ctrl-Z or a scheduler has stopped both processes.
-    std::chrono::milliseconds waited{};
-    const bool canGiveUp = patience.timeout || patience.stop.stop_possible();
-    pollfd request = {.fd = m_socket.number(), .events = event, .revents = 0};
-    while (::poll(&request, 1, canGiveUp ? static_cast<int>(cancelCheck.count()) : -1) <= 0) {
-        throwIfCancelled(patience.stop);
-        waited += cancelCheck;
-        if (patience.timeout && waited > *patience.timeout)
-            throw Error(ErrorKind::WorkerFailed, "The worker process stopped answering.");
+    Bytes length;
+    wire::Encoder(length).putFixed(frame.size() - lengthSize, lengthSize);
+    std::ranges::copy(length, frame.begin());
+    while (!frame.empty()) {
+        const std::optional<std::size_t> count = native::trySend(*m_connection, frame);
+        if (!count)
+            throw Error(ErrorKind::WorkerFailed, "The worker process died.");
+        if (count == 0U)
+            waitForPeer(*m_connection, native::Direction::Send, options);
+        frame = frame.subspan(*count);
     }
+}
+
+std::optional<Bytes> Channel::receiveBody(const WaitOptions& options)
+{
+    std::array<std::byte, lengthSize> length = {};
+    if (!receiveAll(*m_connection, length, options))
+        return std::nullopt;
+    const std::uint64_t size = wire::Decoder(length).getFixed(lengthSize);
+    if (size > largestMessage)
+        wire::throwGarbled();
+    Bytes body(size);
+    if (!receiveAll(*m_connection, body, options))
+        return std::nullopt;
+    return body;
 }
 
 } // namespace ckpt

@@ -1,43 +1,50 @@
 #pragma once
 
-#include "model/io/bytes.h"
-#include "model/io/descriptor.h"
+#include "model/io/handle.h"
+#include "model/io/wire.h"
 
 #include <chrono>
-#include <optional>
 #include <stop_token>
 
 namespace ckpt {
 
-/// How long to wait for the other process, and what else ends the wait.
-struct Patience {
-    /// The longest silence. With none, wait for ever.
-    std::optional<std::chrono::milliseconds> timeout{};
+/// What ends a wait for the other process.
+struct WaitOptions {
+    std::optional<std::chrono::milliseconds> timeout{}; ///< The longest silence. With none, wait for ever.
     std::stop_token stop{};
 };
 
-/// Whole messages between a program and its worker, over a socket pair. For one thread at a time.
+/// Whole messages between two processes, for one thread at a time. Each is its length in 8 bytes, then its encoding.
 ///
-/// A peer that has gone, or is silent for too long, is `ErrorKind::WorkerFailed`.
+/// A timeout, and sending to a peer that has gone, are `ErrorKind::WorkerFailed`.
 class Channel {
 public:
-    /// Where a worker finds its end, and after it the descriptors that its parent shared.
-    static constexpr int workerDescriptor = 3;
+    explicit Channel(SharedHandle connection) : m_connection(std::move(connection)) {}
 
-    explicit Channel(Descriptor socket) : m_socket(std::move(socket)) {}
-    static Channel toParent() { return Channel(Descriptor(workerDescriptor)); }
-
-    void send(ByteSpan message, const Patience& patience = {});
+    /// The type must be spelled out, since it has to be the one that the peer receives.
+    template <typename Message>
+    void send(const std::type_identity_t<Message>& message, const WaitOptions& options = {})
+    {
+        Bytes frame(lengthSize);
+        wire::Encoder(frame).put(message);
+        sendFrame(frame, options);
+    }
 
     /// Empty once the peer has closed its end.
-    std::optional<Bytes> receive(const Patience& patience = {});
+    template <typename Message>
+    std::optional<Message> receive(const WaitOptions& options = {})
+    {
+        const std::optional<Bytes> body = receiveBody(options);
+        return body ? std::optional(wire::decode<Message>(*body)) : std::nullopt;
+    }
 
 private:
-    void sendAll(ByteSpan bytes, const Patience& patience);
-    bool receiveAll(std::span<std::byte> out, const Patience& patience);
-    void await(short event, const Patience& patience);
+    static constexpr std::size_t lengthSize = 8;
 
-    Descriptor m_socket;
+    void sendFrame(std::span<std::byte> frame, const WaitOptions& options);
+    std::optional<Bytes> receiveBody(const WaitOptions& options);
+
+    SharedHandle m_connection;
 };
 
 } // namespace ckpt

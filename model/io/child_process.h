@@ -1,43 +1,56 @@
 #pragma once
 
 #include "model/io/channel.h"
-
-#include <string>
+#include "model/io/error.h"
+#include "model/io/shared_memory.h"
 
 namespace ckpt {
 
+enum class ExitCause : std::uint8_t {
+    Crash,
+    CpuTimeLimit, ///< See `limitOwnCpuTime`.
+    Other,        ///< It ended by itself, was killed from outside, or still lives.
+};
+
 /// A worker that runs a library which may crash or hang. It is killed when this object goes.
+/// model/io/worker_process.h has the worker's side.
 class ChildProcess {
 public:
-    /// The worker finds `sharedDescriptors` at `Channel::workerDescriptor` + 1, + 2 and so on. Its standard streams
-    /// lead nowhere, so a library's complaints cannot spoil our output.
+    /// The worker's standard streams lead nowhere, so a library's complaints cannot spoil our output.
     explicit ChildProcess(const std::string& program, std::vector<std::string> arguments = {},
-                          const std::vector<int>& sharedDescriptors = {});
+                          const SharedMemory* memory = nullptr);
     ChildProcess(const ChildProcess&) = delete;
     ChildProcess& operator=(const ChildProcess&) = delete;
     ~ChildProcess();
 
-    void send(ByteSpan message, const Patience& patience) { m_channel.send(message, patience); }
+    template <typename Message>
+    void send(const std::type_identity_t<Message>& message, const WaitOptions& options)
+    {
+        m_channel.send<Message>(message, options);
+    }
 
-    /// The next message. If the worker has died, the `ErrorKind::WorkerFailed` says how.
-    Bytes receive(const Patience& patience);
+    /// If the worker has died, the `ErrorKind::WorkerFailed` says how.
+    template <typename Message>
+    Message receive(const WaitOptions& options)
+    {
+        if (std::optional<Message> message = m_channel.receive<Message>(options))
+            return std::move(*message);
+        throw Error(ErrorKind::WorkerFailed, describeDeath());
+    }
 
-    /// The signal that killed the worker. Empty if it lives, or ended by itself.
-    std::optional<int> fatalSignal() const;
-
-    int processId() const { return m_processId; }
+    /// Waits a moment for the worker to end.
+    ExitCause exitCause() const;
 
 private:
+    struct Process; ///< Each platform defines it.
+
     std::string describeDeath() const;
 
-    Channel m_channel{Descriptor()};
-    int m_processId = 0;
+    Channel m_channel{nullptr};
+    std::unique_ptr<Process> m_process;
 };
 
 /// The path of one of our worker programs: beside the running program, or in the libexec folder of its prefix.
 std::optional<std::string> findWorker(const std::string& name);
-
-/// For a worker to call on itself: allocations past `bytes` fail, and a crash leaves no core file.
-void limitOwnMemory(std::uint64_t bytes);
 
 } // namespace ckpt

@@ -1,18 +1,9 @@
 #include "model/io/draft_folder.h"
 
 #include "model/io/error.h"
-#include "model/io/paths.h"
-
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include "model/io/native.h"
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <climits>
-#include <ctime>
 #include <filesystem>
 #include <random>
 
@@ -32,51 +23,46 @@ constexpr std::string_view replacedName = "replaced";
 
 std::string markOfThisHost()
 {
-    std::array<char, HOST_NAME_MAX + 1> host = {};
-    ::gethostname(host.data(), host.size() - 1);
-    const auto number = static_cast<std::uint32_t>(std::hash<std::string_view>()(host.data()));
+    const auto number = static_cast<std::uint32_t>(std::hash<std::string>()(native::hostName()));
     return std::string(mark) + std::to_string(number) + "-";
 }
 
-/// NFS locks only a file that is open for writing, so the folder itself will not do.
-Descriptor openLock(const std::string& folder)
+/// `Busy` also if the last holder deleted the lock file before we locked it.
+native::LockResult claim(const std::string& lockPath, const Handle& lock)
 {
-    return Descriptor(::open(joinPath(folder, lockName).c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+    const native::LockResult result = native::tryLock(lock);
+    if (result != native::LockResult::Locked)
+        return result;
+    const std::optional<FileStamp> named = stampOf(lockPath);
+    const std::optional<FileStamp> held = native::stampOf(lock);
+    return named && held && named->isSameFileAs(*held) ? result : native::LockResult::Busy;
 }
 
-enum class Claim { Won, Lost, NoLocksHere };
-
-Claim claim(const std::string& folder, const Descriptor& lock)
-{
-    if (::flock(lock.number(), LOCK_EX | LOCK_NB) != 0)
-        return errno == EWOULDBLOCK ? Claim::Lost : Claim::NoLocksHere;
-    const std::optional<FileStamp> named = stampOf(joinPath(folder, lockName)); // Its last holder may have deleted it.
-    return named && named->isSameFileAs(stampOf(lock.number())) ? Claim::Won : Claim::Lost;
-}
-
-/// The lock goes last and nothing is deleted after it, because whoever makes the next one owns the folder.
-void dismantle(const fs::path& folder, Descriptor lock)
+/// Whoever creates the next lock file owns the folder, so that file is deleted last.
+void removeDraftFolder(const fs::path& folder, SharedHandle lock)
 {
     std::error_code ignored;
     if (fs::exists(folder / draftName, ignored) && fs::exists(folder / replacedName, ignored))
-        return; // The target had stepped aside and nothing took its place, so this is the only copy.
+        return; // The target was moved here and nothing took its place, so this is the only copy.
     for (const std::string_view name : {draftName, replacedName, lockName})
         fs::remove_all(folder / name, ignored);
-    lock = Descriptor(); // NFS keeps a deleted file in the folder for as long as it is open.
-    ::rmdir(folder.c_str());
+    lock.reset(); // NFS keeps a deleted file in the folder for as long as it is open.
+    fs::remove(folder, ignored);
 }
 
-bool mayBeAbandoned(const fs::path& path)
+bool mayBeAbandoned(const std::string& path)
 {
-    const std::string name = path.filename();
-    struct stat status = {};
+    const std::string name = fileNameOf(path);
     if (!name.starts_with('.') || !name.ends_with(suffix) || name.find(mark) == std::string::npos ||
-        ::lstat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != ::geteuid())
+        !native::isOwnFolder(path))
         return false;
 
-    // Some cluster file systems keep locks to one machine. A free lock then says nothing about another's export.
-    constexpr std::time_t day = 86'400;
-    return name.find(markOfThisHost()) != std::string::npos || std::time(nullptr) - status.st_mtime > day;
+    // Some cluster file systems keep locks to one machine, where a free lock says nothing of another machine's export.
+    // Such a draft is therefore left alone for a day.
+    const auto dayAgo = std::chrono::system_clock::now().time_since_epoch() - std::chrono::days(1);
+    const std::optional<FileStamp> stamp = stampOf(path);
+    return name.find(markOfThisHost()) != std::string::npos ||
+           (stamp && std::chrono::nanoseconds(stamp->modifiedNanoseconds) < dayAgo);
 }
 
 bool liesIn(const std::string& path, const fs::path& folder)
@@ -93,23 +79,25 @@ DraftFolder::DraftFolder(const std::string& target)
     const std::string stem = "." + fileNameOf(target).substr(0, longestStem) + markOfThisHost();
 
     // Until it is locked a new folder looks abandoned, and another export may take it away.
+    std::string cause;
     for (int attempt = 0; attempt < 10; ++attempt) {
         m_path = joinPath(folderOf(target), stem + std::to_string(std::random_device()()) + std::string(suffix));
-        if (::mkdir(m_path.c_str(), 0700) != 0)
-            break;
-        m_lock = openLock(m_path);
-        if (m_lock && claim(m_path, m_lock) != Claim::Lost)
+        if (!native::createFolder(m_path, native::Permissions::OwnerOnly))
+            throwSystemError("Cannot create " + target);
+        const std::string lockPath = joinPath(m_path, lockName);
+        m_lock = native::openLockFile(lockPath);
+        if (m_lock && claim(lockPath, *m_lock) != native::LockResult::Busy)
             return;
-        const int cause = errno;
-        ::rmdir(m_path.c_str());
-        errno = cause;
+        cause = native::lastError();
+        std::error_code ignored;
+        fs::remove(m_path, ignored);
     }
-    throwSystemError("Cannot create " + target);
+    throw Error(ErrorKind::System, "Cannot create " + target + ": " + cause + ".");
 }
 
 DraftFolder::~DraftFolder()
 {
-    dismantle(m_path, std::move(m_lock));
+    removeDraftFolder(m_path, std::move(m_lock));
 }
 
 std::string DraftFolder::draftPath() const
@@ -126,12 +114,14 @@ void DraftFolder::removeAbandoned(const std::string& folder, std::span<const std
 {
     std::error_code failure;
     for (fs::directory_iterator entry(folder, failure); entry != fs::directory_iterator(); entry.increment(failure)) {
-        const fs::path& path = entry->path();
+        const std::string path = entry->path().string();
         if (!mayBeAbandoned(path) ||
             std::ranges::any_of(inputs, [&](const std::string& input) { return liesIn(input, path); }))
             continue;
-        if (Descriptor lock = openLock(path); lock && claim(path, lock) == Claim::Won)
-            dismantle(path, std::move(lock));
+        const std::string lockPath = joinPath(path, lockName);
+        if (SharedHandle lock = native::openLockFile(lockPath);
+            lock && claim(lockPath, *lock) == native::LockResult::Locked)
+            removeDraftFolder(path, std::move(lock));
     }
 }
 

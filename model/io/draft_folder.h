@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/io/descriptor.h"
+#include "model/io/handle.h"
 
 #include <span>
 #include <string>
@@ -30,7 +30,7 @@ public:
 
 private:
     std::string m_path;
-    Descriptor m_lock;
+    SharedHandle m_lock;
 };
 
 } // namespace ckpt

@@ -1,13 +1,12 @@
 #include "model/io/error.h"
 
-#include <cerrno>
-#include <system_error>
+#include "model/io/native.h"
 
 namespace ckpt {
 
 void throwSystemError(const std::string& attempt)
 {
-    const std::string cause = std::generic_category().message(errno);
+    const std::string cause = native::lastError();
     throw Error(ErrorKind::System, attempt + ": " + cause + ".");
 }
 

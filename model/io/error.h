@@ -19,6 +19,12 @@ enum class ErrorKind {
     Cancelled,
 };
 
+/// For model/io/wire.h.
+constexpr ErrorKind lastOf(ErrorKind /*tag*/)
+{
+    return ErrorKind::Cancelled;
+}
+
 /// Every failure that input or the environment can cause. The message is a sentence for the user.
 class Error : public std::runtime_error {
 public:
@@ -36,7 +42,7 @@ private:
     ErrorKind m_kind;
 };
 
-/// Throws "<attempt>: <what errno says>."
+/// Throws "<attempt>: <why the last system call failed>."
 [[noreturn]] void throwSystemError(const std::string& attempt);
 
 void throwIfCancelled(const std::stop_token& stop);

@@ -1,13 +1,9 @@
 #include "model/io/file.h"
 
 #include "model/io/error.h"
-
-#include <fcntl.h>
-#include <sys/resource.h>
-#include <unistd.h>
+#include "model/io/native.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <mutex>
 
 namespace ckpt {
@@ -25,26 +21,25 @@ void requireRegularFile(const std::string& path, EntryKind kind)
     }
 }
 
-using SharedDescriptor = std::shared_ptr<const Descriptor>;
-
-SharedDescriptor openForReading(const std::string& path)
+std::pair<SharedHandle, FileStamp> openWithStamp(const std::string& path)
 {
-    Descriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
-    if (!descriptor)
+    SharedHandle handle = native::openForReading(path);
+    const std::optional<FileStamp> stamp = handle ? native::stampOf(*handle) : std::nullopt;
+    if (!stamp)
         throwSystemError("Cannot open " + path);
-    return std::make_shared<const Descriptor>(std::move(descriptor));
+    return {std::move(handle), *stamp};
 }
 
-/// Keeps the most recently used descriptors. One that is pushed out closes when its last read ends.
-class DescriptorCache {
+/// Keeps the most recently used handles. One that is pushed out closes when its last read ends.
+class HandleCache {
 public:
-    static DescriptorCache& instance()
+    static HandleCache& instance()
     {
-        static auto* const cache = new DescriptorCache; // Never destroyed: a job may still read while the program ends.
+        static auto* const cache = new HandleCache; // Never destroyed: a job may still read while the program ends.
         return *cache;
     }
 
-    SharedDescriptor find(const File* file)
+    SharedHandle find(const File* file)
     {
         const std::scoped_lock lock(m_mutex);
         const auto entry = std::ranges::find(m_entries, file, &Entry::first);
@@ -54,10 +49,10 @@ public:
         return m_entries.front().second;
     }
 
-    void add(const File* file, SharedDescriptor descriptor)
+    void add(const File* file, SharedHandle handle)
     {
         const std::scoped_lock lock(m_mutex);
-        m_entries.emplace(m_entries.begin(), file, std::move(descriptor));
+        m_entries.emplace(m_entries.begin(), file, std::move(handle));
         m_entries.resize(std::min(m_entries.size(), capacity()));
     }
 
@@ -68,15 +63,10 @@ public:
     }
 
 private:
-    using Entry = std::pair<const File*, SharedDescriptor>;
+    using Entry = std::pair<const File*, SharedHandle>;
 
     /// Leaves most of the process's allowance to outputs, workers and the window.
-    static std::size_t capacity()
-    {
-        rlimit limit{};
-        ::getrlimit(RLIMIT_NOFILE, &limit);
-        return std::clamp<rlim_t>(limit.rlim_cur / 4, 1, 256);
-    }
+    static std::size_t capacity() { return std::clamp<std::size_t>(native::openFileLimit() / 4, 1, 256); }
 
     std::mutex m_mutex;
     std::vector<Entry> m_entries; ///< The most recently used first.
@@ -90,26 +80,26 @@ File::File(std::string path) : m_path(std::move(path))
     if (const std::optional<FileStamp> stamp = stampOf(m_path))
         requireRegularFile(m_path, stamp->kind);
 
-    SharedDescriptor opened = openForReading(m_path);
-    m_stamp = stampOf(opened->number());
+    auto [opened, openedStamp] = openWithStamp(m_path);
+    m_stamp = openedStamp;
     requireRegularFile(m_path, m_stamp.kind);
-    DescriptorCache::instance().add(this, std::move(opened));
+    HandleCache::instance().add(this, std::move(opened));
 }
 
 File::~File()
 {
-    DescriptorCache::instance().remove(this);
+    HandleCache::instance().remove(this);
 }
 
-SharedDescriptor File::descriptor() const
+SharedHandle File::handle() const
 {
-    if (SharedDescriptor cached = DescriptorCache::instance().find(this))
+    if (SharedHandle cached = HandleCache::instance().find(this))
         return cached;
     throwIfChanged();
-    SharedDescriptor reopened = openForReading(m_path);
-    if (stampOf(reopened->number()) != m_stamp)
+    auto [reopened, reopenedStamp] = openWithStamp(m_path);
+    if (reopenedStamp != m_stamp)
         throwChanged();
-    DescriptorCache::instance().add(this, reopened);
+    HandleCache::instance().add(this, reopened);
     return reopened;
 }
 
@@ -124,6 +114,11 @@ void File::throwIfChanged() const
         throwChanged();
 }
 
+bool File::hasHoles() const
+{
+    return native::firstHole(*handle()).value_or(size()) < size();
+}
+
 void File::throwChanged() const
 {
     throw Error(ErrorKind::ChangedOnDisk, m_path + " changed on disk while it was open.");
@@ -131,17 +126,15 @@ void File::throwChanged() const
 
 void File::readInside(std::uint64_t offset, std::span<std::byte> out) const
 {
-    const SharedDescriptor open = descriptor();
+    const SharedHandle open = handle();
     while (!out.empty()) {
-        const ssize_t count = ::pread(open->number(), out.data(), out.size(), static_cast<off_t>(offset));
-        if (count < 0 && errno == EINTR)
-            continue;
-        if (count == 0 || (count < 0 && errno == ESTALE))
-            throwChanged(); // These bytes were there when the file was opened.
-        if (count < 0)
+        const std::optional<std::size_t> count = native::readAt(*open, offset, out);
+        if (!count)
             throwSystemError("Cannot read " + m_path);
-        offset += count;
-        out = out.subspan(count);
+        if (count == 0U)
+            throwChanged(); // These bytes were there when the file was opened.
+        offset += *count;
+        out = out.subspan(*count);
     }
 }
 

@@ -1,15 +1,15 @@
 #pragma once
 
 #include "model/io/byte_source.h"
-#include "model/io/descriptor.h"
+#include "model/io/handle.h"
 #include "model/io/paths.h"
 
 namespace ckpt {
 
 /// A regular file, open for reading and never locked.
 ///
-/// Reads use pread: trainers overwrite open files, and a mapped read would then die of SIGBUS. A checkpoint can have
-/// more files than a process may hold open, so the descriptors live in a bounded cache.
+/// Trainers overwrite open files, and reading a mapped file would then crash, so it is never mapped. A checkpoint can
+/// have more files than a process may hold open, so the handles live in a bounded cache.
 class File final : public ByteSource {
 public:
     /// Throws `ErrorKind::System`, also for a folder, a pipe or a device.
@@ -19,9 +19,6 @@ public:
     const std::string& path() const { return m_path; }
     const FileStamp& stamp() const { return m_stamp; }
 
-    /// Opens the file again if the cache has closed it. Throws if that finds another file, or a changed one.
-    std::shared_ptr<const Descriptor> descriptor() const;
-
     /// The size when the file was opened.
     std::uint64_t size() const override { return m_stamp.size; }
 
@@ -29,7 +26,13 @@ public:
     bool changedOnDisk() const;
     void throwIfChanged() const;
 
+    /// Whether a part of the file was set aside and never written. False where the file system does not say.
+    bool hasHoles() const;
+
 private:
+    /// Opens the file again if the cache has closed it. Throws if that finds another file, or a changed one.
+    SharedHandle handle() const;
+
     void readInside(std::uint64_t offset, std::span<std::byte> out) const override;
     [[noreturn]] void throwChanged() const;
 

@@ -1,10 +1,5 @@
 #include "model/io/paths.h"
 
-#include "model/io/error.h"
-#include "model/io/folder.h"
-
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
@@ -21,31 +16,11 @@ fs::path withoutTrailingSlash(std::string_view path)
     return path;
 }
 
-EntryKind kindOf(mode_t mode)
-{
-    switch (mode & S_IFMT) {
-    case S_IFREG: return EntryKind::File;
-    case S_IFDIR: return EntryKind::Folder;
-    case S_IFIFO: return EntryKind::Pipe;
-    case S_IFSOCK: return EntryKind::Socket;
-    default: return EntryKind::Device;
-    }
-}
-
-FileStamp toStamp(const struct stat& status)
-{
-    return {.kind = kindOf(status.st_mode),
-            .device = status.st_dev,
-            .inode = status.st_ino,
-            .size = static_cast<std::uint64_t>(status.st_size),
-            .modifiedNanoseconds = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
-}
-
 } // namespace
 
 std::string fileNameOf(std::string_view path)
 {
-    return withoutTrailingSlash(path).filename();
+    return withoutTrailingSlash(path).filename().string();
 }
 
 std::string folderOf(std::string_view path)
@@ -56,7 +31,7 @@ std::string folderOf(std::string_view path)
 
 std::string extensionOf(std::string_view path)
 {
-    std::string extension = withoutTrailingSlash(path).extension();
+    std::string extension = withoutTrailingSlash(path).extension().string();
     std::ranges::transform(extension, extension.begin(),
                            [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
     return extension;
@@ -67,20 +42,23 @@ std::string joinPath(std::string_view folder, std::string_view name)
     return folder == "." ? std::string(name) : (fs::path(folder) / name).string();
 }
 
-std::optional<FileStamp> stampOf(const std::string& path)
+std::string absolutePath(const std::string& path)
 {
-    struct stat status = {};
-    if (::stat(path.c_str(), &status) != 0)
-        return std::nullopt;
-    return toStamp(status);
+    std::error_code ignored;
+    return fs::absolute(path, ignored).lexically_normal().string();
 }
 
-FileStamp stampOf(int descriptor)
+std::optional<std::string> canonicalPath(const std::string& path)
 {
-    struct stat status = {};
-    if (::fstat(descriptor, &status) != 0)
-        throwSystemError("Cannot inspect an open file");
-    return toStamp(status);
+    std::error_code failure;
+    const fs::path resolved = fs::canonical(path, failure);
+    return failure ? std::nullopt : std::optional(resolved.string());
+}
+
+bool isMissing(const std::string& path)
+{
+    std::error_code ignored;
+    return fs::status(path, ignored).type() == fs::file_type::not_found;
 }
 
 std::vector<std::string> listFolder(const std::string& folder)

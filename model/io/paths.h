@@ -12,14 +12,25 @@ namespace ckpt {
 std::string fileNameOf(std::string_view path);
 std::string folderOf(std::string_view path);    ///< "." for a bare name.
 std::string extensionOf(std::string_view path); ///< With its dot, in lower case; empty if there is none.
+
+/// An absolute `name` is returned as it is.
 std::string joinPath(std::string_view folder, std::string_view name);
+
+/// From the root, without "." and "..". Links are left as they are.
+std::string absolutePath(const std::string& path);
+
+/// The same with every link resolved. Empty if the path leads nowhere.
+std::optional<std::string> canonicalPath(const std::string& path);
+
+/// True only if nothing is there, and so not for a path that we may not look at.
+bool isMissing(const std::string& path);
 
 enum class EntryKind { File, Folder, Pipe, Device, Socket };
 
 /// Enough about a path to notice that it was rewritten or replaced.
 struct FileStamp {
     EntryKind kind = EntryKind::File;
-    std::uint64_t device = 0;
+    std::uint64_t device = 0; ///< The file system, and the file's number in it.
     std::uint64_t inode = 0;
     std::uint64_t size = 0;
     std::int64_t modifiedNanoseconds = 0; ///< Since 1970.
@@ -30,9 +41,18 @@ struct FileStamp {
 
 /// Follows symbolic links. Empty where there is nothing to look at.
 std::optional<FileStamp> stampOf(const std::string& path);
-FileStamp stampOf(int descriptor);
 
-/// The names in a folder, in no particular order.
+struct FolderEntry {
+    enum class Type { File, Folder, Link, Other };
+
+    std::string name;
+    Type type;
+};
+
+/// In no particular order. Most file systems give the types with the names, so no entry is touched.
+std::vector<FolderEntry> entriesOf(const std::string& folder);
+
+/// Their names alone.
 std::vector<std::string> listFolder(const std::string& folder);
 
 } // namespace ckpt

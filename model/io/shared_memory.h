@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/io/bytes.h"
-#include "model/io/descriptor.h"
+#include "model/io/handle.h"
 
 namespace ckpt {
 
@@ -12,17 +12,17 @@ public:
     explicit SharedMemory(std::size_t size);
 
     /// The memory that another process made.
-    explicit SharedMemory(Descriptor descriptor);
+    explicit SharedMemory(SharedHandle handle);
 
     SharedMemory(const SharedMemory&) = delete;
     SharedMemory& operator=(const SharedMemory&) = delete;
     ~SharedMemory();
 
     std::span<std::byte> bytes() const { return m_bytes; }
-    int descriptor() const { return m_descriptor.number(); }
+    const Handle& handle() const { return *m_handle; }
 
 private:
-    Descriptor m_descriptor;
+    SharedHandle m_handle;
     std::span<std::byte> m_bytes;
 };
 

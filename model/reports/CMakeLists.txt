@@ -1,4 +1,1 @@
-add_subdirectory(common)
-add_subdirectory(check)
-add_subdirectory(comparison)
-add_subdirectory(gpu)
+add_layer(reports PCH std PUBLIC ckpt::analysis ckpt::gpu PRIVATE fmt::fmt)

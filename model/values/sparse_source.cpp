@@ -5,6 +5,7 @@
 #include "model/values/element.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ckpt {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/core/tensor.h"
+#include "model/core/storage.h"
 
 namespace ckpt {
 

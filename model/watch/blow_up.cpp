@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 #include <unordered_map>
 
 namespace ckpt::watch {
@@ -38,8 +37,7 @@ bool isWeightMatrix(const TensorFigures& figures)
 /// The matrices that grew so many times, if that is half of them, or else the parameters that also became very large.
 std::vector<Jump> jumpsBetween(const Save& earlier, const Save& later, double growth)
 {
-    // A bias or a statistic takes the scale of the data. Only where there is no matrix does a vector speak for the
-    // model.
+    // A bias or a running statistic grows with the scale of the data, so vectors count only where there is no matrix.
     const bool hasMatrix = std::ranges::any_of(later.figures, isWeightMatrix);
     const auto isCompared = [&](const TensorFigures& figures) {
         return figures.count > 1 && (hasMatrix ? isWeightMatrix(figures) : figures.role == Role::Parameter);
@@ -67,26 +65,16 @@ std::vector<Jump> jumpsBetween(const Save& earlier, const Save& later, double gr
     return jumps.size() > 1 && 2 * jumps.size() >= compared ? jumps : farJumps;
 }
 
-/// `saves` must hold `save`.
-template <typename Saves>
-SharedSave nextHealthy(const Save& save, const Saves& saves)
-{
-    const auto own = std::ranges::find(saves, save.id, &Save::id);
-    const auto found = std::ranges::find_if(std::next(own), saves.end(), &Save::isHealthy);
-    return found == saves.end() ? nullptr : *found;
-}
-
 } // namespace
 
-std::optional<Finding> blowUpOf(const Save& save, const Run& run)
+std::optional<Finding> blowUpOf(const Save& save, const HealthyNeighbours& neighbours)
 {
-    const Series* series = run.seriesOf(save);
-    SharedSave earlier = series ? nextHealthy(save, std::views::reverse(series->saves)) : nullptr;
+    SharedSave earlier = neighbours.previous;
     if (!earlier)
         return std::nullopt;
     std::vector<Jump> jumps = jumpsBetween(*earlier, save, leastGrowth);
     if (jumps.empty()) {
-        earlier = *std::ranges::find_if(series->saves, &Save::isHealthy);
+        earlier = neighbours.first;
         jumps = jumpsBetween(*earlier, save, leastGrowthOverRun);
     }
     if (jumps.empty())
@@ -102,12 +90,6 @@ std::optional<Finding> blowUpOf(const Save& save, const Run& run)
     for (const Jump& jump : jumps)
         finding.tensors.push_back(jump.tensor);
     return finding;
-}
-
-SharedSave healthySuccessorOf(const Save& save, const Run& run)
-{
-    const Series* series = run.seriesOf(save);
-    return series ? nextHealthy(save, series->saves) : nullptr;
 }
 
 } // namespace ckpt::watch

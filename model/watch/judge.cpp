@@ -4,6 +4,7 @@
 #include "model/core/text.h"
 #include "model/formats/registry.h"
 #include "model/io/error.h"
+#include "model/watch/folder_poller.h"
 
 #include <algorithm>
 
@@ -29,19 +30,19 @@ bool looksIncomplete(const Finding& finding, const Checkpoint& checkpoint)
     case ZeroRun:
     case OverLimit:
     case Unreadable: return true;
-    case UnsupportedFormat: return checkpoint.format().id == FormatInfo().id;
+    case UnsupportedFormat: return !checkpoint.format().isKnown();
     default: return false;
     }
 }
 
 /// A writer that lays out the whole file first leaves a sound structure around values that are not there yet.
-bool looksUnfilled(const Finding& finding, const Checkpoint& checkpoint, Circumstances circumstances)
+bool looksUnfilled(const Finding& finding, const Checkpoint& checkpoint, WriteHistory history)
 {
-    if (finding.code == ChecksumMismatch && circumstances.wasOverwrittenInPlace)
+    if (finding.code == ChecksumMismatch && history.wasOverwrittenInPlace)
         return true;
     return (finding.code == ChecksumMismatch || finding.code == AllZero || finding.code == PointerOnly ||
             finding.code == UntrainedAdapter) &&
-           std::ranges::any_of(checkpoint.files(), [](const SharedFile& file) { return hasHoles(*file); });
+           std::ranges::any_of(checkpoint.openFiles(), &File::hasHoles);
 }
 
 /// Looks at little more than the head, since a run's folder may hold a whole dataset.
@@ -56,10 +57,10 @@ SharedCheckpoint joinShards(const Candidate& candidate, const std::stop_token& s
 {
     std::vector<SharedCheckpoint> shards;
     CheckpointBuilder builder(candidate.path(), stop);
-    for (const Sighting& file : candidate.files) {
+    for (const WatchedFile& file : candidate.files) {
         const Checkpoint& shard = *shards.emplace_back(openCheckpoint(file.path, stop));
         builder.setFormat(shards.front()->format());
-        for (const SharedFile& each : shard.files())
+        for (const SharedFile& each : shard.openFiles())
             builder.addFile(each);
         for (const TensorId id : shard.tensorIds())
             builder.addName(rootNode, Segment::key(shard.pathOf(id)), builder.adoptTensor(shard, id));
@@ -80,8 +81,8 @@ SharedCheckpoint joinShards(const Candidate& candidate, const std::stop_token& s
     return std::move(builder).finish();
 }
 
-/// A record of the run may stay open until its end, and hold NaN for the epochs to come. A model in a file that is
-/// named like one shows in the names of its tensors, or else in the extension.
+/// For a file that is named like a log of the run. A real log may stay open and hold NaN for the epochs to come, so it
+/// must not be judged. A model shows in the names of its tensors, or else in the file's extension.
 bool holdsModel(const Checkpoint& checkpoint)
 {
     const bool isLikely = hasExtensionOfModels(checkpoint.path());
@@ -101,34 +102,33 @@ bool holdsModel(const Checkpoint& checkpoint)
     return isLikely && std::ranges::any_of(checkpoint.findings(), isDamage);
 }
 
-Ruling examine(const Candidate& candidate, Circumstances circumstances, std::span<const std::string> ignored,
-               const Effort& effort)
+JudgeResult examine(const Candidate& candidate, WriteHistory history, std::span<const std::string> ignored,
+                    const Execution& execution)
 {
     const bool mayBeRecord = candidate.kind == NameKind::MaybeRecord;
     const bool isNamed =
         candidate.kind == NameKind::Checkpoint || (mayBeRecord && hasExtensionOfModels(candidate.path()));
     if (!isNamed && !isInKnownFormat(candidate.path()))
-        return {Ruling::Kind::NotACheckpoint};
+        return {JudgeResult::Kind::NotACheckpoint};
 
-    const SharedCheckpoint checkpoint = openCandidate(candidate, effort.stop);
+    const SharedCheckpoint checkpoint = openCandidate(candidate, execution.stop);
     if (mayBeRecord && !holdsModel(*checkpoint))
-        return {Ruling::Kind::NotACheckpoint};
+        return {JudgeResult::Kind::NotACheckpoint};
     const auto isIncomplete = [&](const Finding& finding) { return looksIncomplete(finding, *checkpoint); };
-    if (!circumstances.isSettled && std::ranges::any_of(checkpoint->findings(), isIncomplete))
-        return {Ruling::Kind::BeingWritten};
+    if (!history.isSettled && std::ranges::any_of(checkpoint->findings(), isIncomplete))
+        return {JudgeResult::Kind::BeingWritten};
     if (!isNamed && checkpoint->tensorIds().size() == 0)
-        return {Ruling::Kind::NotACheckpoint};
+        return {JudgeResult::Kind::NotACheckpoint};
 
-    Judgement judgement = {checkpoint, scanAll(*checkpoint, {}, effort)};
+    Judgement judgement = {checkpoint, scanAll(*checkpoint, {}, execution)};
     judgement.diagnosis = diagnose(*checkpoint, judgement.results, ignored);
     const auto mayChange = [&](const Finding& finding) {
         return finding.code == ChangedOnDisk ||
-               (!circumstances.isSettled &&
-                (isIncomplete(finding) || looksUnfilled(finding, *checkpoint, circumstances)));
+               (!history.isSettled && (isIncomplete(finding) || looksUnfilled(finding, *checkpoint, history)));
     };
     if (std::ranges::any_of(judgement.diagnosis.findings, mayChange))
-        return {Ruling::Kind::BeingWritten};
-    return {Ruling::Kind::Judged, std::move(judgement)};
+        return {JudgeResult::Kind::BeingWritten};
+    return {JudgeResult::Kind::Judged, std::move(judgement)};
 }
 
 } // namespace
@@ -138,14 +138,16 @@ SharedCheckpoint openCandidate(const Candidate& candidate, const std::stop_token
     return candidate.looseShards > 0 ? joinShards(candidate, stop) : openCheckpoint(candidate.path(), stop);
 }
 
-Ruling judge(const Candidate& candidate, Circumstances circumstances, std::span<const std::string> ignored,
-             const Effort& effort)
+JudgeResult judge(const Candidate& candidate, WriteHistory history, std::span<const std::string> ignored,
+                  const Execution& execution)
 {
-    const Ruling ruling = examine(candidate, circumstances, ignored, effort);
+    const JudgeResult result = examine(candidate, history, ignored, execution);
 
-    // The verdict must be about the file that was seen to be still. NFS may have shown the sweep a stale size, and
+    // The verdict must be about the file that was seen to be still. NFS may have shown the poll a stale size, and
     // only opening the file has refreshed it.
-    return ruling.kind == Ruling::Kind::Judged && !candidate.isCurrent() ? Ruling{Ruling::Kind::BeingWritten} : ruling;
+    return result.kind == JudgeResult::Kind::Judged && !isUnchanged(candidate)
+               ? JudgeResult{JudgeResult::Kind::BeingWritten}
+               : result;
 }
 
 Judgement judgementOf(const Candidate& candidate, Finding finding)
@@ -154,7 +156,7 @@ Judgement judgementOf(const Candidate& candidate, Finding finding)
     builder.report(std::move(finding));
     Judgement judgement = {std::move(builder).finish()};
     judgement.results.add({.isLast = true});
-    judgement.diagnosis = diagnose(*judgement.checkpoint, judgement.results);
+    judgement.diagnosis = diagnose(*judgement.manifest, judgement.results);
     return judgement;
 }
 

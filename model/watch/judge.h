@@ -1,34 +1,30 @@
 #pragma once
 
-#include "model/analysis/scan/diagnosis.h"
-#include "model/watch/sweep.h"
+#include "model/analysis/statistics/parallel.h"
+#include "model/core/checkpoint.h"
+#include "model/watch/types/candidate.h"
+#include "model/watch/types/judgement.h"
 
 namespace ckpt::watch {
 
-/// What `check` would find.
-struct Judgement {
-    SharedCheckpoint checkpoint{};
-    ScanResults results{};
-    Diagnosis diagnosis{};
-};
-
-struct Ruling {
+struct JudgeResult {
     enum class Kind : std::uint8_t { Judged, BeingWritten, NotACheckpoint };
 
     Kind kind;
     Judgement judgement{};
 };
 
-struct Circumstances {
+/// What polling has shown of how a candidate was written.
+struct WriteHistory {
     bool isSettled = false;             ///< It has been still for so long that what looks incomplete will stay so.
     bool wasOverwrittenInPlace = false; ///< The same file at the same size, so it may be half of each save.
 };
 
 /// Reads a candidate, and withholds the verdict wherever its writer may yet change it.
-Ruling judge(const Candidate& candidate, Circumstances circumstances, std::span<const std::string> ignored,
-             const Effort& effort);
+JudgeResult judge(const Candidate& candidate, WriteHistory history, std::span<const std::string> ignored,
+                  const Execution& execution);
 
-/// For one that was not read, with the reason.
+/// The judgement on a candidate that was not read. `finding` says why.
 Judgement judgementOf(const Candidate& candidate, Finding finding);
 
 /// Like `openCheckpoint`, and it also joins shards that have no index.

@@ -1,7 +1,8 @@
 #include "model/watch/naming.h"
 
 #include "model/core/words.h"
-#include "model/formats/registry.h"
+#include "model/formats/extensions.h"
+#include "model/io/paths.h"
 
 #include <algorithm>
 #include <array>
@@ -21,12 +22,6 @@ const Vocabulary otherExtensions = {".log", ".txt",  ".out",  ".err", ".csv",   
 const Vocabulary temporaryExtensions = {".temp",     ".part",       ".partial",    ".filepart", ".incomplete",
                                         ".download", ".crdownload", ".inprogress", ".writing",  ".swp"};
 
-/// Formats that we read use these, and so does much else.
-const Vocabulary sharedExtensions = {".bin", ".pkl", ".pickle", ".npy", ".zip", ".tar", ".dat"};
-
-/// Some are formats that we do not read. Saying so is better than silence.
-const Vocabulary moreCheckpointExtensions = {".pt", ".pth", ".ckpt", ".gguf", ".onnx", ".jls", ".distcp"};
-
 const Vocabulary checkpointWords = {"model", "checkpoint", "ckpt", "weights", "optimizer", "epoch", "pth", "pt"};
 
 const Vocabulary recordWords = {"log",  "logs",   "metrics", "history", "events",
@@ -37,12 +32,6 @@ bool isTemporary(std::string_view name)
     const std::string extension = extensionOf(name);
     return name.starts_with('.') || name.ends_with('~') || extension.starts_with(".tmp") ||
            isAmong(extension, temporaryExtensions);
-}
-
-bool isCheckpointExtension(std::string_view extension)
-{
-    const auto uses = [&](const Format* format) { return std::ranges::count(format->extensions, extension) > 0; };
-    return isAmong(extension, moreCheckpointExtensions) || std::ranges::any_of(allFormats(), uses);
 }
 
 std::string_view withoutExtension(std::string_view path)
@@ -71,16 +60,17 @@ NameKind kindOfName(std::string_view fileName)
     const bool soundsLikeOne = mentions(stem, checkpointWords);
     if (!soundsLikeOne && mentions(stem, recordWords))
         return NameKind::MaybeRecord;
-    const bool isCheckpoint = isAmong(extension, sharedExtensions) ? soundsLikeOne : isCheckpointExtension(extension);
+    const ExtensionKind kind = kindOfExtension(extension);
+    const bool isCheckpoint = kind == ExtensionKind::Shared ? soundsLikeOne : kind != ExtensionKind::Unknown;
     return isCheckpoint ? NameKind::Checkpoint : NameKind::Undecided;
 }
 
 bool hasExtensionOfModels(std::string_view path)
 {
-    return isAmong(extensionOf(path), {".pt", ".pth", ".ckpt", ".safetensors", ".params", ".keras"});
+    return kindOfExtension(extensionOf(path)) == ExtensionKind::Model;
 }
 
-bool isPassedOver(std::string_view folderName)
+bool isSkippedFolder(std::string_view folderName)
 {
     return isTemporary(folderName) || isAmong(folderName, {"__pycache__", "node_modules", "site-packages"});
 }
@@ -118,7 +108,7 @@ bool isNumbered(std::string_view path)
 {
     const std::string extension = extensionOf(path);
     const bool endsInNumber = extension.size() > 1 && std::isdigit(static_cast<unsigned char>(extension.back())) &&
-                              !isCheckpointExtension(extension);
+                              kindOfExtension(extension) == ExtensionKind::Unknown;
     return endsInNumber || withoutExtension(path).find_first_of(digits) != std::string_view::npos;
 }
 

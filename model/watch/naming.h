@@ -1,20 +1,9 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
+#include "model/watch/types/candidate.h"
 
 /// What a name says about a file. Content decides the format, but an empty or half-written file has only its name.
 namespace ckpt::watch {
-
-enum class NameKind : std::uint8_t {
-    Other,       ///< A log, a picture, source code. It is never opened.
-    Temporary,   ///< It will be renamed or deleted. It is never opened.
-    Undecided,   ///< A checkpoint if it holds tensors: data.bin, step_100.
-    MaybeRecord, ///< A checkpoint if it holds a model: best_metrics.pt may, and history.npz does not.
-    Checkpoint,  ///< One whatever it holds.
-};
 
 NameKind kindOfName(std::string_view fileName);
 
@@ -22,7 +11,7 @@ NameKind kindOfName(std::string_view fileName);
 bool hasExtensionOfModels(std::string_view path);
 
 /// Whether a folder is one that tools keep for themselves, or that will be renamed.
-bool isPassedOver(std::string_view folderName);
+bool isSkippedFolder(std::string_view folderName);
 
 /// Whether a relative path may be temporary, though it could also be meant: tmp-checkpoint-500/model.pt, tmpa1b2.pt.
 bool mayBeTemporary(std::string_view path);

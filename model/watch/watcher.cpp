@@ -1,13 +1,14 @@
 #include "model/watch/watcher.h"
 
-#include "model/document/job.h"
+#include "model/jobs/event_queue.h"
 #include "model/watch/blow_up.h"
-#include "model/watch/ledger.h"
+#include "model/watch/folder_poller.h"
+#include "model/watch/movement.h"
+#include "model/watch/save_tracker.h"
 
 #include <algorithm>
 #include <array>
-#include <condition_variable>
-#include <mutex>
+#include <utility>
 
 namespace ckpt::watch {
 namespace {
@@ -21,38 +22,15 @@ constexpr Clock::duration shortestPause = 450ms;
 constexpr Clock::duration longestPause = 2s;
 constexpr Clock::duration betweenSnapshots = 200ms;
 
-/// Makes the watching thread the home of its jobs.
-class Inbox {
-public:
-    void post(std::function<void()> callback)
-    {
-        const std::scoped_lock lock(m_mutex);
-        m_callbacks.push_back(std::move(callback));
-        m_arrival.notify_one();
-    }
-
-    void runOrWait(Clock::time_point deadline, const std::stop_token& stop)
-    {
-        std::unique_lock lock(m_mutex);
-        if (!m_arrival.wait_until(lock, stop, deadline, [this] { return !m_callbacks.empty(); }))
-            return;
-        const std::function<void()> callback = std::move(m_callbacks.front());
-        m_callbacks.pop_front();
-        lock.unlock();
-        callback();
-    }
-
-private:
-    std::mutex m_mutex;
-    std::condition_variable_any m_arrival;
-    std::deque<std::function<void()>> m_callbacks;
-};
-
 class Watcher {
 public:
     Watcher(const std::string& folder, const WatchOptions& options, const WatchObservers& observers,
-            const Effort& effort)
-        : m_options(options), m_observers(observers), m_effort(effort), m_sweeper(folder), m_ledger(options.settle)
+            const Execution& execution)
+        : m_options(options),
+          m_observers(observers),
+          m_execution(execution),
+          m_poller(folder),
+          m_tracker(options.settle)
     {
     }
 
@@ -68,72 +46,80 @@ public:
 
     void run()
     {
-        sweep();
-        while (!m_isStopped && (!m_options.once || m_ledger.undecided() > 0)) {
-            if (Clock::now() >= m_nextSweep)
-                sweep();
+        poll();
+        while (!m_options.once || hasWork() || m_tracker.hasUndecided()) {
+            if (Clock::now() >= m_nextPoll)
+                poll();
             publish();
             startWork();
-            m_inbox->runOrWait(hasNews() ? std::min(m_nextSweep, m_nextSnapshot) : m_nextSweep, m_effort.stop);
-            throwIfCancelled(m_effort.stop);
+            m_events.runOneUntil(hasUnpublishedChanges() ? std::min(m_nextPoll, m_nextSnapshot) : m_nextPoll,
+                                 m_execution.stop);
+            throwIfCancelled(m_execution.stop);
         }
         m_nextSnapshot = {};
         publish();
     }
 
 private:
+    /// Judges one save at a time.
     struct Lane {
-        std::vector<Ledger::Case> queue{}; ///< The next is at the back.
-        std::optional<Ledger::Case> current{};
+        std::vector<SaveTracker::Task> queue{}; ///< The next is at the back.
+        std::optional<SaveTracker::Task> current{};
         Job job{};
     };
 
-    void sweep()
+    bool hasWork() const
+    {
+        return std::ranges::any_of(m_lanes, [](const Lane& lane) { return lane.current || !lane.queue.empty(); });
+    }
+
+    void poll()
     {
         const Clock::time_point start = Clock::now();
-        if (!m_isHurried)
+        if (!m_isPastDeadline)
             list();
-        if (!m_firstSwept)
-            m_firstSwept = Clock::now();
-        m_isHurried = m_options.once && start > *m_firstSwept + m_options.settle + longestPause;
-        queueCases();
+        if (!m_firstPoll)
+            m_firstPoll = Clock::now();
+        m_isPastDeadline = m_options.once && start > *m_firstPoll + m_options.settle + longestPause;
+        queueTasks();
 
-        // An idle watch takes half a percent of a core, unless that would make it late. A huge tree must be.
+        // An idle watch aims at 0.5% of a core, but polls at least every `longestPause`. No tree may take over 10%.
         const Clock::duration cost = Clock::now() - start;
         const Clock::duration pause =
-            m_ledger.undecided() > 0 ? shortestPause : std::clamp(200 * cost, shortestPause, longestPause);
-        m_nextSweep = Clock::now() + std::max(pause, 10 * cost);
+            m_tracker.hasUndecided() ? shortestPause : std::clamp(200 * cost, shortestPause, longestPause);
+        m_nextPoll = Clock::now() + std::max(pause, 10 * cost);
     }
 
     void list()
     {
-        std::string trouble;
+        std::string message;
         try {
-            Listing listing = m_sweeper.sweep(m_effort.stop);
-            m_ledger.update(std::move(listing.candidates), Clock::now(), std::chrono::system_clock::now());
-            trouble = std::move(listing.trouble);
+            Listing listing = m_poller.poll(m_execution.stop);
+            m_tracker.update(std::move(listing.candidates), Clock::now(), std::chrono::system_clock::now());
+            message = std::move(listing.error);
         } catch (const Error& error) {
-            if (error.kind() == ErrorKind::Cancelled || !m_firstSwept)
+            if (error.kind() == ErrorKind::Cancelled || !m_firstPoll)
                 throw;
-            trouble = error.what(); // A file server may come back, so nothing is forgotten.
+            message = error.what(); // A file server may come back, so nothing is forgotten.
         }
-        if (std::exchange(m_trouble, trouble) != trouble && m_observers.troubled)
-            m_observers.troubled(trouble);
+        if (std::exchange(m_listingError, message) != message && m_observers.listingFailed)
+            m_observers.listingFailed(message);
     }
 
-    void queueCases()
+    void queueTasks()
     {
         for (Lane& lane : m_lanes) {
             lane.queue.clear();
-            if (lane.current && !m_ledger.isOpen(*lane.current))
+            if (lane.current && !m_tracker.isPending(*lane.current))
                 lane = {};
         }
-        // A save is held against those before it. In a single pass nobody waits for the newest, so they go first.
-        const auto order = m_options.once ? Ledger::Backlog::OldestFirst : Ledger::Backlog::NewestFirst;
-        for (Ledger::Case& pending : m_ledger.due(m_isHurried, order)) {
-            Lane& lane = m_lanes[pending.save->candidate.size() <= smallSize ? 0 : 1];
-            if (!lane.current || lane.current->save->id != pending.save->id)
-                lane.queue.push_back(std::move(pending));
+        // Each save is compared with those before it, so oldest first judges none twice. A live watch still takes the
+        // newest first, since that is the one that its user waits for.
+        const auto order = m_options.once ? SaveTracker::Backlog::OldestFirst : SaveTracker::Backlog::NewestFirst;
+        for (SaveTracker::Task& task : m_tracker.dueTasks(m_isPastDeadline, order)) {
+            Lane& lane = m_lanes[task.save->candidate.size() <= smallSize ? 0 : 1];
+            if (!lane.current || lane.current->save->id != task.save->id)
+                lane.queue.push_back(std::move(task));
         }
     }
 
@@ -143,8 +129,7 @@ private:
             if (!lane.current && !lane.queue.empty())
                 startJudging(lane);
         }
-        const bool isJudging = std::ranges::any_of(m_lanes, [](const Lane& lane) { return lane.current.has_value(); });
-        if (!isJudging && !m_measuring.isRunning() && !m_unmeasured.empty())
+        if (!hasWork() && !m_measuring.isRunning() && !m_unmeasured.empty())
             startMeasuring();
     }
 
@@ -152,50 +137,49 @@ private:
     {
         lane.current = std::move(lane.queue.back());
         lane.queue.pop_back();
-        const auto done = [this, &lane, start = Clock::now()](Ruling ruling) {
-            conclude(*std::exchange(lane.current, {}), std::move(ruling), Clock::now() - start);
+        const auto done = [this, &lane, start = Clock::now()](JudgeResult result) {
+            conclude(*std::exchange(lane.current, {}), std::move(result), Clock::now() - start);
         };
         lane.job = m_runner.start(
-            [pending = *lane.current, ignored = m_options.ignored, threads = m_effort.threads](const JobContext& job) {
-                return judge(pending.save->candidate, pending.circumstances, ignored, {job.stop(), threads});
+            [task = *lane.current, ignored = m_options.ignored, threads = m_execution.threads](const JobContext& job) {
+                return judge(task.save->candidate, task.history, ignored, {job.stop(), threads});
             },
             done,
             [done, save = lane.current->save](const Error& error) {
-                done({Ruling::Kind::Judged, judgementOf(save->candidate, Finding::from(error))});
+                done({JudgeResult::Kind::Judged, judgementOf(save->candidate, Finding::from(error))});
             });
     }
 
-    void conclude(const Ledger::Case& pending, Ruling ruling, Clock::duration cost)
+    void conclude(const SaveTracker::Task& task, JudgeResult result, Clock::duration cost)
     {
-        const Candidate& candidate = pending.save->candidate;
-        if (ruling.kind == Ruling::Kind::BeingWritten && m_isHurried) {
-            ruling = {candidate.kind == NameKind::Checkpoint && stampOf(candidate.path())
-                          ? Ruling::Kind::Judged
-                          : Ruling::Kind::NotACheckpoint,
+        const Candidate& candidate = task.save->candidate;
+        if (result.kind == JudgeResult::Kind::BeingWritten && m_isPastDeadline) {
+            result = {candidate.kind == NameKind::Checkpoint && stampOf(candidate.path())
+                          ? JudgeResult::Kind::Judged
+                          : JudgeResult::Kind::NotACheckpoint,
                       judgementOf(candidate, {FindingCode::ChangedOnDisk, "The file is still being written."})};
         }
-        if (ruling.kind == Ruling::Kind::BeingWritten && pending.save->state == Save::State::Waiting &&
+        if (result.kind == JudgeResult::Kind::BeingWritten && task.save->state == Save::State::Waiting &&
             candidate.kind == NameKind::Checkpoint && m_observers.waiting)
-            m_observers.waiting(*pending.save);
+            m_observers.waiting(*task.save);
 
         // A writer that maps its file can finish it without changing its size or date, so look again regardless.
-        SharedSave save = m_ledger.close(pending, ruling, Clock::now() + 20 * cost);
+        SharedSave save = m_tracker.record(task, result, Clock::now() + 20 * cost);
         if (!save)
             return;
-        Run run(m_ledger.saves());
-        if (std::optional<Finding> blowUp = blowUpOf(*save, run)) {
-            Judgement& judgement = ruling.judgement;
+        const HealthyNeighbours neighbours = m_tracker.neighboursOf(save);
+        if (std::optional<Finding> blowUp = blowUpOf(*save, neighbours)) {
+            Judgement& judgement = result.judgement;
             judgement.results.add({.findings = {std::move(*blowUp)}});
-            judgement.diagnosis = diagnose(*judgement.checkpoint, judgement.results, m_options.ignored);
-            save = m_ledger.close(pending, ruling, {});
-            run = Run(m_ledger.saves());
+            judgement.diagnosis = diagnose(*judgement.manifest, judgement.results, m_options.ignored);
+            save = m_tracker.record(task, result, {});
         }
 
-        // A later save may have been judged first, with nothing or with this one to be held against.
-        if (const SharedSave next = healthySuccessorOf(*save, run); next && blowUpOf(*next, run))
-            m_ledger.reopen(*next);
+        // The next save may have been judged first, and so without being compared with this one.
+        if (const SharedSave& next = neighbours.next; next && blowUpOf(*next, m_tracker.neighboursOf(next)))
+            m_tracker.withdrawVerdict(*next);
         if (m_observers.judged)
-            m_isStopped = m_observers.judged(save, ruling.judgement) == Next::Stop;
+            m_observers.judged(save, result.judgement);
     }
 
     void startMeasuring()
@@ -204,21 +188,21 @@ private:
         m_unmeasured.pop_back();
         m_beingMeasured = pair.second->id;
         m_measuring = m_runner.start(
-            [pair, threads = m_effort.threads](const JobContext& job) {
+            [pair, threads = m_execution.threads](const JobContext& job) {
                 return measureMovement(*pair.first, *pair.second, {job.stop(), threads});
             },
-            [this, pair](Movement movement) { m_ledger.setMovement(*pair.second, std::move(movement)); },
+            [this, pair](Movement movement) { m_tracker.setMovement(*pair.second, std::move(movement)); },
             [](const Error& /*outOfMemory*/) {});
     }
 
-    bool hasNews() const { return m_observers.changed && m_published != m_ledger.revision(); }
+    bool hasUnpublishedChanges() const { return m_observers.changed && m_published != m_tracker.revision(); }
 
     void publish()
     {
-        if (!hasNews() || Clock::now() < m_nextSnapshot)
+        if (!hasUnpublishedChanges() || Clock::now() < m_nextSnapshot)
             return;
-        const auto snapshot = std::make_shared<const Run>(m_ledger.saves());
-        m_published = m_ledger.revision();
+        const auto snapshot = std::make_shared<const Run>(m_tracker.snapshot());
+        m_published = m_tracker.revision();
         m_nextSnapshot = Clock::now() + betweenSnapshots;
         findUnmeasured(*snapshot);
         m_observers.changed(snapshot);
@@ -243,20 +227,19 @@ private:
 
     const WatchOptions& m_options;
     const WatchObservers& m_observers;
-    const Effort& m_effort;
-    Sweeper m_sweeper;
-    Ledger m_ledger;
-    std::string m_trouble;
-    bool m_isHurried = false; ///< A single pass has waited long enough.
-    bool m_isStopped = false;
+    const Execution& m_execution;
+    FolderPoller m_poller;
+    SaveTracker m_tracker;
+    std::string m_listingError;
+    bool m_isPastDeadline = false; ///< With `once`: what is still changing is judged as it is.
 
-    std::optional<Clock::time_point> m_firstSwept;
-    Clock::time_point m_nextSweep;
+    std::optional<Clock::time_point> m_firstPoll;
+    Clock::time_point m_nextPoll;
     Clock::time_point m_nextSnapshot;
     std::optional<std::uint64_t> m_published;
 
-    std::shared_ptr<Inbox> m_inbox = std::make_shared<Inbox>();
-    JobRunner m_runner{[inbox = m_inbox](std::function<void()> callback) { inbox->post(std::move(callback)); }};
+    EventQueue m_events;
+    JobRunner m_runner{m_events.dispatcher(), ThreadPriority::Low};
     std::array<Lane, 2> m_lanes;
     std::vector<std::pair<SharedSave, SharedSave>> m_unmeasured; ///< The newest pair is at the back.
     SaveId m_beingMeasured{};
@@ -266,9 +249,9 @@ private:
 } // namespace
 
 void watchFolder(const std::string& folder, const WatchOptions& options, const WatchObservers& observers,
-                 const Effort& effort)
+                 const Execution& execution)
 {
-    Watcher(folder, options, observers, effort).run();
+    Watcher(folder, options, observers, execution).run();
 }
 
 } // namespace ckpt::watch

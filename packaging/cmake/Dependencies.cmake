@@ -2,12 +2,13 @@
 
 find_package(PkgConfig REQUIRED)
 find_package(fmt CONFIG REQUIRED)
-find_package(nlohmann_json CONFIG REQUIRED)
+find_package(hwy CONFIG REQUIRED)
 
 if(CKPT_WINDOW)
-    find_package(Qt6 6.4 REQUIRED COMPONENTS Core Gui Widgets PrintSupport)
-    find_package(QCustomPlotQt6 CONFIG REQUIRED)
+    find_package(Qt6 6.4 REQUIRED COMPONENTS Core Gui Widgets)
 endif()
 if(CKPT_TESTS)
     find_package(Qt6 6.4 REQUIRED COMPONENTS Core Test)
+    # Qt defines each test's own folder as a macro, which would keep the tests from sharing a precompiled header.
+    set_target_properties(Qt6::Test PROPERTIES INTERFACE_COMPILE_DEFINITIONS QT_TESTLIB_LIB)
 endif()

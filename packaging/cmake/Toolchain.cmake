@@ -12,6 +12,9 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
 
+# Most of a file's compile time goes to the templates of the standard library and Qt, and a folder pays for them once.
+option(CMAKE_UNITY_BUILD "Compile the sources of each folder as one file" ON)
+
 # Assertions stay on: they guard our own promises, and none sits in a hot loop.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_CXX_FLAGS_SANITIZE "-Og -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS")
@@ -21,8 +24,8 @@ set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC 12 reports these inside std::string and std::optional, for correct code (GCC bugs 105329 and 80635).
     list(APPEND warnings -Wno-restrict -Wno-maybe-uninitialized)
-elseif(CKPT_FUZZ)
-    # Clang 19 reports this inside libstdc++ 12, for each std::stable_sort, and buries the results of a run.
+else()
+    # Clang 19 reports this inside libstdc++ 12, for each std::stable_sort.
     list(APPEND warnings -Wno-deprecated-declarations)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
@@ -36,8 +39,15 @@ endif()
 
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM)
-    # Relative paths let a second checkout reuse the objects of the first.
-    set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${CMAKE_SOURCE_DIR}" CCACHE_NOHASHDIR=1 "${CCACHE_PROGRAM}")
+    # Relative paths let a second checkout reuse the objects of the first. The rest is what ccache asks of a build with
+    # precompiled headers.
+    set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${CMAKE_SOURCE_DIR}" CCACHE_NOHASHDIR=1
+        CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime "${CCACHE_PROGRAM}")
+    add_compile_options(
+        "$<$<COMPILE_LANGUAGE:CXX>:-fmacro-prefix-map=${CMAKE_SOURCE_DIR}/=>"
+        "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fpch-preprocess>"
+        "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:SHELL:-Xclang -fno-pch-timestamp>"
+    )
     set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 endif()
 

@@ -113,9 +113,7 @@ void browse(const WindowDriver& driver, FilePage& page)
         for (int step = 0; step <= 40; ++step)
             phase.act([&] { view.verticalScrollBar()->setValue(view.verticalScrollBar()->maximum() / 40 * step); });
     }
-    Phase("selecting the last tensor").act([&] {
-        page.reveal(page.document().checkpoint()->children(rootNode).back());
-    });
+    Phase("selecting the last tensor").act([&] { page.reveal(page.document().manifest()->children(rootNode).back()); });
     {
         Phase phase("filtering");
         for (const char* text : {"9", "99", "999", "", "w", ""})

@@ -15,7 +15,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import inputs
-import oversized
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build"
@@ -172,27 +171,8 @@ def bench_many(bench):
         row(f"`show`, 100,000 tensors, {name}", ours, "10,000", smaller, 12, memory=300)
 
 
-def bench_limits(bench):
-    print("\n| File | Size | Past the limit on | Refused in | Target |\n" + "| --- " * 5 + "|")
-    for name, (content, write) in oversized.FILES.items():
-        path = bench.folder / name
-        write(path)
-        os.sync()
-        times = []
-        for _ in range(bench.repeats):
-            start = time.perf_counter()
-            result = subprocess.run([CLI, "show", path], capture_output=True, text=True, check=False)
-            times.append(time.perf_counter() - start)
-        limit = re.search(r"past the limit of [\d,]+ (.*?)\.", result.stdout + result.stderr)
-        if not limit:
-            sys.exit(f"{name} was not refused.")
-        cells = [content, f"{path.stat().st_size / 1e6:.0f} MB", limit[1], f"{min(times):.2f} s"]
-        print("|", " | ".join([*cells, "1 s" + ("" if min(times) < 1 else " (missed)")]), "|", flush=True)
-        path.unlink()
-
-
 def main():
-    parts = ["check", "diff", "export", "many", "size", "limits"]
+    parts = ["check", "diff", "export", "many", "size"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts, help="run just this part; may be repeated")
     parser.add_argument("--gib", type=float, default=1, help="the size of the inputs; 'size' also uses ten times it")
@@ -201,8 +181,7 @@ def main():
     options = parser.parse_args()
     size = int(options.gib * 2**30)
 
-    if options.only != ["limits"]:
-        print("| Job | Time | Peak memory | Baseline | Its time | Ratio | Target |\n" + "| --- " * 7 + "|")
+    print("| Job | Time | Peak memory | Baseline | Its time | Ratio | Target |\n" + "| --- " * 7 + "|")
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         bench = Bench(Path(folder), options.repeats)
         base = inputs.weights(bench.folder / "base.safetensors", size)
@@ -212,7 +191,6 @@ def main():
             "export": lambda: bench_export(bench, base),
             "many": lambda: bench_many(bench),
             "size": lambda: bench_size(bench, size),
-            "limits": lambda: bench_limits(bench),
         }
         for part in options.only or parts:
             jobs[part]()

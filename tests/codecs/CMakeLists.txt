@@ -1,1 +1,1 @@
-add_qt_test(zip USES ckpt::compression ckpt::zip)
+add_qt_test(zip)

@@ -41,7 +41,7 @@ SharedCheckpoint withNames(const QString& names)
 
 Comparison compare(SharedCheckpoint a, SharedCheckpoint b, const PairingOptions& pairing = {})
 {
-    return compareCheckpoints({std::move(a)}, {std::move(b)}, {.pairing = pairing});
+    return compareCheckpoints(a, b, {.pairing = pairing});
 }
 
 /// "-" marks a name that only A has, and "+" one that only B has.

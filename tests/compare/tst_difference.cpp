@@ -1,4 +1,4 @@
-#include "model/analysis/compare/difference.h"
+#include "model/analysis/compare/difference_task.h"
 #include "model/io/error.h"
 #include "model/values/element.h"
 #include "tests/support/checkpoints.h"

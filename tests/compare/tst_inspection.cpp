@@ -2,6 +2,7 @@
 #include "model/analysis/inspect/quantiles.h"
 #include "model/analysis/inspect/ranges.h"
 #include "model/analysis/inspect/search.h"
+#include "model/analysis/inspect/slices.h"
 #include "model/analysis/inspect/subtraction.h"
 #include "tests/support/checkpoints.h"
 
@@ -61,11 +62,11 @@ private slots:
     void startsOnTheAxesOfOneFilter()
     {
         using Axes = std::vector<std::size_t>;
-        QCOMPARE(Plane::of({8, 4, 3, 3}, false).rowAxes, Axes{2});
-        QCOMPARE(Plane::of({3, 3, 4, 8}, true).columnAxes, Axes{1});
-        QCOMPARE(Plane::of({8, 4, 1, 1}, false).columnAxes, Axes{1});
-        QCOMPARE(Plane::of({7}, false).rows(), 7U);
-        QCOMPARE(numbersOf(Plane::of({}, false).matrixOf(tensorOf({5}, {}))), Numbers{5});
+        QCOMPARE(Plane::of({8, 4, 3, 3}, AxisOrder::RowMajor).rowAxes, Axes{2});
+        QCOMPARE(Plane::of({3, 3, 4, 8}, AxisOrder::ColumnMajor).columnAxes, Axes{1});
+        QCOMPARE(Plane::of({8, 4, 1, 1}, AxisOrder::RowMajor).columnAxes, Axes{1});
+        QCOMPARE(Plane::of({7}, AxisOrder::RowMajor).rows(), 7U);
+        QCOMPARE(numbersOf(matrixOf(tensorOf({5}, {}), Plane::of({}, AxisOrder::RowMajor))), Numbers{5});
     }
 
     void findsEveryCellOfASliceAndOfTiles()
@@ -73,7 +74,7 @@ private slots:
         const Shape shape = {2, 3, 4, 5, 6};
         const Plane slice = {shape, {1, 2, 0, 4, 0}, {4}, {2}};
         for (const Plane& plane : {slice, slice.tiled()}) {
-            const Numbers numbers = numbersOf(plane.matrixOf(counting(shape)));
+            const Numbers numbers = numbersOf(matrixOf(counting(shape), plane));
             QCOMPARE(numbers.size(), plane.rows() * plane.columns());
             for (std::size_t i = 0; i < numbers.size(); ++i) {
                 const MatrixCell cell = {i / plane.columns(), i % plane.columns()};

@@ -1,7 +1,6 @@
-find_package(hwy CONFIG REQUIRED)
-
 add_qt_test(core)
-add_qt_test(values USES ckpt::compression)
-add_qt_test(statistics USES ckpt::statistics hwy::hwy)
-add_qt_test(scan USES ckpt::scan ckpt::compression)
-add_qt_test(document USES ckpt::document)
+add_qt_test(values)
+add_qt_test(statistics USES ckpt::analysis hwy::hwy)
+add_qt_test(scan USES ckpt::analysis)
+add_qt_test(jobs USES ckpt::jobs)
+add_qt_test(engine USES ckpt::engine)

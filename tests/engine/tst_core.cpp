@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <utility>
 
 using namespace ckpt;
 using namespace ckpt::test;

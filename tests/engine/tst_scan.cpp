@@ -1,6 +1,7 @@
 #include "model/analysis/scan/diagnosis.h"
 #include "model/analysis/scan/scan.h"
 #include "model/codecs/compression/crc32.h"
+#include "model/core/totals.h"
 #include "model/io/error.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
@@ -98,7 +99,7 @@ private slots:
         scan.prefer({wanted});
         const ScanUpdate first = scan.next({});
         QCOMPARE(first.tensors.size(), 1U);
-        QCOMPARE(first.tensors.front().id, wanted);
+        QCOMPARE(first.tensors.front()->id, wanted);
         QCOMPARE(scan.next({}).tensors.size(), 13U);
     }
 
@@ -113,6 +114,7 @@ private slots:
         const Diagnosis diagnosis = diagnose(*checkpoint, results);
         QCOMPARE(diagnosis.verdict, Verdict::Unchecked);
         QCOMPARE(problemCodes(diagnosis.findings), Names{"changed-on-disk"});
+        QCOMPARE(diagnosis.remedies, std::vector{Remedy{Remedy::Action::Reload}});
     }
 
     void canBeCancelled()
@@ -126,8 +128,49 @@ private slots:
     {
         const SharedCheckpoint file = openFixture("julia_awkward/components.jld2");
         QVERIFY(file->tensorIds().size() > 1);
+        QCOMPARE(totalsOf(*file).tensors, 1U);
         QCOMPARE(diagnose(*file, scanAll(*file)).headline,
                  "This checkpoint is healthy: 1 tensor read in full, and it asks for no device.");
+    }
+
+    void tiesAndRepeatedElementsAreStoredOnce()
+    {
+        CheckpointBuilder builder("tree");
+        const StorageId row = builder.addStorage({.bytes = inMemory(Bytes(12)), .size = 12});
+        const TensorId expanded = builder.addTensor({.view = {row, 0, DType::Float32, {1000, 3}, {0, 1}}});
+        builder.addName(rootNode, Segment::key("a"), expanded);
+        builder.addName(rootNode, Segment::key("b"), expanded);
+        QCOMPARE(totalsOf(*std::move(builder).finish()), (Totals{.tensors = 1, .elements = 3000, .bytes = 12}));
+    }
+
+    void offersRemedies_data()
+    {
+        QTest::addColumn<QString>("name");
+        QTest::addColumn<QString>("actions");
+        QTest::addColumn<QString>("cure");
+        const auto row = [](const char* name, const char* actions, const char* cure) {
+            QTest::newRow(name) << name << actions << cure;
+        };
+        row("python/base.pt", "", "");
+        row("python/torch_zip_cuda2.pt", "export-to-cpu", "torch_zip_cuda2.cpu.pt");
+        row("python/torch_nan_inf.pt", "go-to-non-finite", "");
+        row("python/torch_whole_module_missing_class_cuda2.pt", "export-weights-only",
+            "torch_whole_module_missing_class_cuda2.weights.pt");
+        row("python/damaged_crc_mismatch.pt", "drop-lost fill-from-donor", "damaged_crc_mismatch.mended.pt");
+        row("python/damaged_empty.pt", "", "");
+        row("julia/flux_state_gpu_cuda54.jld2", "show-snippet fill-from-donor", "flux_state_gpu_cuda54.mended.jld2");
+    }
+
+    void offersRemedies()
+    {
+        QFETCH(QString, name);
+        const SharedCheckpoint file = openFixture(name.toStdString());
+        const Diagnosis diagnosis = diagnose(*file, scanAll(*file));
+        QStringList actions;
+        for (const Remedy& remedy : diagnosis.remedies)
+            actions << QString::fromUtf8(nameOf(remedy.action));
+        QTEST(actions.join(u' '), "actions");
+        QTEST(QString::fromStdString(diagnosis.cure() ? fileNameOf(diagnosis.cure()->target) : ""), "cure");
     }
 };
 

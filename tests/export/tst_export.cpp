@@ -1,6 +1,6 @@
 #include "model/analysis/scan/diagnosis.h"
+#include "model/core/target_name.h"
 #include "model/export/export.h"
-#include "model/io/error.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
 
@@ -52,9 +52,11 @@ class TestExport : public QObject {
 
     QString refusal(const char* source, const ExportRequest& request)
     {
+        m_remedies.clear();
         try {
             exported(openFixture(source), request);
         } catch (const Error& error) {
+            m_remedies = Failure::from(error).remedies;
             return error.kind() == ErrorKind::Refused ? error.what() : "";
         }
         return {};
@@ -62,6 +64,7 @@ class TestExport : public QObject {
 
     Scratch m_scratch;
     ExportPreview m_preview;
+    std::vector<Remedy> m_remedies; ///< Of the last refusal.
 
 private slots:
     void everyDeviceTaggedFixtureBecomesHealthy()
@@ -106,10 +109,12 @@ private slots:
 
     void lostValuesStopItByDefault()
     {
+        const std::vector<Remedy> choices = {{Remedy::Action::FillFromDonor}, {Remedy::Action::DropLost}};
         for (const char* name : {"julia/flux_state_gpu_cuda54.jld2", "python/torch_meta_tensors.pt",
                                  "python/damaged_crc_mismatch.pt", "julia/damaged_writer_killed.jld2"}) {
             const QString message = refusal(name, {.target = "refused"});
-            QVERIFY2(message.contains("--fill-from") && message.contains("--drop-lost"), name);
+            QVERIFY2(message.contains("two choices") && !message.contains("--"), name);
+            QCOMPARE(m_remedies, choices);
         }
         QVERIFY(!stampOf(m_scratch.path("refused")));
     }
@@ -137,7 +142,7 @@ private slots:
         QFETCH(QString, donor);
         const SharedCheckpoint original = openFixture(donor.toStdString());
         const SharedCheckpoint result =
-            exported(openFixture(source.toStdString()), {.target = "filled", .donor = original});
+            exported(openFixture(source.toStdString()), {.target = "filled", .donor = original->path()});
         QCOMPARE(verdictOf(*result), Verdict::Healthy);
         QVERIFY(m_preview.fills.empty() || mentions(m_preview.notes, "not the lost ones"));
         for (const std::string& path : tensorPaths(*original))
@@ -146,8 +151,7 @@ private slots:
 
     void aTensorWithNoMatchStopsItUnlessDropped()
     {
-        ExportRequest request = {.target = "partial.jld2",
-                                 .donor = openFixture("julia/flux_state_cpu_later_epoch.jld2")};
+        ExportRequest request = {.target = "partial.jld2", .donor = fixture("julia/flux_state_cpu_later_epoch.jld2")};
         const QString message = refusal("julia/flux_state_gpu_cuda54.jld2", request);
         QVERIFY(message.contains("the donor's is float32 9×1×3×12") && message.contains("nothing at this path"));
 
@@ -178,7 +182,7 @@ private slots:
             exported(openFixture("python/torch_zero3_placeholders.pt"), {.target = "zero.pt"});
         QCOMPARE(deviceNames(*result), Names());
         QCOMPARE(verdictOf(*result), Verdict::PointerOnly);
-        QVERIFY(refusal("python/torch_zero3_placeholders.pt", {.target = "zero.safetensors"}).contains("--drop-lost"));
+        QVERIFY(refusal("python/torch_zero3_placeholders.pt", {.target = "zero.safetensors"}).contains("two choices"));
     }
 
     void stripsAWrappersPrefix()

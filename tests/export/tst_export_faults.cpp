@@ -16,6 +16,7 @@
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <utility>
 
 using namespace ckpt;
 using namespace ckpt::test;
@@ -286,9 +287,7 @@ private slots:
         ::chmod(m_source.c_str(), source);
         ::chmod(donorPath.c_str(), donor);
         ::chmod(m_target.c_str(), replaced);
-        Export(openCheckpoint(m_source),
-               {.target = m_target, .donor = openCheckpoint(donorPath), .replaceTarget = true})
-            .run();
+        Export(openCheckpoint(m_source), {.target = m_target, .donor = donorPath, .replaceTarget = true}).run();
         QCOMPARE(modeOf(m_target), static_cast<mode_t>(expected));
     }
 

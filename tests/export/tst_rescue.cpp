@@ -104,6 +104,7 @@ class TestRescue : public QObject {
             job.run();
         } catch (const Error& error) {
             m_refusal = error.what();
+            m_remedies = Failure::from(error).remedies;
             return nullptr;
         }
         m_refusal.clear();
@@ -120,9 +121,19 @@ class TestRescue : public QObject {
         return opened("spoiled", file);
     }
 
+    bool offersToDrop() const { return m_remedies == std::vector{Remedy{Remedy::Action::DropLost}}; }
+
+    Names warnings() const
+    {
+        Names messages(m_preview.warnings.size());
+        std::ranges::transform(m_preview.warnings, messages.begin(), &ExportPreview::Warning::message);
+        return messages;
+    }
+
     Scratch m_scratch;
     ExportPreview m_preview;
     QString m_refusal;
+    std::vector<Remedy> m_remedies;
 
 private slots:
     void anyCutIsCompleted_data()
@@ -152,7 +163,7 @@ private slots:
         for (std::size_t size = whole.size() - 1; size > step; size -= step) {
             const SharedCheckpoint cut = opened("cut", ByteSpan(whole).first(size));
             const std::set<std::string> survivors = survivorsOf(*cut);
-            const SharedCheckpoint result = exported(cut, {.donor = donor});
+            const SharedCheckpoint result = exported(cut, {.donor = donor->path()});
             const std::string where = "At " + std::to_string(size) + ": ";
             QVERIFY2(result || survivors.empty(), (where + m_refusal.toStdString()).c_str());
             if (!result)
@@ -178,7 +189,7 @@ private slots:
         for (const char* name : {"python/base.pt", "python/base.safetensors", "containers/model.jld",
                                  "containers/variety.h5", "julia/variety.jld2", "python2/protocol0.pkl"}) {
             for (const std::size_t percent : {3, 50}) {
-                const SharedCheckpoint result = exported(cutAt(name, percent), {.donor = openFixture(name)});
+                const SharedCheckpoint result = exported(cutAt(name, percent), {.donor = fixture(name)});
                 QVERIFY2(result, qPrintable(m_refusal));
                 QCOMPARE(tensorPaths(*result), tensorPaths(*openFixture(name)));
             }
@@ -188,7 +199,7 @@ private slots:
     void plainValuesThatLostTheirNamesKeepTheirValues()
     {
         const SharedCheckpoint result =
-            exported(cutAt("twins/run.jld2", 70), {.donor = openFixture("twins/run_earlier.jld2")});
+            exported(cutAt("twins/run.jld2", 70), {.donor = fixture("twins/run_earlier.jld2")});
         QVERIFY(!mentions(listFolder(m_scratch.folder()), "partial"));
         QCOMPARE(valueTextAt(*result, "epoch"), "7");
         QCOMPARE(valueTextAt(*result, "step"), "700");
@@ -202,7 +213,7 @@ private slots:
         const SharedCheckpoint donor = openFixture("julia/flux_state_cpu.jld2");
         for (const std::size_t percent : {80, 85, 90, 95}) {
             const SharedCheckpoint result =
-                exported(cutAt("julia/flux_state_gpu_cuda54.jld2", percent), {.donor = donor});
+                exported(cutAt("julia/flux_state_gpu_cuda54.jld2", percent), {.donor = donor->path()});
             QVERIFY2(result, qPrintable(m_refusal));
             QVERIFY(entriesOf(*result) == entriesOf(*donor));
         }
@@ -215,7 +226,7 @@ private slots:
             Bytes file = readFile(fixture("twins/run" + extension));
             for (std::size_t zeroed = 50; zeroed < file.size() / 2; zeroed += file.size() / 20) {
                 std::ranges::fill(std::span(file).last(zeroed), std::byte{0});
-                const SharedCheckpoint result = exported(opened("zeroed", file), {.donor = donor});
+                const SharedCheckpoint result = exported(opened("zeroed", file), {.donor = donor->path()});
                 QVERIFY(result ? result->children(rootNode).size() == donor->children(rootNode).size()
                                : !m_refusal.isEmpty());
             }
@@ -229,7 +240,7 @@ private slots:
         Bytes file = readFile(own->path());
         const ByteRange values = own->storage(tensorAt(*own, "fc2/weight").view.storage).extent->range;
         std::ranges::fill(std::span(file).subspan(values.offset + 100), std::byte{0});
-        const SharedCheckpoint result = exported(opened("zeroed", file), {.donor = donor});
+        const SharedCheckpoint result = exported(opened("zeroed", file), {.donor = donor->path()});
         QVERIFY2(result, qPrintable(m_refusal));
         QCOMPARE(numbersAt(*result, "fc1/weight"), numbersAt(*own, "fc1/weight"));
         QCOMPARE(numbersAt(*result, "fc2/weight"), numbersAt(*donor, "fc2/weight"));
@@ -240,7 +251,7 @@ private slots:
         const Bytes whole = readFile(fixture("twins/plain.npz"));
         const SharedCheckpoint cut = opened("cut", ByteSpan(whole).first(asText(whole).find("PK\1\2") - 1));
         QCOMPARE(tensorAt(*cut, "note").status, TensorStatus::Corrupt);
-        QCOMPARE(valueTextAt(*exported(cut, {.donor = openFixture("twins/plain_earlier.npz")}), "note"), "epoch 3");
+        QCOMPARE(valueTextAt(*exported(cut, {.donor = fixture("twins/plain_earlier.npz")}), "note"), "epoch 3");
     }
 
     void aCutInTheLastNameLosesNoEntry()
@@ -249,16 +260,17 @@ private slots:
         const SharedCheckpoint donor = openFixture("twins/zip_earlier.pt");
         const std::size_t name = asText(whole).find("head.bias");
         for (std::size_t size = name; size < name + 40; ++size) {
-            const SharedCheckpoint result = exported(opened("cut", ByteSpan(whole).first(size)), {.donor = donor});
-            QVERIFY(result ? tensorPaths(*result) == tensorPaths(*donor) : m_refusal.contains("--drop-lost"));
+            const SharedCheckpoint result =
+                exported(opened("cut", ByteSpan(whole).first(size)), {.donor = donor->path()});
+            QVERIFY(result ? tensorPaths(*result) == tensorPaths(*donor) : offersToDrop());
         }
     }
 
     void theOtherStepsFollow()
     {
-        const SharedCheckpoint result = exported(
-            cutAt("twins/run.params", 50),
-            {.target = "a.safetensors", .donor = openFixture("twins/run_earlier.params"), .stripPrefix = "fc1."});
+        const SharedCheckpoint result =
+            exported(cutAt("twins/run.params", 50),
+                     {.target = "a.safetensors", .donor = fixture("twins/run_earlier.params"), .stripPrefix = "fc1."});
         QCOMPARE(numbersAt(*result, "weight"), numbersAt(*openFixture("twins/run.params"), "fc1.weight"));
         QCOMPARE(numbersAt(*result, "head.bias"), numbersAt(*openFixture("twins/run_earlier.params"), "head.bias"));
     }
@@ -275,27 +287,29 @@ private slots:
             {"twins/run.jld2", "twins/run.bson"},
             {"twins/compressed.npz", "twins/run.safetensors"}};
         for (const auto& [source, donor] : pairs) {
-            QVERIFY2(!exported(cutAt(source, 60), {.donor = openFixture(donor)}), source);
-            QVERIFY2(m_refusal.contains("--drop-lost"), qPrintable(m_refusal));
+            QVERIFY2(!exported(cutAt(source, 60), {.donor = fixture(donor)}), source);
+            QVERIFY2(offersToDrop(), qPrintable(m_refusal));
         }
     }
 
     void saysWhenNamesStayLost()
     {
         QVERIFY(exported(cutAt("twins/run.params", 50), {.dropLost = true}));
-        QVERIFY(mentions(m_preview.warnings, "will not load by name") && mentions(m_preview.warnings, "array_0"));
+        QVERIFY(mentions(warnings(), "will not load by name") && mentions(warnings(), "array_0"));
+        QCOMPARE(m_preview.warnings.front().remedies, std::vector{Remedy{Remedy::Action::FillFromDonor}});
         QVERIFY(exported(cutAt("twins/plain.npz", 50), {.dropLost = true}));
-        QCOMPARE(m_preview.warnings, Names());
+        QCOMPARE(warnings(), Names());
     }
 
     void takesNoNaNFromADonor()
     {
         const Bytes nan = bytesOf<float>({std::numeric_limits<float>::quiet_NaN()});
         for (const char* name : {"twins/run.params", "twins/run.safetensors"}) {
-            QVERIFY(!exported(cutAt(name, 70), {.donor = spoiled(name, "head.weight", nan)}));
+            QVERIFY(!exported(cutAt(name, 70), {.donor = spoiled(name, "head.weight", nan)->path()}));
             QVERIFY2(m_refusal.contains("head.weight") && m_refusal.contains("NaN"), qPrintable(m_refusal));
-            QVERIFY2(exported(cutAt(name, 70), {.donor = spoiled(name, "fc1.weight", nan)}), qPrintable(m_refusal));
-            QVERIFY(mentions(m_preview.warnings, "donor is itself non-finite"));
+            QVERIFY2(exported(cutAt(name, 70), {.donor = spoiled(name, "fc1.weight", nan)->path()}),
+                     qPrintable(m_refusal));
+            QVERIFY(mentions(warnings(), "donor is itself non-finite"));
         }
     }
 
@@ -316,10 +330,10 @@ private slots:
                 carryOut(formatOf(*openFixture("python/base.safetensors"))->write(*std::move(builder).finish())));
         };
         const SharedCheckpoint source = openFixture("julia/flux_state_gpu_cuda54.jld2");
-        const SharedCheckpoint result = exported(source, {.donor = donorWith({"state"})});
+        const SharedCheckpoint result = exported(source, {.donor = donorWith({"state"})->path()});
         QVERIFY2(result, qPrintable(m_refusal));
         QCOMPARE(tensorPaths(*result), tensorPaths(*source));
-        QVERIFY(!exported(source, {.donor = donorWith({"student", "teacher"})}));
+        QVERIFY(!exported(source, {.donor = donorWith({"student", "teacher"})->path()}));
     }
 
     void aLostDirectoryLosesNothing()
@@ -374,9 +388,9 @@ private slots:
         file.at(values - sizeof(std::int32_t)) = std::byte{10}; // The flag of uint32.
         const SharedCheckpoint source = opened("later.params", file);
         QVERIFY(exported(source, {.target = "same.params"}));
-        QVERIFY(mentions(m_preview.warnings, "will not load"));
+        QVERIFY(mentions(warnings(), "will not load"));
         const SharedCheckpoint converted = exported(source, {.target = "other.safetensors"});
-        QCOMPARE(m_preview.warnings, Names());
+        QCOMPARE(warnings(), Names());
         QVERIFY(!exported(converted, {.target = "back.params"}));
         QVERIFY(m_refusal.contains("head.bias (uint32)"));
 
@@ -384,7 +398,7 @@ private slots:
         const SharedCheckpoint donor =
             exported(source, {.target = "bias.npy", .subtree = nodeAt(*source, "head.bias")});
         const SharedCheckpoint cut = opened("cut", ByteSpan(file).first(values - sizeof(std::int32_t)));
-        QVERIFY(!exported(cut, {.target = "filled.params", .donor = donor, .dropLost = true}));
+        QVERIFY(!exported(cut, {.target = "filled.params", .donor = donor->path(), .dropLost = true}));
         QVERIFY2(m_refusal.contains("would not load"), qPrintable(m_refusal));
         QVERIFY(!stampOf(m_scratch.path("filled.params")));
     }
@@ -393,7 +407,7 @@ private slots:
     {
         const SharedCheckpoint source = opened("runs.pkl", asBytes("\x80\2]q\1cos\nsystem\nq\2U\4true\x85Ra."));
         QVERIFY2(exported(source, {}), qPrintable(m_refusal));
-        QVERIFY(mentions(m_preview.warnings, "os.system"));
+        QVERIFY(mentions(warnings(), "os.system"));
     }
 };
 

@@ -18,7 +18,7 @@ class RandomTree {
 public:
     explicit RandomTree(quint32 seed) : m_random(seed), m_firstIndex(seed % 2)
     {
-        m_builder.setFormat({.language = m_firstIndex == 1 ? Language::Julia : Language::Python});
+        m_builder.setFormat({.conventions = {.firstIndex = m_firstIndex}});
     }
 
     SharedCheckpoint build() &&

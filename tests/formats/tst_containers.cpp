@@ -273,8 +273,7 @@ private slots:
         compareWithBase(*openCheckpoint(scratch.path("merged.safetensors")));
 
         QVERIFY(shards.remove(secondShard));
-        Export(shards.open(), {.target = scratch.path("filled"), .donor = openFixture("python/base.safetensors")})
-            .run();
+        Export(shards.open(), {.target = scratch.path("filled"), .donor = fixture("python/base.safetensors")}).run();
         compareWithBase(*openCheckpoint(scratch.path("filled")));
         Export(shards.open(), {.target = scratch.path("dropped"), .dropLost = true}).run();
         const SharedCheckpoint dropped = openCheckpoint(scratch.path("dropped"));

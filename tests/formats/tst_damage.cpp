@@ -1,3 +1,4 @@
+#include "model/analysis/compare/compare.h"
 #include "model/analysis/scan/diagnosis.h"
 #include "model/analysis/scan/scan.h"
 #include "model/core/text.h"
@@ -38,7 +39,7 @@ constexpr auto samples = std::to_array<const char*>({
     "python/torch_training_state_cuda2.pt",
 });
 
-/// Several times the patience that we have with a worker, which a flip may well hang.
+/// A flip can hang the HDF5 worker, so this is several times the worker's timeout.
 constexpr int slowestMilliseconds = 60'000;
 
 /// A longer or another run: CKPT_DAMAGE_ROUNDS=1000 CKPT_DAMAGE_SEED=2
@@ -101,6 +102,44 @@ private:
     std::set<std::string> m_contents;
 };
 
+/// The path and the values of every tensor that has some.
+std::map<std::string, std::string> contentsOf(const Checkpoint& file)
+{
+    std::map<std::string, std::string> contents;
+    for (const TensorId id : file.tensorIds()) {
+        if (file.tensor(id).status == TensorStatus::Ok)
+            contents[file.pathOf(id)] = contentOf(file, id);
+    }
+    return contents;
+}
+
+bool isCalledDamaged(const Checkpoint& file)
+{
+    const Verdict verdict = diagnose(file, scanAll(file)).verdict;
+    return verdict == Verdict::Corrupt || verdict == Verdict::Unsupported;
+}
+
+bool differs(const SharedCheckpoint& a, const SharedCheckpoint& b)
+{
+    return std::ranges::count(compareCheckpoints(a, b).tensors, Change::Changed, &TensorPair::change) > 0;
+}
+
+/// Where the first file has values that a tensor shows, so that no flip there is harmless.
+std::vector<ByteRange> valueRangesOf(const Checkpoint& file)
+{
+    std::vector<ByteRange> ranges;
+    for (const TensorId id : file.tensorIds()) {
+        const Tensor& tensor = file.tensor(id);
+        const StorageInfo& storage = file.storageOf(id);
+        const bool fillsStorage =
+            tensor.views().size() == 1 && tensor.view.span().size == storage.size && tensor.byteCount() == storage.size;
+        if (tensor.status == TensorStatus::Ok && tensor.dtype() != DType::Bool && fillsStorage && storage.size > 0 &&
+            storage.extent && storage.extent->file == FileId{0} && storage.extent->range.size == storage.size)
+            ranges.push_back(storage.extent->range);
+    }
+    return ranges;
+}
+
 void addSamples()
 {
     QTest::addColumn<int>("rounds");
@@ -157,12 +196,36 @@ private slots:
         }
     }
 
+    void aFlippedValueIsNoticed_data() { addSamples(); }
+
+    /// Where the format has a checksum, the verdict shows it. Elsewhere only a comparison with the original can.
+    void aFlippedValueIsNoticed()
+    {
+        QFETCH(int, rounds);
+        const Workbench bench;
+        const SharedCheckpoint sound = openFixture(QTest::currentDataTag());
+        const std::vector<ByteRange> ranges = valueRangesOf(*sound);
+        if (ranges.empty())
+            QSKIP("No values lie in this file as plain bytes. The test of flips anywhere covers it.");
+        QRandomGenerator random(setting("CKPT_DAMAGE_SEED", 1));
+        for (int round = 0; round < rounds; ++round) {
+            const ByteRange range = ranges[random.bounded(quint64{ranges.size()})];
+            const std::size_t offset = range.offset + random.bounded(quint64{range.size});
+            Bytes bytes = readFile(sound->path());
+            bytes[offset] ^= std::byte{1} << random.bounded(7); // The eighth may only turn 0 into -0, which is equal.
+            const SharedCheckpoint file = bench.open(bytes);
+            const bool isNoticed = sound->format().checksumsValues ? isCalledDamaged(*file) : differs(sound, file);
+            QVERIFY2(isNoticed, ("a flip in byte " + std::to_string(offset) + " went unnoticed").c_str());
+        }
+    }
+
     void aFlippedFileEndsInAVerdict_data() { addSamples(); }
 
     void aFlippedFileEndsInAVerdict()
     {
         QFETCH(int, rounds);
         const Workbench bench;
+        const SharedCheckpoint sound = openFixture(QTest::currentDataTag());
         QRandomGenerator random(setting("CKPT_DAMAGE_SEED", 1));
         for (int round = 0; round < rounds; ++round) {
             Bytes bytes = readFile(fixture(QTest::currentDataTag()));
@@ -176,7 +239,10 @@ private slots:
             QElapsedTimer timer;
             timer.start();
             try {
-                exercise(*bench.open(bytes));
+                const SharedCheckpoint file = bench.open(bytes);
+                exercise(*file);
+                if (sound->format().checksumsValues && !isCalledDamaged(*file))
+                    QVERIFY2(contentsOf(*sound) == contentsOf(*file), (flips + " went unnoticed").c_str());
             } catch (const std::exception& error) {
                 QFAIL((flips + ": " + error.what()).c_str());
             }

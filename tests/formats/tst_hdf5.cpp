@@ -5,9 +5,9 @@
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
 
+#include <QFile>
 #include <QTest>
 
-#include <fcntl.h>
 #include <sys/file.h>
 
 #include <atomic>
@@ -280,8 +280,9 @@ private slots:
         const std::string path = scratch.copyFixture("containers/variety.h5");
         const SharedCheckpoint file = openCheckpoint(path);
         QCOMPARE(numbersAt(*file, "layouts/gzip"), ramp(315));
-        const Descriptor trainer(::open(path.c_str(), O_RDWR | O_CLOEXEC));
-        QCOMPARE(::flock(trainer.number(), LOCK_EX | LOCK_NB), 0); // As libhdf5 does before it writes.
+        QFile trainer(QString::fromStdString(path));
+        QVERIFY(trainer.open(QFile::ReadWrite));
+        QCOMPARE(::flock(trainer.handle(), LOCK_EX | LOCK_NB), 0); // As libhdf5 does before it writes.
         QCOMPARE(problemsOf(*openCheckpoint(path)), Names());
     }
 

@@ -1,6 +1,5 @@
+#include "model/codecs/julia/graph.h"
 #include "model/core/limits.h"
-#include "model/formats/bson/census.h"
-#include "model/formats/jld2/census.h"
 #include "model/formats/jld2/messages.h"
 #include "model/formats/jld2/records.h"
 #include "tests/support/checkpoints.h"
@@ -117,14 +116,6 @@ SharedCheckpoint read(const std::string& variables, const std::string& shared = 
     return readBytes(asBytes(enclosed(variables + array("_backrefs", shared))));
 }
 
-/// The first variable passes the limit on objects, which only decoding it shows.
-SharedCheckpoint readAfterSharedLists(const std::string& variables)
-{
-    const std::string unequal =
-        tagged("", "struct", type("type", "Base.Dict") + array("data", firstShared() + array("", "")));
-    return read(array("list", times(1000, unequal)) + variables, array("", times(50'000, null())));
-}
-
 } // namespace crafted
 
 bool isRefusedFor(const Limit& limit, const Checkpoint& file)
@@ -193,7 +184,14 @@ private slots:
         QCOMPARE(valueTextAt(*file, "short"), "Flux.Dense");
     }
 
-    void countsSharedListsAtEachUse() { QVERIFY(isRefusedFor(limits::objects, *crafted::readAfterSharedLists({}))); }
+    void countsSharedListsAtEachUse()
+    {
+        using namespace crafted;
+        const std::string unequal =
+            tagged("", "struct", type("type", "Base.Dict") + array("data", firstShared() + array("", "")));
+        const SharedCheckpoint file = read(array("list", times(1000, unequal)), array("", times(50'000, null())));
+        QVERIFY(isRefusedFor(limits::objects, *file));
+    }
 
     void countsOverlappingDatasets()
     {
@@ -207,93 +205,26 @@ private slots:
         QVERIFY(isRefusedFor(limits::textBytes, *parts.read()));
     }
 
-    void refusesALongListBeforeItReadsTheRest()
+    void countsEachListOfReferences()
     {
-        using namespace crafted;
-        // The limit on all objects comes much later, after gigabytes.
-        QVERIFY(isRefusedFor(limits::nodes, *read(array("list", times(limits::objects.most + 1, null())))));
-    }
-
-    void countsSmallDocumentsBeforeItDecodesAny()
-    {
-        using namespace crafted;
-        const std::string group = element('\x03', "", enclosed(times(1000, null())));
-        QVERIFY(isRefusedFor(limits::nodes, *readAfterSharedLists(times(2000, group))));
-        QVERIFY(isRefusedFor(limits::textBytes, *readAfterSharedLists(times(100, array("", times(70'000, null()))))));
-    }
-
-    void countsAKeyAndItsValueAsOneEntry()
-    {
-        using namespace crafted;
-        const std::string half = times(200'000, null());
-        const std::string parameters = array("params", type("", "Core.Any"));
-        const std::string dictType = tagged("type", "datatype", array("name", text("", "Dict")) + parameters);
-        const std::string file =
-            enclosed(tagged("d", "struct", array("data", array("", half) + array("", half)) + dictType));
-        const SharedBytes bytes = inMemory({asBytes(file).begin(), asBytes(file).end()});
-        QCOMPARE(bson::takeCensus(*bytes).entries(), 200'001U);
-    }
-
-    void countsListsBeforeItDecodesAny_data()
-    {
-        QTest::addColumn<int>("lists");
-        QTest::addColumn<int>("length");
-        QTest::newRow("as entries") << 11 << 200'000;
-        QTest::newRow("as values") << 100 << 70'000;
-    }
-
-    void countsListsBeforeItDecodesAny()
-    {
-        QFETCH(const int, lists);
-        QFETCH(const int, length);
+        constexpr std::uint64_t length = 200'000;
         Jld2Parts parts;
-        const auto reference = spell::TypeUse::plain(spell::referenceType());
-        jld2::Label deep = parts.addScalar(reference, jld2::Draft().zeros(8));
-        for (std::uint64_t level = 0; level < limits::nesting.most; ++level) // Decoding would meet this limit first.
-            deep = parts.addScalar(reference, jld2::Draft().address(deep));
-        parts.links = spell::link("first", deep);
-
         const jld2::Label undefined = parts.newLabel();
-        const std::uint64_t size = length * sizeof(jld2::Address);
-        parts.addValues(undefined, jld2::Draft().zeros(size));
-        const jld2::Draft list = spell::datasetStart(reference, jld2::Dataspace::listOf(length), {})
-                                     .append(spell::contiguousLayout(undefined, size));
-        for (int i = 0; i < lists; ++i)
+        parts.addValues(undefined, jld2::Draft().zeros(length * sizeof(jld2::Address)));
+        const jld2::Draft list =
+            spell::datasetStart(spell::TypeUse::plain(spell::referenceType()), jld2::Dataspace::listOf(length), {})
+                .append(spell::contiguousLayout(undefined, length * sizeof(jld2::Address)));
+        for (int i = 0; i < 10'000; ++i) // Two billion references in all.
             parts.links.append(spell::link(std::to_string(i), parts.addObject(list)));
-        QVERIFY(isRefusedFor(length > 100'000 ? limits::nodes : limits::textBytes, *parts.read()));
+        QVERIFY(isRefusedFor(limits::objects, *parts.read()));
     }
 
-    void skipsTheRestOfAListThatStartsWithNumbers()
+    void countsArraysBeforeTheTreeIsBuilt()
     {
-        const auto countWithGroupsAt = [](std::initializer_list<std::size_t> positions) {
-            Jld2Parts parts;
-            std::vector<jld2::Label> items(20);
-            std::ranges::generate(items, [&] { return parts.newLabel(); });
-            parts.links = spell::link("list", parts.addObject(Jld2Parts::listOf(items)));
-            const jld2::Draft group = spell::groupStart().append(spell::link("first", items.front()));
-            const jld2::Draft number =
-                spell::datasetStart(spell::TypeUse::plain(spell::numberType("Core.Int8")), {}, {})
-                    .append(spell::compactLayout(jld2::Draft().zeros(1)));
-            for (std::size_t i = 0; i < items.size(); ++i)
-                parts.addHeader(items[i], std::ranges::count(positions, i) > 0 ? group : number);
-            return jld2::takeCensus(inMemory(parts.bytes())).entries() - 1 - items.size(); // Less the list itself.
-        };
-        QCOMPARE(countWithGroupsAt({15, 19}), 1U);
-        QCOMPARE(countWithGroupsAt({2, 15, 19}), 3U);
-    }
-
-    void countsNothingThatWasDeleted()
-    {
-        Jld2Parts parts;
-        const jld2::Label item = parts.addScalar(spell::TypeUse::plain(spell::opaqueType(1)), jld2::Draft().zeros(1));
-        parts.addObject(spell::groupStart().append(spell::link("old", item)).append(spell::link("older", item)));
-        parts.links = spell::link("kept", item);
-        Bytes bytes = parts.bytes();
-        QCOMPARE(jld2::takeCensus(inMemory(bytes)).entries(), 1U);
-
-        // A writer that is killed leaves no superblock, and then all that is found is shown.
-        std::fill_n(bytes.begin() + jld2::textHeaderSize, jld2::superblockSize, std::byte{0});
-        QCOMPARE(jld2::takeCensus(inMemory(bytes)).entries(), 3U);
+        julia::Graph graph;
+        for (std::uint64_t i = 0; i < limits::nodes.most; ++i)
+            graph.keep(julia::Elements());
+        QVERIFY_THROWS_EXCEPTION(Error, graph.keep(julia::Elements()));
     }
 
     void countsOneCopyOfASharedObject()

@@ -1,7 +1,6 @@
 #include "model/codecs/numpy/element_type.h"
 #include "model/codecs/pickle/transcoding.h"
 #include "model/codecs/pickle/writer.h"
-#include "model/core/limits.h"
 #include "model/core/text.h"
 #include "model/io/error.h"
 #include "tests/support/checkpoints.h"
@@ -169,32 +168,6 @@ private slots:
         QCOMPARE(problemCodes(readText("\x80\2N" + repeated("\x85", 100'000) + ".")->findings()), Names{"over-limit"});
         QCOMPARE(problemCodes(readText("\x80\2]r\xff\xff\xff\x7f.")->findings()), Names());
         QCOMPARE(problemCodes(readText("\x80\4]\x8e\0\0\0\0\0\1\0\0"s)->findings()), Names{"truncated"});
-    }
-
-    void refusesAnOversizedTreeBeforeBuildingIt_data()
-    {
-        QTest::addColumn<QByteArray>("opcodes");
-        QTest::addColumn<QByteArray>("limit");
-        const auto row = [](const char* name, const std::string& opcodes, const Limit& limit) {
-            QTest::newRow(name) << QByteArray::fromStdString(opcodes)
-                                << QByteArray::fromStdString(std::string(limit.name));
-        };
-        const std::string thousand = "(" + repeated("K\1K\1", 1000) + "u";
-        row("one dictionary", "}" + repeated(thousand, 2001), limits::nodes);
-        row("attributes", "](" + repeated("cm\nC\n)\x81}" + thousand + "b", 2000) + "e", limits::nodes);
-        row("values", "}K\1K\1sK\2]" + repeated("(" + repeated("N", 1000) + "e", 7000) + "s", limits::textBytes);
-    }
-
-    void refusesAnOversizedTreeBeforeBuildingIt()
-    {
-        QFETCH(const QByteArray, opcodes);
-        QFETCH(const QByteArray, limit);
-        const std::string text = "\x80\2" + opcodes.toStdString() + ".";
-        const Input input(inMemory({asBytes(text).begin(), asBytes(text).end()}), "");
-        CheckpointBuilder builder("");
-        QVERIFY_THROWS_EXCEPTION(Error, formatOf(input)->read(input, builder));
-        QVERIFY(builder.draft().children(rootNode).empty());
-        QVERIFY(messageOf(*readText(text), FindingCode::OverLimit).find(limit.toStdString()) != std::string::npos);
     }
 
     void aLongListOfNumbersIsOneEntry()

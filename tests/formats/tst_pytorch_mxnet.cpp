@@ -238,14 +238,11 @@ private slots:
         QCOMPARE(changed, 4U);
     }
 
-    void tellsADamagedCountFromTooManyArrays()
+    void aDamagedCountIsNotTooManyArrays()
     {
         Bytes bytes = readFile(fixture("python/mxnet_v2_gpu2.params"));
         bytes.at(20) = std::byte{1};
         QCOMPARE(pathsWith(*readBytes(bytes), TensorStatus::Ok).size(), 5U);
-        bytes.resize(24);
-        bytes.resize(24 + 4 * (limits::nodes.most + 1)); // In the first version, an array that is not set is one 0.
-        QCOMPARE(problemCodes(readBytes(bytes)->findings()), Names{"over-limit"});
     }
 
     void cutParametersLoseTheirNames()

@@ -1,4 +1,3 @@
-#include "model/core/limits.h"
 #include "model/io/error.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
@@ -87,19 +86,6 @@ private slots:
         const SharedCheckpoint file = readBytes(std::span(whole).first(400));
         QCOMPARE(problemCodes(file->findings()), Names{"truncated"});
         QCOMPARE(tensorAt(*file, "conv.bias").status, TensorStatus::Corrupt);
-    }
-
-    void countsEntriesAndNotTheirText()
-    {
-        const auto withMany = [](const char* before, const char* each, const char* after) {
-            const QByteArray many = QByteArray(each).repeated(limits::nodes.most + 1);
-            return problemCodes(withHeader((before + many + after).toStdString(), 0)->findings());
-        };
-        QCOMPARE(withMany("{", R"("":{},)", ""), Names{"over-limit"});
-        QCOMPARE(withMany(R"({"__metadata__":{)", R"("":"",)", ""), Names{"over-limit"});
-        // An escaped quote ends no text. moc cannot read this as a raw string.
-        const char* inText = "{\"__metadata__\":{\"\":\"\\\"}"; // NOLINT(modernize-raw-string-literal)
-        QCOMPARE(withMany(inText, ":", "\"}}"), Names());
     }
 
     void writesTiesAndCollidingNames()

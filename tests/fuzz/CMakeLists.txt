@@ -1,12 +1,12 @@
-add_layer(exercise
-    SOURCES exercise.cpp exercise.h
-    PUBLIC ckpt::formats
-    PRIVATE ckpt::scan
-)
+add_layer(exercise PCH std FILES exercise.* targets.* PUBLIC ckpt::formats PRIVATE ckpt::analysis)
+
+if(CKPT_TESTS)
+    add_qt_test(fuzz_seeds USES ckpt::exercise)
+endif()
 
 # Any build compiles the entry point, so that it stays linted. Only the fuzz preset has a libFuzzer to link it with.
 add_library(fuzz_entry OBJECT fuzz_formats.cpp)
-target_link_libraries(fuzz_entry PUBLIC ckpt::exercise ckpt::hdf5_format)
+target_link_libraries(fuzz_entry PUBLIC ckpt::exercise)
 if(CKPT_FUZZ)
     add_executable(fuzz_formats)
     target_link_libraries(fuzz_formats PRIVATE fuzz_entry)

@@ -10,12 +10,12 @@ using namespace ckpt::gpu;
 
 namespace {
 
-/// What goes wrong, as the program's argument names it.
-std::string_view trouble;
+/// What goes wrong, as the program's argument or CKPT_FAKE_GPU_FAULT names it.
+std::string_view fault;
 
 void failIf(std::string_view name, Status status)
 {
-    if (trouble == name)
+    if (fault == name)
         throw CallFailed(status, "a planted failure");
 }
 
@@ -37,7 +37,7 @@ public:
     {
         failIf("no-kernel", Status::NoKernelImageForDevice);
         m_work.emplace_back([=] {
-            if (trouble == "flip-on-device")
+            if (fault == "flip-on-device")
                 const_cast<std::byte*>(batch)[flippedByte] ^= std::byte{1};
             for (std::uint32_t block = 0; block < count; ++block) {
                 digests[block] = emptyDigest();
@@ -53,13 +53,13 @@ public:
     std::chrono::nanoseconds finish() override
     {
         failIf("illegal-address", Status{700});
-        if (trouble == "die")
+        if (fault == "die")
             std::raise(SIGKILL);
-        if (trouble == "hang")
+        if (fault == "hang")
             std::this_thread::sleep_for(std::chrono::minutes(10));
         for (const std::function<void()>& step : std::exchange(m_work, {}))
             step();
-        if (trouble == "flip-on-return")
+        if (fault == "flip-on-return")
             m_lastDownload[flippedByte] ^= std::byte{1};
         return std::chrono::milliseconds(1);
     }
@@ -74,7 +74,7 @@ private:
 /// Two GPUs that have room for the staging buffers and little else.
 class FakeRuntime final : public Runtime {
 public:
-    int driverVersion() override { return trouble == "no-driver" ? 0 : 11040; }
+    int driverVersion() override { return fault == "no-driver" ? 0 : 11040; }
     int toolkitVersion() override { return 12080; }
 
     int deviceCount() override
@@ -82,7 +82,7 @@ public:
         failIf("no-driver", Status::InsufficientDriver);
         failIf("old-driver", Status::InsufficientDriver);
         failIf("no-gpu", Status::NoDevice);
-        if (trouble == "die-at-once")
+        if (fault == "die-at-once")
             std::raise(SIGKILL);
         return 2;
     }
@@ -109,7 +109,7 @@ public:
     std::unique_ptr<Stream> createStream() override { return std::make_unique<FakeStream>(); }
 
 private:
-    std::uint64_t m_free = (trouble == "out-of-memory" ? 40 : 70) * mebibyte;
+    std::uint64_t m_free = (fault == "out-of-memory" ? 40 : 70) * mebibyte;
     std::vector<Bytes> m_allocations;
 };
 
@@ -117,7 +117,8 @@ private:
 
 int main(int argc, char** argv)
 {
-    trouble = argc > 1 ? argv[1] : "";
+    const char* const named = argc > 1 ? argv[1] : std::getenv("CKPT_FAKE_GPU_FAULT");
+    fault = named ? named : "";
     FakeRuntime runtime;
     return serveParent(runtime);
 }

@@ -1,4 +1,5 @@
 #include "model/codecs/compression/crc32.h"
+#include "model/gpu/client/find_gpus.h"
 #include "model/gpu/verify/verify.h"
 #include "tests/gpu/device/samples.h"
 #include "tests/support/checkpoints.h"
@@ -11,6 +12,7 @@
 #include <QTest>
 
 #include <thread>
+#include <utility>
 
 using namespace ckpt;
 using namespace ckpt::gpu;
@@ -24,9 +26,9 @@ QString besideTest(const QString& name)
     return QCoreApplication::applicationDirPath() + "/" + name;
 }
 
-WorkerOptions fakeGpu(const std::string& trouble = {})
+WorkerOptions fakeGpu(const std::string& fault = {})
 {
-    return {besideTest("fake-gpu-worker").toStdString(), {trouble}};
+    return {besideTest("fake-gpu-worker").toStdString(), {fault}};
 }
 
 /// As the kernel goes about it.
@@ -95,14 +97,14 @@ struct CliRun {
     QJsonObject json() const { return QJsonDocument::fromJson(out).object(); }
 };
 
-/// Runs a copy of checkpoint-cli that finds the test double as its worker, or with no `trouble`, no worker.
-CliRun runCli(const std::optional<std::string>& trouble, const QStringList& arguments)
+/// Runs a copy of checkpoint-cli that finds the test double as its worker, or with no `fault`, no worker.
+CliRun runCli(const std::optional<std::string>& fault, const QStringList& arguments)
 {
     const Scratch scratch;
     const QString program = QString::fromStdString(scratch.path("checkpoint-cli"));
     QFile::copy(besideTest("../bin/checkpoint-cli"), program);
-    if (trouble) {
-        const std::string script = "#!/bin/sh\nexec '" + fakeGpu().program + "' " + *trouble + "\n";
+    if (fault) {
+        const std::string script = "#!/bin/sh\nexec '" + fakeGpu().program + "' " + *fault + "\n";
         QFile(QString::fromStdString(scratch.write("checkpoint-gpu-worker", asBytes(script))))
             .setPermissions(QFile::ReadOwner | QFile::ExeOwner);
     }
@@ -195,7 +197,7 @@ private slots:
         Pipeline pipeline(worker, {.threads = 8});
         const auto source = std::make_shared<OneWaySource>();
         std::string fault = "It never arrived.";
-        pipeline.add({source, DType::UInt8, {source->size()}}, [&](const Arrival& each) { fault = each.fault(); });
+        pipeline.add({source, DType::UInt8, {source->size()}}, [&](const RoundTrip& each) { fault = each.fault(); });
         pipeline.finish();
         QCOMPARE(fault, "");
     }
@@ -214,9 +216,9 @@ private slots:
     void catchesAFlippedBit()
     {
         const SharedCheckpoint file = twoTensors();
-        const auto reasonAfter = [&](const char* trouble) {
+        const auto reasonAfter = [&](const char* fault) {
             const Verification result =
-                verify(*file, {.selection = {nodeAt(*file, "steps")}, .worker = fakeGpu(trouble)});
+                verify(*file, {.selection = {nodeAt(*file, "steps")}, .worker = fakeGpu(fault)});
             return result.outcome() == Outcome::Failed ? result.tensors[1]->reason : "";
         };
         QCOMPARE(reasonAfter("flip-on-device"), "The GPU and the host disagree on the checksum, minimum and maximum. "
@@ -283,7 +285,7 @@ private slots:
         WorkerOptions worker = fakeGpu("hang");
         worker.timeout = 500ms;
         const Verification result = verify(*twoTensors(), {.worker = worker});
-        QCOMPARE(result.failure->problem(), Problem::WorkerHung);
+        QCOMPARE(result.failure->problem, Problem::WorkerHung);
         QCOMPARE(outcomesOf(result), (Names{"not-checked", "not-checked"}));
     }
 
@@ -307,8 +309,8 @@ private slots:
         QTest::addColumn<QString>("code");
         QTest::addColumn<QString>("device");
         QTest::addColumn<QByteArray>("words");
-        const auto row = [](const char* trouble, const char* code, const char* words, const char* device = "cuda:0") {
-            QTest::newRow(trouble) << QString(code) << QString(device) << QByteArray(words);
+        const auto row = [](const char* fault, const char* code, const char* words, const char* device = "cuda:0") {
+            QTest::newRow(fault) << QString(code) << QString(device) << QByteArray(words);
         };
         row("no-driver", "no-driver", "No NVIDIA driver");
         row("old-driver", "old-driver", "supports CUDA 11.4, and this program was built with CUDA 12.8");

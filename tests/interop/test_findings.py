@@ -313,3 +313,14 @@ def test_check_names_the_export_that_cures_it():
         loaded = torch.load(arguments[2]) if path.endswith(".pt") else safetensors.torch.load_file(arguments[2])
         torch.testing.assert_close(dict(loaded.get("model", loaded)), state)
     assert "cure" not in cli.check(save({"fc.weight": torch.full((2,), math.nan), "x": np.ones(2)}, "nan.pt"))
+
+
+def test_check_and_export_give_the_same_flags():
+    path = save(layers(), "cut.safetensors")
+    os.truncate(path, 5000)
+    drop, fill = cli.check(path)["actions"]
+    assert drop == {"action": "drop-lost", "flags": "--drop-lost"}
+    assert fill == {"action": "fill-from-donor", "target": "cut.mended.safetensors", "flags": "--fill-from EARLIER_SAVE"}
+    assert f"({fill['flags']} or {drop['flags']})." in cli.run("export", path, "rest.pt").stderr
+    cli.export(path, "rest.pt", drop["flags"])
+    assert "(--force)." in cli.run("export", path, "rest.pt", drop["flags"]).stderr

@@ -233,3 +233,24 @@ def test_pytorch_takes_the_same_step_from_hdf5(tmp_path):
         each(torch.linspace(-1, 1, 12).reshape(4, 3)).exp().sum().backward()
         torch.optim.SGD(each.parameters(), 0.1).step()
     torch.testing.assert_close(resumed.state_dict(), model.state_dict(), rtol=0, atol=0)
+
+
+def many_lists(file):
+    for index in range(10_000):  # Never written, so the file is small.
+        file.create_dataset(str(index), (250_000,), "S4")
+
+
+def many_attributes(file):
+    file.attrs.update({str(index): np.zeros(250_000, "u1") for index in range(40)})
+
+
+@pytest.mark.parametrize(
+    ("fill", "limit"),
+    [(many_lists, "bytes of names and plain values"), (many_attributes, "attributes of one HDF5 object")],
+)
+def test_a_file_past_a_limit_is_refused_with_its_name(tmp_path, fill, limit):
+    with h5py.File(tmp_path / "large.h5", "w", libver=("v108", "v108")) as file:
+        fill(file)
+    [finding] = cli.check(tmp_path / "large.h5")["findings"]
+    assert finding["code"] == "over-limit"
+    assert limit in finding["message"]

@@ -1,1 +1,2 @@
-add_qt_test(tree_items USES ckpt::items_findings ckpt::items_tree)
+add_qt_test(tree_items USES ckpt::items)
+add_qt_test(document USES ckpt::items)

@@ -1,3 +1,7 @@
+#include "model/analysis/scan/scan.h"
+#include "model/engine/local_engine.h"
+#include "model/formats/contract/format.h"
+#include "model/items/common/background_jobs.h"
 #include "model/items/common/display_text.h"
 #include "model/items/findings/byte_map.h"
 #include "model/items/findings/findings_model.h"
@@ -18,7 +22,7 @@ using namespace ckpt::test;
 
 namespace {
 
-constexpr int patience = 60'000;
+constexpr int timeoutMs = 60'000;
 
 TensorId addFloats(CheckpointBuilder& builder, NodeId parent, std::string name, const std::vector<float>& numbers)
 {
@@ -48,8 +52,8 @@ QString sketch(const SharedCheckpoint& checkpoint, const TreeQuery& query = {})
 {
     const Outline outline(checkpoint);
     const ScanResults results = scanAll(*checkpoint);
-    const Troubles troubles(outline, diagnose(*checkpoint, results));
-    return sketch(outline, Arrangement({outline, results, troubles, {}}, query));
+    const RowFindings findings(outline, diagnose(*checkpoint, results));
+    return sketch(outline, Arrangement({outline, results, findings, {}}, query));
 }
 
 SharedCheckpoint threeLayers()
@@ -73,6 +77,8 @@ QString textAt(const ParameterModel& model, std::string_view path, TreeColumn co
 
 class TestTreeItems : public QObject {
     Q_OBJECT
+
+    std::unique_ptr<Engine> m_engine = makeLocalEngine(backgroundJobs());
 
 private slots:
     void foldsKeys_data()
@@ -138,18 +144,18 @@ private slots:
         const SharedCheckpoint checkpoint = std::move(builder).finish();
 
         const Outline outline(checkpoint);
-        QCOMPARE(outline.row(outline.rowOf(encoder)).totals.parameters, 3U);
-        QCOMPARE(outline.row(outline.rowOf(decoder)).totals.parameters, 7U);
-        QCOMPARE(outline.row(rootRow).totals.parameters, 7U);
+        QCOMPARE(outline.row(outline.rowOf(encoder)).totals.elements, 3U);
+        QCOMPARE(outline.row(outline.rowOf(decoder)).totals.elements, 7U);
+        QCOMPARE(outline.row(rootRow).totals.elements, 7U);
         QCOMPARE(outline.row(rootRow).totals.tensors, 2U);
         QCOMPARE(outline.row(rootRow).totals.bytes, 28U);
 
-        const Troubles troubles(outline, diagnose(*checkpoint, scanAll(*checkpoint)));
+        const RowFindings findings(outline, diagnose(*checkpoint, scanAll(*checkpoint)));
         for (const RowId group : {rootRow, outline.rowOf(encoder), outline.rowOf(decoder)}) {
-            QCOMPARE(troubles.at(group).tone, Tone::Bad);
-            QCOMPARE(troubles.at(group).count, 1U);
+            QCOMPARE(findings.at(group).tone, Tone::Bad);
+            QCOMPARE(findings.at(group).count, 1U);
         }
-        QVERIFY(!troubles.of(flat));
+        QVERIFY(!findings.of(flat));
     }
 
     void filters()
@@ -179,9 +185,9 @@ private slots:
 
     void writesExpressions()
     {
-        for (const Language language : {Language::Python, Language::Julia}) {
+        for (const Conventions& conventions : {Conventions(), juliaConventions}) {
             CheckpointBuilder builder("test");
-            builder.setFormat({.language = language});
+            builder.setFormat({.conventions = conventions});
             const NodeId model = builder.addGroup(rootNode, Segment::key("a\"$\\"), GroupKind::Object);
             const NodeId layers = builder.addGroup(model, Segment::field("layers"), GroupKind::List);
             const NodeId layer = builder.addGroup(layers, Segment::index(1), GroupKind::Object);
@@ -191,7 +197,7 @@ private slots:
             const NodeId entry = builder.addValue(rootNode, {Segment::Kind::Identity, "[w]"}, Value::none());
             const SharedCheckpoint checkpoint = std::move(builder).finish();
 
-            QCOMPARE(expressionFor(*checkpoint, odd), language == Language::Python
+            QCOMPARE(expressionFor(*checkpoint, odd), conventions.firstIndex == 0
                                                           ? "getattr(checkpoint[\"a\\\"$\\\\\"].layers[1], \"2\")"
                                                           : "getfield(checkpoint[\"a\\\"\\$\\\\\"].layers[1], 2)");
             QCOMPARE(expressionFor(*checkpoint, entry), "checkpoint[checkpoint[\"w\"]]");
@@ -223,28 +229,27 @@ private slots:
     void modelsKeepTheirContract()
     {
         QFETCH(const QString, name);
-        OpenFile file(fixture(name.toStdString()));
-        ParameterModel parameters(file);
-        FindingsModel findings(file);
+        Document document(*m_engine, fixture(name.toStdString()));
+        ParameterModel parameters(document);
+        FindingsModel findings(document);
         TensorListModel tensors;
         const QAbstractItemModelTester parametersTester(&parameters);
         const QAbstractItemModelTester findingsTester(&findings);
         const QAbstractItemModelTester tensorsTester(&tensors);
-        QTRY_VERIFY_WITH_TIMEOUT(parameters.outline() && file.document().state() == Document::State::Finished,
-                                 patience);
+        QTRY_VERIFY_WITH_TIMEOUT(parameters.outline() && document.state() == Document::State::Finished, timeoutMs);
 
         const int rows = parameters.rowCount();
         QSignalSpy resets(&parameters, &QAbstractItemModel::modelReset);
         for (int column = 0; column < treeColumnCount; ++column) {
             parameters.sort(column, Qt::DescendingOrder);
-            QVERIFY(resets.wait(patience));
+            QVERIFY(resets.wait(timeoutMs));
             QCOMPARE(parameters.rowCount(), rows);
         }
         parameters.setFilter("no such name");
-        QVERIFY(resets.wait(patience));
+        QVERIFY(resets.wait(timeoutMs));
         QCOMPARE(parameters.rowCount(), 0);
 
-        QCOMPARE(findings.rowCount(), std::ssize(file.document().diagnosis().findings));
+        QCOMPARE(findings.rowCount(), std::ssize(document.diagnosis().findings));
         for (int row = 0; row < findings.rowCount(); ++row) {
             tensors.setTensors(findings.checkpoint(), findings.findingAt(row).tensors);
             QCOMPARE(tensors.rowCount(), std::ssize(findings.findingAt(row).tensors));
@@ -253,11 +258,11 @@ private slots:
 
     void lostTensorsHaveNoFigures()
     {
-        OpenFile file(fixture("julia/flux_state_gpu_cuda54.jld2"));
-        ParameterModel model(file);
-        QTRY_VERIFY_WITH_TIMEOUT(model.outline() && file.document().state() == Document::State::Finished, patience);
-        const Checkpoint& checkpoint = *file.document().checkpoint();
-        const std::string path = checkpoint.pathOf(file.document().diagnosis().findings.front().tensors.front());
+        Document document(*m_engine, fixture("julia/flux_state_gpu_cuda54.jld2"));
+        ParameterModel model(document);
+        QTRY_VERIFY_WITH_TIMEOUT(model.outline() && document.state() == Document::State::Finished, timeoutMs);
+        const Manifest& checkpoint = *document.manifest();
+        const std::string path = checkpoint.pathOf(document.diagnosis().findings.front().tensors.front());
         QCOMPARE(textAt(model, path, TreeColumn::Status), "pointer-only");
         QCOMPARE(textAt(model, path, TreeColumn::Mean), noFigure());
 

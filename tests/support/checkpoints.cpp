@@ -23,7 +23,7 @@ Bytes carryOut(const WritePlan& plan)
     return sink.take();
 }
 
-NodeId nodeAt(const Checkpoint& checkpoint, std::string_view path)
+NodeId nodeAt(const Manifest& checkpoint, std::string_view path)
 {
     for (const NodeId id : checkpoint.nodeIds()) {
         if (checkpoint.pathOf(id) == path)
@@ -32,17 +32,17 @@ NodeId nodeAt(const Checkpoint& checkpoint, std::string_view path)
     throw std::out_of_range("Nothing is called " + std::string(path));
 }
 
-TensorId tensorIdAt(const Checkpoint& checkpoint, std::string_view path)
+TensorId tensorIdAt(const Manifest& checkpoint, std::string_view path)
 {
     return checkpoint.tensorAt(nodeAt(checkpoint, path));
 }
 
-const Tensor& tensorAt(const Checkpoint& checkpoint, std::string_view path)
+const Tensor& tensorAt(const Manifest& checkpoint, std::string_view path)
 {
     return checkpoint.tensor(tensorIdAt(checkpoint, path));
 }
 
-std::string valueTextAt(const Checkpoint& checkpoint, std::string_view path)
+std::string valueTextAt(const Manifest& checkpoint, std::string_view path)
 {
     return checkpoint.valueAt(nodeAt(checkpoint, path)).toString();
 }
@@ -59,7 +59,7 @@ Numbers numbersAt(const Checkpoint& checkpoint, std::string_view path)
     return numbersOf(TensorReader(checkpoint, tensorIdAt(checkpoint, path)));
 }
 
-Names tensorPaths(const Checkpoint& checkpoint)
+Names tensorPaths(const Manifest& checkpoint)
 {
     Names paths;
     for (const NodeId id : checkpoint.subtree()) {
@@ -69,7 +69,7 @@ Names tensorPaths(const Checkpoint& checkpoint)
     return paths;
 }
 
-Names deviceNames(const Checkpoint& checkpoint)
+Names deviceNames(const Manifest& checkpoint)
 {
     Names names;
     for (const Placement& device : checkpoint.devices())

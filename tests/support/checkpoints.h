@@ -14,18 +14,18 @@ SharedCheckpoint readBytes(ByteSpan bytes);
 Bytes carryOut(const WritePlan& plan);
 
 /// These throw where there is no such path, which fails the test.
-NodeId nodeAt(const Checkpoint& checkpoint, std::string_view path);
-TensorId tensorIdAt(const Checkpoint& checkpoint, std::string_view path);
-const Tensor& tensorAt(const Checkpoint& checkpoint, std::string_view path);
-std::string valueTextAt(const Checkpoint& checkpoint, std::string_view path);
+NodeId nodeAt(const Manifest& checkpoint, std::string_view path);
+TensorId tensorIdAt(const Manifest& checkpoint, std::string_view path);
+const Tensor& tensorAt(const Manifest& checkpoint, std::string_view path);
+std::string valueTextAt(const Manifest& checkpoint, std::string_view path);
 
 /// In row-major order.
 Numbers numbersOf(const TensorReader& reader);
 Numbers numbersAt(const Checkpoint& checkpoint, std::string_view path);
 
 /// Every name of every tensor, in the order of the tree.
-Names tensorPaths(const Checkpoint& checkpoint);
-Names deviceNames(const Checkpoint& checkpoint);
+Names tensorPaths(const Manifest& checkpoint);
+Names deviceNames(const Manifest& checkpoint);
 
 /// The codes of the findings that are more than notes.
 Names problemCodes(std::span<const Finding> findings);

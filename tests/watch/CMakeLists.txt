@@ -1,4 +1,4 @@
-add_layer(test_trainer SOURCES trainer.cpp trainer.h PUBLIC ckpt::test_support)
+add_layer(test_trainer PCH qt_test FILES trainer.* PUBLIC ckpt::test_support)
 
 add_qt_test(watch USES ckpt::test_trainer)
 add_dependencies(tst_watch checkpoint-cli)

@@ -1,5 +1,6 @@
-#include "model/watch/ledger.h"
-#include "model/watch/timeline.h"
+#include "model/watch/folder_poller.h"
+#include "model/watch/save_tracker.h"
+#include "model/watch/types/timeline.h"
 #include "model/watch/watcher.h"
 #include "tests/support/checkpoints.h"
 #include "tests/watch/trainer.h"
@@ -8,6 +9,7 @@
 #include <QTest>
 
 #include <cmath>
+#include <utility>
 
 using namespace ckpt;
 using namespace ckpt::test;
@@ -17,7 +19,8 @@ using namespace std::chrono_literals;
 namespace {
 
 /// Watches until `isDone` says so, and returns the run as it then was.
-SharedRun watchUntil(const Trainer& trainer, const std::function<bool(const Run&)>& isDone)
+SharedRun watchUntil(const Trainer& trainer, const std::function<bool(const Run&)>& isDone,
+                     decltype(WatchObservers::judged) judged = {})
 {
     std::stop_source stop;
     SharedRun last;
@@ -27,7 +30,8 @@ SharedRun watchUntil(const Trainer& trainer, const std::function<bool(const Run&
             stop.request_stop();
     };
     try {
-        watchFolder(trainer.folder(), {.settle = 1h}, {.changed = changed}, {stop.get_token()});
+        watchFolder(trainer.folder(), {.settle = 1h}, {.judged = std::move(judged), .changed = changed},
+                    {stop.get_token()});
     } catch (const std::exception&) {
         if (!stop.stop_requested())
             throw;
@@ -78,11 +82,11 @@ private slots:
 
     void settlingStartsOverWithEveryChange()
     {
-        Ledger ledger(60s);
+        SaveTracker tracker(60s);
         const auto isSettledAt = [&](Clock::duration time, const Candidate& seen) {
-            ledger.update({seen}, Clock::time_point(1h + time), std::chrono::system_clock::time_point(time));
-            const std::vector<Ledger::Case> due = ledger.due(false);
-            return !due.empty() && due.front().circumstances.isSettled;
+            tracker.update({seen}, Clock::time_point(1h + time), std::chrono::system_clock::time_point(time));
+            const std::vector<SaveTracker::Task> due = tracker.dueTasks(false);
+            return !due.empty() && due.front().history.isSettled;
         };
         QVERIFY(!isSettledAt(0s, candidateOf(1)));
         QVERIFY(!isSettledAt(59s, candidateOf(1)));
@@ -92,13 +96,13 @@ private slots:
         QVERIFY(isSettledAt(190s, candidateOf(2, 7)));
     }
 
-    void noVerdictIsGivenOnAFileThatMovedAfterTheSweep()
+    void noVerdictIsGivenOnAFileThatMovedAfterThePoll()
     {
         Trainer trainer;
         trainer.save("a.safetensors", modelWith(1));
-        const Candidate seen = Sweeper(trainer.folder()).sweep({}).candidates.at(0);
+        const Candidate seen = FolderPoller(trainer.folder()).poll({}).candidates.at(0);
         trainer.run(": > a.safetensors");
-        QCOMPARE(judge(seen, {.isSettled = true}, {}, {}).kind, Ruling::Kind::BeingWritten);
+        QCOMPARE(judge(seen, {.isSettled = true}, {}, {}).kind, JudgeResult::Kind::BeingWritten);
     }
 
     void aHeaderBeforeUnwrittenValuesIsNotYetHealthy()
@@ -110,11 +114,11 @@ private slots:
             carryOut(formatOf(*openFixture("python/base.safetensors"))->write(*std::move(builder).finish()));
         trainer.save("a.safetensors", std::span(whole).first(4096));
         trainer.run("truncate -s " + std::to_string(whole.size()) + " a.safetensors");
-        if (!hasHoles(File(trainer.path("a.safetensors"))))
+        if (!File(trainer.path("a.safetensors")).hasHoles())
             QSKIP("The file system of the temporary folder does not report holes.");
-        const Candidate seen = Sweeper(trainer.folder()).sweep({}).candidates.at(0);
-        QCOMPARE(judge(seen, {}, {}, {}).kind, Ruling::Kind::BeingWritten);
-        QCOMPARE(judge(seen, {.isSettled = true}, {}, {}).kind, Ruling::Kind::Judged);
+        const Candidate seen = FolderPoller(trainer.folder()).poll({}).candidates.at(0);
+        QCOMPARE(judge(seen, {}, {}, {}).kind, JudgeResult::Kind::BeingWritten);
+        QCOMPARE(judge(seen, {.isSettled = true}, {}, {}).kind, JudgeResult::Kind::Judged);
     }
 
     void listsAThousandAtOnceAndScansTheNewestFirst()
@@ -128,21 +132,21 @@ private slots:
             QVERIFY(file.setFileTime(QDateTime::fromSecsSinceEpoch(1'000'000 + epoch), QFile::FileModificationTime));
         }
         const qsizetype openFiles = QDir("/proc/self/fd").count();
-        std::vector<SharedRun> runs;
+        std::vector<Run> runs;
         std::vector<SharedSave> order;
-        watchFolder(trainer.folder(), {},
-                    {.judged =
-                         [&](const SharedSave& save, const Judgement&) {
-                             order.push_back(save);
-                             return order.size() < 1000 ? Next::Continue : Next::Stop;
-                         },
-                     .changed = [&](const SharedRun& run) { runs.push_back(run); }});
+        watchUntil(
+            trainer,
+            [&](const Run& run) {
+                runs.push_back(run);
+                return order.size() == 1000;
+            },
+            [&](const SharedSave& save, const Judgement& /*judgement*/) { order.push_back(save); });
 
-        QCOMPARE(runs.front()->saves().size(), 1000U);
-        QCOMPARE(runs.front()->saves().back()->state, Save::State::Waiting);
-        QCOMPARE(runs.front()->saves()[10]->candidate.name, "10.safetensors");
-        QVERIFY(std::ranges::equal(order.rbegin(), order.rend(), runs.back()->saves().begin(),
-                                   runs.back()->saves().end(), {}, &Save::id, &Save::id));
+        QCOMPARE(runs.front().saves().size(), 1000U);
+        QCOMPARE(runs.front().saves().back()->state, Save::State::Waiting);
+        QCOMPARE(runs.front().saves()[10]->candidate.name, "10.safetensors");
+        QVERIFY(std::ranges::equal(order.rbegin(), order.rend(), runs.back().saves().begin(), runs.back().saves().end(),
+                                   {}, &Save::id, &Save::id));
         QCOMPARE(order.front()->names, order.back()->names);
         QVERIFY(QDir("/proc/self/fd").count() <= openFiles + 2);
     }
@@ -172,6 +176,34 @@ private slots:
         QCOMPARE(timelineOf(run->series().front(), "body").points[1].change, 0.0);
         QCOMPARE(run->donorFor(*whole.points[3].save)->candidate.name, "e10.safetensors");
         QVERIFY(run->isLastHealthy(*whole.points[1].save));
+    }
+
+    void ordersASeriesHoweverItsSavesArrive()
+    {
+        const auto saveOf = [](const char* name, std::int64_t date, Verdict verdict = Verdict::Healthy) {
+            return Save{.candidate = {name, {{name, FileStamp{.modifiedNanoseconds = date}}}},
+                        .state = Save::State::Judged,
+                        .verdict = verdict,
+                        .names = std::make_shared<const Names>(Names{"weight"}),
+                        .figures = {{}}};
+        };
+        // The dates of 9.pt and 10.pt contradict their numbers, as in a copied run.
+        const std::vector saves = {saveOf("9.pt", 20), saveOf("10.pt", 10), saveOf("best.pt", 15),
+                                   saveOf("11.pt", 30, Verdict::NonFinite), saveOf("12.pt", 40)};
+        std::vector<std::size_t> arrival = {0, 1, 2, 3, 4};
+        do {
+            SeriesIndex index;
+            std::vector<SharedSave> kept(saves.size());
+            for (const std::size_t i : arrival)
+                kept[i] = index.add(saves[i]);
+            QVERIFY(index.series().at(0).saves == kept);
+            const HealthyNeighbours ofLast = index.neighboursOf(kept[4]);
+            QVERIFY(ofLast.first == kept[0] && ofLast.previous == kept[2] && !ofLast.next);
+            QVERIFY(index.neighboursOf(kept[2]).next == kept[4]);
+
+            index.remove(kept[1]);
+            QCOMPARE(namesOf(index.series().at(0).saves), (Names{"best.pt", "9.pt", "11.pt", "12.pt"}));
+        } while (std::ranges::next_permutation(arrival).found);
     }
 
     void leavesAGapWhereATensorHasNoValuesLeft()

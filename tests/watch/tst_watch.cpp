@@ -14,7 +14,7 @@ using namespace ckpt::test;
 
 namespace {
 
-constexpr int patience = 60'000;
+constexpr int timeout = 60'000;
 
 Bytes fixtureBytes(std::string_view name)
 {
@@ -42,12 +42,12 @@ public:
     ~Watch()
     {
         m_process.terminate();
-        m_process.waitForFinished(patience);
+        m_process.waitForFinished(timeout);
     }
 
     QByteArray nextLine()
     {
-        while (!m_process.canReadLine() && m_process.waitForReadyRead(patience)) {
+        while (!m_process.canReadLine() && m_process.waitForReadyRead(timeout)) {
         }
         return m_process.readLine();
     }
@@ -89,7 +89,7 @@ public:
 
     int exitCode()
     {
-        m_process.waitForFinished(patience);
+        m_process.waitForFinished(timeout);
         return m_process.state() == QProcess::NotRunning ? m_process.exitCode() : -1;
     }
 

@@ -112,10 +112,10 @@ private slots:
 
         const Finding& finding = page.document().diagnosis().findings.front();
         driver.click("findingKind");
-        QCOMPARE(driver.selectedPath(), page.document().checkpoint()->pathOf(finding.tensors.front()));
+        QCOMPARE(driver.selectedPath(), page.document().manifest()->pathOf(finding.tensors.front()));
         auto& places = driver.awaitWidget<QListView>("places");
         places.setCurrentIndex(places.model()->index(places.model()->rowCount() - 1, 0));
-        QCOMPARE(driver.selectedPath(), page.document().checkpoint()->pathOf(finding.tensors.back()));
+        QCOMPARE(driver.selectedPath(), page.document().manifest()->pathOf(finding.tensors.back()));
         const ParameterView& view = page.tree().view();
         QVERIFY(awaitJobs() && view.viewport()->rect().contains(view.visualRect(view.currentIndex())));
         QVERIFY(!driver.action("exportTensor").isEnabled());
@@ -203,7 +203,7 @@ private slots:
         driver.click("goToNonFinite");
         QVERIFY(await([&] { return !driver.selectedPath().empty(); }));
         const Summary& summary =
-            *page.document().results().summaryOf(tensorIdAt(*page.document().checkpoint(), driver.selectedPath()));
+            *page.document().results().summaryOf(tensorIdAt(*page.document().manifest(), driver.selectedPath()));
         QVERIFY(summary.finite() < summary.count());
         saveScreenshots(driver.window(), "non-finite");
     }
@@ -267,7 +267,7 @@ private slots:
         const ByteMap::Band band = view.map()->bands().back();
         QTest::mouseClick(&view, Qt::LeftButton, {},
                           {16 + qRound((band.begin + band.end) / 2 * (view.width() - 32)), view.height() - 20});
-        QCOMPARE(driver.selectedPath(), page.document().checkpoint()->pathOf(band.tensor));
+        QCOMPARE(driver.selectedPath(), page.document().manifest()->pathOf(band.tensor));
         saveScreenshots(driver.window(), "damaged");
     }
 
@@ -321,7 +321,7 @@ private slots:
         const WindowDriver driver;
         FilePage& page = *driver.window().workspace().open(fixture("python/base.safetensors"));
         // Before the first results can arrive, however quick the scan.
-        const QMetaObject::Connection cancelling = connect(&page.file(), &OpenFile::stateChanged, this, [&] {
+        const QMetaObject::Connection cancelling = connect(&page.document(), &Document::stateChanged, this, [&] {
             disconnect(cancelling);
             driver.trigger("cancelScan");
         });

@@ -211,7 +211,7 @@ private slots:
     void walksTheMapOfTheBytesWithTheKeys()
     {
         const WindowDriver driver;
-        const Checkpoint& checkpoint = *driver.open(fixture("python/base.safetensors")).document().checkpoint();
+        const Manifest& checkpoint = *driver.open(fixture("python/base.safetensors")).document().manifest();
         QVERIFY(QTest::qWaitForWindowActive(&driver.window()));
         press(driver, "Ctrl+B");
         auto& view = driver.awaitWidget<ByteMapView>();

@@ -51,12 +51,15 @@ QStringList topRows(const QAbstractItemModel& model)
     return names;
 }
 
-SharedCheckpoint withMatrices(const Names& names, const Shape& shape, const std::vector<float>& numbers)
+/// Writes a file with the same tensor under each name, and returns its path.
+std::string writeMatrices(const Scratch& scratch, const char* fileName, const Names& names, const Shape& shape,
+                          const std::vector<float>& numbers)
 {
     CheckpointBuilder builder("test");
     for (const std::string& name : names)
         addTensor(builder, rootNode, name, DType::Float32, shape, bytesOf(numbers));
-    return std::move(builder).finish();
+    const SharedCheckpoint content = std::move(builder).finish();
+    return scratch.write(fileName, carryOut(formatOf(*openFixture("python/base.safetensors"))->write(*content)));
 }
 
 } // namespace
@@ -147,9 +150,9 @@ private slots:
     void pairsAgainOnRequest()
     {
         const WindowDriver driver;
-        auto* page = new ComparisonPage(withMatrices({"kernel"}, {2, 3}, {1, 2, 3, 4, 5, 6}),
-                                        withMatrices({"weight"}, {3, 2}, {1, 4, 2, 5, 3, 6}));
-        driver.window().workspace().addPage(page, {});
+        ComparisonPage* page =
+            &compare(driver, writeMatrices(driver.scratch(), "a", {"kernel"}, {2, 3}, {1, 2, 3, 4, 5, 6}),
+                     writeMatrices(driver.scratch(), "b", {"weight"}, {3, 2}, {1, 4, 2, 5, 3, 6}));
         driver.click("pairing");
         auto& dialog = driver.awaitWidget<PairingDialog>();
         childOf<QPlainTextEdit>(dialog, "renames").setPlainText("kernel");
@@ -209,9 +212,8 @@ private slots:
         for (int i = 0; i < 100'000; ++i)
             names.push_back("layers." + std::to_string(i / 100) + ".experts." + std::to_string(i % 100));
         const WindowDriver driver;
-        driver.window().workspace().addPage(
-            new ComparisonPage(withMatrices(names, {1}, {1}), withMatrices(names, {1}, {2})), {});
-        const ComparisonPage& page = awaitComparison(driver);
+        const ComparisonPage& page = compare(driver, writeMatrices(driver.scratch(), "a", names, {1}, {1}),
+                                             writeMatrices(driver.scratch(), "b", names, {1}, {2}));
         QCOMPARE(headlineOf(page), "100,000 of 100,000 changed.");
         driver.trigger("rank");
         QVERIFY(await([&] { return childOf<ComparisonModel>(page).rowCount() == 100'000; }));

@@ -52,8 +52,8 @@ private slots:
         const SharedCheckpoint saved = awaitSaved(driver, "torch_zip_cuda2.cpu.pt");
         QVERIFY(page.exports().detail().contains(pathToQString(driver.scratch().folder())));
         QCOMPARE(deviceNames(*saved), Names());
-        for (const std::string& path : tensorPaths(*page.document().checkpoint()))
-            QCOMPARE(numbersAt(*saved, path), numbersAt(*page.document().checkpoint(), path));
+        for (const std::string& path : tensorPaths(*page.document().manifest()))
+            QCOMPARE(numbersAt(*saved, path), numbersAt(*openCheckpoint(page.document().path()), path));
         QCOMPARE(readFile(page.document().path()), readFile(fixture("python/torch_zip_cuda2.pt")));
         saveScreenshots(driver.window(), "exported");
 
@@ -167,7 +167,8 @@ private slots:
         QVERIFY(!childOf<QPlainTextEdit>(page, "preview").toPlainText().contains("--"));
         saveScreenshots(driver.awaitWidget<ExportDialog>(), "export-refused");
 
-        driver.click("drop");
+        driver.click("remedyDrop");
+        QVERIFY(driver.awaitWidget<QAbstractButton>("drop").isChecked());
         QVERIFY(previewSays(driver, "Left out"));
         driver.click("export");
         const SharedCheckpoint saved = awaitSaved(driver, "damaged_truncated.cpu.safetensors");
@@ -195,7 +196,7 @@ private slots:
     void exportsAGroupOfDottedNames()
     {
         const WindowDriver driver;
-        const SharedCheckpoint source = driver.openCopyOf("python/base.safetensors").document().checkpoint();
+        driver.openCopyOf("python/base.safetensors");
         driver.select("fc1");
         driver.trigger("exportSelection");
         driver.click("export");
@@ -207,12 +208,13 @@ private slots:
     void exportsOneTensorAsNpy()
     {
         const WindowDriver driver;
-        const SharedCheckpoint source = driver.openCopyOf("python/base.safetensors").document().checkpoint();
+        driver.openCopyOf("python/base.safetensors");
         driver.select("fc1.weight");
         driver.trigger("exportTensor");
         driver.chooseFile(driver.scratch().path("one"));
         const SharedCheckpoint saved = awaitSaved(driver, "one.npy");
-        QCOMPARE(numbersAt(*saved, tensorPaths(*saved).at(0)), numbersAt(*source, "fc1.weight"));
+        QCOMPARE(numbersAt(*saved, tensorPaths(*saved).at(0)),
+                 numbersAt(*openFixture("python/base.safetensors"), "fc1.weight"));
     }
 };
 

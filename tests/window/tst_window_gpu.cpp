@@ -12,14 +12,18 @@ using namespace ckpt::test;
 
 namespace {
 
-/// Gives the window the test double's two GPUs, or its trouble.
-DeviceList& useFakeGpus(const WindowDriver& driver, const std::string& trouble = {})
+/// The stand-in worker, with two GPUs. Each time that it starts, it takes the fault that was last set.
+gpu::WorkerOptions fakeGpus(const char* fault = "")
 {
-    auto& devices = childOf<DeviceList>(driver.window());
-    devices.setWorker({QCoreApplication::applicationDirPath().toStdString() + "/fake-gpu-worker", {trouble}});
+    qputenv("CKPT_FAKE_GPU_FAULT", fault);
+    return {QCoreApplication::applicationDirPath().toStdString() + "/fake-gpu-worker"};
+}
+
+DeviceList& awaitGpus(const WindowDriver& driver)
+{
     if (!awaitJobs())
         throw std::runtime_error("The search for GPUs does not end.");
-    return devices;
+    return childOf<DeviceList>(driver.window());
 }
 
 QString markAt(FilePage& page, std::string_view path)
@@ -37,8 +41,8 @@ class TestWindowGpu : public QObject {
 private slots:
     void saysWhyItCannotVerify()
     {
-        const WindowDriver driver;
-        useFakeGpus(driver, "no-driver");
+        const WindowDriver driver(fakeGpus("no-driver"));
+        awaitGpus(driver);
         FilePage& page = driver.openCopyOf("python/torch_zip_cuda2.pt");
         QVERIFY(!driver.action("verify").isEnabled());
         QVERIFY(driver.action("verify").toolTip().contains("No NVIDIA driver"));
@@ -52,24 +56,24 @@ private slots:
 
     void remembersTheChosenGpu()
     {
-        WindowDriver driver;
+        WindowDriver driver(fakeGpus());
         {
             const QAbstractItemModelTester tester(&childOf<DeviceList>(driver.window()));
-            DeviceList& devices = useFakeGpus(driver);
+            DeviceList& devices = awaitGpus(driver);
             QTest::keyClick(&childOf<GpuSelector>(driver.window()), Qt::Key_Down);
             QVERIFY(!devices.index(1).data().toString().contains("free"));
             devices.refresh();
             QVERIFY(await([&] { return devices.index(1).data().toString().contains("free"); }));
         }
         driver.restart();
-        QCOMPARE(useFakeGpus(driver).chosen(), 1);
+        QCOMPARE(awaitGpus(driver).chosen(), 1);
         QCOMPARE(childOf<GpuSelector>(driver.window()).currentIndex(), 1);
     }
 
     void verifiesAndExportsToTheChosenGpu()
     {
-        const WindowDriver driver;
-        useFakeGpus(driver).choose(1);
+        const WindowDriver driver(fakeGpus());
+        awaitGpus(driver).choose(1);
         FilePage& page = driver.openCopyOf("python/torch_zip_cuda2.pt");
         const auto& flow = childOf<VerifyFlow>(page);
         QCOMPARE(flow.headline(), "Saved on cuda:2, and this machine has 2 GPUs.");
@@ -94,12 +98,13 @@ private slots:
 
     void outlivesAWorkerThatFails()
     {
-        const WindowDriver driver;
+        const WindowDriver driver(fakeGpus());
+        awaitGpus(driver);
         FilePage& page = driver.openCopyOf("python/base.safetensors");
         const auto& flow = childOf<VerifyFlow>(page);
         QVERIFY(flow.isHidden());
-        const auto verifyWith = [&](const char* trouble) {
-            useFakeGpus(driver, trouble);
+        const auto verifyWith = [&](const char* fault) {
+            qputenv("CKPT_FAKE_GPU_FAULT", fault);
             driver.trigger("verify");
             return awaitJobs() ? flow.headline() + flow.detail() : QString();
         };
@@ -107,7 +112,7 @@ private slots:
         QCOMPARE(markAt(page, "conv.weight"), "not checked");
         QVERIFY(verifyWith("flip-on-device").contains("1 failed"));
 
-        useFakeGpus(driver, "hang");
+        qputenv("CKPT_FAKE_GPU_FAULT", "hang");
         driver.trigger("verify");
         QVERIFY(!driver.action("verify").isEnabled());
         driver.trigger("cancelVerification");

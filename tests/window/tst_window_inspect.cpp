@@ -1,3 +1,4 @@
+#include "model/analysis/scan/scan.h"
 #include "tests/support/checkpoints.h"
 #include "tests/window/support/window_driver.h"
 #include "views/inspector/fact_views.h"
@@ -10,6 +11,7 @@
 #include <QAbstractItemModelTester>
 #include <QApplication>
 #include <QClipboard>
+#include <QFile>
 #include <QLabel>
 #include <QLineEdit>
 #include <QSlider>
@@ -43,20 +45,21 @@ void hover(Plot& plot, QPointF point)
     QApplication::sendEvent(&plot, &move);
 }
 
-/// Each int32 is its own position, so a tensor of any size takes no memory.
-class Positions final : public ByteSource {
-public:
-    std::uint64_t size() const override { return 4 * gibibyte; }
-
-private:
-    void readInside(std::uint64_t offset, std::span<std::byte> out) const override
-    {
-        for (std::size_t at = 0; at < out.size(); at += 4) {
-            const auto position = static_cast<std::int32_t>((offset + at) / 4);
-            std::memcpy(&out[at], &position, 4);
-        }
-    }
-};
+/// A vector of int32 with one value that is not zero. The file is sparse, so it takes no room on the disk.
+std::string writeLongVector(const Scratch& scratch, qint64 length, qint64 position, std::int32_t value)
+{
+    const QByteArray header = QStringLiteral(R"({"v":{"dtype":"I32","shape":[%1],"data_offsets":[0,%2]}})")
+                                  .arg(length)
+                                  .arg(4 * length)
+                                  .toUtf8();
+    const Bytes start = bytesOf<qint64>({header.size()});
+    QFile file(QString::fromStdString(scratch.write("long.safetensors", start)));
+    const bool isWritten = file.open(QIODevice::ReadWrite) && file.seek(8) && file.write(header) > 0 &&
+                           file.seek(8 + header.size() + 4 * position) &&
+                           file.write(reinterpret_cast<const char*>(&value), 4) == 4 &&
+                           file.resize(8 + header.size() + 4 * length);
+    return isWritten ? file.fileName().toStdString() : std::string();
+}
 
 } // namespace
 
@@ -125,7 +128,7 @@ private slots:
     {
         const WindowDriver driver;
         const Shape shape =
-            tensorAt(*driver.open(fixture("python/base.pt")).document().checkpoint(), "conv.weight").shape();
+            tensorAt(*driver.open(fixture("python/base.pt")).document().manifest(), "conv.weight").shape();
         driver.select("conv.weight");
         QTest::keyClick(&driver.window(), Qt::Key_2, Qt::ControlModifier);
         auto& map = driver.awaitWidget<LiveHeatMap>();
@@ -148,7 +151,7 @@ private slots:
         for (const char* name :
              {"python/torch_dtypes.pt", "python/torch_sparse_and_quantized.pt", "julia/variety.jld2"}) {
             FilePage& page = driver.open(fixture(name));
-            const SharedCheckpoint checkpoint = page.document().checkpoint();
+            const SharedManifest checkpoint = page.document().manifest();
             for (const TensorId id : checkpoint->tensorIds()) {
                 const Summary* summary = page.document().results().summaryOf(id);
                 if (!summary || !summary->hasFinite() ||
@@ -168,24 +171,32 @@ private slots:
     {
         const WindowDriver driver;
         FilePage& page = driver.open(fixture("julia/flux_state_gpu_cuda54.jld2"));
-        page.reveal(page.document().checkpoint()->tensor(TensorId{0}).mainName);
+        page.reveal(page.document().manifest()->tensor(TensorId{0}).mainName);
         auto& inspector = childOf<TensorInspector>(page);
         QCOMPARE(childOf<Banner>(inspector).headline(), "The values are not in this file.");
         QVERIFY(!childOf<LiveHistogram>(inspector).isVisible());
         saveScreenshots(driver.window(), "inspect-lost");
+    }
 
-        // With no result at hand, the inspector must find the bad checksum itself.
+    void readsTheSelectedTensorWhileTheScanIsStopped()
+    {
         const SharedCheckpoint flipped = openFixture("python/damaged_crc_mismatch.pt");
         const TensorId damaged = diagnose(*flipped, scanAll(*flipped)).findings.front().tensors.front();
-        inspector.showNode(flipped, flipped->tensor(damaged).mainName, nullptr);
-        QVERIFY(await([&] { return childOf<Banner>(inspector).headline() == "The values are damaged."; }));
+        const WindowDriver driver;
+        FilePage& page = *driver.window().workspace().open(flipped->path());
+        connect(&page.document(), &Document::stateChanged, this, [&] { page.document().cancelScan(); });
+        QVERIFY(await([&] { return page.showsTree(); }));
+        page.reveal(flipped->tensor(damaged).mainName);
+        const auto& banner = childOf<Banner>(childOf<TensorInspector>(page));
+        QVERIFY(await([&] { return banner.headline() == "The values are damaged."; }));
+        QCOMPARE(page.document().state(), Document::State::Stopped);
     }
 
     void goesToAnIndexAndCopies()
     {
         const WindowDriver driver;
         FilePage& page = driver.open(fixture("julia/flux_state_cpu.jld2"));
-        const SharedCheckpoint checkpoint = page.document().checkpoint();
+        const SharedManifest checkpoint = page.document().manifest();
         const char* path = "model_state/layers/2/weight";
         const Shape& shape = tensorAt(*checkpoint, path).shape();
         page.reveal(nodeAt(*checkpoint, path));
@@ -203,20 +214,25 @@ private slots:
         QVERIFY(await([] { return QApplication::clipboard()->text().contains(u'\t'); }));
         const QStringList copied = QApplication::clipboard()->text().split(u'\t');
         QCOMPARE(copied.size(), 2);
-        QVERIFY(copied[1].toFloat() == numbersAt(*checkpoint, path)[shape[2] * shape[3]]);
+        QVERIFY(copied[1].toFloat() == numbersAt(*openCheckpoint(checkpoint->path()), path)[shape[2] * shape[3]]);
     }
 
     void scrollsThroughAnAxisOfAnyLength()
     {
         const Shape shape = {900'000'000};
+        const WindowDriver driver;
+        Document document(driver.engine(), writeLongVector(driver.scratch(), 900'000'000, 765'432'100, 42));
+        connect(&document, &Document::stateChanged, this, [&] { document.cancelScan(); });
+        QVERIFY(await([&] { return document.isReadable(); }));
         ValueTable values;
         auto& table = childOf<QTableView>(values);
         auto& model = childOf<ValueTableModel>(values);
         const QAbstractItemModelTester tester(&model);
-        values.setTensor({{std::make_shared<Positions>(), DType::Int32, shape}}, Plane::of(shape, false), false);
+        values.setTensor(ShownTensor::of(document.checkpoint(), TensorId{0}), Plane::of(shape, AxisOrder::RowMajor),
+                         false);
         values.show();
         values.select({765'432'100});
-        QVERIFY(await([&] { return table.currentIndex().data() == "765432100"; }));
+        QVERIFY(await([&] { return table.currentIndex().data() == "42"; }));
 
         const std::uint64_t lastInFrame = model.cellAt(model.index(model.rowCount() - 1, 0)).row;
         table.scrollToBottom();

@@ -20,6 +20,8 @@
 #include <QToolButton>
 #include <QTreeView>
 
+#include <utility>
+
 namespace ckpt {
 namespace {
 

@@ -21,7 +21,7 @@
 namespace ckpt {
 namespace {
 
-QString namesOf(const Checkpoint& a, const Checkpoint& b)
+QString namesOf(const Manifest& a, const Manifest& b)
 {
     return ComparisonPage::tr("A is %1, and B is %2.")
         .arg(nameBeside(a.path(), b.path()), nameBeside(b.path(), a.path()));
@@ -40,15 +40,15 @@ Tone toneOf(const MergedTree& tree)
 
 } // namespace
 
-ComparisonPage::ComparisonPage(SharedCheckpoint a, SharedCheckpoint b, QWidget* parent)
+ComparisonPage::ComparisonPage(const CheckpointHandle& a, const CheckpointHandle& b, QWidget* parent)
     : QWidget(parent),
-      m_run(new ComparisonRun(std::move(a), std::move(b), this)),
+      m_run(new ComparisonRun(a, b, this)),
       m_banner(new Banner(Banner::Weight::Verdict)),
       m_notice(new Banner(Banner::Weight::Notice)),
       m_body(new QStackedWidget),
       m_overview(new ChangeOverview),
       m_changes(new ChangePane),
-      m_pair(new PairView)
+      m_pair(new PairView(*new PairModel(a, b, this)))
 {
     makeActions();
     layOut();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/analysis/compare/comparison.h"
+#include "model/engine/checkpoint_handle.h"
 #include "model/items/common/tone.h"
 
 #include <QWidget>
@@ -22,7 +22,7 @@ class ComparisonPage : public QWidget {
 
 public:
     /// It starts at once.
-    ComparisonPage(SharedCheckpoint a, SharedCheckpoint b, QWidget* parent = nullptr);
+    ComparisonPage(const CheckpointHandle& a, const CheckpointHandle& b, QWidget* parent = nullptr);
 
     void compare(const ComparisonOptions& options);
 

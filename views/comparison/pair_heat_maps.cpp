@@ -14,10 +14,11 @@ namespace ckpt {
 namespace {
 
 /// The nearest thing to a plane in a tensor of another shape.
-Plane adapted(Plane plane, const Shape& shape, const FormatInfo& format)
+Plane adapted(Plane plane, const ShownTensor& tensor)
 {
+    const Shape& shape = tensor.shape;
     if (shape.size() != plane.shape.size())
-        return Plane::of(shape, format.language == Language::Julia);
+        return Plane::of(shape, tensor.conventions.axisOrder);
     plane.shape = shape;
     for (std::size_t axis = 0; axis < shape.size(); ++axis)
         plane.index[axis] = std::min(plane.index[axis], shape[axis] - 1);
@@ -63,7 +64,7 @@ PairHeatMaps::PairHeatMaps(QWidget* parent)
 void PairHeatMaps::clear(const QString& reason)
 {
     m_pair.reset();
-    m_pinning.cancel();
+    m_isPinned = false;
     m_pinned.clear();
     m_slices->setEnabled(false);
     for (LiveHeatMap* map : m_maps)
@@ -74,7 +75,7 @@ void PairHeatMaps::setPair(const ShownPair& pair)
 {
     m_pair = pair;
     const std::optional<ShownTensor>& leader = pair.a.tensor ? pair.a.tensor : pair.b.tensor;
-    m_slices->setShape(leader ? leader->reader.shape() : Shape(), pair.format);
+    m_slices->setShape(leader ? leader->shape : Shape(), leader ? leader->conventions : Conventions());
     m_slices->setEnabled(true);
     m_slices->setVisible(m_slices->hasChoices());
     recolor();
@@ -83,15 +84,14 @@ void PairHeatMaps::setPair(const ShownPair& pair)
 
 void PairHeatMaps::showSlice()
 {
-    m_pinning.cancel();
+    m_isPinned = false;
     m_pinned.clear();
     emit readOut({});
-    const std::array sides = {&m_pair->a, &m_pair->b, &m_pair->gap};
+    const std::array sides = {&m_pair->a, &m_pair->b, &m_pair->bMinusA};
     for (std::size_t i = 0; i < sides.size(); ++i) {
         m_maps.at(i)->setCurrentCell(std::nullopt);
         if (const std::optional<ShownTensor>& tensor = sides.at(i)->tensor)
-            m_maps.at(i)->setTensor(*tensor,
-                                    adapted(m_slices->planeWithTiles(), tensor->reader.shape(), m_pair->format));
+            m_maps.at(i)->setTensor(*tensor, adapted(m_slices->planeWithTiles(), *tensor));
         else
             m_maps.at(i)->clearTensor(sides.at(i)->absence);
     }
@@ -101,7 +101,7 @@ void PairHeatMaps::recolor()
 {
     if (!m_pair)
         return;
-    const Interval shared = colorRange(m_pair->bothSummaries(), m_colors->clipsOutliers());
+    const Interval shared = colorRange(m_pair->summary, m_colors->clipsOutliers());
     m_maps[0]->setColors(shared, m_colors->aggregate());
     m_maps[1]->setColors(shared, m_colors->aggregate());
 
@@ -114,14 +114,20 @@ void PairHeatMaps::recolor()
 
 void PairHeatMaps::pin(const Shape& element)
 {
-    if (!m_pair || !m_pair->gap.tensor)
+    if (!m_pair || !m_pair->bMinusA.tensor)
         return;
     for (LiveHeatMap* map : m_maps)
         map->setCurrentCell(map->plane().cellOf(element));
-    m_pinning = m_pair->describeElement(element, [this](const QString& text) {
-        m_pinned = text;
-        emit readOut(text);
-    });
+    m_isPinned = true;
+    emit elementPinned(element);
+}
+
+void PairHeatMaps::setPinnedText(const QString& text)
+{
+    if (!m_isPinned) // Another slice was chosen while the element was being read.
+        return;
+    m_pinned = text;
+    emit readOut(text);
 }
 
 void PairHeatMaps::goToElement(const Shape& element)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/analysis/inspect/plane.h"
-#include "model/items/comparison/shown_pair.h"
+#include "model/items/comparison/pair_model.h"
 
 #include <QWidget>
 
@@ -25,10 +25,14 @@ public:
     /// Goes to its slice, zooms in on it, and reads out its exact values.
     void goToElement(const Shape& element);
 
+    /// In answer to `elementPinned`.
+    void setPinnedText(const QString& text);
+
     /// The one with the focus, or else B − A.
     Plot& currentPlot() const;
 
 signals:
+    void elementPinned(const ckpt::Shape& element);
     void readOut(const QString& text);
 
 private:
@@ -40,8 +44,8 @@ private:
     std::array<LiveHeatMap*, 3> m_maps{};
     HeatMapControls* m_colors;
     SliceControls* m_slices;
+    bool m_isPinned = false;
     QString m_pinned; ///< Read out whenever the pointer is over nothing.
-    Job m_pinning;
 };
 
 } // namespace ckpt

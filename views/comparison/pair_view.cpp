@@ -1,6 +1,5 @@
 #include "views/comparison/pair_view.h"
 
-#include "model/analysis/inspect/subtraction.h"
 #include "model/items/common/display_text.h"
 #include "model/items/comparison/pair_facts.h"
 #include "views/comparison/pair_heat_maps.h"
@@ -20,8 +19,9 @@
 
 namespace ckpt {
 
-PairView::PairView(QWidget* parent)
+PairView::PairView(PairModel& model, QWidget* parent)
     : QWidget(parent),
+      m_model(model),
       m_title(new ElidedLabel),
       m_subtitle(new ElidedLabel),
       m_tabs(new QTabBar),
@@ -41,6 +41,10 @@ PairView::PairView(QWidget* parent)
         connect(m_logScale, &QCheckBox::toggled, histogram, &HistogramPlot::setLogScale);
         connect(histogram, &Plot::readOut, m_readOut, &QLabel::setText);
     }
+    connect(&model, &PairModel::ready, this, &PairView::showPair);
+    connect(&model, &PairModel::failed, this, &PairView::clearPlots);
+    connect(&model, &PairModel::elementDescribed, m_heatMaps, &PairHeatMaps::setPinnedText);
+    connect(m_heatMaps, &PairHeatMaps::elementPinned, &model, &PairModel::describeElement);
     connect(m_heatMaps, &PairHeatMaps::readOut, m_readOut, &QLabel::setText);
     connect(m_tabs, &QTabBar::currentChanged, this, &PairView::refresh);
     connect(m_transposeBox, &QCheckBox::clicked, m_transpose, &QAction::trigger);
@@ -171,7 +175,7 @@ void PairView::refresh()
 
 void PairView::clearPlots(const QString& reason)
 {
-    m_shown.reset();
+    m_model.clear();
     m_overlay->clear(reason);
     m_gaps->clear();
     m_heatMaps->clear(reason);
@@ -182,7 +186,6 @@ void PairView::showRow(SharedMergedTree tree, MergedTree::RowNumber row)
     m_tree = std::move(tree);
     m_row = row;
     m_wantsWorst = false;
-    m_reading.cancel();
 
     const MergedTree::Row& shown = m_tree->row(row);
     QStringList words = {wordFor(shown), shown.value ? QString() : remarksOn(*m_tree, shown)};
@@ -195,56 +198,45 @@ void PairView::showRow(SharedMergedTree tree, MergedTree::RowNumber row)
     m_figures->setFigures(figuresOf(shown));
     clearPlots(tr("Reading…"));
     refresh();
-    if (!hasPlots())
-        return;
-    m_reading = backgroundJobs().start(
-        [tree = m_tree, row](const JobContext& context) {
-            return ShownPair::read(tree->comparison(), *tree->row(row).tensor, {context.stop()});
-        },
-        [this](ShownPair pair) { showPair(std::move(pair)); },
-        [this](const Error& error) { clearPlots(toQString(error.what())); });
+    if (hasPlots())
+        m_model.setPair(m_tree->comparison(), *pair());
 }
 
-void PairView::showPair(ShownPair shown)
+void PairView::showPair()
 {
-    m_shown = std::move(shown);
     showHistograms();
-    m_heatMaps->setPair(*m_shown);
+    m_heatMaps->setPair(*m_model.pair());
     if (m_wantsWorst)
         goToWorst();
 }
 
 void PairView::showHistograms()
 {
+    const ShownPair& shown = *m_model.pair();
     std::vector<LiveHistogram::Source> sources;
-    if (m_shown->a.tensor)
-        sources.push_back({tr("A"), 0, *m_shown->a.tensor});
-    if (m_shown->b.tensor)
-        sources.push_back({tr("B"), 1, *m_shown->b.tensor});
+    if (shown.a.tensor)
+        sources.push_back({tr("A"), 0, *shown.a.tensor});
+    if (shown.b.tensor)
+        sources.push_back({tr("B"), 1, *shown.b.tensor});
     const bool areIntegers = std::ranges::all_of(
-        sources, [](const LiveHistogram::Source& source) { return isInteger(source.tensor.reader.dtype()); });
+        sources, [](const LiveHistogram::Source& source) { return isInteger(source.tensor.dtype); });
     m_overlay->setTitle(sources.size() == 1 ? sources.front().name : tr("A and B"));
-    if (const Summary both = m_shown->bothSummaries(); both.hasFinite())
-        m_overlay->setSources(std::move(sources), {both.min(), both.max()}, areIntegers);
+    if (shown.summary.hasFinite())
+        m_overlay->setSources(std::move(sources), {shown.summary.min(), shown.summary.max()}, areIntegers);
     else
         m_overlay->clear(tr("There is no finite value."));
 
-    const double reach = m_shown->difference.maxAbs;
-    if (reach == 0)
-        return;
-    const auto count = [a = m_shown->a.tensor->reader, b = m_shown->b.tensor->reader](
-                           const TensorReader& /*gaps*/, const Bins& bins, const Effort& effort) {
-        return histogramOfDifference(a, b, bins, effort);
-    };
-    m_gaps->setSources({{tr("B − A"), 2, *m_shown->gap.tensor, count}}, {-reach, reach}, areIntegers);
+    if (const double reach = shown.difference.maxAbs; reach > 0)
+        m_gaps->setSources({{tr("B − A"), 2, *shown.bMinusA.tensor}}, {-reach, reach}, areIntegers);
 }
 
 void PairView::goToWorst()
 {
     showPage(Page::HeatMaps);
-    m_wantsWorst = !m_shown;
-    if (m_shown)
-        m_heatMaps->goToElement(indexAt(m_shown->a.tensor->reader.shape(), *m_shown->difference.worstPosition()));
+    const std::optional<ShownPair>& shown = m_model.pair();
+    m_wantsWorst = !shown;
+    if (shown)
+        m_heatMaps->goToElement(indexAt(shown->a.tensor->shape, *shown->difference.worstPosition()));
 }
 
 } // namespace ckpt

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/items/comparison/merged_tree.h"
-#include "model/items/comparison/shown_pair.h"
+#include "model/items/comparison/pair_model.h"
 
 #include <QWidget>
 
@@ -24,7 +24,7 @@ class PairView : public QWidget {
     Q_OBJECT
 
 public:
-    explicit PairView(QWidget* parent = nullptr);
+    explicit PairView(PairModel& model, QWidget* parent = nullptr);
 
     void showRow(SharedMergedTree tree, MergedTree::RowNumber row);
 
@@ -42,16 +42,15 @@ private:
     Plot& currentPlot() const;
     void showPage(Page page);
     void clearPlots(const QString& reason);
-    void showPair(ShownPair shown);
+    void showPair();
     void showHistograms();
     void goToWorst();
     void refresh();
 
+    PairModel& m_model;
     SharedMergedTree m_tree;
     MergedTree::RowNumber m_row = MergedTree::root;
-    std::optional<ShownPair> m_shown;
     bool m_wantsWorst = false;
-    Job m_reading;
 
     QLabel* m_title;
     QLabel* m_subtitle;

@@ -21,7 +21,7 @@ namespace ckpt {
 namespace {
 
 /// Suggests the first two steps of the tensors' names.
-QComboBox* subtreeChooser(const Checkpoint& checkpoint, const std::string& current, const char* objectName)
+QComboBox* subtreeChooser(const Manifest& checkpoint, const std::string& current, const char* objectName)
 {
     constexpr std::size_t mostTensors = 5000;
     constexpr qsizetype mostSuggestions = 60;
@@ -67,8 +67,7 @@ double toleranceIn(const QLineEdit& editor)
 
 } // namespace
 
-PairingDialog::PairingDialog(const Checkpoint& a, const Checkpoint& b, const ComparisonOptions& options,
-                             QWidget* parent)
+PairingDialog::PairingDialog(const Manifest& a, const Manifest& b, const ComparisonOptions& options, QWidget* parent)
     : QDialog(parent),
       m_subtreeA(subtreeChooser(a, options.pairing.subtreeA, "subtreeA")),
       m_subtreeB(subtreeChooser(b, options.pairing.subtreeB, "subtreeB")),

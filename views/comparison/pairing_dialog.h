@@ -16,8 +16,7 @@ class PairingDialog : public QDialog {
     Q_OBJECT
 
 public:
-    PairingDialog(const Checkpoint& a, const Checkpoint& b, const ComparisonOptions& options,
-                  QWidget* parent = nullptr);
+    PairingDialog(const Manifest& a, const Manifest& b, const ComparisonOptions& options, QWidget* parent = nullptr);
 
     void accept() override;
 

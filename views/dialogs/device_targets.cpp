@@ -46,10 +46,10 @@ DeviceTargets::DeviceTargets(const std::vector<DeviceUse>& uses, QWidget* parent
     grid->setColumnStretch(1, 1);
     for (const DeviceUse& use : shown) {
         const QString name = displayName(use.device.toString());
-        const QString tensors = countedText(use.tensors, tr("%1 tensor"), tr("%1 tensors"));
-        QLabel* amount = quietParagraph(use.tensors > 0 ? tr("%1 · %2").arg(tensors, sizeText(use.bytes))
-                                                        : tr("named by something other than a tensor"));
-        amount->setToolTip(exactSizeText(use.bytes));
+        const QString tensors = countedText(use.totals.tensors, tr("%1 tensor"), tr("%1 tensors"));
+        QLabel* amount = quietParagraph(use.totals.tensors > 0 ? tr("%1 · %2").arg(tensors, sizeText(use.totals.bytes))
+                                                               : tr("named by something other than a tensor"));
+        amount->setToolTip(exactSizeText(use.totals.bytes));
 
         auto* target = new QComboBox;
         target->setObjectName(name);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/export/survey.h"
+#include "model/export/export_request.h"
 
 #include <QWidget>
 

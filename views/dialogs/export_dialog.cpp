@@ -1,13 +1,13 @@
 #include "views/dialogs/export_dialog.h"
 
+#include "model/core/target_name.h"
 #include "model/items/common/display_text.h"
 #include "model/items/export/export_text.h"
 #include "views/dialogs/device_targets.h"
 #include "views/dialogs/target_chooser.h"
+#include "views/parts/banner.h"
 #include "views/parts/file_chooser.h"
-#include "views/parts/icon_label.h"
 #include "views/parts/pieces.h"
-#include "views/theme/icons.h"
 #include "views/theme/theme.h"
 
 #include <QCheckBox>
@@ -36,14 +36,15 @@ bool isChecked(const QCheckBox* box)
 
 } // namespace
 
-ExportDialog::ExportDialog(const OpenFile& file, ExportSetup setup, QWidget* parent)
+ExportDialog::ExportDialog(const Document& document, ExportSetup setup, QWidget* parent)
     : QDialog(parent),
-      m_document(file.document()),
+      m_document(document),
       m_setup(std::move(setup)),
-      m_prefix(wrapperPrefix(*m_document.checkpoint())),
-      m_devices(new DeviceTargets(deviceUses(*m_document.checkpoint()), this)),
-      m_previewIcon(new IconLabel(16)),
-      m_previewTitle(sectionTitle({})),
+      m_prefix(wrapperPrefix(*m_document.manifest())),
+      m_devices(new DeviceTargets(deviceUses(*m_document.manifest()), this)),
+      m_form(new QFormLayout),
+      m_remedies(new RemedyActions(this)),
+      m_previewTitle(new Banner(Banner::Weight::Notice)),
       m_preview(new QPlainTextEdit)
 {
     setWindowTitle(tr("Export"));
@@ -51,14 +52,15 @@ ExportDialog::ExportDialog(const OpenFile& file, ExportSetup setup, QWidget* par
     const QString title = m_setup.partPath.empty() ? tr("Export %1").arg(name)
                                                    : tr("Export %1 from %2").arg(displayName(m_setup.partPath), name);
 
-    auto* form = new QFormLayout;
-    form->setHorizontalSpacing(spacing::page);
-    form->setVerticalSpacing(spacing::wide);
+    m_form->setHorizontalSpacing(spacing::page);
+    m_form->setVerticalSpacing(spacing::wide);
     if (auto* firstTarget = m_devices->findChild<QComboBox*>())
-        form->addRow(formLabel(tr("&Devices"), firstTarget), m_devices);
-    addLostValues(*form);
-    addOptions(*form);
-    m_target = new TargetChooser(m_document.checkpoint(), *form, this);
+        m_form->addRow(formLabel(tr("&Devices"), firstTarget), m_devices);
+    addLostValues();
+    addOptions();
+    for (const Remedy::Action remedy : m_setup.remedies)
+        applyRemedy(remedy);
+    m_target = new TargetChooser(m_document.manifest(), *m_form, this);
 
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
     buttons->button(QDialogButtonBox::Cancel)->setAutoDefault(false);
@@ -70,8 +72,7 @@ ExportDialog::ExportDialog(const OpenFile& file, ExportSetup setup, QWidget* par
     column->setContentsMargins(spacing::page, spacing::page, spacing::page, spacing::page);
     column->setSpacing(spacing::wide);
     column->addWidget(paragraph(title, headingFont()));
-    column->addLayout(form);
-    column->addWidget(hairline());
+    column->addLayout(m_form);
     column->addLayout(makePreview(), 1);
     column->addWidget(buttons);
     resize(sizeHint().expandedTo({660, 0}));
@@ -83,70 +84,81 @@ ExportDialog::ExportDialog(const OpenFile& file, ExportSetup setup, QWidget* par
     connect(m_target, &TargetChooser::changed, this, &ExportDialog::choicesChanged);
     for (const QCheckBox* box : findChildren<QCheckBox*>())
         connect(box, &QCheckBox::toggled, this, &ExportDialog::choicesChanged);
-    connect(&m_planner, &ExportPlanner::refused, this, [this](const QString& reason) {
-        showPreview(Tone::Bad, tr("This cannot be exported as it stands"), reason);
+    connect(&m_planner, &ExportPlanner::refused, this, [this](const Failure& failure) {
+        showPreview(Tone::Bad, tr("This cannot be exported as it stands"), toQString(failure.message),
+                    failure.remedies);
     });
     connect(&m_planner, &ExportPlanner::planned, this,
             [this](const ExportRequest& request, const ExportPreview& preview) {
                 m_planned = request;
+                std::vector<Remedy> remedies;
+                for (const ExportPreview::Warning& warning : preview.warnings)
+                    remedies.insert(remedies.end(), warning.remedies.begin(), warning.remedies.end());
                 showPreview(preview.isFaithful() ? Tone::Good : Tone::Warning, tr("What will be written"),
-                            previewText(preview));
+                            previewText(preview), remedies);
             });
-    connect(&file, &OpenFile::stateChanged, this, [this, &file] {
-        if (!file.isReadable())
+    connect(&document, &Document::stateChanged, this, [this] {
+        if (!m_document.isReadable())
             reject();
     });
     connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     connect(this, &QDialog::accepted, this, [this] { emit requested(m_planned); });
+    connect(m_remedies, &RemedyActions::chosen, this, &ExportDialog::applyRemedy);
     choicesChanged();
 }
 
-void ExportDialog::addLostValues(QFormLayout& form)
+void ExportDialog::applyRemedy(Remedy::Action remedy)
+{
+    if (remedy == Remedy::Action::ExportWeightsOnly) {
+        m_weightsOnly->setChecked(true);
+    } else {
+        m_form->setRowVisible(m_lostValues, true);
+        (remedy == Remedy::Action::FillFromDonor ? m_fill : m_drop)->setChecked(true);
+    }
+}
+
+void ExportDialog::addLostValues()
 {
     m_fill = checkBox("fill", tr("&Fill them from another checkpoint"), tr("Tensors match by path, dtype and shape."));
     m_donor = new FileChooser(tr("Checkpoint to fill from"), m_setup.otherFiles, folderOf(m_document.path()));
     m_drop = checkBox("drop", tr("&Leave out any that stay lost"),
                       tr("A dictionary loses the key. A field or a slot is left empty, so that positions hold."));
-    m_fill->setChecked(m_setup.fills);
     m_donor->setPath(m_setup.donor);
-    m_drop->setChecked(m_setup.dropsLost);
     connect(m_donor, &FileChooser::pathChanged, this, [this] {
         m_fill->setChecked(true);
         choicesChanged();
     });
 
-    auto* choices = new QVBoxLayout;
-    choices->setSpacing(spacing::normal);
-    choices->addWidget(m_fill);
-    choices->addWidget(m_donor);
-    choices->addWidget(quietParagraph(tr("They get the donor's values. The lost ones cannot be brought back.")));
-    choices->addWidget(m_drop);
-    form.addRow(formLabel(tr("Lost values"), m_fill), choices);
+    m_lostValues = new QVBoxLayout;
+    m_lostValues->setSpacing(spacing::normal);
+    m_lostValues->addWidget(m_fill);
+    m_lostValues->addWidget(m_donor);
+    m_lostValues->addWidget(quietParagraph(tr("They get the donor's values. The lost ones cannot be brought back.")));
+    m_lostValues->addWidget(m_drop);
+    m_form->addRow(formLabel(tr("Lost values"), m_fill), m_lostValues);
 
     // Until a scan has ended, the export's own check may be the first to meet damage.
     const std::vector<Finding>& findings = m_document.diagnosis().findings;
     const bool mayBeLost = std::ranges::any_of(findings, [](const Finding& finding) {
         return finding.tensorStatus() != TensorStatus::Ok || finding.code == FindingCode::NotScanned;
     });
-    if (!mayBeLost && !m_setup.fills)
-        form.setRowVisible(choices, false);
+    m_form->setRowVisible(m_lostValues, mayBeLost);
 }
 
-void ExportDialog::addOptions(QFormLayout& form)
+void ExportDialog::addOptions()
 {
     auto* options = new QVBoxLayout;
     options->setSpacing(spacing::normal);
     m_weightsOnly = checkBox("weightsOnly", tr("&Weights only: tensors and plain values, without classes"),
                              tr("The file then loads without its author's code, also with weights_only=True."));
-    m_weightsOnly->setChecked(m_setup.weightsOnly);
     options->addWidget(m_weightsOnly);
     if (!m_prefix.empty()) {
         m_stripPrefix = checkBox("stripPrefix", tr("&Strip “%1” from the names").arg(displayName(m_prefix)),
                                  tr("A wrapper such as DataParallel or torch.compile put it there."));
         options->addWidget(m_stripPrefix);
     }
-    form.addRow(formLabel(tr("Contents"), m_weightsOnly), options);
+    m_form->addRow(formLabel(tr("Contents"), m_weightsOnly), options);
 }
 
 QLayout* ExportDialog::makePreview()
@@ -159,18 +171,16 @@ QLayout* ExportDialog::makePreview()
     m_preview->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
     m_preview->setMinimumHeight(10 * fontMetrics().lineSpacing());
 
-    auto* grid = new QGridLayout;
-    grid->setSpacing(spacing::normal);
-    grid->addWidget(m_previewIcon, 0, 0);
-    grid->addWidget(m_previewTitle, 0, 1);
-    grid->addWidget(m_preview, 1, 0, 1, 2);
-    grid->setRowStretch(1, 1);
-    return grid;
+    auto* column = new QVBoxLayout;
+    column->setSpacing(0);
+    column->addWidget(m_previewTitle);
+    column->addWidget(m_preview, 1);
+    return column;
 }
 
 void ExportDialog::choicesChanged()
 {
-    const Checkpoint& source = *m_document.checkpoint();
+    const Manifest& source = *m_document.manifest();
     m_target->suggest(m_setup.partPath.empty() ? suggestedTarget(source, m_devices->mainTarget())
                                                : targetForPart(source, m_setup.partPath));
     m_planner.cancel();
@@ -185,21 +195,20 @@ void ExportDialog::plan()
                     tr("An earlier save of the same model will do, in any format that can be opened here."));
         return;
     }
-    m_planner.plan(m_document,
-                   {.target = m_target->target(),
-                    .devices = m_devices->map(),
-                    .dropLost = isChecked(m_drop),
-                    .weightsOnly = isChecked(m_weightsOnly),
-                    .stripPrefix = isChecked(m_stripPrefix) ? m_prefix : std::string(),
-                    .subtree = m_setup.subtree,
-                    .onlyPrefix = m_setup.onlyPrefix},
-                   isChecked(m_fill) ? m_donor->path() : std::string());
+    m_planner.plan(m_document.checkpoint(), {.target = m_target->target(),
+                                             .devices = m_devices->map(),
+                                             .donor = isChecked(m_fill) ? m_donor->path() : std::string(),
+                                             .dropLost = isChecked(m_drop),
+                                             .weightsOnly = isChecked(m_weightsOnly),
+                                             .stripPrefix = isChecked(m_stripPrefix) ? m_prefix : std::string(),
+                                             .subtree = m_setup.subtree,
+                                             .onlyPrefix = m_setup.onlyPrefix});
 }
 
-void ExportDialog::showPreview(Tone tone, const QString& title, const QString& text)
+void ExportDialog::showPreview(Tone tone, const QString& title, const QString& text, std::span<const Remedy> remedies)
 {
-    m_previewIcon->setIcon(iconOf(tone));
-    m_previewTitle->setText(title);
+    m_previewTitle->setMessage(tone, title);
+    m_previewTitle->setButtons(m_remedies->actionsFor(remedies));
     m_preview->setPlainText(text);
     m_export->setEnabled(tone == Tone::Good || tone == Tone::Warning);
 }

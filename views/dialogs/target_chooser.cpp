@@ -25,17 +25,16 @@ bool claims(const FileType& type, const std::string& path)
 
 } // namespace
 
-TargetChooser::TargetChooser(SharedCheckpoint source, QFormLayout& form, QWidget* parent)
+TargetChooser::TargetChooser(SharedManifest source, QFormLayout& form, QWidget* parent)
     : QObject(parent),
       m_source(std::move(source)),
       m_conversions(conversionFileTypes()),
       m_format(new QComboBox),
       m_name(new QLineEdit)
 {
-    // A .npy file holds one tensor, and has an action of its own.
-    std::erase_if(m_conversions, [this](const FileType& type) {
-        return claims(type, m_source->path()) || type.extensions.front() == ".npy";
-    });
+    // A format for one tensor has an action of its own.
+    std::erase_if(m_conversions,
+                  [this](const FileType& type) { return claims(type, m_source->path()) || type.holdsOneTensor; });
     m_format->setObjectName("format");
     m_format->addItem(tr("%1, like the source").arg(toQString(m_source->format().name)));
     for (const FileType& type : m_conversions)

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "model/export/survey.h"
+#include "model/core/manifest.h"
+#include "model/export/file_types.h"
 
 #include <QObject>
 
@@ -16,7 +17,7 @@ class TargetChooser : public QObject {
 
 public:
     /// Adds its two rows to `form`.
-    TargetChooser(SharedCheckpoint source, QFormLayout& form, QWidget* parent);
+    TargetChooser(SharedManifest source, QFormLayout& form, QWidget* parent);
 
     /// A bare name is beside the source.
     std::string target() const;
@@ -31,7 +32,7 @@ private:
     void applyFormat();
     void followName();
 
-    SharedCheckpoint m_source;
+    SharedManifest m_source;
     std::vector<FileType> m_conversions;
     std::string m_suggestion;
     bool m_isUsersName = false;

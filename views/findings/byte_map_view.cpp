@@ -1,6 +1,5 @@
 #include "views/findings/byte_map_view.h"
 
-#include "model/items/common/background_jobs.h"
 #include "model/items/common/display_text.h"
 #include "views/theme/colors.h"
 #include "views/theme/theme.h"
@@ -29,32 +28,16 @@ void paintDamage(QPainter& painter, const QRect& area, bool isMissing, const QPa
 
 } // namespace
 
-ByteMapView::ByteMapView(const OpenFile& file, QWidget* parent) : QWidget(parent), m_document(file.document())
+ByteMapView::ByteMapView(ByteMapModel& model, QWidget* parent) : QWidget(parent), m_model(model)
 {
     setAccessibleName(tr("Map of the file's bytes"));
     setFocusPolicy(Qt::StrongFocus);
     setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
-    connect(&file, &OpenFile::opened, this, [this] {
-        m_mapping.cancel();
-        m_map.reset();
-        m_selected.reset();
+    connect(&model, &ByteMapModel::changed, this, [this] {
+        if (!map())
+            m_selected.reset();
         update();
     });
-    connect(&file, &OpenFile::diagnosed, this, &ByteMapView::refresh);
-}
-
-void ByteMapView::refresh()
-{
-    if (!isVisible() || !m_document.checkpoint())
-        return;
-    m_mapping =
-        backgroundJobs().start([checkpoint = m_document.checkpoint(), findings = m_document.diagnosis().findings](
-                                   const JobContext&) { return std::make_shared<const ByteMap>(checkpoint, findings); },
-                               [this](std::shared_ptr<const ByteMap> map) {
-                                   m_map = std::move(map);
-                                   update();
-                               },
-                               [this](const Error&) { hide(); });
 }
 
 void ByteMapView::setSelected(std::optional<TensorId> tensor)
@@ -92,32 +75,32 @@ ByteMap::Stretch ByteMapView::stretchAt(int x) const
 
 const ByteMap::Band* ByteMapView::selectedBand() const
 {
-    if (!m_map || !m_selected)
+    if (!map() || !m_selected)
         return nullptr;
-    if (m_chosenBand < m_map->bands().size() && m_map->bands()[m_chosenBand].tensor == m_selected)
-        return &m_map->bands()[m_chosenBand];
-    const std::optional<ByteMap::Stretch> stretch = m_map->stretchOf(*m_selected);
-    return stretch ? m_map->bandIn(*stretch) : nullptr;
+    if (m_chosenBand < map()->bands().size() && map()->bands()[m_chosenBand].tensor == m_selected)
+        return &map()->bands()[m_chosenBand];
+    const std::optional<ByteMap::Stretch> stretch = map()->stretchOf(*m_selected);
+    return stretch ? map()->bandIn(*stretch) : nullptr;
 }
 
 void ByteMapView::choose(const ByteMap::Band& band)
 {
-    m_chosenBand = &band - m_map->bands().data();
-    emit placeChosen(m_map->checkpoint()->tensor(band.tensor).mainName);
+    m_chosenBand = &band - map()->bands().data();
+    emit placeChosen(map()->checkpoint()->tensor(band.tensor).mainName);
 }
 
 QStringList ByteMapView::describe(const ByteMap::Band* band, ByteMap::Stretch around) const
 {
     QStringList lines;
     if (band) {
-        const Checkpoint& checkpoint = *m_map->checkpoint();
+        const Manifest& checkpoint = *map()->checkpoint();
         lines
             << displayName(checkpoint.pathOf(band->tensor))
             << tr("%1 from byte %2").arg(sizeText(band->extent.range.size), exactCountText(band->extent.range.offset));
         if (checkpoint.files().size() > 1)
-            lines << tr("in %1").arg(displayFileName(checkpoint.file(band->extent.file).path()));
+            lines << tr("in %1").arg(displayFileName(checkpoint.fileInfo(band->extent.file).path));
     }
-    if (const ByteMap::Damage* damage = m_map->damageIn(around))
+    if (const ByteMap::Damage* damage = map()->damageIn(around))
         lines << toQString(damage->message);
     return lines.isEmpty() ? QStringList(tr("Names, headers and other structure")) : lines;
 }
@@ -138,28 +121,33 @@ bool ByteMapView::event(QEvent* event)
         return QWidget::event(event);
     const auto* help = static_cast<QHelpEvent*>(event);
     QString text;
-    if (const int x = help->x(); m_map && strip().contains(help->pos()))
+    if (const int x = help->x(); map() && strip().contains(help->pos()))
         text = plainToolTip(
-            describe(m_map->bandIn(stretchAt(x)), {stretchAt(x - 2).begin, stretchAt(x + 2).end}).join(u'\n'));
+            describe(map()->bandIn(stretchAt(x)), {stretchAt(x - 2).begin, stretchAt(x + 2).end}).join(u'\n'));
     QToolTip::showText(help->globalPos(), text, this);
     return true;
 }
 
 void ByteMapView::showEvent(QShowEvent* /*event*/)
 {
-    refresh();
+    m_model.setActive(true);
+}
+
+void ByteMapView::hideEvent(QHideEvent* /*event*/)
+{
+    m_model.setActive(false);
 }
 
 void ByteMapView::mousePressEvent(QMouseEvent* event)
 {
-    const ByteMap::Band* band = m_map ? m_map->bandIn(stretchAt(event->pos().x())) : nullptr;
+    const ByteMap::Band* band = map() ? map()->bandIn(stretchAt(event->pos().x())) : nullptr;
     if (band && strip().contains(event->pos()))
         choose(*band);
 }
 
 void ByteMapView::keyPressEvent(QKeyEvent* event)
 {
-    const std::span<const ByteMap::Band> bands = m_map ? m_map->bands() : std::span<const ByteMap::Band>();
+    const std::span<const ByteMap::Band> bands = map() ? map()->bands() : std::span<const ByteMap::Band>();
     const std::ptrdiff_t current = selectedBand() ? selectedBand() - bands.data() : -1;
     const auto goTo = [&](std::ptrdiff_t place) {
         if (!bands.empty())
@@ -182,18 +170,18 @@ void ByteMapView::paintEvent(QPaintEvent* /*event*/)
     painter.fillRect(0, 0, width(), 1, borderColor(palette()));
     painter.fillRect(whole, borderColor(palette()));
     paintLegend(painter);
-    if (!m_map)
+    if (!map())
         return;
 
     // By pixel and not by band, so that the cost does not grow with the number of tensors.
     for (int x = whole.left(); x <= whole.right(); ++x) {
-        if (const ByteMap::Band* band = m_map->bandIn(stretchAt(x)))
+        if (const ByteMap::Band* band = map()->bandIn(stretchAt(x)))
             painter.fillRect(x, whole.top(), 1, stripHeight,
-                             bandColor(palette(), (band - m_map->bands().data()) % 2 == 1));
+                             bandColor(palette(), (band - map()->bands().data()) % 2 == 1));
     }
-    for (const ByteMap::Damage& damage : m_map->damage())
+    for (const ByteMap::Damage& damage : map()->damage())
         paintDamage(painter, areaOf(damage), damage.isMissing, palette());
-    if (const std::optional<ByteMap::Stretch> selected = m_selected ? m_map->stretchOf(*m_selected) : std::nullopt)
+    if (const std::optional<ByteMap::Stretch> selected = m_selected ? map()->stretchOf(*m_selected) : std::nullopt)
         painter.fillRect(areaOf(*selected).adjusted(0, stripHeight + 2, 0, 5), palette().text());
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "model/items/file/open_file.h"
-#include "model/items/findings/byte_map.h"
+#include "model/items/findings/byte_map_model.h"
 
 #include <QWidget>
 
@@ -13,11 +12,10 @@ class ByteMapView : public QWidget {
     Q_OBJECT
 
 public:
-    /// `file` must outlive the view. The map is made only while the view is shown.
-    explicit ByteMapView(const OpenFile& file, QWidget* parent = nullptr);
+    /// `model` must outlive the view, which keeps it active while it is shown.
+    explicit ByteMapView(ByteMapModel& model, QWidget* parent = nullptr);
 
-    /// Null until it is ready.
-    const ByteMap* map() const { return m_map.get(); }
+    const ByteMap* map() const { return m_model.map(); }
 
     void setSelected(std::optional<TensorId> tensor);
 
@@ -29,12 +27,12 @@ signals:
 protected:
     bool event(QEvent* event) override;
     void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
     void mousePressEvent(QMouseEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
 
 private:
-    void refresh();
     QRect strip() const;
     QRect areaOf(ByteMap::Stretch stretch) const;
     ByteMap::Stretch stretchAt(int x) const;
@@ -44,11 +42,9 @@ private:
     QString caption() const;
     void paintLegend(QPainter& painter) const;
 
-    const Document& m_document;
-    std::shared_ptr<const ByteMap> m_map;
+    ByteMapModel& m_model;
     std::optional<TensorId> m_selected;
     std::size_t m_chosenBand = 0; ///< A sparse tensor has several.
-    Job m_mapping;
 };
 
 } // namespace ckpt

@@ -52,7 +52,7 @@ public:
 
 } // namespace
 
-QString snippetTitle(const Finding& finding, const Checkpoint& checkpoint)
+QString snippetTitle(const Finding& finding, const Manifest& checkpoint)
 {
     if (finding.code != FindingCode::PointerOnly)
         return FindingsPanel::tr("How to fix it");
@@ -60,7 +60,7 @@ QString snippetTitle(const Finding& finding, const Checkpoint& checkpoint)
     return isElsewhere ? FindingsPanel::tr("How to get the values") : FindingsPanel::tr("How to save it correctly");
 }
 
-void showSnippetOf(const Finding& finding, const Checkpoint& checkpoint, QWidget* parent)
+void showSnippetOf(const Finding& finding, const Manifest& checkpoint, QWidget* parent)
 {
     showSnippet(parent, snippetTitle(finding, checkpoint), toQString(finding.message + " " + finding.remedy),
                 toQString(finding.snippet));

@@ -43,7 +43,7 @@ private:
 };
 
 /// The title for a finding's lines to copy.
-QString snippetTitle(const Finding& finding, const Checkpoint& checkpoint);
-void showSnippetOf(const Finding& finding, const Checkpoint& checkpoint, QWidget* parent);
+QString snippetTitle(const Finding& finding, const Manifest& checkpoint);
+void showSnippetOf(const Finding& finding, const Manifest& checkpoint, QWidget* parent);
 
 } // namespace ckpt

@@ -28,9 +28,9 @@ QToolButton* flatButton(const QString& text, const char* name)
 
 } // namespace
 
-StatusStrip::StatusStrip(const OpenFile& file, const FindingsModel& findings, QWidget* parent)
+StatusStrip::StatusStrip(const Document& document, const FindingsModel& findings, QWidget* parent)
     : QWidget(parent),
-      m_document(file.document()),
+      m_document(document),
       m_findings(findings),
       m_toggle(flatButton({}, "toggleFindings")),
       m_scan(new ElidedLabel),
@@ -59,8 +59,8 @@ StatusStrip::StatusStrip(const OpenFile& file, const FindingsModel& findings, QW
     connect(m_cancel, &QToolButton::clicked, this, &StatusStrip::cancelRequested);
     connect(m_resume, &QToolButton::clicked, this, &StatusStrip::resumeRequested);
     connect(&findings, &QAbstractItemModel::modelReset, this, &StatusStrip::showKinds);
-    connect(&file, &OpenFile::progressed, this, &StatusStrip::showScan);
-    connect(&file, &OpenFile::stateChanged, this, &StatusStrip::showScan);
+    connect(&document, &Document::progressed, this, &StatusStrip::showScan);
+    connect(&document, &Document::stateChanged, this, &StatusStrip::showScan);
     setFindingsShown(false);
     showKinds();
     showScan();
@@ -97,11 +97,12 @@ void StatusStrip::showScan()
     setShare(*m_progress, m_document.progress().share());
 
     std::uint64_t size = 0;
-    for (const SharedFile& file : state == Finished ? m_document.checkpoint()->files() : std::span<const SharedFile>())
-        size += file->size();
+    for (const FileInfo& file : state == Finished ? m_document.manifest()->files() : std::span<const FileInfo>())
+        size += file.size;
     m_scan->setToolTip(size > 0 ? exactSizeText(size) : QString());
     switch (state) {
     case Opening: m_scan->setText(tr("Opening…")); break;
+    case Failed: m_scan->clear(); break;
     case Scanning:
         m_scan->setText(total > 0 ? tr("Scanning %1 of %2").arg(sizeText(done), sizeText(total)) : tr("Scanning…"));
         break;

@@ -15,7 +15,7 @@ class StatusStrip : public QWidget {
     Q_OBJECT
 
 public:
-    StatusStrip(const OpenFile& file, const FindingsModel& findings, QWidget* parent = nullptr);
+    StatusStrip(const Document& document, const FindingsModel& findings, QWidget* parent = nullptr);
 
     void setFindingsShown(bool areShown);
 

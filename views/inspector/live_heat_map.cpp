@@ -1,40 +1,40 @@
 #include "views/inspector/live_heat_map.h"
 
-#include "model/items/common/display_text.h"
-
 namespace ckpt {
 
 LiveHeatMap::LiveHeatMap(Qt::Orientation colorBar, QWidget* parent) : HeatMapPlot(colorBar, parent)
 {
-    m_settling.setSingleShot(true);
-    m_settling.setInterval(30);
-    connect(&m_settling, &QTimer::timeout, this, &LiveHeatMap::reread);
-    connect(this, &Plot::viewChanged, &m_settling, qOverload<>(&QTimer::start));
-    connect(this, &HeatMapPlot::resized, &m_settling, qOverload<>(&QTimer::start));
+    m_debounce.setSingleShot(true);
+    m_debounce.setInterval(30);
+    connect(&m_debounce, &QTimer::timeout, this, &LiveHeatMap::fetchVisible);
+    connect(this, &Plot::viewChanged, &m_debounce, qOverload<>(&QTimer::start));
+    connect(this, &HeatMapPlot::resized, &m_debounce, qOverload<>(&QTimer::start));
 
-    // Most reads end before a message could be more than a flicker.
-    m_patience.setSingleShot(true);
-    m_patience.setInterval(250);
-    connect(&m_patience, &QTimer::timeout, this, [this] {
-        if (m_reading.isRunning())
+    // Most reads end so soon that a message would only flicker.
+    m_busyMessageDelay.setSingleShot(true);
+    m_busyMessageDelay.setInterval(250);
+    connect(&m_busyMessageDelay, &QTimer::timeout, this, [this] {
+        if (m_model.isFetching())
             setMessage(tr("Reading…"));
+    });
+    connect(&m_model, &GridModel::failed, this, &Plot::setMessage);
+    connect(&m_model, &GridModel::fetched, this, [this](const SharedGrid& grid) {
+        setGrid(grid);
+        setMessage({});
     });
 }
 
 void LiveHeatMap::setTensor(ShownTensor tensor, const Plane& plane)
 {
-    m_reading.cancel();
-    m_rulings.reset();
-    setPlane(plane, tensor.firstIndex);
-    m_tensor = std::move(tensor);
+    setPlane(plane, tensor.conventions.firstIndex);
+    m_model.setTensor(std::move(tensor), plane);
     setMessage({});
-    reread();
+    fetchVisible();
 }
 
 void LiveHeatMap::clearTensor(const QString& reason)
 {
-    m_reading.cancel();
-    m_tensor.reset();
+    m_model.clear();
     clear();
     setMessage(reason);
 }
@@ -49,32 +49,22 @@ void LiveHeatMap::follow(const LiveHeatMap& leader)
         setVisibleRange(Qt::Horizontal, leader.visible(Qt::Horizontal));
         setVisibleRange(Qt::Vertical, leader.visible(Qt::Vertical));
         chooseLayers();
-        m_settling.start();
+        m_debounce.start();
     });
 }
 
 void LiveHeatMap::showEvent(QShowEvent* /*event*/)
 {
-    reread();
+    fetchVisible();
 }
 
-void LiveHeatMap::reread()
+void LiveHeatMap::fetchVisible()
 {
-    if (!m_tensor || !isVisible())
+    if (!m_model.hasTensor() || !isVisible())
         return;
-    const std::pair<Ruling, Ruling> rulings = wantedRulings();
-    if (std::exchange(m_rulings, rulings) == rulings)
-        return;
-    m_patience.start();
-    m_reading = m_tensor->read(
-        [plane = plane(), rulings](const TensorReader& reader, const Effort& effort) {
-            return std::make_shared<const Grid>(gridOf(plane.matrixOf(reader), rulings.first, rulings.second, effort));
-        },
-        [this](SharedGrid grid) {
-            setGrid(std::move(grid));
-            setMessage({});
-        },
-        [this](const Error& error) { setMessage(toQString(error.what())); });
+    const auto [rows, columns] = wantedRulings();
+    m_model.fetch(rows, columns);
+    m_busyMessageDelay.start();
 }
 
 } // namespace ckpt

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "model/items/values/shown_tensor.h"
+#include "model/items/values/grid_model.h"
 #include "views/plots/heat_map_plot.h"
 
 #include <QTimer>
 
 namespace ckpt {
 
-/// A heat map that reads what is visible in the background, as finely as it can be drawn. Hidden, it reads nothing.
+/// A heat map that asks its model for what is visible, as finely as it can be drawn. Hidden, it asks for nothing.
 class LiveHeatMap : public HeatMapPlot {
     Q_OBJECT
 
@@ -24,13 +24,11 @@ public:
 
 private:
     void showEvent(QShowEvent* event) override;
-    void reread();
+    void fetchVisible();
 
-    std::optional<ShownTensor> m_tensor;
-    std::optional<std::pair<Ruling, Ruling>> m_rulings;
-    QTimer m_settling;
-    QTimer m_patience;
-    Job m_reading;
+    GridModel m_model;
+    QTimer m_debounce;
+    QTimer m_busyMessageDelay;
 };
 
 } // namespace ckpt

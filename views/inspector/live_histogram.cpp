@@ -6,17 +6,18 @@ namespace ckpt {
 
 LiveHistogram::LiveHistogram(QWidget* parent) : HistogramPlot(parent)
 {
-    m_settling.setSingleShot(true);
-    m_settling.setInterval(60);
-    connect(&m_settling, &QTimer::timeout, this, &LiveHistogram::recount);
-    connect(this, &Plot::viewChanged, &m_settling, qOverload<>(&QTimer::start));
+    m_debounce.setSingleShot(true);
+    m_debounce.setInterval(60);
+    connect(&m_debounce, &QTimer::timeout, this, &LiveHistogram::fetchVisible);
+    connect(this, &Plot::viewChanged, &m_debounce, qOverload<>(&QTimer::start));
+    connect(&m_model, &DistributionModel::histogramsFetched, this, &LiveHistogram::draw);
+    connect(&m_model, &DistributionModel::histogramsFailed, this, &LiveHistogram::clear);
 }
 
 void LiveHistogram::clear(const QString& reason)
 {
-    m_counting.cancel();
+    m_model.setTensors({});
     m_sources.clear();
-    m_bins.reset();
     reset(std::nullopt);
     setMessage(reason);
 }
@@ -31,39 +32,34 @@ void LiveHistogram::setSources(std::vector<Source> sources, Interval values, boo
     clear(tr("Counting…"));
     m_sources = std::move(sources);
     m_areIntegers = areIntegers;
+    std::vector<ShownTensor> tensors(m_sources.size());
+    std::ranges::transform(m_sources, tensors.begin(), &Source::tensor);
+    m_model.setTensors(std::move(tensors));
     reset(histogramRange(values, areIntegers), areIntegers);
-    recount();
+    fetchVisible();
 }
 
 void LiveHistogram::showEvent(QShowEvent* /*event*/)
 {
-    recount();
+    fetchVisible();
 }
 
-void LiveHistogram::recount()
+void LiveHistogram::fetchVisible()
 {
     if (m_sources.empty() || !isVisible())
         return;
-    const Bins bins = binsOver(visible(Qt::Horizontal), m_areIntegers, m_sources.front().tensor.reader.elementCount());
-    if (std::exchange(m_bins, bins) == bins)
-        return;
-    ShownTensor all = m_sources.front().tensor;
-    for (const Source& source : std::span(m_sources).subspan(1))
-        all.files.insert(all.files.end(), source.tensor.files.begin(), source.tensor.files.end());
-    m_counting = all.read(
-        [sources = m_sources, bins](const TensorReader& /*first*/, const Effort& effort) {
-            std::vector<Series> series;
-            series.reserve(sources.size());
-            for (const Source& source : sources)
-                series.push_back({source.name, source.color, source.count(source.tensor.reader, bins, effort)});
-            return series;
-        },
-        [this](std::vector<Series> series) {
-            setSeries(std::move(series));
-            setMessage({});
-            emit counted();
-        },
-        [this](const Error& error) { clear(toQString(error.what())); });
+    m_model.fetchHistograms(
+        binsOver(visible(Qt::Horizontal), m_areIntegers, elementCount(m_sources.front().tensor.shape)));
+}
+
+void LiveHistogram::draw(const std::vector<Histogram>& histograms)
+{
+    std::vector<Series> series;
+    series.reserve(histograms.size());
+    for (std::size_t i = 0; i < histograms.size(); ++i)
+        series.push_back({m_sources[i].name, m_sources[i].color, histograms[i]});
+    setSeries(std::move(series));
+    setMessage({});
 }
 
 } // namespace ckpt

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "model/items/values/shown_tensor.h"
+#include "model/items/values/distribution_model.h"
 #include "views/plots/histogram_plot.h"
 
 #include <QTimer>
 
 namespace ckpt {
 
-/// A histogram that counts its values in the background, and again whenever it is zoomed. Hidden, it reads nothing.
+/// A histogram that asks its model for new bins whenever it is zoomed. Hidden, it asks for nothing.
 class LiveHistogram : public HistogramPlot {
     Q_OBJECT
 
@@ -16,9 +16,6 @@ public:
         QString name;
         int color = 0;
         ShownTensor tensor;
-
-        /// Runs in the background.
-        std::function<Histogram(const TensorReader&, const Bins&, const Effort&)> count = histogramOf;
     };
 
     explicit LiveHistogram(QWidget* parent = nullptr);
@@ -29,18 +26,17 @@ public:
     /// Shows only a sentence.
     void clear(const QString& reason = {});
 
-signals:
-    void counted();
+    DistributionModel& model() { return m_model; }
 
 private:
     void showEvent(QShowEvent* event) override;
-    void recount();
+    void fetchVisible();
+    void draw(const std::vector<Histogram>& histograms);
 
+    DistributionModel m_model;
     std::vector<Source> m_sources;
     bool m_areIntegers = false;
-    std::optional<Bins> m_bins;
-    QTimer m_settling;
-    Job m_counting;
+    QTimer m_debounce;
 };
 
 } // namespace ckpt

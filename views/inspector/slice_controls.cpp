@@ -78,10 +78,10 @@ void SliceControls::addSlider()
     });
 }
 
-void SliceControls::setShape(const Shape& shape, const FormatInfo& format)
+void SliceControls::setShape(const Shape& shape, const Conventions& conventions)
 {
-    m_plane = Plane::of(shape, format.language == Language::Julia);
-    m_firstIndex = format.firstIndex();
+    m_plane = Plane::of(shape, conventions.axisOrder);
+    m_firstIndex = conventions.firstIndex;
     m_tiles->setChecked(shape.size() >= 4 && m_plane.rows() <= largestFilter && m_plane.columns() <= largestFilter);
     for (QComboBox* list : {m_rows, m_columns}) {
         list->clear();

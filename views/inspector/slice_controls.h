@@ -20,7 +20,7 @@ public:
     explicit SliceControls(QWidget* parent = nullptr);
 
     /// Starts on the usual plane of that shape, without a signal. A convolution kernel starts as tiles.
-    void setShape(const Shape& shape, const FormatInfo& format);
+    void setShape(const Shape& shape, const Conventions& conventions);
     bool hasChoices() const { return m_plane.shape.size() >= 2; }
 
     /// Only a heat map can show tiles. While they are not allowed, their axes get sliders.

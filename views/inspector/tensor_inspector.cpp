@@ -1,6 +1,5 @@
 #include "views/inspector/tensor_inspector.h"
 
-#include "model/analysis/scan/scan.h"
 #include "model/items/common/display_text.h"
 #include "views/inspector/fact_views.h"
 #include "views/inspector/tensor_pages.h"
@@ -49,39 +48,27 @@ TensorInspector::TensorInspector(QWidget* parent)
     column->addWidget(m_banner);
     column->addWidget(m_stack, 1);
 
-    m_patience.setSingleShot(true);
-    m_patience.setInterval(400);
-    connect(&m_patience, &QTimer::timeout, this, &TensorInspector::scanTensor);
+    m_resultDelay.setSingleShot(true);
+    m_resultDelay.setInterval(400);
+    connect(&m_resultDelay, &QTimer::timeout, this,
+            [this] { emit resultWanted(m_checkpoint.manifest()->tensorAt(m_node)); });
     connect(m_firstNonFinite, &QAction::triggered, this, &TensorInspector::showFirstNonFinite);
     addActions(m_pages->actions());
     showMessage(tr("Select a tensor to look inside it."));
 }
 
-TensorInspector::~TensorInspector()
-{
-    releaseCheckpoint();
-}
-
-/// It may be the last to hold 100,000 tensors, which take a while to free.
-void TensorInspector::releaseCheckpoint()
-{
-    if (m_checkpoint)
-        backgroundJobs().dispose(std::exchange(m_checkpoint, nullptr));
-}
-
 void TensorInspector::forget()
 {
-    m_patience.stop();
-    m_scanning.cancel();
+    m_resultDelay.stop();
     m_awaitsResult = m_wantsNonFinite = false;
     m_banner->hide();
     m_pages->showFacts({}, {});
+    m_checkpoint = {};
 }
 
 void TensorInspector::showMessage(const QString& message)
 {
     forget();
-    releaseCheckpoint();
     m_heading->hide();
     m_message->setState(iconOf(Glyph::Chart), {}, message);
     m_stack->setCurrentWidget(m_message);
@@ -90,7 +77,6 @@ void TensorInspector::showMessage(const QString& message)
 void TensorInspector::showGroup(const QString& path, std::uint64_t tensors, std::uint64_t elements, std::uint64_t bytes)
 {
     forget();
-    releaseCheckpoint();
     showHeading(path, tr("Group"));
     m_facts->setFacts(factsOfGroup(tensors, elements, bytes));
     m_stack->setCurrentWidget(m_facts);
@@ -104,23 +90,23 @@ void TensorInspector::showHeading(const QString& title, const QString& subtitle)
     m_heading->show();
 }
 
-void TensorInspector::showNode(SharedCheckpoint checkpoint, NodeId node, const TensorResult* result)
+void TensorInspector::showNode(CheckpointHandle checkpoint, NodeId node, const TensorResult* result)
 {
     if (checkpoint != m_checkpoint || node != m_node) {
         forget();
         m_checkpoint = std::move(checkpoint);
         m_node = node;
-        showHeading(breadcrumbsOf(*m_checkpoint, node), subtitleOf(*m_checkpoint, node));
+        const Manifest& manifest = *m_checkpoint.manifest();
+        showHeading(breadcrumbsOf(manifest, node), subtitleOf(manifest, node));
 
-        if (m_checkpoint->node(node).kind != NodeKind::Tensor) {
+        if (manifest.node(node).kind != NodeKind::Tensor) {
             showFacts(nullptr);
-        } else if (const std::optional<Obstacle> obstacle =
-                       obstacleTo(*m_checkpoint, m_checkpoint->tensorAt(node), result)) {
+        } else if (const std::optional<Obstacle> obstacle = obstacleTo(manifest, manifest.tensorAt(node), result)) {
             showFacts(&*obstacle);
         } else {
             m_awaitsResult = true;
-            m_patience.start();
-            m_pages->showFacts(factsOf(*m_checkpoint, node), tr("Reading…"));
+            m_resultDelay.start();
+            m_pages->showFacts(factsOf(manifest, node), tr("Reading…"));
             m_stack->setCurrentWidget(m_pages);
         }
     }
@@ -135,32 +121,22 @@ void TensorInspector::showFacts(const Obstacle* obstacle)
         m_banner->setButtons({});
         m_banner->show();
     }
-    m_facts->setFacts(factsOf(*m_checkpoint, m_node));
+    m_facts->setFacts(factsOf(*m_checkpoint.manifest(), m_node));
     m_stack->setCurrentWidget(m_facts);
 }
 
-/// A scan and not a bare summary, so that values which fail their checksum are never drawn.
-void TensorInspector::scanTensor()
+void TensorInspector::showFailure(const QString& reason)
 {
-    m_scanning = backgroundJobs().start(
-        [checkpoint = m_checkpoint, id = m_checkpoint->tensorAt(m_node)](const JobContext& context) {
-            Scan scan(*checkpoint, {});
-            scan.prefer({id});
-            return scan.next({context.stop()}).tensors.at(0);
-        },
-        [this](const TensorResult& result) { showResult(result); },
-        [this](const Error& error) {
-            const Obstacle obstacle = {Tone::Warning, tr("The values could not be read."), toQString(error.what())};
-            showFacts(&obstacle);
-        });
+    const Obstacle obstacle = {Tone::Warning, tr("The values could not be read."), reason};
+    if (m_awaitsResult)
+        showFacts(&obstacle);
 }
 
 void TensorInspector::showResult(const TensorResult& result)
 {
     m_awaitsResult = false;
-    m_patience.stop();
-    m_scanning.cancel();
-    if (const std::optional<Obstacle> obstacle = obstacleTo(*m_checkpoint, result.id, &result)) {
+    m_resultDelay.stop();
+    if (const std::optional<Obstacle> obstacle = obstacleTo(*m_checkpoint.manifest(), result.id, &result)) {
         showFacts(&*obstacle);
         return;
     }
@@ -172,8 +148,7 @@ void TensorInspector::showResult(const TensorResult& result)
     m_banner->setButtons({m_firstNonFinite});
     m_banner->setVisible(nonFinite > 0);
     m_stack->setCurrentWidget(m_pages);
-    m_pages->showTensor(ShownTensor::of(*m_checkpoint, TensorReader(*m_checkpoint, result.id)), summary,
-                        m_checkpoint->format());
+    m_pages->showTensor(ShownTensor::of(m_checkpoint, result.id), summary);
     if (m_wantsNonFinite)
         m_pages->showFirstNonFinite();
 }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "model/analysis/scan/scan_results.h"
-#include "model/document/job.h"
+#include "model/engine/checkpoint_handle.h"
 
 #include <QTimer>
 #include <QWidget>
@@ -24,11 +23,12 @@ class TensorInspector : public QWidget {
 
 public:
     explicit TensorInspector(QWidget* parent = nullptr);
-    ~TensorInspector() override;
 
-    /// Call it again when the scan's result arrives; a repeated call disturbs nothing. If none arrives soon, the
-    /// inspector reads the tensor itself.
-    void showNode(SharedCheckpoint checkpoint, NodeId node, const TensorResult* result);
+    /// Call it again when the scan's result arrives; a repeated call disturbs nothing.
+    void showNode(CheckpointHandle checkpoint, NodeId node, const TensorResult* result);
+
+    /// In answer to `resultWanted`.
+    void showFailure(const QString& reason);
 
     /// For a group that has no node, such as the names that share a start.
     void showGroup(const QString& path, std::uint64_t tensors, std::uint64_t elements, std::uint64_t bytes);
@@ -38,20 +38,21 @@ public:
     /// Of the tensor that is shown, as soon as its values are known.
     void showFirstNonFinite();
 
+signals:
+    /// The scan has not reached the tensor that is shown, and the user is waiting.
+    void resultWanted(ckpt::TensorId tensor);
+
 private:
     void forget();
-    void releaseCheckpoint();
     void showHeading(const QString& title, const QString& subtitle);
     void showFacts(const Obstacle* obstacle);
-    void scanTensor();
     void showResult(const TensorResult& result);
 
-    SharedCheckpoint m_checkpoint;
+    CheckpointHandle m_checkpoint;
     NodeId m_node = rootNode;
     bool m_awaitsResult = false;
     bool m_wantsNonFinite = false;
-    QTimer m_patience;
-    Job m_scanning;
+    QTimer m_resultDelay;
 
     QWidget* m_heading;
     QLabel* m_title;

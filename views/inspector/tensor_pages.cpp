@@ -1,6 +1,5 @@
 #include "views/inspector/tensor_pages.h"
 
-#include "model/analysis/inspect/quantiles.h"
 #include "model/items/common/display_text.h"
 #include "views/inspector/fact_views.h"
 #include "views/inspector/heat_map_controls.h"
@@ -18,6 +17,8 @@
 #include <QCheckBox>
 #include <QStackedWidget>
 #include <QTabBar>
+
+#include <utility>
 
 namespace ckpt {
 namespace {
@@ -70,7 +71,13 @@ TensorPages::TensorPages(QWidget* parent)
     makeActions();
     connect(m_tabs, &QTabBar::currentChanged, this, &TensorPages::refresh);
     connect(m_logScale, &QCheckBox::toggled, m_histogram, &HistogramPlot::setLogScale);
-    connect(m_histogram, &LiveHistogram::counted, this, &TensorPages::findQuantiles);
+    DistributionModel* distribution = &m_histogram->model();
+    connect(distribution, &DistributionModel::histogramsFetched, this, [this, distribution] {
+        if (std::exchange(m_wantsQuantiles, false)) // Quantiles take longer than the bars, so the bars go first.
+            distribution->fetchQuantiles(quantileShares);
+    });
+    connect(distribution, &DistributionModel::quantilesFetched, this, &TensorPages::showQuantiles);
+    connect(distribution, &DistributionModel::quantilesFailed, m_readOut, &QLabel::setText);
     connect(m_colors, &HeatMapControls::changed, this, &TensorPages::recolor);
     connect(m_slices, &SliceControls::changed, this, &TensorPages::showSlice);
     connect(m_values, &ValueTable::elementWanted, this, &TensorPages::goToElement);
@@ -179,7 +186,6 @@ void TensorPages::hideEvent(QHideEvent* /*event*/)
 void TensorPages::showFacts(const Facts& facts, const QString& status)
 {
     m_tensor.reset();
-    m_findingQuantiles.cancel();
     m_wantsQuantiles = false;
     m_histogram->clear(status);
     m_heatMap->clearTensor(status);
@@ -190,15 +196,15 @@ void TensorPages::showFacts(const Facts& facts, const QString& status)
     refresh();
 }
 
-void TensorPages::showTensor(ShownTensor tensor, const Summary& summary, const FormatInfo& format)
+void TensorPages::showTensor(ShownTensor tensor, const Summary& summary)
 {
     m_tensor = std::move(tensor);
     m_summary = summary;
     m_figures->setFigures(figuresOf(&summary));
-    const QString title = kindOf(m_tensor->reader.dtype()) == DTypeKind::Complex ? tr("Magnitude") : QString();
+    const QString title = kindOf(m_tensor->dtype) == DTypeKind::Complex ? tr("Magnitude") : QString();
     m_histogram->setTitle(title);
     m_heatMap->setTitle(title);
-    m_slices->setShape(m_tensor->reader.shape(), format);
+    m_slices->setShape(m_tensor->shape, m_tensor->conventions);
     refresh();
     showHistogram();
     recolor();
@@ -212,27 +218,18 @@ void TensorPages::showHistogram()
         return;
     }
     m_wantsQuantiles = true;
-    m_histogram->setSources({{.tensor = *m_tensor}}, {m_summary.min(), m_summary.max()},
-                            isInteger(m_tensor->reader.dtype()));
+    m_histogram->setSources({{.tensor = *m_tensor}}, {m_summary.min(), m_summary.max()}, isInteger(m_tensor->dtype));
 }
 
-/// They take longer than the bars, so they wait for them.
-void TensorPages::findQuantiles()
+void TensorPages::showQuantiles(const std::vector<double>& quantiles)
 {
-    if (!std::exchange(m_wantsQuantiles, false))
-        return;
-    m_findingQuantiles = m_tensor->read(
-        [](const TensorReader& reader, const Effort& effort) { return quantilesOf(reader, quantileShares, effort); },
-        [this](const std::vector<double>& quantiles) {
-            m_quantiles->setFigures(quantileFigures(quantiles));
-            std::vector<HistogramPlot::Mark> marks;
-            for (const int i : quantilePriorities) {
-                if (m_summary.min() < m_summary.max())
-                    marks.push_back({quantiles[i], m_quantiles->figures()[i].label});
-            }
-            m_histogram->setMarks(std::move(marks));
-        },
-        [this](const Error& error) { m_readOut->setText(toQString(error.what())); });
+    m_quantiles->setFigures(quantileFigures(quantiles));
+    std::vector<HistogramPlot::Mark> marks;
+    for (const int i : quantilePriorities) {
+        if (m_summary.min() < m_summary.max())
+            marks.push_back({quantiles[i], m_quantiles->figures()[i].label});
+    }
+    m_histogram->setMarks(std::move(marks));
 }
 
 void TensorPages::recolor()
@@ -261,7 +258,7 @@ void TensorPages::goToElement(const Shape& element)
     showElement(element);
     if (page() == Page::HeatMap) {
         m_heatMap->zoomTo(m_heatMap->plane().cellOf(element));
-        m_readOut->setText(toQString(indexText(element, m_tensor->firstIndex)));
+        m_readOut->setText(toQString(indexText(element, m_tensor->conventions.firstIndex)));
     }
 }
 

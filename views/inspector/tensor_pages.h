@@ -32,7 +32,7 @@ public:
 
     /// While the values are being read.
     void showFacts(const Facts& facts, const QString& status);
-    void showTensor(ShownTensor tensor, const Summary& summary, const FormatInfo& format);
+    void showTensor(ShownTensor tensor, const Summary& summary);
 
     void showPage(Page page);
     void showFirstNonFinite();
@@ -43,7 +43,7 @@ private:
     Page page() const;
     bool hasNonFinite() const { return m_tensor && m_summary.finite() < m_summary.count(); }
     void showHistogram();
-    void findQuantiles();
+    void showQuantiles(const std::vector<double>& quantiles);
     void showSlice();
     void showElement(const Shape& element);
     void goToElement(const Shape& element);
@@ -55,7 +55,6 @@ private:
     std::optional<ShownTensor> m_tensor;
     Summary m_summary;
     bool m_wantsQuantiles = false;
-    Job m_findingQuantiles;
 
     QTabBar* m_tabs;
     QStackedWidget* m_stack;

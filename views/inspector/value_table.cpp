@@ -1,6 +1,5 @@
 #include "views/inspector/value_table.h"
 
-#include "model/analysis/inspect/search.h"
 #include "model/items/common/display_text.h"
 #include "views/theme/colors.h"
 #include "views/theme/theme.h"
@@ -129,6 +128,16 @@ ValueTable::ValueTable(QWidget* parent)
     connect(m_next, &QPushButton::clicked, this, &ValueTable::findNextNonFinite);
     connect(m_copy, &QPushButton::clicked, this, &ValueTable::copySelection);
     connect(m_model, &ValueTableModel::failed, this, &ValueTable::readOut);
+    connect(m_model, &ValueTableModel::nonFiniteFound, this, [this](const std::optional<Shape>& element) {
+        if (element)
+            emit elementWanted(*element);
+        else
+            emit readOut(tr("There is no NaN or Inf."));
+    });
+    connect(m_model, &ValueTableModel::textFetched, this, [this](const QString& text, std::uint64_t values) {
+        QGuiApplication::clipboard()->setText(text);
+        emit readOut(countedText(values, tr("Copied %1 value."), tr("Copied %1 values.")));
+    });
     connect(m_model, &ValueTableModel::dataChanged, this, &ValueTable::describeCurrent);
     connect(m_table->selectionModel(), &QItemSelectionModel::currentChanged, this, &ValueTable::describeCurrent);
     for (QScrollBar* bar : {m_table->verticalScrollBar(), m_table->horizontalScrollBar()}) {
@@ -140,16 +149,16 @@ ValueTable::ValueTable(QWidget* parent)
 void ValueTable::setTensor(const ShownTensor& tensor, const Plane& plane, bool hasNonFinite)
 {
     const int digit = fontMetrics().horizontalAdvance(u'0');
-    m_table->horizontalHeader()->setDefaultSectionSize(lettersFor(tensor.reader.dtype()) * digit + spacing::normal);
+    m_table->horizontalHeader()->setDefaultSectionSize(lettersFor(tensor.dtype) * digit + spacing::normal);
     m_model->setTensor(tensor, plane);
     m_next->setVisible(hasNonFinite);
     m_index->setEnabled(!plane.shape.empty());
-    m_index->setPlaceholderText(tr("Go to %1").arg(toQString(indexText(Shape(plane.shape.size()), tensor.firstIndex))));
+    m_index->setPlaceholderText(
+        tr("Go to %1").arg(toQString(indexText(Shape(plane.shape.size()), tensor.conventions.firstIndex))));
 }
 
 void ValueTable::clear()
 {
-    m_searching.cancel();
     m_model->clear();
     m_index->clear();
     m_next->hide();
@@ -215,17 +224,7 @@ void ValueTable::findNonFiniteFrom(std::uint64_t position)
     if (!m_model->tensor())
         return;
     emit readOut(tr("Searching…"));
-    m_searching = m_model->tensor()->read(
-        [position](const TensorReader& reader, const Effort& effort) {
-            return findNonFinite(reader, position, effort.stop);
-        },
-        [this](std::optional<std::uint64_t> found) {
-            if (found)
-                emit elementWanted(indexAt(m_model->plane().shape, *found));
-            else
-                emit readOut(tr("There is no NaN or Inf."));
-        },
-        [this](const Error& error) { emit readOut(toQString(error.what())); });
+    m_model->findNonFinite(position);
 }
 
 void ValueTable::askForIndex()
@@ -239,7 +238,7 @@ void ValueTable::goToTypedIndex()
     if (!m_model->tensor())
         return;
     Shape last = m_model->plane().shape;
-    const std::uint64_t firstIndex = m_model->tensor()->firstIndex;
+    const std::uint64_t firstIndex = m_model->tensor()->conventions.firstIndex;
     if (const std::optional<Shape> element = parseIndex(m_index->text(), last, firstIndex)) {
         emit elementWanted(*element);
         m_table->setFocus();
@@ -262,13 +261,7 @@ void ValueTable::copySelection()
     QRect cells;
     for (const QItemSelectionRange& range : selection)
         cells |= QRect(range.left(), range.top(), range.width(), range.height());
-    const std::uint64_t count = static_cast<std::uint64_t>(cells.width()) * cells.height();
-    m_copying =
-        m_model->readAsText(m_model->index(cells.top(), cells.left()), m_model->index(cells.bottom(), cells.right()),
-                            [this, count](const QString& text) {
-                                QGuiApplication::clipboard()->setText(text);
-                                emit readOut(countedText(count, tr("Copied %1 value."), tr("Copied %1 values.")));
-                            });
+    m_model->fetchAsText(m_model->index(cells.top(), cells.left()), m_model->index(cells.bottom(), cells.right()));
 }
 
 void ValueTable::keyPressEvent(QKeyEvent* event)

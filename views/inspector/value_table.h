@@ -46,8 +46,6 @@ private:
     QLineEdit* m_index;
     QPushButton* m_next;
     QPushButton* m_copy;
-    Job m_searching;
-    Job m_copying;
 };
 
 } // namespace ckpt

@@ -1,7 +1,7 @@
 #include "views/parts/prompts.h"
 
 #include "model/core/text.h"
-#include "model/export/survey.h"
+#include "model/export/file_types.h"
 #include "model/items/common/display_text.h"
 #include "views/parts/pieces.h"
 #include "views/theme/theme.h"

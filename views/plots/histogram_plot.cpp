@@ -6,6 +6,8 @@
 
 #include <qcustomplot.h>
 
+#include <utility>
+
 namespace ckpt {
 namespace {
 

@@ -9,6 +9,7 @@
 #include <qcustomplot.h>
 
 #include <ranges>
+#include <utility>
 
 namespace ckpt {
 namespace {

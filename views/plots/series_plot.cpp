@@ -5,6 +5,8 @@
 
 #include <qcustomplot.h>
 
+#include <utility>
+
 namespace ckpt {
 namespace {
 

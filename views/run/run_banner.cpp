@@ -20,7 +20,7 @@ RunBanner::RunBanner(const WatchedFolder& folder, Remedies remedies, QWidget* pa
       m_folder(folder),
       m_remedies(remedies),
       m_verdict(new Banner(Banner::Weight::Verdict)),
-      m_trouble(new Banner(Banner::Weight::Notice)),
+      m_listingError(new Banner(Banner::Weight::Notice)),
       m_linesPanel(new QWidget),
       m_lines(new QPlainTextEdit)
 {
@@ -40,15 +40,15 @@ RunBanner::RunBanner(const WatchedFolder& folder, Remedies remedies, QWidget* pa
     column->setContentsMargins({});
     column->setSpacing(0);
     column->addWidget(m_verdict);
-    column->addWidget(m_trouble);
+    column->addWidget(m_listingError);
     column->addWidget(m_linesPanel);
 }
 
 void RunBanner::refresh()
 {
     const watch::SharedSave alarm = m_folder.run().unansweredAlarm();
-    m_trouble->setMessage(Tone::Warning, tr("Some saves may go unnoticed"), m_folder.trouble());
-    m_trouble->setVisible(m_folder.isListed() && !m_folder.trouble().isEmpty());
+    m_listingError->setMessage(Tone::Warning, tr("Some saves may go unnoticed"), m_folder.listingError());
+    m_listingError->setVisible(m_folder.isListed() && !m_folder.listingError().isEmpty());
     showLines(linesToRun(m_folder.run()));
 
     QList<QAction*> buttons;
@@ -77,8 +77,8 @@ void RunBanner::showProgress()
         tr("%1 of %2")
             .arg(exactCountText(healthy), countedText(saves.size(), tr("%1 checkpoint"), tr("%1 checkpoints")));
 
-    if (!m_folder.isListed() && !m_folder.trouble().isEmpty())
-        m_verdict->setMessage(Tone::Bad, tr("This folder cannot be watched."), m_folder.trouble());
+    if (!m_folder.isListed() && !m_folder.listingError().isEmpty())
+        m_verdict->setMessage(Tone::Bad, tr("This folder cannot be watched."), m_folder.listingError());
     else if (!m_folder.isListed())
         m_verdict->setMessage(Tone::Neutral, tr("Listing %1…").arg(displayFileName(m_folder.path())));
     else if (saves.empty())

@@ -32,12 +32,12 @@ private:
     const WatchedFolder& m_folder;
     Remedies m_remedies;
     Banner* m_verdict;
-    Banner* m_trouble;
+    Banner* m_listingError;
     QWidget* m_linesPanel;
     QPlainTextEdit* m_lines;
 };
 
-/// What would save the weights that the latest save lost. Empty where that is not the trouble.
+/// What would save the weights that the latest save lost. Empty if it lost none.
 QString linesToRun(const watch::Run& run);
 
 } // namespace ckpt

@@ -1,5 +1,7 @@
 #include "model/analysis/compare/compare.h"
 
+#include "model/analysis/compare/difference_task.h"
+#include "model/analysis/scan/scan.h"
 #include "model/core/text.h"
 #include "model/io/error.h"
 #include "model/values/element.h"
@@ -15,6 +17,12 @@ namespace {
 
 constexpr std::size_t mostPairsInBatch = 1000;
 
+/// The two checkpoints, to read from. A `Comparison` has only their manifests.
+struct Sources {
+    const Checkpoint& a;
+    const Checkpoint& b;
+};
+
 void requireContent(const Checkpoint& checkpoint)
 {
     const bool isEmpty = checkpoint.children(rootNode).empty();
@@ -28,7 +36,7 @@ std::vector<std::string> damageOf(const ComparedFile& file)
 {
     std::vector<std::string> messages;
     const auto consider = [&](const Finding& finding) {
-        // Other trouble with a tensor shows in its own row.
+        // Any other finding about a tensor shows in its own row.
         const bool isUnseen = finding.tensors.empty() &&
                               (finding.verdict() == Verdict::Unchecked || finding.verdict() == Verdict::PointerOnly);
         if ((isUnseen || finding.verdict() >= Verdict::Corrupt) &&
@@ -57,15 +65,15 @@ std::string obstacleIn(const ComparedFile& file, NodeId name, std::string_view l
 }
 
 /// A group stands for its class. Empty for a tensor that cannot be read.
-std::optional<Value> plainValueAt(const ComparedFile& file, NodeId id)
+std::optional<Value> plainValueAt(const Checkpoint& checkpoint, const ComparedFile& file, NodeId id)
 {
-    if (file.checkpoint->node(id).kind == NodeKind::Group)
-        return Value::opaque(file.checkpoint->node(id).typeName);
-    if (file.checkpoint->node(id).kind == NodeKind::Value)
-        return file.checkpoint->valueAt(id);
+    if (checkpoint.node(id).kind == NodeKind::Group)
+        return Value::opaque(checkpoint.node(id).typeName);
+    if (checkpoint.node(id).kind == NodeKind::Value)
+        return checkpoint.valueAt(id);
     if (!file.canRead(id))
         return std::nullopt;
-    const TensorReader reader(*file.checkpoint, file.checkpoint->tensorAt(id));
+    const TensorReader reader(checkpoint, checkpoint.tensorAt(id));
     Bytes elements(reader.byteCount());
     reader.read(0, elements);
     std::vector<Value> items;
@@ -74,10 +82,10 @@ std::optional<Value> plainValueAt(const ComparedFile& file, NodeId id)
     return reader.shape().empty() ? items.front() : Value::ofList(std::move(items));
 }
 
-ValuePair compareValues(const Comparison& comparison, NamePair names)
+ValuePair compareValues(Sources sources, const Comparison& comparison, NamePair names)
 {
-    const std::optional<Value> a = names.a ? plainValueAt(comparison.a, *names.a) : std::nullopt;
-    const std::optional<Value> b = names.b ? plainValueAt(comparison.b, *names.b) : std::nullopt;
+    const std::optional<Value> a = names.a ? plainValueAt(sources.a, comparison.a, *names.a) : std::nullopt;
+    const std::optional<Value> b = names.b ? plainValueAt(sources.b, comparison.b, *names.b) : std::nullopt;
     ValuePair pair = {std::move(names), Change::Incomparable, a ? a->toString() : "", b ? b->toString() : ""};
     if (!pair.a || !pair.b) {
         pair.change = pair.a ? Change::Removed : Change::Added;
@@ -94,7 +102,8 @@ ValuePair compareValues(const Comparison& comparison, NamePair names)
 /// Reads the pairs in batches whose parts share the threads, so many small tensors and one huge one keep them busy.
 class PairReader {
 public:
-    PairReader(Comparison& comparison, const Comparison* earlier) : m_comparison(comparison)
+    PairReader(Sources sources, Comparison& comparison, const Comparison* earlier)
+        : m_sources(sources), m_comparison(comparison)
     {
         if (earlier && earlier->options.tolerance == comparison.options.tolerance) {
             for (const TensorPair& pair : earlier->tensors) {
@@ -114,11 +123,11 @@ public:
 
     std::uint64_t totalBytes() const { return m_totalBytes; }
 
-    void run(const Effort& effort, const std::function<void(std::uint64_t bytes)>& onRead)
+    void run(const Execution& execution, const std::function<void(std::uint64_t bytes)>& onRead)
     {
         for (std::size_t first = 0; first < m_waiting.size(); first += mostPairsInBatch)
-            readBatch(std::span(m_waiting).subspan(first, std::min(mostPairsInBatch, m_waiting.size() - first)), effort,
-                      onRead);
+            readBatch(std::span(m_waiting).subspan(first, std::min(mostPairsInBatch, m_waiting.size() - first)),
+                      execution, onRead);
         for (TensorPair* pair : m_repeats) {
             const TensorPair& known = *m_outcomes.at(keyOf(*pair));
             pair->change = known.change;
@@ -178,15 +187,22 @@ private:
         return error.what();
     }
 
-    void readBatch(std::span<TensorPair*> pairs, Effort effort, const std::function<void(std::uint64_t)>& onRead) const
+    DifferenceTask taskFor(const TensorPair& pair) const
+    {
+        const TensorReader a(m_sources.a, m_sources.a.tensorAt(*pair.a));
+        const TensorReader b(m_sources.b, m_sources.b.tensorAt(*pair.b));
+        return {a, pair.transposed ? b.withAxesReversed() : b, m_comparison.options.tolerance};
+    }
+
+    void readBatch(std::span<TensorPair*> pairs, Execution execution,
+                   const std::function<void(std::uint64_t)>& onRead) const
     {
         std::vector<std::optional<DifferenceTask>> tasks(pairs.size());
         std::vector<Part> parts;
         for (std::size_t i = 0; i < pairs.size(); ++i) {
             try {
-                tasks[i].emplace(m_comparison.readerA(*pairs[i]), m_comparison.readerB(*pairs[i]),
-                                 m_comparison.options.tolerance);
-                effort = tasks[i]->walk().affordable(effort);
+                tasks[i] = taskFor(*pairs[i]);
+                execution = tasks[i]->walk().affordable(execution);
                 for (std::size_t index = 0; index < tasks[i]->walk().partCount(); ++index)
                     parts.push_back({i, index});
             } catch (const Error& error) {
@@ -195,10 +211,10 @@ private:
         }
 
         std::mutex mutex;
-        parallelFor(parts.size(), effort, [&](std::size_t i) {
+        parallelFor(parts.size(), execution, [&](std::size_t i) {
             Part& part = parts[i];
             try {
-                const std::uint64_t elements = tasks[part.pair]->run(part.index, effort.stop);
+                const std::uint64_t elements = tasks[part.pair]->run(part.index, execution.stop);
                 const std::scoped_lock lock(mutex);
                 onRead(elements * bytesPerElement(*pairs[part.pair]));
             } catch (const Error& error) {
@@ -218,6 +234,7 @@ private:
         }
     }
 
+    Sources m_sources;
     Comparison& m_comparison;
     std::map<Key, const TensorPair*> m_outcomes;
     std::vector<TensorPair*> m_waiting;
@@ -226,32 +243,31 @@ private:
 };
 
 /// The bytes that `checkIntegrity` will read.
-std::uint64_t bytesToCheck(const ComparedFile& file)
+std::uint64_t bytesToCheck(const Checkpoint& checkpoint)
 {
     std::uint64_t bytes = 0;
-    for (const StorageId id : file.checkpoint->storageIds()) {
-        const Storage& storage = file.checkpoint->storage(id);
-        if (!file.scan && storage.isWhole() && (storage.crc32 || !storage.bytes->seeksCheaply()))
+    for (const StorageId id : checkpoint.storageIds()) {
+        const Storage storage = checkpoint.storage(id);
+        if (storage.isWhole() && (storage.crc32 || !storage.bytes->seeksCheaply()))
             bytes += storage.size;
     }
     return bytes;
 }
 
-void checkIntegrity(ComparedFile& file, const Effort& effort, const std::function<void(std::uint64_t)>& onRead)
+void checkIntegrity(const Checkpoint& checkpoint, ComparedFile& file, const Execution& execution,
+                    const std::function<void(std::uint64_t)>& onRead)
 {
-    if (!file.scan) {
-        const std::uint64_t expected = bytesToCheck(file);
-        std::uint64_t reported = 0;
-        ScanResults results;
-        for (Scan scan(*file.checkpoint, {.statistics = false}); !results.isComplete();) {
-            results.add(scan.next(effort, [&](Progress progress) {
-                const std::uint64_t done = std::clamp(progress.done, reported, expected);
-                onRead(done - std::exchange(reported, done));
-            }));
-        }
-        onRead(expected - reported);
-        file.scan = std::make_shared<ScanResults>(std::move(results));
+    const std::uint64_t expected = bytesToCheck(checkpoint);
+    std::uint64_t reported = 0;
+    ScanResults results;
+    for (Scan scan(checkpoint, {.statistics = false}); !results.isComplete();) {
+        results.add(scan.next(execution, [&](Progress progress) {
+            const std::uint64_t done = std::clamp(progress.done, reported, expected);
+            onRead(done - std::exchange(reported, done));
+        }));
     }
+    onRead(expected - reported);
+    file.scan = std::make_shared<ScanResults>(std::move(results));
     file.damage = damageOf(file);
 }
 
@@ -267,19 +283,16 @@ std::uint64_t bytesOfPairs(const Comparison& comparison)
 
 } // namespace
 
-Comparison compareCheckpoints(ComparedFile a, ComparedFile b, const ComparisonOptions& options, const Effort& effort,
-                              const ProgressCallback& onProgress, const Comparison* earlier)
+Comparison compareCheckpoints(const SharedCheckpoint& a, const SharedCheckpoint& b, const ComparisonOptions& options,
+                              const Execution& execution, const ProgressCallback& onProgress, const Comparison* earlier)
 {
-    requireContent(*a.checkpoint);
-    requireContent(*b.checkpoint);
-    assert(!earlier || (earlier->a.checkpoint == a.checkpoint && earlier->b.checkpoint == b.checkpoint));
-    if (earlier) {
-        a.scan = earlier->a.scan;
-        b.scan = earlier->b.scan;
-    }
-    Pairing pairing = pairCheckpoints(*a.checkpoint, *b.checkpoint, options.pairing);
-    Comparison comparison = {.a = std::move(a),
-                             .b = std::move(b),
+    requireContent(*a);
+    requireContent(*b);
+    if (earlier && (earlier->a.checkpoint != a || earlier->b.checkpoint != b))
+        earlier = nullptr;
+    Pairing pairing = pairCheckpoints(*a, *b, options.pairing);
+    Comparison comparison = {.a = earlier ? earlier->a : ComparedFile{a},
+                             .b = earlier ? earlier->b : ComparedFile{b},
                              .options = options,
                              .inferences = std::move(pairing.inferences),
                              .warnings = std::move(pairing.warnings)};
@@ -287,26 +300,30 @@ Comparison compareCheckpoints(ComparedFile a, ComparedFile b, const ComparisonOp
     for (NamePair& names : pairing.tensors)
         comparison.tensors.push_back({std::move(names)});
 
-    Progress progress = {0, bytesToCheck(comparison.a) + bytesToCheck(comparison.b) + bytesOfPairs(comparison)};
+    Progress progress;
     const auto onRead = [&](std::uint64_t bytes) {
         progress.done += bytes;
         if (onProgress)
             onProgress(progress);
     };
-    checkIntegrity(comparison.a, effort, onRead);
-    checkIntegrity(comparison.b, effort, onRead);
+    if (!earlier) {
+        progress.total = bytesToCheck(*a) + bytesToCheck(*b) + bytesOfPairs(comparison);
+        checkIntegrity(*a, comparison.a, execution, onRead);
+        checkIntegrity(*b, comparison.b, execution, onRead);
+    }
 
-    PairReader reader(comparison, earlier);
+    const Sources sources = {*a, *b};
+    PairReader reader(sources, comparison, earlier);
     progress.total = progress.done + reader.totalBytes();
-    reader.run(effort, onRead);
+    reader.run(execution, onRead);
     for (NamePair& names : pairing.values)
-        comparison.values.push_back(compareValues(comparison, std::move(names)));
+        comparison.values.push_back(compareValues(sources, comparison, std::move(names)));
     for (NamePair& names : pairing.metadata)
-        comparison.metadata.push_back(compareValues(comparison, std::move(names)));
+        comparison.metadata.push_back(compareValues(sources, comparison, std::move(names)));
 
     // Whatever was read from a file that has since changed may be a mixture of two saves.
-    comparison.a.checkpoint->throwIfChanged();
-    comparison.b.checkpoint->throwIfChanged();
+    a->throwIfChanged();
+    b->throwIfChanged();
     return comparison;
 }
 

@@ -1,16 +1,18 @@
 #pragma once
 
 #include "model/analysis/compare/comparison.h"
-#include "model/analysis/scan/scan.h"
+#include "model/analysis/statistics/parallel.h"
+#include "model/core/checkpoint.h"
+#include "model/core/progress.h"
 
 namespace ckpt {
 
 /// Pairs the names and reads every pair. `onProgress` is called from any thread, one at a time.
 ///
-/// What an `earlier` comparison of the same two checkpoints has found is not read again. Throws `ErrorKind::Refused`
+/// If `earlier` compared the same two checkpoints, what it found is not read again. Throws `ErrorKind::Refused`
 /// for a file of which nothing could be read, and throws when cancelled or when a file changes on disk.
-Comparison compareCheckpoints(ComparedFile a, ComparedFile b, const ComparisonOptions& options = {},
-                              const Effort& effort = {}, const ProgressCallback& onProgress = {},
-                              const Comparison* earlier = nullptr);
+Comparison compareCheckpoints(const SharedCheckpoint& a, const SharedCheckpoint& b,
+                              const ComparisonOptions& options = {}, const Execution& execution = {},
+                              const ProgressCallback& onProgress = {}, const Comparison* earlier = nullptr);
 
 } // namespace ckpt

@@ -105,15 +105,4 @@ std::vector<const TensorPair*> Comparison::ranked() const
     return order;
 }
 
-TensorReader Comparison::readerA(const TensorPair& pair) const
-{
-    return {*a.checkpoint, a.checkpoint->tensorAt(*pair.a)};
-}
-
-TensorReader Comparison::readerB(const TensorPair& pair) const
-{
-    const TensorReader reader(*b.checkpoint, b.checkpoint->tensorAt(*pair.b));
-    return pair.transposed ? reader.withAxesReversed() : reader;
-}
-
 } // namespace ckpt

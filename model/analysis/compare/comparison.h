@@ -47,13 +47,9 @@ struct ComparisonOptions {
 };
 
 struct ComparedFile {
-    SharedCheckpoint checkpoint;
-
-    /// A finished scan, for its checksums. Left null, the comparison makes one.
-    std::shared_ptr<const ScanResults> scan{};
-
-    /// Set by the comparison: what is wrong with the file, such that parts of it may have gone unseen.
-    std::vector<std::string> damage{};
+    SharedManifest checkpoint;
+    std::shared_ptr<const ScanResults> scan{}; ///< Of its checksums.
+    std::vector<std::string> damage{};         ///< What is wrong with the file, such that parts may have gone unseen.
 
     const Tensor& tensorAt(NodeId name) const { return checkpoint->tensor(checkpoint->tensorAt(name)); }
     const Placement& placementAt(NodeId name) const { return checkpoint->placementOf(checkpoint->tensorAt(name)); }
@@ -81,10 +77,6 @@ struct Comparison {
 
     /// The tensors from the largest change to the smallest.
     std::vector<const TensorPair*> ranked() const;
-
-    /// For a side that `canRead`. B's is transposed if the pair is.
-    TensorReader readerA(const TensorPair& pair) const;
-    TensorReader readerB(const TensorPair& pair) const;
 };
 
 using SharedComparison = std::shared_ptr<const Comparison>;

@@ -108,13 +108,13 @@ std::size_t PairWalk::partCount() const
     return m_isSequential ? std::min<std::uint64_t>(m_tileCount, 1) : m_tileCount;
 }
 
-Effort PairWalk::affordable(Effort effort) const
+Execution PairWalk::affordable(Execution execution) const
 {
     if (m_ordersDiffer) {
         const std::uint64_t threads = bytesInFlight / (m_tileSize * sizeOf(m_follower.dtype()));
-        effort.threads = static_cast<unsigned>(std::min<std::uint64_t>(effort.threadCount(), threads));
+        execution.threads = static_cast<unsigned>(std::min<std::uint64_t>(execution.threadCount(), threads));
     }
-    return effort;
+    return execution;
 }
 
 PairWalk::Box PairWalk::boxOf(std::uint64_t tile) const

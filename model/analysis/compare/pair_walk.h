@@ -28,8 +28,8 @@ public:
     /// From a place in the walk to the position in the tensors' row-major order.
     std::uint64_t positionOf(std::uint64_t place) const;
 
-    /// `effort`, with no more threads than keep the memory for tiles bounded.
-    Effort affordable(Effort effort) const;
+    /// `execution`, with no more threads than keep the memory for tiles bounded.
+    Execution affordable(Execution execution) const;
 
 private:
     struct Box {

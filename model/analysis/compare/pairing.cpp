@@ -2,9 +2,9 @@
 
 #include "model/core/text.h"
 #include "model/io/error.h"
+#include "model/io/glob.h"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <map>
@@ -25,14 +25,14 @@ std::string dotted(std::string path)
 
 /// The entries of one checkpoint that take part.
 struct Side {
-    const Checkpoint& checkpoint;
+    const Manifest& checkpoint;
     std::vector<NodeId> nodes{};
     std::vector<MatchName> names{};
     std::vector<NodeId> metadata{};
     std::vector<NodeId> sideNames{}; ///< Of tensors: uses as a key, and parts. They get no row of their own.
 };
 
-bool takesPart(const Checkpoint& checkpoint, NodeId id)
+bool takesPart(const Manifest& checkpoint, NodeId id)
 {
     const Node& node = checkpoint.node(id);
     if (node.kind == NodeKind::Tensor && node.role == NodeRole::KeyUse)
@@ -41,7 +41,7 @@ bool takesPart(const Checkpoint& checkpoint, NodeId id)
            (node.kind == NodeKind::Tensor || node.kind == NodeKind::Value);
 }
 
-Side collect(const Checkpoint& checkpoint, const std::string& subtree, std::string_view label)
+Side collect(const Manifest& checkpoint, const std::string& subtree, std::string_view label)
 {
     std::string top = dotted(subtree);
     if (!top.empty() && !top.ends_with('.'))
@@ -111,7 +111,7 @@ bool couldComeFrom(const Tensor& tensor, const Value& value)
     return tensor.shape().empty() ? value.isNumber() : tensor.shape().size() == 1 && value.isSequence();
 }
 
-bool canPair(const Checkpoint& a, NodeId inA, const Checkpoint& b, NodeId inB)
+bool canPair(const Manifest& a, NodeId inA, const Manifest& b, NodeId inB)
 {
     if (a.node(inA).kind == b.node(inB).kind)
         return true;
@@ -145,7 +145,7 @@ void addPairs(const Side& a, Side& b, Pairing& pairing)
 
 /// Gives the pairs that lack their `missing` side one of the `spares`, which then leaves that list.
 template <typename NameOf>
-void complete(std::vector<NamePair>& pairs, std::optional<NodeId> NamePair::* missing, const Checkpoint& owner,
+void complete(std::vector<NamePair>& pairs, std::optional<NodeId> NamePair::* missing, const Manifest& owner,
               std::vector<NodeId>& spares, NameOf nameOfSpare)
 {
     std::unordered_map<std::string, NodeId> byName;
@@ -165,7 +165,7 @@ void complete(std::vector<NamePair>& pairs, std::optional<NodeId> NamePair::* mi
 }
 
 /// A flat format keeps a plain value as metadata under its flat name, and makes every name of a tensor a proper one.
-void undoConversion(Pairing& pairing, std::optional<NodeId> NamePair::* missing, const Checkpoint& owner, Side& other)
+void undoConversion(Pairing& pairing, std::optional<NodeId> NamePair::* missing, const Manifest& owner, Side& other)
 {
     complete(pairing.values, missing, owner, other.metadata,
              [&](NodeId id) { return other.checkpoint.node(id).name.text; });
@@ -180,7 +180,7 @@ bool isOfAnotherClass(const Node& a, const Node& b)
 }
 
 /// A Tanh and a Sigmoid differ in nothing but their classes. Two objects correspond if entries of theirs have paired.
-std::vector<NamePair> pairOtherClasses(const Checkpoint& a, const Checkpoint& b, const Pairing& pairing)
+std::vector<NamePair> pairOtherClasses(const Manifest& a, const Manifest& b, const Pairing& pairing)
 {
     std::vector<NamePair> classes;
     std::unordered_set<NodeId> seen;
@@ -217,12 +217,10 @@ std::vector<NamePair> pairMetadata(const Side& a, const Side& b)
     return pairs;
 }
 
-void markTransposed(const Checkpoint& a, const Checkpoint& b, const std::string& pattern, Pairing& pairing)
+void markTransposed(const Manifest& a, const Manifest& b, const std::string& pattern, Pairing& pairing)
 {
     const std::string glob = dotted(pattern);
-    const auto matches = [&](const std::string& name) {
-        return name == glob || ::fnmatch(glob.c_str(), name.c_str(), 0) == 0;
-    };
+    const auto matches = [&](const std::string& name) { return matchesGlob(glob, name); };
     bool isUsed = false;
     for (NamePair& pair : pairing.tensors) {
         if (!pair.a || !pair.b || b.tensor(b.tensorAt(*pair.b)).shape().size() < 2)
@@ -265,7 +263,7 @@ std::string RenameRule::appliedTo(std::string name) const
     return name;
 }
 
-Pairing pairCheckpoints(const Checkpoint& a, const Checkpoint& b, const PairingOptions& options)
+Pairing pairCheckpoints(const Manifest& a, const Manifest& b, const PairingOptions& options)
 {
     Side sideA = collect(a, options.subtreeA, "A");
     Side sideB = collect(b, options.subtreeB, "B");
@@ -275,8 +273,7 @@ Pairing pairCheckpoints(const Checkpoint& a, const Checkpoint& b, const PairingO
     addPairs(sideA, sideB, pairing);
     undoConversion(pairing, &NamePair::b, a, sideB);
     undoConversion(pairing, &NamePair::a, b, sideA);
-    // Julia's types also spell out where their arrays are, and how a format chose to keep them.
-    if (a.format().language == Language::Python && b.format().language == Language::Python)
+    if (a.conventions().typeNamesAreComparable && b.conventions().typeNamesAreComparable)
         std::ranges::move(pairOtherClasses(a, b, pairing), std::back_inserter(pairing.values));
     pairing.metadata = pairMetadata(sideA, sideB);
     for (const std::string& pattern : options.transposed)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/analysis/compare/name_matcher.h"
-#include "model/core/checkpoint.h"
+#include "model/core/manifest.h"
 
 namespace ckpt {
 
@@ -48,6 +48,6 @@ struct Pairing {
 };
 
 /// Reads nothing. Throws `ErrorKind::Refused` for a subtree that does not exist.
-Pairing pairCheckpoints(const Checkpoint& a, const Checkpoint& b, const PairingOptions& options = {});
+Pairing pairCheckpoints(const Manifest& a, const Manifest& b, const PairingOptions& options = {});
 
 } // namespace ckpt

@@ -168,7 +168,7 @@ Shape indexInA(const Comparison& comparison, const TensorPair& pair, std::uint64
 {
     Shape index = indexAt(comparison.a.tensorAt(*pair.a).shape(), position);
     for (std::uint64_t& each : index)
-        each += comparison.a.checkpoint->format().firstIndex();
+        each += comparison.a.checkpoint->conventions().firstIndex;
     return index;
 }
 

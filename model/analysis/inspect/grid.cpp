@@ -1,5 +1,6 @@
 #include "model/analysis/inspect/grid.h"
 
+#include "model/analysis/inspect/slices.h"
 #include "model/analysis/statistics/blocks.h"
 #include "model/io/error.h"
 
@@ -71,12 +72,12 @@ private:
     std::uint64_t m_block = 0;
 };
 
-Grid gridByRows(const TensorReader& matrix, const Ruling& rows, const Ruling& columns, Effort effort)
+Grid gridByRows(const TensorReader& matrix, const Ruling& rows, const Ruling& columns, Execution execution)
 {
     Grid grid = {rows, columns, std::vector<GridBlock>(rows.blocks() * columns.blocks())};
     const std::size_t bandHeight = std::max<std::uint64_t>(elementsInRead / (rows.step * columns.stretch.count), 1);
-    effort.threads = matrix.seeksCheaply() ? std::min(effort.threadCount(), mostThreads) : 1;
-    parallelFor((rows.blocks() + bandHeight - 1) / bandHeight, effort, [&](std::size_t band) {
+    execution.threads = matrix.seeksCheaply() ? std::min(execution.threadCount(), mostThreads) : 1;
+    parallelFor((rows.blocks() + bandHeight - 1) / bandHeight, execution, [&](std::size_t band) {
         const std::uint64_t top = rows.block(band * bandHeight).first;
         const TensorReader part =
             partOf(matrix, {top, std::min(bandHeight * rows.step, rows.stretch.end() - top)}, columns.stretch);
@@ -84,7 +85,7 @@ Grid gridByRows(const TensorReader& matrix, const Ruling& rows, const Ruling& co
         const auto add = [&](auto numbers) { filler.add(numbers); };
         Bytes elements;
         for (std::uint64_t first = 0; first < part.elementCount(); first += elementsInRead) {
-            throwIfCancelled(effort.stop);
+            throwIfCancelled(execution.stop);
             elements.resize(std::min(elementsInRead, part.elementCount() - first) * sizeOf(part.dtype()));
             part.read(first, elements);
             forEachBatch(part.dtype(), elements, add, add);
@@ -120,14 +121,14 @@ double GridBlock::value(Aggregate aggregate) const
     return largest;
 }
 
-Grid gridOf(const TensorReader& matrix, const Ruling& rows, const Ruling& columns, const Effort& effort)
+Grid gridOf(const TensorReader& matrix, const Ruling& rows, const Ruling& columns, const Execution& execution)
 {
     partOf(matrix, rows.stretch, columns.stretch).requireWalkable();
     if (matrix.memoryOrder().front() == 0)
-        return gridByRows(matrix, rows, columns, effort);
+        return gridByRows(matrix, rows, columns, execution);
 
     // NOLINTNEXTLINE(readability-suspicious-call-argument): the rows of the transpose are the columns.
-    const Grid turned = gridByRows(matrix.withAxesReversed(), columns, rows, effort);
+    const Grid turned = gridByRows(matrix.withAxesReversed(), columns, rows, execution);
     Grid grid = {rows, columns};
     grid.blocks.reserve(turned.blocks.size());
     for (std::size_t i = 0; i < rows.blocks(); ++i) {

@@ -5,6 +5,8 @@
 
 namespace ckpt {
 
+class TensorReader;
+
 /// What stands for the finite values of a block.
 enum class Aggregate : std::uint8_t { Largest, Mean, RootMeanSquare };
 
@@ -47,6 +49,6 @@ struct Grid {
 };
 
 /// Reads each element of that part once, in the order of the file, and holds only a few megabytes at a time.
-Grid gridOf(const TensorReader& matrix, const Ruling& rows, const Ruling& columns, const Effort& effort = {});
+Grid gridOf(const TensorReader& matrix, const Ruling& rows, const Ruling& columns, const Execution& execution = {});
 
 } // namespace ckpt

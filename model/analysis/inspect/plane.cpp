@@ -16,13 +16,13 @@ Shape along(const Shape& numbers, std::span<const std::size_t> axes)
 
 } // namespace
 
-Plane Plane::of(const Shape& shape, bool isColumnMajor)
+Plane Plane::of(const Shape& shape, AxisOrder order)
 {
     Plane plane = {shape, Shape(shape.size())};
     std::vector<std::size_t> axes;
     axes.reserve(shape.size());
     for (std::size_t axis = 0; axis < shape.size(); ++axis)
-        axes.push_back(isColumnMajor ? axis : shape.size() - 1 - axis);
+        axes.push_back(order == AxisOrder::ColumnMajor ? axis : shape.size() - 1 - axis);
     // A 1×1 convolution is a matrix of its channels.
     std::ranges::stable_partition(axes, [&](std::size_t axis) { return shape[axis] > 1; });
     axes.resize(std::min<std::size_t>(axes.size(), 2));
@@ -86,27 +86,6 @@ MatrixCell Plane::cellOf(const Shape& element) const
 {
     return {positionAt(along(shape, rowAxes), along(element, rowAxes)),
             positionAt(along(shape, columnAxes), along(element, columnAxes))};
-}
-
-TensorReader Plane::matrixOf(const TensorReader& tensor) const
-{
-    assert(tensor.shape() == shape);
-    TensorReader slice = tensor;
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        if (!shows(axis))
-            slice = slice.sliced(axis, index[axis], 1);
-    }
-    std::vector<std::size_t> axes = rowAxes;
-    axes.insert(axes.end(), columnAxes.begin(), columnAxes.end());
-    slice = slice.permuted(axes);
-    if (rowAxes.size() == 1 && columnAxes.size() == 1)
-        return slice;
-    return {slice.asBytes(), slice.dtype(), {rows(), columns()}};
-}
-
-TensorReader partOf(const TensorReader& matrix, Stretch rows, Stretch columns)
-{
-    return matrix.sliced(0, rows.first, rows.count).sliced(1, columns.first, columns.count);
 }
 
 } // namespace ckpt

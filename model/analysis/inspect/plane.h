@@ -1,7 +1,7 @@
 #pragma once
 
+#include "model/core/conventions.h"
 #include "model/values/indices.h"
-#include "model/values/tensor_reader.h"
 
 namespace ckpt {
 
@@ -22,6 +22,11 @@ struct Stretch {
     bool operator==(const Stretch&) const = default;
 };
 
+struct MatrixRegion {
+    Stretch rows{};
+    Stretch columns{};
+};
+
 /// A tensor of any rank seen as a matrix.
 struct Plane {
     Shape shape{};
@@ -33,7 +38,7 @@ struct Plane {
 
     /// The two axes that vary fastest in the framework's order: those of one filter, in a convolution kernel.
     /// A vector is a column.
-    static Plane of(const Shape& shape, bool isColumnMajor);
+    static Plane of(const Shape& shape, AxisOrder order);
 
     /// With up to two more axes laid out as a grid of tiles.
     Plane tiled() const;
@@ -48,12 +53,7 @@ struct Plane {
     Shape indexOf(MatrixCell cell) const;
     MatrixCell cellOf(const Shape& element) const;
 
-    /// A reader of shape `{rows(), columns()}`. It may throw as `TensorReader::requireWalkable` does.
-    TensorReader matrixOf(const TensorReader& tensor) const;
-
     bool operator==(const Plane&) const = default;
 };
-
-TensorReader partOf(const TensorReader& matrix, Stretch rows, Stretch columns);
 
 } // namespace ckpt

@@ -12,14 +12,16 @@ namespace {
 
 constexpr int digitBits = 16;
 constexpr std::size_t digitValues = 1U << digitBits;
-constexpr unsigned mostThreads = 8;
+constexpr unsigned mostCountingThreads = 8;
 
 /// A selection by radix. Keys sort as their numbers do, and each pass fixes one more digit of every wanted key.
 template <typename Number, typename Key>
 class Selector {
 public:
-    Selector(const TensorReader& reader, Effort effort)
-        : m_distinct(reader.distinctValues()), m_chunks(splitIntoChunks(m_distinct.values)), m_effort(std::move(effort))
+    Selector(const TensorReader& reader, Execution execution)
+        : m_distinct(reader.distinctValues()),
+          m_chunks(splitIntoChunks(m_distinct.values)),
+          m_execution(std::move(execution))
     {
     }
 
@@ -81,9 +83,9 @@ private:
         tally(keyOf(0), prefixes, shift, m_distinct.zeros, total);
 
         std::mutex mutex;
-        const std::size_t threads = std::min<std::size_t>(m_effort.threadCount(), mostThreads);
+        const std::size_t threads = std::min<std::size_t>(m_execution.threadCount(), mostCountingThreads);
         const std::size_t shares = std::min(threads, m_chunks.size());
-        parallelFor(shares, m_effort, [&](std::size_t share) {
+        parallelFor(shares, m_execution, [&](std::size_t share) {
             std::vector<std::uint64_t> counts(total.size());
             const auto count = [&](auto numbers) {
                 for (const auto number : numbers) {
@@ -92,7 +94,7 @@ private:
                 }
             };
             for (std::size_t chunk = share; chunk < m_chunks.size(); chunk += shares) {
-                forEachBlock(m_distinct.values, m_chunks[chunk], m_effort.stop,
+                forEachBlock(m_distinct.values, m_chunks[chunk], m_execution.stop,
                              [&](ByteSpan block) { forEachBatch(m_distinct.values.dtype(), block, count, count); });
             }
             const std::scoped_lock lock(mutex);
@@ -103,16 +105,16 @@ private:
 
     DistinctValues m_distinct;
     std::vector<ElementRange> m_chunks;
-    Effort m_effort;
+    Execution m_execution;
 };
 
 } // namespace
 
-std::vector<double> quantilesOf(const TensorReader& reader, std::span<const double> shares, const Effort& effort)
+std::vector<double> quantilesOf(const TensorReader& reader, std::span<const double> shares, const Execution& execution)
 {
     if (reader.dtype() == DType::Float32 || sizeOf(reader.dtype()) <= 2)
-        return Selector<float, std::uint32_t>(reader, effort).select(shares);
-    return Selector<double, std::uint64_t>(reader, effort).select(shares);
+        return Selector<float, std::uint32_t>(reader, execution).select(shares);
+    return Selector<double, std::uint64_t>(reader, execution).select(shares);
 }
 
 } // namespace ckpt

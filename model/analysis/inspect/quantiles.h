@@ -7,6 +7,7 @@ namespace ckpt {
 
 /// For each share from 0 to 1, the finite value at that rank, rounded down: NumPy's method "lower". It is exact, in
 /// two passes for floats of up to 32 bits and four for the rest. Empty where no value is finite.
-std::vector<double> quantilesOf(const TensorReader& reader, std::span<const double> shares, const Effort& effort = {});
+std::vector<double> quantilesOf(const TensorReader& reader, std::span<const double> shares,
+                                const Execution& execution = {});
 
 } // namespace ckpt

@@ -1,6 +1,6 @@
 #include "model/analysis/inspect/subtraction.h"
 
-#include "model/analysis/compare/difference.h"
+#include "model/analysis/compare/difference_task.h"
 
 #include <mutex>
 
@@ -45,15 +45,16 @@ TensorReader subtracted(const TensorReader& a, const TensorReader& b)
         .permuted(back);
 }
 
-Histogram histogramOfDifference(const TensorReader& a, const TensorReader& b, const Bins& bins, const Effort& effort)
+Histogram histogramOfDifference(const TensorReader& a, const TensorReader& b, const Bins& bins,
+                                const Execution& execution)
 {
     const PairWalk walk(a, b);
     Histogram histogram(bins);
     std::mutex mutex;
-    parallelFor(walk.partCount(), walk.affordable(effort), [&](std::size_t i) {
+    parallelFor(walk.partCount(), walk.affordable(execution), [&](std::size_t i) {
         Histogram part(bins);
         std::vector<double> gaps;
-        walk.walk(i, effort.stop, [&](const PairWalk::Block& block) {
+        walk.walk(i, execution.stop, [&](const PairWalk::Block& block) {
             gaps.resize(block.a.size() / sizeOf(a.dtype()));
             subtractElements(a.dtype(), block.a, b.dtype(), block.b, gaps);
             for (const double gap : gaps)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/analysis/statistics/histogram.h"
+#include "model/values/tensor_reader.h"
 
 /// B - A, for two tensors of one shape, as `subtractElements` defines it.
 namespace ckpt {
@@ -10,6 +11,6 @@ TensorReader subtracted(const TensorReader& a, const TensorReader& b);
 
 /// Quicker than the histogram of `subtracted` where the two lie in different orders.
 Histogram histogramOfDifference(const TensorReader& a, const TensorReader& b, const Bins& bins,
-                                const Effort& effort = {});
+                                const Execution& execution = {});
 
 } // namespace ckpt

@@ -1,6 +1,7 @@
 #include "model/analysis/roles/roles.h"
 
 #include "model/core/words.h"
+#include "model/io/paths.h"
 
 #include <algorithm>
 
@@ -65,7 +66,7 @@ bool namesHistory(std::string_view name)
 }
 
 /// By its kind or its name, or since it holds a layer's tensors.
-bool isModel(const Checkpoint& checkpoint, NodeId id)
+bool isModel(const Manifest& checkpoint, NodeId id)
 {
     const Node& node = checkpoint.node(id);
     if (node.kind != NodeKind::Group || node.groupKind == GroupKind::Module)
@@ -79,10 +80,9 @@ bool isModel(const Checkpoint& checkpoint, NodeId id)
 }
 
 /// A trainer saves some things in files of their own, such as optimizer.pt and rng_state_3.pth.
-Role roleOfFile(const Checkpoint& checkpoint)
+Role roleOfFile(const Manifest& checkpoint)
 {
-    // MXNet's optimizer states are keyed by the names or numbers of their weights, and nothing in them says more.
-    if (checkpoint.format().id == "mxnet-states")
+    if (checkpoint.format().holdsOptimizerState)
         return Role::Optimizer;
     const std::string name = fileNameOf(checkpoint.path());
     std::string stem = name.substr(0, name.find('.'));
@@ -94,14 +94,14 @@ Role roleOfFile(const Checkpoint& checkpoint)
                : Role::Weight;
 }
 
-bool hasChild(const Checkpoint& checkpoint, NodeId group, std::string_view name)
+bool hasChild(const Manifest& checkpoint, NodeId group, std::string_view name)
 {
     return std::ranges::any_of(checkpoint.children(group),
                                [&](NodeId child) { return checkpoint.node(child).name.text == name; });
 }
 
 /// By its class, or by the entries of PyTorch's state dict of one, or of a `Leaf` of Optimisers.jl.
-bool isOptimizer(const Checkpoint& checkpoint, NodeId id)
+bool isOptimizer(const Manifest& checkpoint, NodeId id)
 {
     const Node& node = checkpoint.node(id);
     if (node.kind != NodeKind::Group || node.groupKind == GroupKind::Module)
@@ -113,7 +113,7 @@ bool isOptimizer(const Checkpoint& checkpoint, NodeId id)
 }
 
 /// The role that a node has by its own name and those above it, and passes down. Inside a model it is `Parameter`.
-Role contextOf(const Checkpoint& checkpoint, NodeId id, Role above)
+Role contextOf(const Manifest& checkpoint, NodeId id, Role above)
 {
     if (above == Role::Optimizer || isOptimizer(checkpoint, id))
         return Role::Optimizer;
@@ -136,7 +136,7 @@ Role contextOf(const Checkpoint& checkpoint, NodeId id, Role above)
 }
 
 /// The words of the nearest name that is more than a number: "weights/3" is one of the weights.
-std::vector<std::string> ownWordsOf(const Checkpoint& checkpoint, NodeId id)
+std::vector<std::string> ownWordsOf(const Manifest& checkpoint, NodeId id)
 {
     std::vector<std::string> words;
     for (; id != rootNode && nounOf(words).empty(); id = checkpoint.node(id).parent)
@@ -144,7 +144,7 @@ std::vector<std::string> ownWordsOf(const Checkpoint& checkpoint, NodeId id)
     return words;
 }
 
-Role roleOfLeaf(const Checkpoint& checkpoint, NodeId id, Role context)
+Role roleOfLeaf(const Manifest& checkpoint, NodeId id, Role context)
 {
     if (context == Role::Optimizer || checkpoint.node(id).role == NodeRole::Attribute)
         return context;
@@ -177,7 +177,7 @@ bool isMatrix(const Shape& shape)
     return std::ranges::count_if(shape, [](std::uint64_t length) { return length > 1; }) >= 2;
 }
 
-Roles::Roles(const Checkpoint& checkpoint)
+Roles::Roles(const Manifest& checkpoint)
     : m_nodes(checkpoint.nodeIds().size(), Role::Weight), m_tensors(checkpoint.tensorIds().size(), Role::History)
 {
     m_nodes.front() = roleOfFile(checkpoint);
@@ -198,7 +198,7 @@ Roles::Roles(const Checkpoint& checkpoint)
 
 /// Where all parameters are inside groups, as in {"model": ..., "best": ...}, a number or a vector at the top is not
 /// a part of the model.
-void Roles::setAsideBystanders(const Checkpoint& checkpoint)
+void Roles::setAsideBystanders(const Manifest& checkpoint)
 {
     const std::span<const NodeId> top = checkpoint.children(rootNode);
     if (checkpoint.node(rootNode).groupKind == GroupKind::Module || !m_hasParameters ||

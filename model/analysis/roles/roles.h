@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/core/checkpoint.h"
+#include "model/core/manifest.h"
 
 namespace ckpt {
 
@@ -26,14 +26,14 @@ std::string_view nameOf(Role role);
 class Roles {
 public:
     Roles() = default;
-    explicit Roles(const Checkpoint& checkpoint);
+    explicit Roles(const Manifest& checkpoint);
 
     Role of(TensorId id) const { return m_tensors[indexOf(id)]; }
     Role of(NodeId id) const { return m_nodes[indexOf(id)]; } ///< Of a tensor's name, or of a plain value.
     bool hasParameters() const { return m_hasParameters; }
 
 private:
-    void setAsideBystanders(const Checkpoint& checkpoint);
+    void setAsideBystanders(const Manifest& checkpoint);
 
     std::vector<Role> m_nodes;
     std::vector<Role> m_tensors;

@@ -1,5 +1,6 @@
 #include "model/analysis/scan/batch.h"
 
+#include "model/analysis/scan/non_finite_layout.h"
 #include "model/codecs/compression/crc32.h"
 #include "model/io/error.h"
 
@@ -8,7 +9,7 @@
 namespace ckpt {
 namespace {
 
-/// A failure that concerns one tensor, as its fault. Any other goes on up, and ends the scan.
+/// Turns an error that concerns one tensor into its fault. Any other is thrown again, and ends the scan.
 std::shared_ptr<const Finding> faultFrom(const Error& error)
 {
     if (error.kind() == ErrorKind::Unsupported || error.kind() == ErrorKind::OverLimit)
@@ -28,15 +29,19 @@ std::shared_ptr<const Finding> checksumFault(const Storage& storage)
 
 } // namespace
 
-Batch::Batch(const Checkpoint& checkpoint, const ScanOptions& options, const Effort& effort, CheckedStorages& checked,
-             std::function<void(std::uint64_t)> onRead)
-    : m_checkpoint(checkpoint), m_options(options), m_effort(effort), m_checked(checked), m_onRead(std::move(onRead))
+Batch::Batch(const Checkpoint& checkpoint, const ScanOptions& options, const Execution& execution,
+             CheckedStorages& checked, std::function<void(std::uint64_t)> onRead)
+    : m_checkpoint(checkpoint),
+      m_options(options),
+      m_execution(execution),
+      m_checked(checked),
+      m_onRead(std::move(onRead))
 {
 }
 
 bool Batch::needsCheck(StorageId id) const
 {
-    // A compressed stream proves itself by decoding, which reading the statistics does anyway.
+    // Decoding a compressed stream checks it, and the statistics decode it anyway. Without them it needs a pass.
     const Storage& storage = m_checkpoint.storage(id);
     return storage.isWhole() && !m_checked.contains(id) &&
            (storage.crc32 || (!m_options.statistics && !storage.bytes->seeksCheaply()));
@@ -91,7 +96,7 @@ void Batch::readChunk(Chunk& chunk)
     const Pass& pass = m_passes[chunk.pass];
     const TensorReader& values = pass.distinct.values;
     try {
-        forEachBlock(values, chunk.range, m_effort.stop, [&](ByteSpan block) {
+        forEachBlock(values, chunk.range, m_execution.stop, [&](ByteSpan block) {
             if (pass.result) {
                 const Summary summary = Summary::of(values.dtype(), block);
                 chunk.summary.merge(summary);
@@ -143,14 +148,14 @@ void Batch::gatherEvidence(const Pass& pass, std::span<const Chunk> chunks) cons
     }
     result.peaks = peaks.values();
 
-    // Zeros that were decompressed or implied are not what a download leaves.
+    // An unfinished download leaves zeros in the file itself, so decompressed or implied zeros are no evidence.
     const TensorReader& values = pass.distinct.values;
     const Tensor& tensor = m_checkpoint.tensor(result.id);
     try {
         if (values.isContiguous() && values.seeksCheaply() && !tensor.sparsity && pass.distinct.repeats == 1)
             result.zeroRuns = zeroRuns.conclude(values);
         if (result.summary->finite() < result.summary->count())
-            result.nonFiniteLayout = nonFiniteLayoutOf(m_checkpoint, result.id, *result.summary, m_effort.stop);
+            result.nonFiniteLayout = nonFiniteLayoutOf(m_checkpoint, result.id, *result.summary, m_execution.stop);
     } catch (const Error& error) {
         result.fault = faultFrom(error);
     }
@@ -158,7 +163,7 @@ void Batch::gatherEvidence(const Pass& pass, std::span<const Chunk> chunks) cons
 
 void Batch::runPasses()
 {
-    parallelFor(m_chunks.size(), m_effort, [this](std::size_t i) { readChunk(m_chunks[i]); });
+    parallelFor(m_chunks.size(), m_execution, [this](std::size_t i) { readChunk(m_chunks[i]); });
     for (std::size_t pass = 0; pass < m_passes.size(); ++pass)
         conclude(m_passes[pass], std::ranges::equal_range(m_chunks, pass, {}, &Chunk::pass));
 }
@@ -171,13 +176,13 @@ void Batch::countBins()
             pass.result->histogram.emplace(
                 Bins{pass.result->summary->min(), pass.result->summary->max(), m_options.bins});
     }
-    parallelFor(m_chunks.size(), m_effort, [this](std::size_t i) {
+    parallelFor(m_chunks.size(), m_execution, [this](std::size_t i) {
         const Pass& pass = m_passes[m_chunks[i].pass];
         if (!pass.result || !pass.result->histogram)
             return;
         const TensorReader& values = pass.distinct.values;
         Histogram part(pass.result->histogram->bins);
-        part.add(values, m_chunks[i].range, m_effort.stop);
+        part.add(values, m_chunks[i].range, m_execution.stop);
         noteRead(m_chunks[i].range.count * sizeOf(values.dtype()));
         const std::scoped_lock lock(m_mutex);
         pass.result->histogram->merge(part);

@@ -2,6 +2,7 @@
 
 #include "model/analysis/scan/peaks.h"
 #include "model/analysis/scan/scan.h"
+#include "model/analysis/scan/zero_runs.h"
 #include "model/analysis/statistics/blocks.h"
 
 #include <mutex>
@@ -15,12 +16,12 @@ public:
     /// For each storage that has been checked, its fault or null.
     using CheckedStorages = std::map<StorageId, std::shared_ptr<const Finding>>;
 
-    Batch(const Checkpoint& checkpoint, const ScanOptions& options, const Effort& effort, CheckedStorages& checked,
-          std::function<void(std::uint64_t bytesRead)> onRead);
+    Batch(const Checkpoint& checkpoint, const ScanOptions& options, const Execution& execution,
+          CheckedStorages& checked, std::function<void(std::uint64_t bytesRead)> onRead);
 
     std::vector<TensorResult> read(std::span<const TensorId> tensors);
 
-    /// Checksums that no tensor led to, such as that of an archive's member as a whole.
+    /// Checks the storages that belong to no tensor, such as an archive's member as a whole.
     std::vector<Finding> checkUnusedStorages();
 
 private:
@@ -54,7 +55,7 @@ private:
 
     const Checkpoint& m_checkpoint;
     const ScanOptions& m_options;
-    const Effort& m_effort;
+    const Execution& m_execution;
     CheckedStorages& m_checked;
     std::function<void(std::uint64_t)> m_onRead;
     std::vector<Pass> m_passes;

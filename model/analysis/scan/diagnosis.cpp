@@ -1,6 +1,7 @@
 #include "model/analysis/scan/diagnosis.h"
 
 #include "model/analysis/scan/headline.h"
+#include "model/analysis/scan/remedies.h"
 #include "model/analysis/scan/rules/rules.h"
 #include "model/core/text.h"
 
@@ -14,13 +15,13 @@ namespace {
 
 /// The entries that the user's globs match.
 struct Ignored {
-    Ignored(const Checkpoint& checkpoint, std::span<const std::string> globs)
+    Ignored(const Manifest& checkpoint, std::span<const std::string> globs)
         : nodes(checkpoint.nodeIds().size()), tensors(checkpoint.tensorIds().size())
     {
         if (globs.empty())
             return;
         for (const NodeId id : checkpoint.nodeIds()) {
-            // An IdDict's paths have brackets, which a glob would take for a set of letters.
+            // An IdDict's paths have brackets, which a glob takes for a set of letters. So a path also matches itself.
             const std::string path = checkpoint.pathOf(id);
             const auto matches = [&](const std::string& glob) {
                 return glob == path || ::fnmatch(glob.c_str(), path.c_str(), 0) == 0;
@@ -35,9 +36,7 @@ struct Ignored {
     /// Whether a finding is about values, and only about ignored ones.
     bool excuse(const Finding& finding) const
     {
-        const bool isAboutValues =
-            finding.verdict() == Verdict::NonFinite || finding.code == FindingCode::AllZero ||
-            (finding.verdict() == Verdict::Suspect && finding.code != FindingCode::DangerousImport);
+        const bool isAboutValues = finding.doubtsValues() || finding.code == FindingCode::AllZero;
         if (!isAboutValues || finding.tensors.empty())
             return isAboutValues && nodes[indexOf(finding.node.value_or(rootNode))];
         return std::ranges::all_of(finding.tensors, [this](TensorId id) { return tensors[indexOf(id)]; });
@@ -128,7 +127,7 @@ std::vector<bool> addFindingsOfWhole(const rules::Evidence& evidence, Findings& 
 /// Returns how many tensors are still to be read.
 std::uint64_t addFindingsOfValues(const rules::Evidence& evidence, Findings& findings)
 {
-    const Checkpoint& checkpoint = evidence.checkpoint;
+    const Manifest& checkpoint = evidence.checkpoint;
     const std::vector<bool> hasExplainedZeros = addFindingsOfWhole(evidence, findings);
     std::uint64_t unread = 0;
     for (const TensorId id : checkpoint.tensorIds()) {
@@ -156,7 +155,7 @@ std::uint64_t addFindingsOfValues(const rules::Evidence& evidence, Findings& fin
     return unread;
 }
 
-bool hasValues(const Checkpoint& checkpoint)
+bool hasValues(const Manifest& checkpoint)
 {
     bool found = false;
     for (const TensorId id : checkpoint.tensorIds())
@@ -164,7 +163,7 @@ bool hasValues(const Checkpoint& checkpoint)
     return found;
 }
 
-void addDevices(const Checkpoint& checkpoint, Findings& findings)
+void addDevices(const Manifest& checkpoint, Findings& findings)
 {
     std::map<Placement, std::vector<TensorId>> tensors;
     for (const TensorId id : checkpoint.tensorIds())
@@ -172,7 +171,7 @@ void addDevices(const Checkpoint& checkpoint, Findings& findings)
     for (const Placement& device : checkpoint.devices()) {
         std::vector<TensorId>& placed = tensors[device];
         const bool isOnTensors = !placed.empty();
-        // For a tensor with no values, the device is the least of its troubles, and no export would help.
+        // Moving a tensor that has no values would not make it load, so its device is not reported.
         std::erase_if(placed, [&](TensorId id) { return checkpoint.tensor(id).status == TensorStatus::PointerOnly; });
         if (isOnTensors && placed.empty())
             continue;
@@ -195,7 +194,13 @@ const Finding* Diagnosis::find(FindingCode code) const
     return found == findings.end() ? nullptr : &*found;
 }
 
-Diagnosis diagnose(const Checkpoint& checkpoint, const ScanResults& results, std::span<const std::string> globs)
+const Remedy* Diagnosis::cure() const
+{
+    const auto found = std::ranges::find_if(remedies, [](const Remedy& remedy) { return !remedy.target.empty(); });
+    return found == remedies.end() ? nullptr : &*found;
+}
+
+Diagnosis diagnose(const Manifest& checkpoint, const ScanResults& results, std::span<const std::string> globs)
 {
     const Ignored ignored(checkpoint, globs);
     Findings findings(ignored);
@@ -222,6 +227,7 @@ Diagnosis diagnose(const Checkpoint& checkpoint, const ScanResults& results, std
     diagnosis.findings = std::move(findings).worstFirst();
     diagnosis.verdict = diagnosis.findings.empty() ? Verdict::Healthy : diagnosis.findings.front().verdict();
     diagnosis.headline = headlineOf(checkpoint, results, diagnosis);
+    diagnosis.remedies = remediesFor(checkpoint, diagnosis);
     return diagnosis;
 }
 

@@ -1,10 +1,12 @@
 #include "model/analysis/scan/file_digests.h"
 
-#include "model/analysis/scan/scan.h"
+#include "model/analysis/scan/known_digest.h"
 #include "model/codecs/compression/sha256.h"
 #include "model/core/text.h"
 
 #include <fmt/core.h>
+
+#include <utility>
 
 namespace ckpt {
 namespace {
@@ -56,7 +58,7 @@ void FileDigests::finish(ScanUpdate& update, const std::stop_token& stop)
         if (!file.known || isConfirmed)
             continue;
         const bool isAlone = m_checkpoint.files().size() == 1;
-        const std::string subject = isAlone ? "this file" : printable(fileNameOf(m_checkpoint.file(file.id).path()));
+        const std::string subject = isAlone ? "this file" : printable(fileNameOf(m_checkpoint.fileInfo(file.id).path));
         update.findings.push_back(mismatchOf(subject, sha256, *file.known));
     }
 }

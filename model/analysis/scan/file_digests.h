@@ -1,10 +1,12 @@
 #pragma once
 
+#include "model/analysis/scan/scan_options.h"
 #include "model/analysis/scan/scan_results.h"
+#include "model/core/checkpoint.h"
+
+#include <stop_token>
 
 namespace ckpt {
-
-struct ScanOptions;
 
 /// The SHA-256 of those files of a checkpoint for which one is known or wanted. It follows the scan through the
 /// files, so that it finds their bytes in the page cache.

@@ -1,6 +1,7 @@
 #include "model/analysis/scan/headline.h"
 
 #include "model/core/text.h"
+#include "model/core/totals.h"
 
 #include <fmt/core.h>
 
@@ -10,31 +11,23 @@
 namespace ckpt {
 namespace {
 
-constexpr std::optional<TensorStatus> anyStatus;
-
 /// "1 of 54 tensors holds", "3 of 54 tensors hold".
 std::string share(std::uint64_t part, std::uint64_t whole, std::string_view singular, std::string_view plural)
 {
     return fmt::format("{} of {} {}", groupDigits(part), counted(whole, "tensor"), part == 1 ? singular : plural);
 }
 
-/// Views that the tree shows beneath a tensor, such as the layers of a ComponentArray, are not counted again.
-bool isCounted(const Checkpoint& checkpoint, TensorId id)
-{
-    return checkpoint.node(checkpoint.tensor(id).mainName).role != NodeRole::Part;
-}
-
-std::uint64_t countWith(std::optional<TensorStatus> status, const Checkpoint& checkpoint, const ScanResults& results)
+std::uint64_t countWith(TensorStatus status, const Manifest& checkpoint, const ScanResults& results)
 {
     std::uint64_t count = 0;
     for (const TensorId id : checkpoint.tensorIds())
-        count += isCounted(checkpoint, id) && (!status || results.statusOf(checkpoint, id) == status) ? 1 : 0;
+        count += isCounted(checkpoint, id) && results.statusOf(checkpoint, id) == status ? 1 : 0;
     return count;
 }
 
-std::string pointerOnlyHeadline(const Checkpoint& checkpoint, const ScanResults& results)
+std::string pointerOnlyHeadline(const Manifest& checkpoint, const ScanResults& results, std::uint64_t total)
 {
-    bool allAreAddresses = true;
+    bool allAreAddresses = checkpoint.conventions().savesDeviceAddresses;
     bool allArePlaceholders = true;
     for (const TensorId id : checkpoint.tensorIds()) {
         const Tensor& tensor = checkpoint.tensor(id);
@@ -43,10 +36,7 @@ std::string pointerOnlyHeadline(const Checkpoint& checkpoint, const ScanResults&
         allArePlaceholders = allArePlaceholders && tensor.isPlaceholder;
         allAreAddresses = allAreAddresses && checkpoint.placementOf(id).isDevice();
     }
-    // Only Julia's serializers save addresses. A PyTorch tensor can be on a device and lack values for other reasons.
-    allAreAddresses = allAreAddresses && checkpoint.format().language == Language::Julia;
 
-    const std::uint64_t total = countWith(anyStatus, checkpoint, results);
     const std::uint64_t lost = countWith(TensorStatus::PointerOnly, checkpoint, results);
     const std::string_view opening =
         lost == total ? "The weights are not in this file." : "Some weights are not in this file.";
@@ -57,7 +47,7 @@ std::string pointerOnlyHeadline(const Checkpoint& checkpoint, const ScanResults&
                        allAreAddresses ? "only a GPU address" : "no values");
 }
 
-std::string nonFiniteHeadline(const Checkpoint& checkpoint, const Diagnosis& diagnosis, std::uint64_t total)
+std::string nonFiniteHeadline(const Manifest& checkpoint, const Diagnosis& diagnosis, std::uint64_t total)
 {
     std::uint64_t spoiled = 0;
     for (const Finding& finding : diagnosis.findings) {
@@ -67,20 +57,20 @@ std::string nonFiniteHeadline(const Checkpoint& checkpoint, const Diagnosis& dia
     return spoiled == 0 ? diagnosis.findings.front().message : share(spoiled, total, "holds", "hold") + " NaN or Inf.";
 }
 
-std::string corruptHeadline(const Checkpoint& checkpoint, const ScanResults& results, const Diagnosis& diagnosis)
+std::string corruptHeadline(const Manifest& checkpoint, const ScanResults& results, const Diagnosis& diagnosis,
+                            std::uint64_t total)
 {
     const Finding& first = diagnosis.findings.front();
 
-    // A digest says only that something differs. Zeros tell what, and no tensor can be called whole.
+    // A wrong digest does not say which bytes differ, so no tensor is called whole. A run of zeros is the likely cause.
     if (diagnosis.hasWrongDigest && first.code == FindingCode::ChecksumMismatch && first.tensors.empty()) {
         const Finding* zeros = diagnosis.find(FindingCode::ZeroRun);
         return zeros ? zeros->message : first.message;
     }
 
-    // Whatever else a reader stumbled on, an end of zeros is its cause.
+    // Zeros at the end of a file cause whatever other damage its reader met, so they are named first.
     const Finding* zeroEnd = diagnosis.find(FindingCode::ZeroFilled);
     const std::string& cause = (zeroEnd ? *zeroEnd : first).message;
-    const std::uint64_t total = countWith(anyStatus, checkpoint, results);
     if (total == 0)
         return cause;
     if (const Finding* zeros = diagnosis.find(FindingCode::ZeroRun))
@@ -89,7 +79,7 @@ std::string corruptHeadline(const Checkpoint& checkpoint, const ScanResults& res
                        share(countWith(TensorStatus::Ok, checkpoint, results), total, "is", "are"));
 }
 
-std::string suspectHeadline(const Checkpoint& checkpoint, const Diagnosis& diagnosis)
+std::string suspectHeadline(const Manifest& checkpoint, const Diagnosis& diagnosis)
 {
     const Finding& first = diagnosis.findings.front();
     if (first.code != FindingCode::Outlier)
@@ -103,8 +93,8 @@ std::string suspectHeadline(const Checkpoint& checkpoint, const Diagnosis& diagn
                        tensors > 1 ? " In all, " + counted(tensors, "tensor") + " have such values." : "");
 }
 
-/// The finding has the cause, which can be long.
-std::string refusalOf(const Finding& willNotLoad)
+/// It leaves the cause to the finding, whose message can be long.
+std::string loadFailureOf(const Finding& willNotLoad)
 {
     const std::string refusal = "its framework will not load it by default";
     switch (willNotLoad.cure) {
@@ -115,7 +105,7 @@ std::string refusalOf(const Finding& willNotLoad)
     return refusal + ".";
 }
 
-std::string deviceHeadline(const Checkpoint& checkpoint)
+std::string deviceHeadline(const Manifest& checkpoint)
 {
     std::vector<std::string> names(checkpoint.devices().size());
     std::ranges::transform(checkpoint.devices(), names.begin(), &Placement::toString);
@@ -124,23 +114,23 @@ std::string deviceHeadline(const Checkpoint& checkpoint)
 
 } // namespace
 
-std::string headlineOf(const Checkpoint& checkpoint, const ScanResults& results, const Diagnosis& diagnosis)
+std::string headlineOf(const Manifest& checkpoint, const ScanResults& results, const Diagnosis& diagnosis)
 {
-    const std::uint64_t total = countWith(anyStatus, checkpoint, results);
+    const std::uint64_t total = totalsOf(checkpoint).tensors;
     const Finding* willNotLoad = diagnosis.find(FindingCode::WillNotLoad);
     switch (diagnosis.verdict) {
     case Verdict::Unsupported: return diagnosis.findings.front().message;
-    case Verdict::Corrupt: return corruptHeadline(checkpoint, results, diagnosis);
-    case Verdict::PointerOnly: return pointerOnlyHeadline(checkpoint, results);
+    case Verdict::Corrupt: return corruptHeadline(checkpoint, results, diagnosis, total);
+    case Verdict::PointerOnly: return pointerOnlyHeadline(checkpoint, results, total);
     case Verdict::NonFinite: return nonFiniteHeadline(checkpoint, diagnosis, total);
     case Verdict::Suspect: return suspectHeadline(checkpoint, diagnosis);
     case Verdict::Unchecked: return "Nothing wrong so far. " + diagnosis.findings.front().message;
     case Verdict::DeviceTagged:
-        return deviceHeadline(checkpoint) + (willNotLoad ? ", and " + refusalOf(*willNotLoad) : ".");
+        return deviceHeadline(checkpoint) + (willNotLoad ? ", and " + loadFailureOf(*willNotLoad) : ".");
     case Verdict::Healthy: break;
     }
     if (willNotLoad)
-        return "All values are here, but " + refusalOf(*willNotLoad);
+        return "All values are here, but " + loadFailureOf(*willNotLoad);
     if (std::ranges::count(diagnosis.findings, FindingCode::ChecksumMismatch, &Finding::code) > 0)
         return "Nothing looks wrong, but this is no longer the file that was downloaded: it has been written since.";
     if (total == 0)

@@ -5,6 +5,6 @@
 namespace ckpt {
 
 /// Puts a diagnosis's verdict and findings into the sentence that the user reads first.
-std::string headlineOf(const Checkpoint& checkpoint, const ScanResults& results, const Diagnosis& diagnosis);
+std::string headlineOf(const Manifest& checkpoint, const ScanResults& results, const Diagnosis& diagnosis);
 
 } // namespace ckpt

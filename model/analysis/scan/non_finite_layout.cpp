@@ -47,7 +47,7 @@ NonFiniteLayout nonFiniteLayoutOf(const Checkpoint& checkpoint, TensorId id, con
     if (tensor.mask && areAllMasked(TensorReader(checkpoint, id), TensorReader(checkpoint, *tensor.mask), stop))
         return NonFiniteLayout::UnderMask;
 
-    // Two values are in order by chance, and so are zeros with one infinity among them.
+    // Two values can be in order by chance, and so can zeros with one infinity. Edges are three or more that differ.
     const bool mayBeEdges = summary.nan() == 0 && summary.count() <= mostBinEdges && !tensor.shape().empty() &&
                             tensor.shape().back() >= 3 && (summary.min() < summary.max() || summary.finite() == 1);
     return mayBeEdges && haveRisingRows(TensorReader(checkpoint, id)) ? NonFiniteLayout::EndsOfRisingRows

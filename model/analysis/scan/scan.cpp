@@ -1,6 +1,7 @@
 #include "model/analysis/scan/scan.h"
 
 #include "model/analysis/scan/batch.h"
+#include "model/core/totals.h"
 #include "model/io/error.h"
 
 #include <algorithm>
@@ -8,14 +9,14 @@
 namespace ckpt {
 namespace {
 
-/// A batch is large enough to keep every thread busy, and small enough that a new wish is served promptly.
+/// A batch is large enough to keep every thread busy, and small enough that preferred tensors are read soon.
 constexpr std::uint64_t batchBytesPerThread = 32 * mebibyte;
 constexpr std::size_t mostTensorsInBatch = 1000;
 
 std::pair<FileId, std::uint64_t> placeInFile(const Checkpoint& checkpoint, TensorId id)
 {
     const TensorView& view = checkpoint.tensor(id).view;
-    const Extent extent = checkpoint.storage(view.storage).extent.value_or(Extent());
+    const Extent extent = checkpoint.storageOf(id).extent.value_or(Extent());
     return {extent.file, extent.range.offset + view.byteOffset};
 }
 
@@ -30,21 +31,15 @@ Scan::Scan(const Checkpoint& checkpoint, const ScanOptions& options, const ScanR
     for (const TensorId id : checkpoint.tensorIds()) {
         if (checkpoint.tensor(id).status != TensorStatus::Ok)
             continue;
-        m_progress.total += costOf(id);
+        m_progress.total += storedBytes(m_checkpoint.tensor(id));
         if (known.find(id)) {
-            m_progress.done += costOf(id);
+            m_progress.done += storedBytes(m_checkpoint.tensor(id));
         } else {
             m_waiting.push_back(id);
             m_taken[indexOf(id)] = false;
         }
     }
     std::ranges::stable_sort(m_waiting, std::greater(), [&](TensorId id) { return placeInFile(checkpoint, id); });
-}
-
-std::uint64_t Scan::costOf(TensorId id) const
-{
-    const Tensor& tensor = m_checkpoint.tensor(id);
-    return std::min(tensor.byteCount(), tensor.view.span().size);
 }
 
 void Scan::prefer(std::vector<TensorId> tensors)
@@ -63,7 +58,7 @@ std::vector<TensorId> Scan::takeBatch(std::uint64_t byteBudget)
                 continue;
             m_taken[indexOf(queue.back())] = true;
             batch.push_back(queue.back());
-            bytes += costOf(queue.back());
+            bytes += storedBytes(m_checkpoint.tensor(queue.back()));
         }
     };
 
@@ -73,16 +68,16 @@ std::vector<TensorId> Scan::takeBatch(std::uint64_t byteBudget)
     return batch;
 }
 
-ScanUpdate Scan::next(const Effort& effort, const ProgressCallback& onProgress)
+ScanUpdate Scan::next(const Execution& execution, const ProgressCallback& onProgress)
 {
-    const std::vector<TensorId> tensors = takeBatch(batchBytesPerThread * effort.threadCount());
+    const std::vector<TensorId> tensors = takeBatch(batchBytesPerThread * execution.threadCount());
     std::uint64_t batchBytes = 0;
     for (const TensorId id : tensors)
-        batchBytes += costOf(id);
+        batchBytes += storedBytes(m_checkpoint.tensor(id));
     const std::uint64_t batchEnd = m_progress.done + batchBytes;
 
     const std::uint64_t passes = m_options.bins > 0 ? 2 : 1;
-    Batch batch(m_checkpoint, m_options, effort, m_checkedStorages, [&](std::uint64_t bytesRead) {
+    Batch batch(m_checkpoint, m_options, execution, m_checkedStorages, [&](std::uint64_t bytesRead) {
         m_progress.done = std::min(m_progress.done + bytesRead / passes, batchEnd);
         if (onProgress)
             onProgress(m_progress);
@@ -90,10 +85,11 @@ ScanUpdate Scan::next(const Effort& effort, const ProgressCallback& onProgress)
     ScanUpdate update;
     if (tensors.empty()) {
         update = {.findings = batch.checkUnusedStorages(), .isLast = true};
-        m_digests.finish(update, effort.stop);
+        m_digests.finish(update, execution.stop);
     } else {
-        update.tensors = batch.read(tensors);
-        m_digests.advance(batchBytes, effort.stop);
+        for (TensorResult& result : batch.read(tensors))
+            update.tensors.push_back(std::make_shared<TensorResult>(std::move(result)));
+        m_digests.advance(batchBytes, execution.stop);
     }
     m_progress.done = batchEnd;
 
@@ -102,14 +98,14 @@ ScanUpdate Scan::next(const Effort& effort, const ProgressCallback& onProgress)
     return update;
 }
 
-ScanResults scanAll(const Checkpoint& checkpoint, const ScanOptions& options, const Effort& effort,
+ScanResults scanAll(const Checkpoint& checkpoint, const ScanOptions& options, const Execution& execution,
                     const ProgressCallback& onProgress)
 {
     Scan scan(checkpoint, options);
     ScanResults results;
     try {
         while (!results.isComplete())
-            results.add(scan.next(effort, onProgress));
+            results.add(scan.next(execution, onProgress));
     } catch (const Error& error) {
         if (error.kind() == ErrorKind::Cancelled)
             throw;

@@ -6,10 +6,10 @@ namespace ckpt {
 
 void ScanResults::add(ScanUpdate update)
 {
-    for (TensorResult& result : update.tensors) {
-        const std::size_t index = indexOf(result.id);
+    for (SharedTensorResult& result : update.tensors) {
+        const std::size_t index = indexOf(result->id);
         m_tensors.resize(std::max(m_tensors.size(), index + 1));
-        m_tensors[index] = std::make_shared<const TensorResult>(std::move(result));
+        m_tensors[index] = std::move(result);
     }
     m_findings.insert(m_findings.end(), update.findings.begin(), update.findings.end());
     m_digests.insert(m_digests.end(), update.digests.begin(), update.digests.end());
@@ -27,13 +27,13 @@ const Summary* ScanResults::summaryOf(TensorId id) const
     return result && result->summary ? &*result->summary : nullptr;
 }
 
-TensorStatus ScanResults::statusOf(const Checkpoint& checkpoint, TensorId id) const
+TensorStatus ScanResults::statusOf(const Manifest& checkpoint, TensorId id) const
 {
     const TensorResult* result = find(id);
     return result && result->fault ? result->fault->tensorStatus() : checkpoint.tensor(id).status;
 }
 
-bool ScanResults::confirmsDigestsOf(const Checkpoint& checkpoint) const
+bool ScanResults::confirmsDigestsOf(const Manifest& checkpoint) const
 {
     std::set<FileId> confirmed;
     for (const FileDigest& digest : m_digests) {
@@ -41,7 +41,7 @@ bool ScanResults::confirmsDigestsOf(const Checkpoint& checkpoint) const
             confirmed.insert(digest.file);
     }
     for (const StorageId id : checkpoint.storageIds()) {
-        if (!confirmed.contains(checkpoint.storage(id).extent.value_or(Extent()).file))
+        if (!confirmed.contains(checkpoint.storageInfo(id).extent.value_or(Extent()).file))
             return false;
     }
     return !confirmed.empty();

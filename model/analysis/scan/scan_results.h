@@ -1,10 +1,35 @@
 #pragma once
 
-#include "model/analysis/scan/non_finite_layout.h"
-#include "model/analysis/scan/zero_runs.h"
 #include "model/analysis/statistics/histogram.h"
+#include "model/analysis/statistics/summary.h"
+#include "model/core/manifest.h"
+
+#include <memory>
 
 namespace ckpt {
+
+/// Elements in a row whose bytes are all zero, counted in the order of the file.
+struct ZeroRun {
+    std::uint64_t first = 0;
+    std::uint64_t end = 0;
+
+    /// The most zeros in a row among the elements near each end. Pruning leaves many, and a download none.
+    std::uint64_t gapBefore = 0;
+    std::uint64_t gapAfter = 0;
+};
+
+/// Where a tensor's long runs of zeros lie.
+struct ZeroRuns {
+    std::uint64_t rowLength = 0; ///< Elements that a model would set to zero together. 0 for a vector.
+    std::vector<ZeroRun> runs{}; ///< In order: the longest few, and any at either end, which may go on in the file.
+};
+
+/// Where a tensor's NaN and Inf lie, if that shows that they were put there on purpose.
+enum class NonFiniteLayout : std::uint8_t {
+    Scattered,
+    UnderMask,
+    EndsOfRisingRows, ///< As in bin edges from -Inf to Inf.
+};
 
 /// What reading a tensor's values showed.
 struct TensorResult {
@@ -14,10 +39,13 @@ struct TensorResult {
     std::shared_ptr<const Finding> fault{}; ///< Why the values cannot be trusted, such as a failed checksum.
 
     // Evidence for the rules, which comes with the summary.
-    ZeroRuns zeroRuns{};         ///< Only of values that lie in the file as they are read.
-    std::vector<double> peaks{}; ///< See `Peaks`.
+    ZeroRuns zeroRuns{};         ///< Empty for values that are compressed, sparse or strided.
+    std::vector<double> peaks{}; ///< The values of largest magnitude, largest first. Empty if none is large.
     NonFiniteLayout nonFiniteLayout = NonFiniteLayout::Scattered;
 };
+
+/// Shared, so that copying an update or all the results is cheap.
+using SharedTensorResult = std::shared_ptr<const TensorResult>;
 
 struct FileDigest {
     FileId file{};
@@ -28,7 +56,7 @@ struct FileDigest {
 
 /// Some of a scan's results, as they become known.
 struct ScanUpdate {
-    std::vector<TensorResult> tensors{};
+    std::vector<SharedTensorResult> tensors{};
     std::vector<Finding> findings{}; ///< About bytes that belong to no tensor.
     std::vector<FileDigest> digests{};
     bool isLast = false;
@@ -44,17 +72,17 @@ public:
     const Summary* summaryOf(TensorId id) const;
 
     /// The tensor's status, corrected by what its values showed.
-    TensorStatus statusOf(const Checkpoint& checkpoint, TensorId id) const;
+    TensorStatus statusOf(const Manifest& checkpoint, TensorId id) const;
 
-    /// Whether every file that holds values has the SHA-256 that it is known to need.
-    bool confirmsDigestsOf(const Checkpoint& checkpoint) const;
+    /// Whether a SHA-256 was known beforehand for every file that holds values, and each agrees.
+    bool confirmsDigestsOf(const Manifest& checkpoint) const;
 
     std::span<const Finding> findings() const { return m_findings; }
     std::span<const FileDigest> digests() const { return m_digests; }
     bool isComplete() const { return m_complete; }
 
 private:
-    std::vector<std::shared_ptr<const TensorResult>> m_tensors; // Shared, so that a copy for a job is cheap.
+    std::vector<SharedTensorResult> m_tensors;
     std::vector<Finding> m_findings;
     std::vector<FileDigest> m_digests;
     bool m_complete = false;

@@ -1,5 +1,6 @@
 #include "model/analysis/statistics/histogram.h"
 
+#include "model/analysis/statistics/blocks.h"
 #include "model/analysis/statistics/kernels.h"
 
 #include <algorithm>
@@ -164,15 +165,15 @@ void Histogram::expandBy(const DistinctValues& distinct)
     add(0, distinct.zeros);
 }
 
-Histogram histogramOf(const TensorReader& reader, const Bins& bins, const Effort& effort)
+Histogram histogramOf(const TensorReader& reader, const Bins& bins, const Execution& execution)
 {
     const DistinctValues distinct = reader.distinctValues();
     const std::vector<ElementRange> chunks = splitIntoChunks(distinct.values);
     Histogram histogram(bins);
     std::mutex mutex;
-    parallelFor(chunks.size(), effort, [&](std::size_t i) {
+    parallelFor(chunks.size(), execution, [&](std::size_t i) {
         Histogram part(bins);
-        part.add(distinct.values, chunks[i], effort.stop);
+        part.add(distinct.values, chunks[i], execution.stop);
         const std::scoped_lock lock(mutex);
         histogram.merge(part);
     });

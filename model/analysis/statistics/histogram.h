@@ -1,9 +1,15 @@
 #pragma once
 
-#include "model/analysis/statistics/blocks.h"
 #include "model/analysis/statistics/parallel.h"
 
+#include <cstdint>
+#include <vector>
+
 namespace ckpt {
+
+class TensorReader;
+struct DistinctValues;
+struct ElementRange;
 
 /// Equal bins over a finite range. As in NumPy, each includes its lower edge, and the last also its upper one.
 struct Bins {
@@ -40,6 +46,6 @@ struct Histogram {
     std::uint64_t above = 0;
 };
 
-Histogram histogramOf(const TensorReader& reader, const Bins& bins, const Effort& effort = {});
+Histogram histogramOf(const TensorReader& reader, const Bins& bins, const Execution& execution = {});
 
 } // namespace ckpt

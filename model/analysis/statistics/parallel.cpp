@@ -10,21 +10,21 @@
 
 namespace ckpt {
 
-unsigned Effort::threadCount() const
+unsigned Execution::threadCount() const
 {
     // Memory bandwidth runs out long before a login node's cores do.
     constexpr unsigned mostThreads = 32;
     return threads > 0 ? threads : std::min(usableCores(), mostThreads);
 }
 
-void parallelFor(std::size_t count, const Effort& effort, const std::function<void(std::size_t)>& task)
+void parallelFor(std::size_t count, const Execution& execution, const std::function<void(std::size_t)>& task)
 {
     std::atomic<std::size_t> next = 0;
     std::mutex mutex;
     std::size_t failedTask = count;
     std::exception_ptr failure;
     const auto work = [&] {
-        for (std::size_t index = next++; index < count && !effort.stop.stop_requested(); index = next++) {
+        for (std::size_t index = next++; index < count && !execution.stop.stop_requested(); index = next++) {
             try {
                 task(index);
             } catch (...) {
@@ -39,7 +39,7 @@ void parallelFor(std::size_t count, const Effort& effort, const std::function<vo
     };
 
     std::vector<std::jthread> helpers;
-    const std::size_t threads = count > 1 ? std::min<std::size_t>(effort.threadCount(), count) : 1;
+    const std::size_t threads = count > 1 ? std::min<std::size_t>(execution.threadCount(), count) : 1;
     while (helpers.size() + 1 < threads) {
         try {
             helpers.emplace_back(work);
@@ -50,7 +50,7 @@ void parallelFor(std::size_t count, const Effort& effort, const std::function<vo
     work();
     helpers.clear();
 
-    throwIfCancelled(effort.stop);
+    throwIfCancelled(execution.stop);
     if (failure)
         std::rethrow_exception(failure);
 }

@@ -116,13 +116,13 @@ double Summary::norm() const
     return static_cast<double>(std::sqrt(m_squaredDeviations + m_mean * m_mean * m_finite));
 }
 
-Summary summarize(const TensorReader& reader, const Effort& effort)
+Summary summarize(const TensorReader& reader, const Execution& execution)
 {
     const DistinctValues distinct = reader.distinctValues();
     const std::vector<ElementRange> chunks = splitIntoChunks(distinct.values);
     std::vector<Summary> parts(chunks.size());
-    parallelFor(chunks.size(), effort, [&](std::size_t i) {
-        forEachBlock(distinct.values, chunks[i], effort.stop,
+    parallelFor(chunks.size(), execution, [&](std::size_t i) {
+        forEachBlock(distinct.values, chunks[i], execution.stop,
                      [&](ByteSpan block) { parts[i].merge(Summary::of(reader.dtype(), block)); });
     });
 

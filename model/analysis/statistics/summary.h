@@ -1,9 +1,13 @@
 #pragma once
 
 #include "model/analysis/statistics/parallel.h"
-#include "model/values/tensor_reader.h"
+#include "model/core/dtype.h"
+#include "model/io/bytes.h"
 
 namespace ckpt {
+
+class TensorReader;
+struct DistinctValues;
 
 /// Exact statistics of some elements. `min`, `max` and the moments cover the finite ones, and mean nothing without
 /// any. Complex numbers count by magnitude.
@@ -52,6 +56,6 @@ private:
     std::uint64_t m_zeros = 0;
 };
 
-Summary summarize(const TensorReader& reader, const Effort& effort = {});
+Summary summarize(const TensorReader& reader, const Execution& execution = {});
 
 } // namespace ckpt

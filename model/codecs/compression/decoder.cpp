@@ -2,7 +2,6 @@
 
 #include "model/io/error.h"
 
-#define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
 

@@ -52,6 +52,13 @@ const Fields* Graph::keep(Fields fields)
     return &m_fields.emplace_back(std::move(fields));
 }
 
+const Elements* Graph::keep(Elements elements)
+{
+    // An array takes several times the memory of another object, so arrays are held to the lower limit of the tree.
+    limits::nodes.enforce(m_elements.size() + 1);
+    return &m_elements.emplace_back(std::move(elements));
+}
+
 void Graph::charge(std::uint64_t objects)
 {
     throwIfCancelled(m_stop);

@@ -2,6 +2,7 @@
 
 #include "model/core/finding.h"
 #include "model/core/limits.h"
+#include "model/core/storage.h"
 
 #include <deque>
 #include <stop_token>
@@ -102,7 +103,7 @@ public:
     Ref intern(Object object);
 
     const Fields* keep(Fields fields);
-    const Elements* keep(Elements elements) { return &m_elements.emplace_back(std::move(elements)); }
+    const Elements* keep(Elements elements);
     const Finding* keep(Finding damage) { return &m_damage.emplace_back(std::move(damage)); }
 
     /// Counts work that adds no object. Call it before allocating by a count from the file.

@@ -3,6 +3,7 @@
 #include "model/codecs/numpy/element_type.h"
 #include "model/core/tensor.h"
 #include "model/core/value.h"
+#include "model/io/byte_source.h"
 
 namespace ckpt::numpy {
 

@@ -41,7 +41,7 @@ Bytes zip64Field(std::uint64_t size, std::uint64_t headerOffset)
 }
 
 /// The run of fields that both kinds of header have.
-struct CommonFields {
+struct EntryFields {
     bool isZip64;
     bool hasDescriptor;
     std::uint64_t nameSize;
@@ -89,7 +89,7 @@ void Writer::add(std::string_view name, const ByteSource& bytes, std::optional<s
     const Bytes zip64 = zip64Field(bytes.size(), headerOffset);
     const std::uint64_t unpadded = headerOffset + localHeaderSize + name.size() + zip64.size() + fieldHeaderSize;
     const std::uint64_t padding = (m_alignment - unpadded % m_alignment) % m_alignment;
-    CommonFields fields = {!zip64.empty(), bytes.size() > 0, name.size(), zip64.size() + fieldHeaderSize + padding};
+    EntryFields fields = {!zip64.empty(), bytes.size() > 0, name.size(), zip64.size() + fieldHeaderSize + padding};
 
     MemorySink header;
     header.writeText(localHeaderSignature);

@@ -1,7 +1,6 @@
 #include "model/formats/bson/bson_format.h"
 
 #include "model/core/text.h"
-#include "model/formats/bson/census.h"
 #include "model/formats/bson/completion.h"
 #include "model/formats/bson/elements.h"
 #include "model/formats/bson/parser.h"
@@ -48,8 +47,7 @@ bool recognises(const Input& input)
 
 void read(const Input& input, CheckpointBuilder& builder)
 {
-    builder.setFormat({.id = "bson", .name = "BSON", .language = Language::Julia});
-    takeCensus(*input.bytes, builder.stopToken());
+    builder.setFormat({.id = "bson", .name = "BSON", .conventions = juliaConventions});
     julia::Contents contents(julia::Library::Bson, builder.stopToken());
     parse(input.bytes, contents);
     julia::buildTree(contents, builder);
@@ -57,7 +55,7 @@ void read(const Input& input, CheckpointBuilder& builder)
 
 std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, const std::stop_token& stop)
 {
-    const SharedFile& file = source.files().front();
+    const SharedFile& file = source.openFiles().front();
     julia::Contents contents(julia::Library::Bson, stop);
     parse(file, contents);
     if (julia::needsNoEditing(contents, edits))
@@ -86,7 +84,8 @@ const Format& format()
                                .read = read,
                                .edit = edit,
                                .write = write,
-                               .complete = complete};
+                               .complete = complete,
+                               .typesFollowValues = true};
     return row;
 }
 

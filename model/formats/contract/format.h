@@ -19,6 +19,14 @@ private:
     Bytes m_head;
 };
 
+constexpr Conventions juliaConventions = {.firstIndex = 1,
+                                          .axisOrder = AxisOrder::ColumnMajor,
+                                          .typeNamesAreComparable = false,
+                                          .savesDeviceAddresses = true,
+                                          .escapedInStrings = R"("\$)",
+                                          .fieldAccessor = "getfield",
+                                          .fieldNamesAreSymbols = true};
+
 struct Twins; // twins.h
 
 /// One row of the table in registry.cpp. A function that a format lacks is null.
@@ -42,6 +50,9 @@ struct Format {
     /// tensors, if the format cannot hold one.
     WritePlan (*write)(const Checkpoint& content) = nullptr;
 
+    /// Whether a file holds exactly one tensor, and no tree.
+    bool holdsOneTensor = false;
+
     /// Whether `write` records placements. If not, everything loads on the CPU.
     bool writesDevices = false;
 
@@ -60,6 +71,12 @@ struct Format {
     /// Plans the whole file that a cut one was: what survives of it, and the rest from a twin in the same format.
     /// Throws `ErrorKind::Refused` where they do not fit. Null for a format that names every entry before any values.
     WritePlan (*complete)(const Twins& twins) = nullptr;
+
+    /// Whether a cut that takes a tensor's shape can also take the type of the object that holds it.
+    bool typesFollowValues = false;
+
+    /// A warning, if the framework would choose the wrong loader for `source` under the name `target`. Otherwise empty.
+    std::string (*nameWarning)(const Checkpoint& source, const std::string& target) = nullptr;
 };
 
 } // namespace ckpt

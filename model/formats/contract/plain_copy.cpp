@@ -22,7 +22,7 @@ std::optional<WritePlan> copyIfUnchanged(const Checkpoint& source, const Edits& 
     };
     if (!changesNothing(source, edits) || std::ranges::any_of(source.findings(), needsMending))
         return std::nullopt;
-    const SharedFile file = source.files().front();
+    const SharedFile file = source.openFiles().front();
     return WritePlan{.files = {PlannedFile::copyOf(file)}, .size = file->size()};
 }
 

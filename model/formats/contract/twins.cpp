@@ -1,6 +1,6 @@
 #include "model/formats/contract/twins.h"
 
-#include "model/io/error.h"
+#include "model/core/remedy.h"
 
 #include <algorithm>
 
@@ -8,9 +8,9 @@ namespace ckpt {
 
 void Twins::refuse(const std::string& reason) const
 {
-    throw Error(ErrorKind::Refused, twin.path() + " cannot complete this file: " + reason +
-                                        ". Use another save of the same run, or write only what survives or matches "
-                                        "(--drop-lost).");
+    throw Refusal(twin.path() + " cannot complete this file: " + reason +
+                      ". Use another save of the same run, or write only what survives or matches.",
+                  {Remedy::Action::DropLost});
 }
 
 std::vector<std::optional<NodeId>> counterpartsOf(const Checkpoint& own, const Checkpoint& other)
@@ -24,18 +24,18 @@ std::vector<std::optional<NodeId>> counterpartsOf(const Checkpoint& own, const C
         for (const NodeId id : other.children(*counterparts[indexOf(parent)]))
             unclaimed.emplace(other.node(id).name.text, id);
 
-        std::vector<NodeId> strangers;
+        std::vector<NodeId> unpaired;
         for (const NodeId id : own.children(parent)) {
             const Node& node = own.node(id);
             const auto match = unclaimed.lower_bound(node.name.text);
             if (match != unclaimed.end() && match->first == node.name.text)
                 counterparts[indexOf(id)] = unclaimed.extract(match).mapped();
             else if (node.kind == NodeKind::Group && node.name.kind != Segment::Kind::Invented)
-                strangers.push_back(id);
+                unpaired.push_back(id);
         }
         std::erase_if(unclaimed, [&](const auto& entry) { return other.node(entry.second).kind != NodeKind::Group; });
-        if (parent == rootNode && strangers.size() == 1 && unclaimed.size() == 1)
-            counterparts[indexOf(strangers.front())] = unclaimed.begin()->second;
+        if (parent == rootNode && unpaired.size() == 1 && unclaimed.size() == 1)
+            counterparts[indexOf(unpaired.front())] = unclaimed.begin()->second;
     }
     return counterparts;
 }

@@ -14,7 +14,7 @@ struct Twins {
     const Checkpoint& twin;
     std::stop_token stop;
 
-    SharedBytes twinBytes() const { return twin.files().front(); }
+    SharedBytes twinBytes() const { return twin.openFiles().front(); }
 
     bool isLost(NodeId id) const { return cut.node(id).kind == NodeKind::Tensor && lost.contains(cut.tensorAt(id)); }
 

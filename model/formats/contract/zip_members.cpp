@@ -68,7 +68,7 @@ std::optional<WritePlan> copyOrRepack(const Checkpoint& source, const Edits& edi
         return copy;
     if (!changesNothing(source, edits) || std::ranges::any_of(source.findings(), mayHaveTakenEntries))
         return std::nullopt;
-    std::vector<ZipMember> members = membersOf(source.files().front(), stop);
+    std::vector<ZipMember> members = membersOf(source.openFiles().front(), stop);
     if (!std::ranges::all_of(members, &ZipMember::isWhole))
         return std::nullopt;
     return planZip(std::move(members));

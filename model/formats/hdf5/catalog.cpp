@@ -2,7 +2,7 @@
 
 #include "model/core/limits.h"
 #include "model/core/text.h"
-#include "model/formats/hdf5/census/census.h"
+#include "model/formats/hdf5/superblock.h"
 #include "model/io/checked.h"
 
 #include <algorithm>
@@ -46,14 +46,6 @@ std::optional<Finding> incompleteness(const Superblock& superblock, std::uint64_
     return std::nullopt;
 }
 
-std::uint64_t countOf(const Datum& datum)
-{
-    std::uint64_t count = 1 + (datum.value.text.size() + datum.stored.size()) / sizeof(Datum);
-    for (const Datum& item : datum.items)
-        count += countOf(item);
-    return count;
-}
-
 } // namespace
 
 Catalog::Catalog(Location location, CheckpointBuilder& builder) : m_location(std::move(location)), m_builder(builder)
@@ -68,7 +60,6 @@ Catalog::Catalog(Location location, CheckpointBuilder& builder) : m_location(std
     const Superblock superblock = Superblock::read(file, *offset);
     m_checksumsHeaders = superblock.version >= 2;
     builder.addProperty("HDF5 superblock", "version " + std::to_string(superblock.version));
-    takeCensus(file, superblock, builder.stopToken());
 
     // The archive around a member has said that it is cut, and knows by how much.
     const std::span<const Finding> earlier = builder.draft().findings();
@@ -87,7 +78,7 @@ Catalog::Catalog(Location location, CheckpointBuilder& builder) : m_location(std
 
 Catalog::~Catalog()
 {
-    m_session->rest();
+    m_session->stopWorker();
 }
 
 template <typename Result, typename Fetch>
@@ -114,9 +105,11 @@ const Object& Catalog::objectAt(Address address)
         Object object = m_session->describe(address, m_builder.stopToken());
         std::ranges::stable_sort(object.links, naturalLess, &Link::name);
         std::ranges::stable_sort(object.attributes, naturalLess, &Datum::name);
+        // The builder does not see every object: a JLD list of references becomes one value.
+        limits::nodes.enforce(m_objects.size());
+        m_entries.spend(object.links.size() + object.attributes.size());
         for (const Datum& attribute : object.attributes)
-            m_decodedCount += countOf(attribute);
-        limits::objects.enforce(++m_decodedCount);
+            m_decoded.spend(attribute.weight());
         return object;
     });
 }
@@ -125,7 +118,7 @@ const Datum& Catalog::elementsAt(Address address)
 {
     return fetchOnce(m_elements, address, [&] {
         Datum datum = m_session->decode(address, m_builder.stopToken());
-        limits::objects.enforce(m_decodedCount += countOf(datum));
+        m_decoded.spend(datum.weight());
         return datum;
     });
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/core/checkpoint_builder.h"
+#include "model/core/limits.h"
 #include "model/formats/hdf5/session.h"
 
 namespace ckpt::hdf5 {
@@ -76,7 +77,8 @@ private:
     std::unordered_map<Address, Datum> m_elements;
     std::unordered_map<Address, Failure> m_failures;
     std::unordered_map<Address, NodeId> m_nodes;
-    std::uint64_t m_decodedCount = 0;
+    Budget m_entries{limits::nodes};
+    Budget m_decoded{limits::objects};
     std::uint64_t m_impliedElements = 0;
     int m_workersLost = 0;
     bool m_checksumsHeaders = false;

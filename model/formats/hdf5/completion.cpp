@@ -1,7 +1,7 @@
 #include "model/formats/hdf5/completion.h"
 
 #include "model/codecs/pickle/splice.h"
-#include "model/formats/contract/graft.h"
+#include "model/formats/contract/tree_copier.h"
 #include "model/formats/hdf5/catalog.h"
 #include "model/formats/hdf5/hdf5_format.h"
 
@@ -97,14 +97,14 @@ private:
             if (m_twins.isLost(child) && !other)
                 m_twins.refuse("it has nothing at " + cut.pathOf(child));
             else if (m_twins.isLost(child))
-                graft(m_builder, parent, node.name, m_twins.twin, *other);
+                m_fromTwin.copyTree(*other, parent, node.name);
             else if (node.kind != NodeKind::Reference)
-                addChildren(graftAlone(m_builder, parent, node.name, cut, child), child);
+                addChildren(m_fromCut.copyNode(child, parent, {}), child);
         }
         if (const std::optional<NodeId> other = m_counterparts[indexOf(own)]) {
             for (const NodeId child : m_twins.twin.children(*other)) {
                 if (!claimed.contains(child))
-                    graft(m_builder, parent, m_twins.twin.node(child).name, m_twins.twin, child);
+                    m_fromTwin.copyTree(child, parent);
             }
         }
     }
@@ -112,6 +112,8 @@ private:
     const Twins& m_twins;
     std::vector<std::optional<NodeId>> m_counterparts;
     CheckpointBuilder m_builder;
+    TreeCopier m_fromCut{m_twins.cut, m_builder};
+    TreeCopier m_fromTwin{m_twins.twin, m_builder};
 };
 
 } // namespace
@@ -163,7 +165,7 @@ WritePlan complete(const Twins& twins)
         return planBytes(file);
 
     const SharedCheckpoint content = Union(twins).finish();
-    if (content->format().language == Language::Julia)
+    if (!content->format().hasWriter)
         twins.refuse("its plain values or its layout differ from the source's, and a JLD file cannot be built anew");
     for (const TensorId id : content->tensorIds()) {
         if (content->tensor(id).status != TensorStatus::Ok)

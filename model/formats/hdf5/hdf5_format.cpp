@@ -1,9 +1,12 @@
 #include "model/formats/hdf5/hdf5_format.h"
 
 #include "model/core/text.h"
+#include "model/core/words.h"
 #include "model/formats/contract/plain_copy.h"
 #include "model/formats/hdf5/superblock.h"
 #include "model/formats/hdf5/trees.h"
+
+#include <algorithm>
 
 namespace ckpt::hdf5 {
 namespace {
@@ -56,8 +59,24 @@ void readJld(const Input& input, CheckpointBuilder& builder)
 {
     const std::string_view version = input.head().substr(jldSignature.size(), 16);
     builder.addProperty("JLD format", printable(version.substr(0, version.find('\0'))));
-    readWith(input, builder, {.id = "jld", .name = "JLD", .language = Language::Julia},
+    readWith(input, builder, {.id = "jld", .name = "JLD", .conventions = juliaConventions},
              [](Catalog& catalog, FormatInfo& /*info*/) { addJldTree(catalog); });
+}
+
+/// Keras 3 takes a file whose name ends in .weights.h5 for its own, and any other .h5 file for one of Keras 2.
+std::string kerasNameWarning(const Checkpoint& source, const std::string& target)
+{
+    const auto has = [&](std::string_view name) {
+        return std::ranges::any_of(source.children(rootNode),
+                                   [&](NodeId id) { return source.node(id).name.text == name; });
+    };
+    const bool isNamedAsWeights = target.ends_with(".weights.h5");
+    if (isNamedAsWeights && (has("model_weights") || has("layer_names")))
+        return "Keras 3 will not load the new file under a name that ends in .weights.h5, because it has the layout of "
+               "Keras 2. End the name in .h5 alone.";
+    if (!isNamedAsWeights && has("vars") && isAmong(extensionOf(target), {".h5", ".hdf5"}))
+        return "Keras will load the new file only under a name that ends in .weights.h5.";
+    return {};
 }
 
 } // namespace
@@ -71,7 +90,8 @@ const Format& format()
                                .edit = copyIfUnchanged,
                                .write = write,
                                .writesAttributes = true,
-                               .complete = complete};
+                               .complete = complete,
+                               .nameWarning = kerasNameWarning};
     return row;
 }
 
@@ -82,7 +102,8 @@ const Format& jldFormat()
                                .recognises = recognisesJld,
                                .read = readJld,
                                .edit = copyIfUnchanged,
-                               .complete = complete};
+                               .complete = complete,
+                               .typesFollowValues = true};
     return row;
 }
 

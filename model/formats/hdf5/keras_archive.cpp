@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view weightsName = "model.weights.h5";
 constexpr std::uint64_t largestInflatedWeights = 2 * gibibyte;
 
-bool recognises(const Input& input)
+bool isKerasArchive(const Input& input)
 {
     const std::string_view first = zip::firstName(input.head());
     if (first == "metadata.json" && input.head().find("\"keras_version\"") != std::string_view::npos)
@@ -63,7 +63,7 @@ void addDescriptions(const zip::Archive& archive, CheckpointBuilder& builder)
     }
 }
 
-void read(const Input& input, CheckpointBuilder& builder)
+void readKerasArchive(const Input& input, CheckpointBuilder& builder)
 {
     builder.setFormat({.id = "keras", .name = "Keras archive", .checksumsValues = true});
     const zip::Archive archive(input.bytes, builder.stopToken());
@@ -106,8 +106,8 @@ const Format& kerasFormat()
 {
     static const Format row = {.name = "Keras archive",
                                .extensions = {".keras"},
-                               .recognises = recognises,
-                               .read = read,
+                               .recognises = isKerasArchive,
+                               .read = readKerasArchive,
                                .edit = copyOrRepack,
                                .complete = completeArchive};
     return row;

@@ -1,10 +1,6 @@
 #include "model/formats/hdf5/session.h"
 
-#include "model/formats/hdf5/protocol/wire.h"
-
 #include <algorithm>
-#include <array>
-#include <csignal>
 #include <thread>
 
 namespace ckpt::hdf5 {
@@ -16,20 +12,12 @@ constexpr const char* workerName = "checkpoint-hdf5-worker";
 
 constexpr std::uint64_t usualStallSeconds = 5;
 constexpr std::uint64_t slowestBytesPerSecond = 10 * mebibyte;
-constexpr std::uint64_t silenceInStalls = 12; // A busy machine may give the worker only a share of a core.
+// The stall limit counts CPU time, of which a busy machine gives the worker only a share. So the timeout is longer.
+constexpr std::uint64_t timeoutPerStall = 12;
 constexpr std::uint64_t usualMemory = gibibyte;
 constexpr std::uint64_t largestChunk = 4 * gibibyte; // The format's own limit.
 constexpr std::uint64_t largestRead = 4 * mebibyte;
 constexpr std::uint64_t largeSlab = 4 * mebibyte;
-
-Reply takeReply(Bytes& message)
-{
-    if (message.empty())
-        throw Error(ErrorKind::WorkerFailed, "The worker process sent a garbled answer.");
-    const auto reply = static_cast<Reply>(message.back());
-    message.pop_back();
-    return reply;
-}
 
 } // namespace
 
@@ -37,12 +25,12 @@ Session::Session(SharedBytes file, std::uint64_t intendedSize) : m_file(std::mov
 {
 }
 
-void Session::post(const Request& request, const Patience& patience, std::uint64_t memory)
+/// Starts a worker first if there is none, or none with that much `memory`.
+void Session::post(const Request& request, const WaitOptions& wait, std::uint64_t memory)
 {
-    const Bytes message = pack(request);
     try {
         if (m_worker && m_workerMemory >= memory) {
-            m_worker->send(message, patience);
+            m_worker->send<Request>(request, wait);
             return;
         }
     } catch (const Error& error) {
@@ -54,34 +42,34 @@ void Session::post(const Request& request, const Patience& patience, std::uint64
         throw Error(ErrorKind::System, std::string("HDF5 files need the program ") + workerName +
                                            ", which is not installed beside this one.");
     m_workerMemory = std::max(m_workerMemory, memory);
-    m_workerHasSpoken = false;
+    m_workerHasReplied = false;
     m_worker.emplace(*program, std::vector{std::to_string(m_intendedSize), std::to_string(m_workerMemory)});
-    m_worker->send(message, patience);
+    m_worker->send<Request>(request, wait);
 }
 
-Bytes Session::serveUntilReply(const Patience& patience)
+/// Sends the worker the parts of the file that it asks for, until it gives its last reply.
+Reply Session::serveUntilReply(const WaitOptions& wait)
 {
     while (true) {
-        Bytes message = m_worker->receive(patience);
-        m_workerHasSpoken = true;
-        const Reply reply = message.empty() ? Reply::Failure : static_cast<Reply>(message.back());
-        if (reply != Reply::BytesWanted && reply != Reply::StillWorking)
-            return message;
-        throwIfCancelled(patience.stop);
-        if (reply == Reply::StillWorking)
-            continue;
-        const SharedBytes wanted = slice(m_file, unpack<ByteRange>(message));
-        m_worker->send(wanted->read({0, wanted->size()}), patience);
+        auto reply = m_worker->receive<Reply>(wait);
+        m_workerHasReplied = true;
+        const auto* range = std::get_if<ByteRange>(&reply);
+        if (!range && !std::holds_alternative<Heartbeat>(reply))
+            return reply;
+        throwIfCancelled(wait.stop);
+        if (range) {
+            const SharedBytes wanted = slice(m_file, *range);
+            m_worker->send<Bytes>(wanted->read({0, wanted->size()}), wait);
+        }
     }
 }
 
 Error Session::explainLoss(const Error& symptom) const
 {
-    constexpr std::array crashes = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-    const int signal = m_workerHasSpoken ? m_worker->fatalSignal().value_or(0) : 0;
-    if (signal == SIGVTALRM)
+    const ExitCause cause = m_workerHasReplied ? m_worker->exitCause() : ExitCause::Other;
+    if (cause == ExitCause::CpuTimeLimit)
         return {ErrorKind::WorkerFailed, "The HDF5 library went in circles, as it can on a damaged file."};
-    if (std::ranges::count(crashes, signal) > 0)
+    if (cause == ExitCause::Crash)
         return {ErrorKind::WorkerFailed,
                 std::string("The HDF5 library crashed, as it can on a damaged file. ") + symptom.what()};
     return {ErrorKind::System, std::string(workerName) +
@@ -89,38 +77,40 @@ Error Session::explainLoss(const Error& symptom) const
                                    " The machine may be short of memory."};
 }
 
-/// `largestPiece` is what the library must handle in one step, such as a chunk.
-Bytes Session::ask(Request request, const std::stop_token& stop, std::uint64_t largestPiece)
+/// `largestStep` is what the library must handle in one step, such as a chunk.
+template <typename Answer>
+Answer Session::ask(Request request, const std::stop_token& stop, std::uint64_t largestStep)
 {
     // A chunk is held compressed, decompressed and in the cache.
-    const std::uint64_t memory = usualMemory + (largestPiece > 32 * mebibyte ? 5 * largestPiece : 0);
-    request.stallSeconds = usualStallSeconds + largestPiece / slowestBytesPerSecond;
-    const Patience patience = {std::chrono::seconds(silenceInStalls * request.stallSeconds), stop};
+    const std::uint64_t memory = usualMemory + (largestStep > 32 * mebibyte ? 5 * largestStep : 0);
+    request.stallSeconds = usualStallSeconds + largestStep / slowestBytesPerSecond;
+    const WaitOptions wait = {std::chrono::seconds(timeoutPerStall * request.stallSeconds), stop};
 
     const std::scoped_lock lock(m_mutex);
-    Bytes message;
+    Reply reply;
     try {
-        post(request, patience, memory);
-        message = serveUntilReply(patience);
+        post(request, wait, memory);
+        reply = serveUntilReply(wait);
     } catch (const Error& error) {
         const Error cause = error.kind() == ErrorKind::WorkerFailed ? explainLoss(error) : error;
-        m_worker.reset(); // Dead, or left in mid-sentence.
+        m_worker.reset(); // It is dead, or in the middle of a request.
         throw Error(cause);
     }
-    if (takeReply(message) == Reply::Answer)
-        return message;
-    const auto failure = unpack<Failure>(message);
-    throw Error(failure.kind, failure.message);
+    if (const auto* failure = std::get_if<Failure>(&reply))
+        throw Error(failure->kind, failure->message);
+    if (!std::holds_alternative<Answer>(reply))
+        wire::throwGarbled();
+    return std::get<Answer>(std::move(reply));
 }
 
 Object Session::describe(Address address, const std::stop_token& stop)
 {
-    return unpack<Object>(ask({Request::Kind::Describe, address}, stop));
+    return ask<Object>({Request::Kind::Describe, address}, stop);
 }
 
 Datum Session::decode(Address address, const std::stop_token& stop)
 {
-    return unpack<Datum>(ask({Request::Kind::Decode, address}, stop));
+    return ask<Datum>({Request::Kind::Decode, address}, stop);
 }
 
 /// The worker has room for few large slabs. Threads that read several by turns would have it decompress a slab for each
@@ -142,17 +132,17 @@ void Session::read(const Values& values, std::uint64_t offset, std::span<std::by
     const auto turn = values.slabSize > largeSlab ? awaitTurn(values.address) : std::unique_lock<std::mutex>();
     for (std::uint64_t done = 0; done < out.size(); done += largestRead) {
         const ByteRange range = {offset + done, std::min(largestRead, out.size() - done)};
-        const Bytes bytes =
-            ask({Request::Kind::Read, values.address, range}, {}, std::min(values.chunkSize, largestChunk));
+        const auto bytes =
+            ask<Bytes>({Request::Kind::Read, values.address, range}, {}, std::min(values.chunkSize, largestChunk));
         if (bytes.size() != range.size)
-            throw Error(ErrorKind::WorkerFailed, "The worker process sent a garbled answer.");
+            wire::throwGarbled();
         std::ranges::copy(bytes, out.subspan(done).begin());
     }
     if (turn)
         m_turnEnds = std::chrono::steady_clock::now() + (offset + out.size() < values.size ? 100ms : 0ms);
 }
 
-void Session::rest()
+void Session::stopWorker()
 {
     const std::scoped_lock lock(m_mutex);
     m_worker.reset();
@@ -161,11 +151,14 @@ void Session::rest()
 Skeleton Session::layOut(std::vector<Object> objects)
 {
     std::uint64_t size = 0;
-    for (const Object& object : objects)
-        size += 2 * kibibyte + pack(object).size();
+    for (const Object& object : objects) {
+        size += 2 * kibibyte + wire::encode(object).size();
+        for (const Datum& attribute : object.attributes)
+            size += sizeof(Datum) * attribute.items.size();
+    }
     try {
-        return unpack<Skeleton>(
-            Session(inMemory({}), 0).ask({.kind = Request::Kind::LayOut, .objects = std::move(objects)}, {}, size));
+        return Session(inMemory({}), 0)
+            .ask<Skeleton>({.kind = Request::Kind::LayOut, .objects = std::move(objects)}, {}, size);
     } catch (const Error& error) {
         if (!error.isDamage())
             throw;

@@ -1,15 +1,16 @@
 #pragma once
 
 #include "model/formats/hdf5/protocol/messages.h"
+#include "model/io/byte_source.h"
 #include "model/io/child_process.h"
 
 #include <mutex>
 
 namespace ckpt::hdf5 {
 
-/// Our end of the conversation about one file. Safe to share between threads.
+/// Reads one file through a worker process that runs libhdf5. Safe to share between threads.
 ///
-/// A worker is started when one is needed, and again after one is lost. A library that crashed or went in circles is
+/// A worker is started when one is needed, and again after one is lost. A library that crashed or looped for ever is
 /// evidence of damage, and `ErrorKind::WorkerFailed` for the request that it was serving. A worker that cannot start,
 /// is killed or gets no time says nothing about the file, and is `ErrorKind::System`.
 class Session {
@@ -30,15 +31,16 @@ public:
 
     void read(const Values& values, std::uint64_t offset, std::span<std::byte> out);
 
-    /// Lets the worker go, so that an open file costs no process until its values are read.
-    void rest();
+    /// So that an open file costs no process. The next request starts another.
+    void stopWorker();
 
     static Skeleton layOut(std::vector<Object> objects);
 
 private:
-    Bytes ask(Request request, const std::stop_token& stop, std::uint64_t largestPiece = 0);
-    void post(const Request& request, const Patience& patience, std::uint64_t memory);
-    Bytes serveUntilReply(const Patience& patience);
+    template <typename Answer>
+    Answer ask(Request request, const std::stop_token& stop, std::uint64_t largestStep = 0);
+    void post(const Request& request, const WaitOptions& wait, std::uint64_t memory);
+    Reply serveUntilReply(const WaitOptions& wait);
     Error explainLoss(const Error& symptom) const;
     std::unique_lock<std::mutex> awaitTurn(Address address);
 
@@ -47,7 +49,7 @@ private:
     std::mutex m_mutex;
     std::optional<ChildProcess> m_worker;
     std::uint64_t m_workerMemory = 0;
-    bool m_workerHasSpoken = false;
+    bool m_workerHasReplied = false;
 
     std::mutex m_turnMutex;
     Address m_turn = 0; ///< The dataset with large slabs that is being read.

@@ -32,14 +32,13 @@ std::optional<std::uint64_t> Superblock::find(const ByteSource& file)
 Superblock Superblock::read(const ByteSource& file, std::uint64_t offset)
 {
     Cursor cursor(file, offset + signature.size());
-    Superblock superblock = {.version = cursor.read<std::uint8_t>(), .offset = offset};
+    Superblock superblock = {.version = cursor.read<std::uint8_t>()};
     const bool isOld = superblock.version < 2;
     cursor.skip(isOld ? 4 : 0); // The versions of other structures.
-    const std::size_t addressSize = superblock.addressSize = cursor.read<std::uint8_t>();
-    superblock.lengthSize = cursor.read<std::uint8_t>();
+    const std::size_t addressSize = cursor.read<std::uint8_t>();
     if (superblock.version > 3 || addressSize < 2 || addressSize > 8)
         throw Error(ErrorKind::Malformed, "The HDF5 superblock at the start of the file is damaged.");
-    cursor.skip(isOld ? 5 : 0); // The sizes of B-tree nodes.
+    cursor.skip(isOld ? 6 : 1); // The size of lengths, and of B-tree nodes.
     superblock.isMarkedOpen = (cursor.readUnsigned(isOld ? 4 : 1) & writeAccessFlag) != 0;
     cursor.skip(superblock.version == 1 ? 4 : 0);
 
@@ -49,12 +48,6 @@ Superblock Superblock::read(const ByteSource& file, std::uint64_t offset)
     if (end < base)
         throw Error(ErrorKind::Malformed, "The HDF5 superblock at the start of the file is damaged.");
     superblock.fileSize = checkedAdd(end - base, offset); // A user block may have been put in front later.
-
-    const std::uint64_t beforeRoot = isOld ? addressSize + superblock.lengthSize : 0; // A driver's block, and a name.
-    if (cursor.remaining() >= beforeRoot + addressSize) {
-        cursor.skip(beforeRoot);
-        superblock.root = cursor.readUnsigned(addressSize);
-    }
     return superblock;
 }
 

@@ -11,10 +11,6 @@ struct Superblock {
     std::uint8_t version = 0;
     std::uint64_t fileSize = 0; ///< As its writer last recorded it.
     bool isMarkedOpen = false;
-    std::uint64_t offset = 0; ///< Addresses count from here.
-    std::uint8_t addressSize = 0;
-    std::uint8_t lengthSize = 0;
-    std::uint64_t root = 0; ///< The address of the root group, or 0 if the file ends before it says.
 
     /// Where the signature is: at the start, or after a user block of 512, 1024, ... bytes.
     static std::optional<std::uint64_t> find(const ByteSource& file);

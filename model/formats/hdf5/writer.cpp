@@ -1,7 +1,7 @@
 #include "model/core/text.h"
 #include "model/formats/hdf5/hdf5_format.h"
-#include "model/formats/hdf5/protocol/wire.h"
 #include "model/formats/hdf5/session.h"
+#include "model/io/wire.h"
 
 #include <algorithm>
 
@@ -124,7 +124,7 @@ private:
             return;
         }
 
-        const std::string ownName = unpack<Stored>(asBytes(*value.stored)).attributeName;
+        const std::string ownName = wire::decode<Stored>(asBytes(*value.stored)).attributeName;
         if (ownName.empty()) {
             m_objects[position].links.push_back({.name = uniqueName(name, links), .target = m_objects.size()});
             m_objects.push_back({.kind = Object::Kind::Dataset, .dataset = {.stored = *value.stored}});

@@ -37,7 +37,7 @@ constexpr Foreign onnx = {{"onnx", "ONNX"},
                           "import numpy, onnx\n"
                           "weights = onnx.load(\"model.onnx\").graph.initializer\n"
                           "numpy.savez(\"model.npz\", **{w.name: onnx.numpy_helper.to_array(w) for w in weights})"};
-constexpr Foreign jls = {{"jls", "Julia Serialization", Language::Julia},
+constexpr Foreign jls = {{"jls", "Julia Serialization", juliaConventions},
                          "a file of Julia's Serialization module (.jls)",
                          "Load it with the Julia and the packages that wrote it, and save it with JLD2.",
                          "using Serialization, JLD2\n"

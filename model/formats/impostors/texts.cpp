@@ -35,7 +35,7 @@ std::string_view between(std::string_view text, std::string_view opening, std::s
 }
 
 /// Someone else's words as one short line, in quotes.
-std::string quoted(std::string_view text)
+std::string excerptOf(std::string_view text)
 {
     constexpr std::size_t longest = 200;
     std::string line;
@@ -117,7 +117,7 @@ Diagnosis webPage(const Input& input)
         title = elementText(page, "h1");
     return {{.code = FindingCode::WebPage,
              .message = "This is a web page, not a checkpoint." +
-                        (title.empty() ? "" : " Its title is " + quoted(title) + "."),
+                        (title.empty() ? "" : " Its title is " + excerptOf(title) + "."),
              .remedy = std::string(downloadProperly)},
             FormatInfo{"html", "Web page"}};
 }
@@ -145,7 +145,7 @@ Diagnosis otherText(std::string_view text)
     return {
         {.code = FindingCode::UnsupportedFormat,
          .message = fmt::format("This is {}, not a checkpoint. It begins {}.", isJson ? "a JSON file" : "a text file",
-                                quoted(text.substr(0, isJson ? 60 : text.find('\n')))),
+                                excerptOf(text.substr(0, isJson ? 60 : text.find('\n')))),
          .remedy = "Open the file that holds the weights. It is usually the largest in the folder."}};
 }
 
@@ -168,9 +168,10 @@ std::optional<Diagnosis> diagnoseText(const Input& input)
     if (contains(text.substr(0, text.find('\n')), "/annex/objects/"))
         return annexPointer(input);
     if (const std::optional<std::string> complaint = serverComplaint(text, lower)) {
-        return Diagnosis{{.code = FindingCode::WebPage,
-                          .message = "This is a server's answer, not a checkpoint. It says " + quoted(*complaint) + ".",
-                          .remedy = std::string(downloadProperly)}};
+        return Diagnosis{
+            {.code = FindingCode::WebPage,
+             .message = "This is a server's answer, not a checkpoint. It says " + excerptOf(*complaint) + ".",
+             .remedy = std::string(downloadProperly)}};
     }
     return otherText(text);
 }

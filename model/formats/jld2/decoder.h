@@ -21,7 +21,6 @@ public:
 
     Records& records() { return m_records; }
     const Encodings& encodings() const { return m_encodings; }
-    const Encoding& encodingOf(const DatatypeUse& use) { return m_encodings.of(use); }
 
     /// Says why the file ends early. Whatever lies past the end is put down to that.
     void blameMissingBytesOn(const Finding* cause) { m_missingBytes = cause; }

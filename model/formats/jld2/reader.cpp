@@ -15,7 +15,10 @@ using namespace julia;
 /// Until 2020 JLD2 used JLD's text, with a version of its own.
 constexpr std::string_view olderSignature = "Julia data file (HDF5), version 0.2.";
 constexpr std::uint64_t firstObject = textHeaderSize + superblockSize;
-constexpr std::uint64_t endAddressOffset = 28; ///< Within the superblock.
+
+// Within the superblock.
+constexpr std::uint64_t endAddressOffset = 28;
+constexpr std::uint64_t rootAddressOffset = 36;
 
 /// A lost array takes only itself. Anything else may have been the way to objects that are still whole.
 bool mayHideObjects(const Graph& graph)
@@ -105,7 +108,7 @@ std::optional<ReadFile::Superblock> ReadFile::readSuperblock()
     const ByteSpan summed = ByteSpan(bytes).first(superblockSize - checksumSize);
     if (asText(bytes).starts_with(superblockSignature) && lookup3(summed) == load<std::uint32_t>(bytes, summed.size()))
         return Superblock{.end = load<std::uint64_t>(bytes, endAddressOffset),
-                          .root = load<Address>(bytes, rootAddressField.offset - textHeaderSize)};
+                          .root = load<Address>(bytes, rootAddressOffset)};
 
     const Extent extent = {.range = {textHeaderSize, superblockSize}};
     if (isZeros(asText(bytes)))

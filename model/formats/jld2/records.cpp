@@ -47,12 +47,6 @@ ByteSpan Records::readCounted(ByteRange range)
     return read(range);
 }
 
-Bytes Records::bytesIn(ByteRange range)
-{
-    const ByteSpan bytes = readCounted(range);
-    return {bytes.begin(), bytes.end()};
-}
-
 ObjectHeader Records::headerAt(Address address)
 {
     const std::uint64_t start = offsetOf(address);
@@ -123,18 +117,13 @@ std::optional<Bytes> Records::heapObject(ByteSpan element)
     const auto found = objects.find(load<std::uint32_t>(element, 12));
     if (found == objects.end())
         throw Error(ErrorKind::Truncated, "A name or a type is missing from its heap.");
-    return bytesIn(found->second);
+    const ByteSpan bytes = readCounted(found->second);
+    return Bytes(bytes.begin(), bytes.end());
 }
 
 std::vector<Address> Records::scan(std::uint64_t start, const std::stop_token& stop)
 {
     std::vector<Address> addresses;
-    scan(start, stop, [&](Address address) { return addresses.emplace_back(address); });
-    return addresses;
-}
-
-void Records::scan(std::uint64_t start, const std::stop_token& stop, const std::function<Address(Address)>& visit)
-{
     Cursor cursor(*m_file, std::min(start, m_file->size()));
     while (cursor.remaining() >= headerSignature.size()) {
         throwIfCancelled(stop);
@@ -153,7 +142,8 @@ void Records::scan(std::uint64_t start, const std::stop_token& stop, const std::
                 next = header.extent.end();
                 if (header.layout && header.layout->range.offset - next <= 8)
                     next = header.layout->range.end();
-                next = std::max(next, offsetOf(visit(position - textHeaderSize)));
+                addresses.push_back(position - textHeaderSize);
+                limits::objects.enforce(addresses.size());
             }
         } catch (const Error& error) {
             if (!error.isDamage())
@@ -161,6 +151,7 @@ void Records::scan(std::uint64_t start, const std::stop_token& stop, const std::
         }
         cursor.seek(std::min(next, m_file->size()));
     }
+    return addresses;
 }
 
 } // namespace ckpt::jld2

@@ -3,14 +3,12 @@
 #include "model/formats/jld2/object_header.h"
 #include "model/io/cursor.h"
 
-#include <functional>
 #include <unordered_map>
 
 /// The few records of HDF5 that JLD2 writes: version 2 object headers, and global heaps.
 namespace ckpt::jld2 {
 
 constexpr std::uint64_t superblockSize = 48;
-constexpr ByteRange rootAddressField = {textHeaderSize + 36, sizeof(Address)};
 constexpr std::uint64_t checksumSize = 4;
 constexpr std::uint64_t heapPrefixSize = 16; ///< Of a heap, and of each object in it.
 constexpr std::string_view superblockSignature = "\x89HDF\r\n\x1A\n";
@@ -33,17 +31,11 @@ public:
 
     ObjectHeader headerAt(Address address);
 
-    /// A copy, for bytes that are needed while other records are read.
-    Bytes bytesIn(ByteRange range);
-
     /// What a variable-length element refers to. Empty if it was never set.
     std::optional<Bytes> heapObject(ByteSpan element);
 
     /// Every object header from `start` on that is intact or unfinished, whether or not anything refers to it.
     std::vector<Address> scan(std::uint64_t start, const std::stop_token& stop);
-
-    /// The same, one by one. `visit` returns an address below which it wants no more.
-    void scan(std::uint64_t start, const std::stop_token& stop, const std::function<Address(Address)>& visit);
 
 private:
     /// The bytes stay valid until the next reading.

@@ -58,7 +58,7 @@ bool needsNoEditing(const Contents& contents, const Edits& edits)
 
 WritePlan planCopy(const Checkpoint& source)
 {
-    const SharedFile& file = source.files().front();
+    const SharedFile& file = source.openFiles().front();
     WritePlan plan = {.size = file->size()};
     for (const Finding& finding : source.findings()) {
         if (isTrailingBytes(finding) && finding.extent)
@@ -90,6 +90,8 @@ void refuseToLoseStructs(const Contents& contents, const Error& obstacle)
 std::optional<WritePlan> applyEdits(Contents& contents, const Checkpoint& source, const Edits& edits,
                                     const Translate& translate)
 {
+    if (!edits.values.empty() || !edits.removals.empty())
+        return std::nullopt;
     CheckpointBuilder again(source.path(), contents.graph.stopToken());
     const TreeIndex index = buildTree(contents, again);
     source.throwIfChanged();

@@ -12,6 +12,9 @@
 namespace ckpt::julia {
 namespace {
 
+/// A larger sequence is a group. This also stops a shared tuple from folding into an exponential value.
+constexpr std::uint64_t mostFolded = 100'000;
+
 /// A larger struct is too long a name for its entry in a dictionary.
 constexpr std::size_t mostKeyFields = 64;
 

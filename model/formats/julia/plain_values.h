@@ -5,9 +5,6 @@
 
 namespace ckpt::julia {
 
-/// A larger sequence is a group. This also stops a shared tuple from folding into an exponential value.
-constexpr std::uint64_t mostFolded = 100'000;
-
 /// What stands behind any serialization hooks, unless the hook's own type says more.
 Ref withoutHooks(Ref object);
 

@@ -106,7 +106,7 @@ private:
 
 std::optional<WritePlan> jld2ToBson(const Checkpoint& source, const Edits& edits, const std::stop_token& stop)
 {
-    jld2::ReadFile file(source.files().front(), stop);
+    jld2::ReadFile file(source.openFiles().front(), stop);
     return ToBson(file).plan(source, edits);
 }
 

@@ -71,7 +71,7 @@ private:
 std::optional<WritePlan> bsonToJld2(const Checkpoint& source, const Edits& edits, const std::stop_token& stop)
 {
     Contents contents(Library::Bson, stop);
-    bson::parse(source.files().front(), contents);
+    bson::parse(source.openFiles().front(), contents);
     return ToJld2(contents).plan(source, edits);
 }
 

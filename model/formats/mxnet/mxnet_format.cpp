@@ -17,23 +17,6 @@ constexpr std::string_view signature("\x12\x01\0\0\0\0\0\0\0\0\0\0\0\0\0\0", 16)
 /// The count is all that is known of the arrays after a cut, and a damaged count can be anything.
 constexpr std::uint64_t mostUnseenArrays = 10'000;
 
-/// For a count past the limit, which may only be damaged. It follows the records, and keeps none.
-void limitRecords(const ByteSource& bytes, std::uint64_t offset, const std::stop_token& stop)
-{
-    Cursor cursor(bytes, offset);
-    try {
-        for (std::uint64_t seen = 1;; ++seen) {
-            throwIfCancelled(stop);
-            const std::uint64_t end = Record::read(cursor).range.end();
-            limits::nodes.enforce(seen);
-            cursor.seek(end);
-        }
-    } catch (const Error& error) {
-        if (!error.isDamage())
-            throw;
-    }
-}
-
 /// The structure of a file, as far as it can be followed.
 struct Params {
     std::uint64_t count = 0;
@@ -49,11 +32,10 @@ struct Params {
         try {
             cursor.skip(signature.size());
             count = cursor.read<std::uint64_t>();
-            if (count > limits::nodes.most)
-                limitRecords(bytes, cursor.position(), stop);
             while (records.size() < count) {
                 throwIfCancelled(stop);
                 cursor.seek(records.emplace_back(Record::read(cursor)).range.end());
+                limits::nodes.enforce(records.size()); // A count past the limit is not enough: it may be damaged.
             }
             readNames(cursor);
         } catch (const Error& error) {
@@ -181,7 +163,7 @@ std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, cons
 {
     if (source.files().empty())
         return std::nullopt;
-    const SharedBytes bytes = source.files().front();
+    const SharedBytes bytes = source.openFiles().front();
     const Params params(*bytes, stop);
     const bool isNumpyMode = std::ranges::any_of(params.records, &Record::hasNumpyShape);
 

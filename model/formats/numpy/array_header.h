@@ -2,6 +2,7 @@
 
 #include "model/codecs/numpy/element_type.h"
 #include "model/core/tensor.h"
+#include "model/io/byte_source.h"
 
 namespace ckpt::numpy {
 

@@ -30,7 +30,8 @@ const Format& npyFormat()
                                .recognises = recognisesNpy,
                                .read = readNpy,
                                .edit = copyIfUnchanged,
-                               .write = writeNpy};
+                               .write = writeNpy,
+                               .holdsOneTensor = true};
     return row;
 }
 

@@ -2,8 +2,8 @@
 #include "model/codecs/numpy/text_array.h"
 #include "model/codecs/zip/archive.h"
 #include "model/codecs/zip/records.h"
-#include "model/formats/contract/graft.h"
 #include "model/formats/contract/trailing_bytes.h"
+#include "model/formats/contract/tree_copier.h"
 #include "model/formats/numpy/array_header.h"
 #include "model/formats/numpy/numpy_format.h"
 #include "model/formats/pickle/pickle_format.h"
@@ -112,7 +112,8 @@ private:
         const Checkpoint& objects = *m_pickles.emplace_back(std::move(inner).finish());
 
         const std::span<const NodeId> items = objects.children(rootNode);
-        graft(m_builder, rootNode, name, objects, isLoneObject && items.size() == 1 ? items.front() : rootNode);
+        const NodeId top = isLoneObject && items.size() == 1 ? items.front() : rootNode;
+        TreeCopier(objects, m_builder).copyTree(top, rootNode, name);
         m_builder.report({.code = FindingCode::WillNotLoad,
                           .message = "numpy.load refuses an array of Python objects by default, since it is a pickle.",
                           .remedy = "If you trust its author, load it with allow_pickle=True."});

@@ -1,6 +1,5 @@
 #include "model/formats/pickle/pickle_format.h"
 
-#include "model/codecs/pickle/census.h"
 #include "model/codecs/pickle/opcodes.h"
 #include "model/formats/contract/trailing_bytes.h"
 #include "model/formats/mxnet/mxnet_library.h"
@@ -17,7 +16,8 @@ namespace ckpt::pickle {
 namespace {
 
 constexpr FormatInfo plainPickle = {.id = "pickle", .name = "Python pickle"};
-constexpr FormatInfo mxnetStates = {.id = "mxnet-states", .name = "MXNet optimizer states"};
+constexpr FormatInfo mxnetStates = {
+    .id = "mxnet-states", .name = "MXNet optimizer states", .holdsOptimizerState = true};
 
 /// What MXNet saves for an optimizer that has no state, such as SGD without momentum.
 bool isStatelessOptimizer(const Object& root)
@@ -127,7 +127,6 @@ bool recognises(const Input& input)
 void readFile(const Input& input, CheckpointBuilder& builder)
 {
     builder.setFormat(plainPickle);
-    takeCensus(*input.bytes, 0, builder.stopToken());
     const Reading reading(input.bytes, builder, nullptr);
 }
 
@@ -137,14 +136,14 @@ std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, cons
         return std::nullopt;
     CheckpointBuilder builder(source.path(), stop);
     python::Origins origins;
-    return Reading(source.files().front(), builder, &origins).edit(origins, edits);
+    return Reading(source.openFiles().front(), builder, &origins).edit(origins, edits);
 }
 
 WritePlan rewrite(const Extract& extract, const std::stop_token& stop)
 {
     CheckpointBuilder builder(extract.source.path(), stop);
     python::Origins origins;
-    return Reading(extract.source.files().front(), builder, &origins).rewrite(origins, extract);
+    return Reading(extract.source.openFiles().front(), builder, &origins).rewrite(origins, extract);
 }
 
 } // namespace

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t longestName = 512;
 constexpr std::size_t mostArguments = 24; // Any number of calls can share one long tuple.
-constexpr std::size_t mostDangers = 20;
+constexpr std::size_t mostDangerousCalls = 20;
 
 /// Functions that are harmless themselves, but decide what another call does.
 enum class Helper : std::uint8_t {
@@ -162,7 +162,7 @@ private:
 
     void add(std::string danger)
     {
-        if (m_dangers.size() < mostDangers && std::ranges::count(m_dangers, danger) == 0)
+        if (m_dangers.size() < mostDangerousCalls && std::ranges::count(m_dangers, danger) == 0)
             m_dangers.push_back(std::move(danger));
     }
 

@@ -9,7 +9,7 @@ namespace ckpt::python {
 namespace {
 
 constexpr std::size_t mostListed = 200;
-constexpr std::size_t mostDangers = 5;
+constexpr std::size_t mostDangerousImports = 5;
 
 } // namespace
 
@@ -18,7 +18,7 @@ void Imports::collect(Graph& graph)
     for (const Object* global : graph.globals())
         m_names.emplace(global->text());
     for (std::string& danger : findDangers(graph)) {
-        if (m_dangers.size() < mostDangers && std::ranges::count(m_dangers, danger) == 0)
+        if (m_dangers.size() < mostDangerousImports && std::ranges::count(m_dangers, danger) == 0)
             m_dangers.push_back(std::move(danger));
     }
 }

@@ -33,17 +33,6 @@ Library* ownerOf(const Libraries& libraries, const Object& object)
     return owner == libraries.end() ? nullptr : *owner;
 }
 
-Instance instanceOf(const Libraries& libraries, const Object& object)
-{
-    if (object.kind() <= Kind::Global)
-        return Instance::of(object);
-    for (const Library* library : libraries) {
-        if (std::optional<Instance> instance = library->instanceOf(object))
-            return std::move(*instance);
-    }
-    return Instance::of(object);
-}
-
 void relocateAll(Graph& graph, const Libraries& libraries, const Relocate& relocate)
 {
     // What a library makes on the way has moved already.

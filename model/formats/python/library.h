@@ -69,9 +69,6 @@ using Libraries = std::vector<Library*>;
 /// The library whose tensor `object` is, or null.
 Library* ownerOf(const Libraries& libraries, const Object& object);
 
-/// As a library sees it, or else as Python does.
-Instance instanceOf(const Libraries& libraries, const Object& object);
-
 void relocateAll(Graph& graph, const Libraries& libraries, const Relocate& relocate);
 
 /// These throw `ErrorKind::Malformed` for anything else. A shape may also be a `torch.Size`.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/core/tensor.h"
+#include "model/core/storage.h"
 #include "model/core/value.h"
 #include "model/formats/python/instance.h"
 

@@ -239,10 +239,12 @@ Value PlainValues::convertCall(const Object& call)
 
 std::vector<Value> PlainValues::convertAll(Graph::Objects objects)
 {
+    throwIfCancelled(m_context.builder.stopToken());
+    m_madeBytes.spend(objects.size() * sizeof(Value));
     std::vector<Value> values;
     values.reserve(objects.size());
     for (const Object* object : objects)
-        values.push_back(convert(*object));
+        m_madeBytes.spend(values.emplace_back(convert(*object)).text.size());
     return values;
 }
 

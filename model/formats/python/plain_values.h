@@ -9,8 +9,6 @@ class PlainValues {
 public:
     PlainValues(Context& context, const Libraries& libraries);
 
-    bool isPlain(const Object& object) { return weigh(object) > 0; }
-
     /// Empty for what needs a group. That includes a list which shares its parts so often that spelling it out would
     /// take far more room than the file does.
     std::optional<Value> valueOf(const Object& object);
@@ -38,6 +36,7 @@ private:
     std::unordered_map<const Object*, Value> m_largeValues;
     std::unordered_map<const Object*, Value> m_longBytes;
     std::uint64_t m_allowance;
+    Budget m_madeBytes{limits::textBytes}; ///< The builder sees a list only once all of it is in memory.
     std::uint64_t m_undecodedBytes = 0;
     std::size_t m_depth = 0;
 };

@@ -3,7 +3,6 @@
 #include "model/core/limits.h"
 #include "model/core/text.h"
 #include "model/formats/python/plain_values.h"
-#include "model/formats/python/tree_size.h"
 #include "model/io/error.h"
 
 #include <algorithm>
@@ -33,6 +32,13 @@ GroupKind groupKindOf(const Object& object, const Instance& instance)
     return object.kind() < Kind::Dict || !instance.items.empty() ? GroupKind::List : GroupKind::Object;
 }
 
+/// A built-in class has no module in its name. OrderedDict and Counter load wherever a dict does.
+bool isSpecialContainer(const Instance& instance)
+{
+    return instance.typeName.find('.') != std::string::npos && instance.typeName != "collections.OrderedDict" &&
+           instance.typeName != "collections.Counter";
+}
+
 class TreeBuilder {
 public:
     TreeBuilder(Context& context, const Libraries& libraries, Origins* origins)
@@ -46,14 +52,13 @@ public:
 
     void build(Object& root)
     {
-        refuseOversizedTree(m_context, m_libraries, m_plain, root);
         if (ownerOf(m_libraries, root)) {
             add(rootNode, {Segment::Kind::Invented, "tensor"}, root);
         } else if (std::optional<Value> value = m_plain.valueOf(root)) {
             if (!root.is(Kind::Unfinished))
                 placed(m_builder.addValue(rootNode, {Segment::Kind::Invented, "value"}, std::move(*value)), root);
         } else {
-            const Instance instance = instanceOf(m_libraries, root);
+            const Instance instance = instanceOf(root);
             m_builder.describeRoot(groupKindOf(root, instance), instance.typeName);
             addContent(rootNode, root, instance);
         }
@@ -76,6 +81,18 @@ private:
     };
 
     const Node& nodeAt(NodeId id) const { return m_builder.draft().node(id); }
+
+    /// As a library sees it, or else as Python does.
+    Instance instanceOf(const Object& object) const
+    {
+        if (object.kind() <= Kind::Global)
+            return Instance::of(object);
+        for (const Library* library : m_libraries) {
+            if (std::optional<Instance> instance = library->instanceOf(object))
+                return std::move(*instance);
+        }
+        return Instance::of(object);
+    }
 
     NodeId add(NodeId parent, Segment name, Object& object, NodeRole role = NodeRole::Content)
     {
@@ -103,7 +120,7 @@ private:
             return node;
         }
 
-        const Instance instance = instanceOf(m_libraries, object);
+        const Instance instance = instanceOf(object);
         const NodeId group =
             m_builder.addGroup(parent, std::move(name), groupKindOf(object, instance), instance.typeName);
         m_builder.setRole(group, role);
@@ -180,6 +197,8 @@ private:
     void addContent(NodeId group, Object& object, const Instance& instance)
     {
         m_groups.insert_or_assign(&object, group);
+        if (nodeAt(group).groupKind != GroupKind::Module && isSpecialContainer(instance))
+            m_builder.markSpecialContainer(group);
         if (m_origins && !object.entries().empty())
             m_origins->dictionaries.push_back(&object);
         if (object.is(Kind::PersistentId)) {

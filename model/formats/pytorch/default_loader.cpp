@@ -28,7 +28,7 @@ struct Allowed {
 constexpr std::string_view builtins = " bytearray complex set ";
 constexpr std::string_view tensorClasses =
     " BFloat16Tensor ByteTensor CharTensor DoubleTensor FloatTensor HalfTensor IntTensor LongTensor ShortTensor ";
-constexpr std::string_view storageClasses =
+constexpr std::string_view allowedStorageClasses =
     " BFloat16Storage BoolStorage BoolTensor ByteStorage CharStorage ComplexDoubleStorage ComplexFloatStorage "
     "DoubleStorage FloatStorage HalfStorage IntStorage LongStorage ShortStorage ";
 
@@ -37,7 +37,7 @@ constexpr auto allowlist = std::to_array<Allowed>({
     {"_codecs", " encode "},
     {"builtins", builtins},
     {"collections", " Counter OrderedDict "},
-    {"torch", storageClasses},
+    {"torch", allowedStorageClasses},
     {"torch", tensorClasses},
     {"torch", " QInt32Storage QInt8Storage QUInt2x4Storage QUInt4x2Storage QUInt8Storage Size Tensor device "},
     {"torch", " bcomplex32 bfloat16 bits16 bits1x8 bits2x4 bits4x2 bits8 bool complex128 complex32 complex64 float16 "
@@ -51,7 +51,7 @@ constexpr auto allowlist = std::to_array<Allowed>({
                      "_rebuild_meta_tensor_no_storage _rebuild_parameter _rebuild_parameter_with_state "
                      "_rebuild_qtensor _rebuild_sparse_tensor _rebuild_tensor _rebuild_tensor_v2 _rebuild_tensor_v3 "
                      "_rebuild_wrapper_subclass "},
-    {"torch.cuda", storageClasses},
+    {"torch.cuda", allowedStorageClasses},
     {"torch.cuda", tensorClasses},
     {"torch.cuda.sparse", tensorClasses},
     {"torch.nn.parameter", " Parameter "},

@@ -1,6 +1,5 @@
 #include "model/formats/pytorch/legacy_file.h"
 
-#include "model/codecs/pickle/census.h"
 #include "model/formats/pytorch/rebuild_calls.h"
 #include "model/io/checked.h"
 
@@ -47,8 +46,6 @@ LegacyFile::LegacyFile(Graph& graph, const python::Payload& file, const std::sto
                         part.damage->message);
         offset = part.end;
     }
-    if (firstObject == 0)
-        pickle::takeCensus(*file.bytes, offset, stop);
     objects = pickle::read(graph, file.bytes, offset, stop);
     const Tickets tickets = StorageTicket::allIn(graph, firstObject);
     const pickle::Pickle keys = objects.damage ? objects : pickle::read(graph, file.bytes, objects.end, stop);

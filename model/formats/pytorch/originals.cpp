@@ -23,11 +23,6 @@ void copyCoalesced(Graph& graph, const RebuildCall& original, Object& tensor)
             graph.tuple({&parts.item(0), &parts.item(1), &parts.item(2), &graph.boolean(flag.integer() == 1)}));
 }
 
-bool isStrided(const RebuildCall& call)
-{
-    return call.form == Form::Strided || call.form == Form::StridedWithDType;
-}
-
 } // namespace
 
 Originals::Originals(const Extract& extract, const python::Origins& origins, Graph& graph, python::Context& context,
@@ -107,7 +102,7 @@ Object& Originals::likeOriginal(NodeId id, Object& tensor)
 Object& Originals::dress(const Object& original, Object& tensor)
 {
     const RebuildCall call = RebuildCall::of(original);
-    const bool isPlainCall = isStrided(RebuildCall::of(tensor));
+    const bool isPlainCall = RebuildCall::of(tensor).isStrided();
     if (call.form == Form::Storage && isPlainCall)
         return tensor.argument(0);
     if (const Object& type = original.argument(1); type.is(Kind::Global) && call.arguments == &original.argument(2)) {
@@ -118,7 +113,7 @@ Object& Originals::dress(const Object& original, Object& tensor)
         const Object& flag = original.argument(1).exists() ? original.argument(1) : original.state().item(3);
         return makeParameter(m_graph, tensor.share(), flag.integer() == 1);
     }
-    if (!isPlainCall || !isStrided(call) || call.argument(requiresGradIndex).integer() != 1)
+    if (!isPlainCall || !call.isStrided() || call.argument(requiresGradIndex).integer() != 1)
         return tensor;
     return m_graph.call(tensor.callee(),
                         m_graph.withItem(tensor.arguments(), requiresGradIndex, m_graph.boolean(true)));

@@ -9,11 +9,6 @@ namespace {
 
 using Names = std::unordered_set<std::string_view>;
 
-bool isStrided(const RebuildCall& call)
-{
-    return call.form == RebuildCall::Form::Strided || call.form == RebuildCall::Form::StridedWithDType;
-}
-
 bool hasShapeOfZero(const RebuildCall& call)
 {
     return call.argument(2).items().size() == 1 && call.argument(2).item(0).integer() == 0;
@@ -49,7 +44,7 @@ std::unordered_set<const Object*> findPlaceholders(Graph& graph)
             if (name == "param_shapes" || name == "frozen_param_shapes")
                 addPartitioned(graph, *entry.value, partitioned);
             const RebuildCall call = entry.value->is(Kind::Call) ? RebuildCall::of(*entry.value) : RebuildCall();
-            if (isStrided(call) && hasShapeOfZero(call))
+            if (call.isStrided() && hasShapeOfZero(call))
                 empty.push_back(entry);
         }
     }

@@ -161,7 +161,7 @@ std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, cons
         return std::nullopt;
     CheckpointBuilder builder(source.path(), stop);
     python::Origins origins;
-    return Reading(Input(source.files().front(), source.path()), builder, &origins).edit(origins, edits);
+    return Reading(Input(source.openFiles().front(), source.path()), builder, &origins).edit(origins, edits);
 }
 
 WritePlan write(const Checkpoint& content)
@@ -175,7 +175,7 @@ WritePlan rewriteFile(const Extract& extract, const std::stop_token& stop)
     const Checkpoint& source = extract.source;
     CheckpointBuilder builder(source.path(), stop);
     python::Origins origins;
-    return Reading(Input(source.files().front(), source.path()), builder, &origins).rewrite(origins, extract);
+    return Reading(Input(source.openFiles().front(), source.path()), builder, &origins).rewrite(origins, extract);
 }
 
 } // namespace

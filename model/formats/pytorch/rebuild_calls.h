@@ -31,6 +31,7 @@ struct RebuildCall {
     /// The form that a rebuild function itself stands for.
     static Form formOf(const Object& function);
 
+    bool isStrided() const { return form == Form::Strided || form == Form::StridedWithDType; }
     Object& argument(std::size_t index) const { return arguments->item(index); }
 };
 

@@ -123,7 +123,7 @@ Tensor TorchLibrary::describe(const RebuildCall& call, const std::optional<Place
 
 Tensor TorchLibrary::describeStrided(const RebuildCall& call, const std::optional<Placement>& placement)
 {
-    require(call.form == Form::Strided || call.form == Form::StridedWithDType || call.form == Form::Quantized);
+    require(call.isStrided() || call.form == Form::Quantized);
     const OpenStorages::Opened storage = m_storages.open(call.argument(0), placement);
     const bool namesDType = call.form == Form::StridedWithDType;
     const DType dtype = namesDType ? dtypeIn(call.argument(6)) : storage.ticket.dtype;

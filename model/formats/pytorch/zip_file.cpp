@@ -1,7 +1,6 @@
 #include "model/formats/pytorch/zip_file.h"
 
 #include "model/codecs/compression/crc32.h"
-#include "model/codecs/pickle/census.h"
 #include "model/codecs/zip/archive.h"
 #include "model/codecs/zip/records.h"
 #include "model/core/limits.h"
@@ -122,7 +121,6 @@ public:
     void read()
     {
         m_builder.setFormat({.id = "pytorch-zip", .name = "PyTorch", .checksumsValues = true});
-        takeCensus();
         zip::Archive archive(m_file, m_builder.stopToken(), std::bind_front(&Reader::expectedSize, this),
                              zip::Loader::Miniz);
         m_folder = folderOf(archive);
@@ -154,20 +152,6 @@ public:
     }
 
 private:
-    /// PyTorch writes data.pkl first, so this need not wait for a directory of a million records.
-    void takeCensus() const
-    {
-        try {
-            Cursor start(*m_file);
-            const zip::Entry first = zip::readLocalHeader(start).entry;
-            if (first.method == zip::Entry::Method::Stored && first.name.ends_with(pickleName))
-                pickle::takeCensus(*m_file, first.range.offset, m_builder.stopToken());
-        } catch (const Error& error) {
-            if (!error.isDamage())
-                throw;
-        }
-    }
-
     void reportCurable(Finding damage)
     {
         zip::setCurable(damage, true);

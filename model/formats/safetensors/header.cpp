@@ -1,7 +1,7 @@
 #include "model/formats/safetensors/header.h"
 
-#include "model/core/json_members.h"
 #include "model/core/limits.h"
+#include "model/io/error.h"
 
 #include <nlohmann/json.hpp>
 
@@ -17,12 +17,13 @@ constexpr std::string_view notText = "has something else than text in __metadata
 /// Events rather than a tree: a tree would merge duplicate names, and would give nothing for a cut header.
 class HeaderParser final : public Json::json_sax_t {
 public:
-    explicit HeaderParser(Header& header) : m_header(header) {}
+    HeaderParser(Header& header, const std::stop_token& stop) : m_header(header), m_stop(stop) {}
 
     bool isComplete() const { return m_isComplete; }
 
     bool key(std::string& text) override
     {
+        throwIfCancelled(m_stop);
         if (m_depth == 1) {
             m_entry = {.name = std::move(text)};
             m_fields.clear();
@@ -127,10 +128,11 @@ private:
             m_header.entries.push_back({.name = m_entry.name, .isValid = false});
         else if (inTensorField())
             m_entry.isValid = false;
-        return m_depth > 0;
+        return m_depth > 0 && withinLimit();
     }
 
     Header& m_header;
+    const std::stop_token& m_stop;
     Header::Entry m_entry;
     std::string m_field;
     std::set<std::string> m_fields;
@@ -162,11 +164,10 @@ std::vector<Property> metadataAsText(std::string_view json)
 
 } // namespace
 
-Header Header::parse(std::string_view json)
+Header Header::parse(std::string_view json, const std::stop_token& stop)
 {
-    limitJsonMembers(json, 1);
     Header header;
-    HeaderParser parser(header);
+    HeaderParser parser(header, stop);
     if (!Json::sax_parse(json, &parser) && !header.damagedAt && !parser.isComplete())
         header.damagedAt = 0;
     if (parser.isComplete() && json.find('\0') != std::string_view::npos) // The parser takes a NUL for the end.

@@ -3,6 +3,7 @@
 #include "model/core/checkpoint.h"
 
 #include <set>
+#include <stop_token>
 
 namespace ckpt::safetensors {
 
@@ -29,7 +30,7 @@ struct Header {
     std::set<std::string_view> flaws;
     bool hasBadPadding = false;
 
-    static Header parse(std::string_view json);
+    static Header parse(std::string_view json, const std::stop_token& stop);
 
     /// Padded with spaces, so that the values start on a multiple of 8.
     std::string toJson() const;

@@ -71,7 +71,8 @@ private:
         const auto length = load<std::uint64_t>(m_file->read({0, lengthSize}));
         m_valuesStart = lengthSize + std::min(length, longestLength);
         const std::uint64_t present = std::min(length, m_file->size() - lengthSize);
-        Header header = Header::parse(asText(m_file->read({lengthSize, std::min(present, limits::headerBytes.most)})));
+        Header header = Header::parse(asText(m_file->read({lengthSize, std::min(present, limits::headerBytes.most)})),
+                                      m_builder.stopToken());
         if (!header.hasBadPadding)
             limits::headerBytes.enforce(present);
         if (header.damagedAt && (present == length || *header.damagedAt < present))

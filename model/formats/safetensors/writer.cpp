@@ -5,6 +5,7 @@
 #include "model/io/checked.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ckpt::safetensors {
 namespace {

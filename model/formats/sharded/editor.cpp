@@ -1,5 +1,6 @@
 #include "model/core/text.h"
 #include "model/formats/contract/plain_copy.h"
+#include "model/formats/contract/tree_copier.h"
 #include "model/formats/sharded/reader.h"
 #include "model/io/error.h"
 
@@ -10,69 +11,60 @@ namespace {
 
 constexpr std::string_view metadataKey = "__metadata__";
 
-TensorId addFilled(CheckpointBuilder& builder, const TensorReader& values, const Placement& placement)
+/// The tensor that takes the place of `id` in a new shard.
+TensorId editedTensor(const Checkpoint& from, TensorId id, const Edits& edits, CheckpointBuilder& builder)
 {
-    const StorageId storage =
-        builder.addStorage({.bytes = values.asBytes(), .size = values.byteCount(), .placement = placement});
-    return builder.addTensor({.view = TensorView::rowMajor(storage, values.dtype(), values.shape())});
+    const Placement target = edits.devices.targetOf(from.placementOf(id));
+    const Placement placement = target.isDevice() ? target : Placement::cpu();
+    if (const auto fill = edits.fills.find(id); fill != edits.fills.end()) {
+        const TensorReader& values = fill->second;
+        const StorageId storage =
+            builder.addStorage({.bytes = values.asBytes(), .size = values.byteCount(), .placement = placement});
+        return builder.addTensor({.view = TensorView::rowMajor(storage, values.dtype(), values.shape())});
+    }
+    if (from.tensor(id).status != TensorStatus::Ok)
+        throw Error(ErrorKind::Refused,
+                    "The shard of " + from.pathOf(id) + " has to be written anew, and its values cannot be read.");
+    return builder.adoptTensor(from, id, placement);
 }
 
-/// Copies nodes into the content of a new shard, with edits applied.
-struct Copier {
-    const Checkpoint& from;
-    const Edits& edits;
-    CheckpointBuilder& builder;
-    std::vector<std::string>& leftOut;
-
-    void copy(NodeId id, NodeId parent) const
-    {
-        if (edits.removals.contains(id))
-            return;
+/// Copies nodes into a new shard with `edits` applied. The paths of those that no writer can hold go into `leftOut`.
+TreeCopier editingCopier(const Checkpoint& from, const Edits& edits, CheckpointBuilder& builder,
+                         std::vector<std::string>& leftOut)
+{
+    const auto rule = [&](NodeId id) -> std::optional<TreeCopier::Changes> {
         const Node& node = from.node(id);
-        Segment name = node.name;
-        if (const auto rename = edits.renames.find(id); rename != edits.renames.end())
-            name.text = rename->second;
-
-        if (node.kind == NodeKind::Group) {
-            const NodeId group = builder.addGroup(parent, name, node.groupKind, node.typeName);
-            builder.setRole(group, node.role);
-            for (const NodeId child : from.children(id))
-                copy(child, group);
-        } else if (node.kind == NodeKind::Tensor) {
-            if (!edits.drops.contains(from.tensorAt(id)))
-                builder.addName(parent, name, copyTensor(from.tensorAt(id)), node.role);
-        } else if (node.kind == NodeKind::Value && from.valueAt(id).kind != Value::Kind::Opaque) {
-            const auto changed = edits.values.find(id);
-            builder.addValue(parent, name, changed == edits.values.end() ? from.valueAt(id) : changed->second);
-        } else {
+        if (edits.removals.contains(id) || from.node(node.parent).kind != NodeKind::Group ||
+            (node.kind == NodeKind::Tensor && edits.drops.contains(from.tensorAt(id))))
+            return std::nullopt;
+        if (node.kind == NodeKind::Reference ||
+            (node.kind == NodeKind::Value && from.valueAt(id).kind == Value::Kind::Opaque)) {
             leftOut.push_back(from.pathOf(id));
+            return std::nullopt;
         }
-    }
-
-    TensorId copyTensor(TensorId id) const
-    {
-        const Placement target = edits.devices.targetOf(from.placementOf(id));
-        const Placement placement = target.isDevice() ? target : Placement::cpu();
-        if (const auto fill = edits.fills.find(id); fill != edits.fills.end())
-            return addFilled(builder, fill->second, placement);
-        if (from.tensor(id).status != TensorStatus::Ok)
-            throw Error(ErrorKind::Refused,
-                        "The shard of " + from.pathOf(id) + " has to be written anew, and its values cannot be read.");
-        return builder.adoptTensor(from, id, placement);
-    }
-};
+        TreeCopier::Changes changes;
+        if (const auto rename = edits.renames.find(id); rename != edits.renames.end())
+            changes.name = Segment{node.name.kind, rename->second};
+        if (node.kind == NodeKind::Tensor)
+            changes.tensor = editedTensor(from, from.tensorAt(id), edits, builder);
+        else if (node.kind == NodeKind::Value && edits.values.contains(id))
+            changes.value = edits.values.at(id);
+        return changes;
+    };
+    return {from, builder, rule};
+}
 
 class Editor {
 public:
     Editor(const Checkpoint& source, const Edits& edits, const std::stop_token& stop, const Formats& formats)
-        : m_source(source), m_edits(edits), m_stop(stop), m_formats(formats), m_indexFile(*source.files().front())
+        : m_source(source), m_edits(edits), m_stop(stop), m_formats(formats), m_indexFile(*source.openFiles().front())
     {
         const auto unread = std::ranges::find(source.findings(), Verdict::Unsupported, &Finding::verdict);
         if (unread != source.findings().end())
             throw Error(ErrorKind::Refused, unread->message);
 
         CheckpointBuilder again(source.path(), stop);
-        m_contributions = readShards(Index::read(m_indexFile), m_indexFile.path(), again, formats);
+        m_contributions = readShards(Index::read(m_indexFile, stop), m_indexFile.path(), again, formats);
         source.throwIfChanged();
         if (again.draft().files().size() + 1 != source.files().size())
             throw Error(ErrorKind::ChangedOnDisk, "The shards of " + source.path() + " changed while it was open.");
@@ -200,16 +192,17 @@ private:
     {
         CheckpointBuilder builder(m_source.path(), m_stop);
         if (format) {
+            TreeCopier fromShard = editingCopier(*contribution.shard, edits, builder, m_leftOut);
             for (const NodeId top : contribution.shard->children(rootNode))
-                Copier{*contribution.shard, edits, builder, m_leftOut}.copy(top, rootNode);
+                fromShard.copyTree(top, rootNode);
         }
-        const Copier fromWhole = {m_source, m_edits, builder, m_leftOut};
+        TreeCopier fromWhole = editingCopier(m_source, m_edits, builder, m_leftOut);
         for (const NodeId id : contribution.lacking)
-            fromWhole.copy(id, rootNode);
+            fromWhole.copyTree(id, rootNode);
 
         // A shard that is gone takes after the others. Transformers asks its metadata which framework it is for.
         if (const auto metadata = m_topsByName.find(metadataKey); !format && metadata != m_topsByName.end())
-            fromWhole.copy(metadata->second, rootNode);
+            fromWhole.copyTree(metadata->second, rootNode);
         for (auto other = m_contributions.begin(); !format && other != m_contributions.end(); ++other)
             format = formatOf(*other);
         if (!format || !format->write)

@@ -1,6 +1,5 @@
 #include "model/formats/sharded/index.h"
 
-#include "model/core/json_members.h"
 #include "model/core/limits.h"
 #include "model/core/text.h"
 #include "model/io/error.h"
@@ -8,7 +7,6 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 
 namespace ckpt::sharded {
@@ -21,13 +19,14 @@ constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
 /// Events rather than a tree, whose size and depth the file would choose.
 class IndexParser final : public Json::json_sax_t {
 public:
-    explicit IndexParser(Index& index) : m_index(index) {}
+    IndexParser(Index& index, const std::stop_token& stop) : m_index(index), m_stop(stop) {}
 
     bool hasWeightMap() const { return m_hasWeightMap; }
     std::size_t failedAt() const { return m_failedAt; }
 
     bool key(std::string& text) override
     {
+        throwIfCancelled(m_stop);
         (m_depth == 1 ? m_section : m_key) = std::move(text);
         return true;
     }
@@ -91,6 +90,7 @@ private:
     }
 
     Index& m_index;
+    const std::stop_token& m_stop;
     std::size_t m_depth = 0;
     std::string m_section;
     std::string m_key;
@@ -106,15 +106,14 @@ bool staysInFolder(const std::string& name)
 
 } // namespace
 
-Index Index::read(const ByteSource& file)
+Index Index::read(const ByteSource& file, const std::stop_token& stop)
 {
     limits::headerBytes.enforce(file.size());
     const Bytes bytes = file.read({0, file.size()});
     const std::string_view text = asText(bytes); // The parser skips a byte-order mark.
 
-    limitJsonMembers(text, 2);
     Index index;
-    IndexParser parser(index);
+    IndexParser parser(index, stop);
     if (Json::sax_parse(text, &parser) && parser.hasWeightMap())
         return index;
     const std::string advice = " The shards can still be opened one by one.";
@@ -162,11 +161,9 @@ Shard Shard::open(const std::string& indexPath, const std::string& name, const s
         return failure(FindingCode::Malformed, "would lie outside the folder of the index, and was not opened.",
                        "Do not trust this index. If it is your own, move the shard beside it and correct the name.");
     const std::string path = joinPath(folderOf(indexPath), name);
-    std::error_code cause;
-    const std::filesystem::file_type type = std::filesystem::status(path, cause).type();
-    if (type == std::filesystem::file_type::not_found)
+    if (isMissing(path))
         return failure(FindingCode::MissingShard, "is missing.");
-    if (!cause && type != std::filesystem::file_type::regular)
+    if (const std::optional<FileStamp> stamp = stampOf(path); stamp && stamp->kind != EntryKind::File)
         return failure(FindingCode::MissingShard, "is not a regular file.");
     try {
         if (recognises(Input(std::make_shared<const File>(path), path)))

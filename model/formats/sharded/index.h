@@ -10,7 +10,7 @@ struct Index {
     std::vector<std::pair<std::string, Value>> metadata{}; ///< Its numbers, texts and truth values.
 
     /// Throws for damage.
-    static Index read(const ByteSource& file);
+    static Index read(const ByteSource& file, const std::stop_token& stop = {});
 
     /// The index in `file` with other keys, and new numbers for those of the `totals` that its metadata has. All else
     /// stays. `read` must have accepted the file.

@@ -1,10 +1,11 @@
 #include "model/formats/sharded/reader.h"
 
 #include "model/core/text.h"
-#include "model/formats/contract/graft.h"
+#include "model/formats/contract/tree_copier.h"
 #include "model/io/error.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ckpt::sharded {
 namespace {
@@ -30,7 +31,7 @@ public:
         Contribution contribution = {name, shard.content};
         std::optional<Finding> cause = shard.failure;
         if (shard.content) {
-            for (const SharedFile& file : shard.content->files())
+            for (const SharedFile& file : shard.content->openFiles())
                 m_builder.addFile(file);
             for (const Placement& device : shard.content->devices())
                 m_builder.recordDevice(device);
@@ -66,27 +67,18 @@ private:
     void adoptTree(Contribution& contribution)
     {
         const Checkpoint& shard = *contribution.shard;
+        TreeCopier copier(shard, m_builder);
         for (const NodeId top : shard.children(rootNode)) {
             const Node& node = shard.node(top);
             const auto listed = m_index.shardOf.find(node.name.text);
             const bool isNested = node.kind == NodeKind::Group && node.role == NodeRole::Content;
             const bool isOurs = listed == m_index.shardOf.end() ? m_unlisted.insert(node.name.text).second || isNested
                                                                 : listed->second == contribution.name;
-            if (!isOurs || node.kind == NodeKind::Reference)
-                continue;
-            graft(m_builder, rootNode, node.name, shard, top);
-            pairNodes(contribution, top, m_builder.draft().children(rootNode).back());
+            if (isOurs)
+                copier.copyTree(top, rootNode);
         }
-    }
-
-    void pairNodes(Contribution& contribution, NodeId own, NodeId copy) const
-    {
-        contribution.nodes[own] = copy;
-        std::size_t row = 0;
-        for (const NodeId child : contribution.shard->children(own)) {
-            if (contribution.shard->node(child).kind != NodeKind::Reference)
-                pairNodes(contribution, child, m_builder.draft().children(copy)[row++]);
-        }
+        for (const auto& [original, copy] : copier.copies())
+            contribution.nodes[original] = copy;
     }
 
     /// The same finding, with the whole's ids.
@@ -102,8 +94,8 @@ private:
         const auto node = contribution.nodes.find(finding.node.value_or(rootNode));
         copy.node = node == contribution.nodes.end() ? std::nullopt : std::optional(node->second);
         if (copy.extent)
-            copy.extent->file = m_builder.addFile(shard.files().front());
-        if (copy.code == FindingCode::UnsupportedFormat && shard.format().id == FormatInfo().id)
+            copy.extent->file = m_builder.addFile(shard.openFiles().front());
+        if (copy.code == FindingCode::UnsupportedFormat && !shard.format().isKnown())
             copy.code = FindingCode::Malformed; // The index vouches that it was a checkpoint once.
         return copy;
     }
@@ -216,7 +208,7 @@ void read(const Input& input, CheckpointBuilder& builder, const Formats& formats
 {
     const bool isPyTorch = input.path.find(".bin.index") != std::string::npos; // Until the index itself says more.
     builder.setFormat({isPyTorch ? "pytorch-index" : "safetensors-index", "Index of shards"});
-    const Index index = Index::read(*input.bytes);
+    const Index index = Index::read(*input.bytes, builder.stopToken());
     const bool isSafetensors = index.shardOf.empty() || index.shardOf.begin()->second.ends_with(".safetensors");
     FormatInfo format = isSafetensors ? FormatInfo{"safetensors-index", "Sharded safetensors"}
                                       : FormatInfo{"pytorch-index", "Sharded PyTorch"};

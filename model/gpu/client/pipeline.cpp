@@ -3,6 +3,7 @@
 #include "model/core/text.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ckpt::gpu {
 namespace {
@@ -32,14 +33,9 @@ std::optional<std::uint64_t> firstChangedByte(const Piece& piece, const Slot& sl
     return positionOf(piece) + (std::ranges::mismatch(sent, returned).in1 - sent.begin());
 }
 
-double rateOf(std::uint64_t bytes, std::chrono::duration<double> time)
-{
-    return time.count() > 0 ? static_cast<double>(bytes) / time.count() : 0;
-}
-
 } // namespace
 
-std::string Arrival::fault() const
+std::string RoundTrip::fault() const
 {
     if (readError)
         return readError->what();
@@ -51,26 +47,16 @@ std::string Arrival::fault() const
     return join(sentences, " ");
 }
 
-double Transfer::uploadRate() const
-{
-    return rateOf(bytes, uploading);
-}
-
-double Transfer::overallRate() const
-{
-    return rateOf(bytes, elapsed);
-}
-
-Pipeline::Pipeline(Worker& worker, Effort effort, std::function<void(std::uint64_t)> onBatch)
-    : m_worker(worker), m_effort(std::move(effort)), m_onBatch(std::move(onBatch))
+Pipeline::Pipeline(Worker& worker, Execution execution, std::function<void(std::uint64_t)> onBatch)
+    : m_worker(worker), m_execution(std::move(execution)), m_onBatch(std::move(onBatch))
 {
 }
 
-void Pipeline::add(TensorReader values, OnArrival onArrival)
+void Pipeline::add(TensorReader values, OnReturn onReturn)
 {
     const Encoding encoding = encodingOf(values.dtype());
     const std::uint64_t total = values.byteCount();
-    const auto array = std::make_shared<Array>(Array{std::move(values), std::move(onArrival)});
+    const auto array = std::make_shared<Array>(Array{std::move(values), std::move(onReturn)});
 
     // An empty array has one empty piece.
     for (std::uint64_t done = 0; done < total || done == 0; done += pieceBytes) {
@@ -111,9 +97,9 @@ void Pipeline::read(Part& part, Slot& slot)
     } catch (const Error& error) {
         if (!error.isDamage() && error.kind() != ErrorKind::WorkerFailed)
             throw;
-        part.arrival.readError = error;
+        part.roundTrip.readError = error;
     }
-    part.arrival.onHost = digestOnHost(piece, slot.sent.data());
+    part.roundTrip.onHost = digestOnHost(piece, slot.sent.data());
 }
 
 void Pipeline::send(int slot)
@@ -129,7 +115,7 @@ void Pipeline::send(int slot)
         else
             tasks.emplace_back(&part, 1);
     }
-    parallelFor(tasks.size(), m_effort, [&](std::size_t task) {
+    parallelFor(tasks.size(), m_execution, [&](std::size_t task) {
         for (Part& part : tasks[task])
             read(part, memory);
     });
@@ -143,9 +129,9 @@ void Pipeline::collect(int slot)
     m_transfer.uploading += std::chrono::nanoseconds(m_worker.ask({Request::Kind::Finish, slot}).number);
     Batch batch = std::exchange(m_batches[slot], {});
     const Slot& memory = m_worker.staging()[slot];
-    parallelFor(batch.parts.size(), m_effort, [&](std::size_t i) {
-        batch.parts[i].arrival.onDevice = memory.digests[i];
-        batch.parts[i].arrival.firstChangedByte = firstChangedByte(batch.parts[i].piece, memory);
+    parallelFor(batch.parts.size(), m_execution, [&](std::size_t i) {
+        batch.parts[i].roundTrip.onDevice = memory.digests[i];
+        batch.parts[i].roundTrip.firstChangedByte = firstChangedByte(batch.parts[i].piece, memory);
     });
 
     for (const Part& part : batch.parts) {
@@ -159,15 +145,15 @@ void Pipeline::collect(int slot)
 
 void Pipeline::conclude(const Part& part)
 {
-    Arrival& whole = part.array->arrival;
-    whole.onHost = merged(whole.onHost, part.arrival.onHost);
-    whole.onDevice = merged(whole.onDevice, part.arrival.onDevice);
+    RoundTrip& whole = part.array->roundTrip;
+    whole.onHost = merged(whole.onHost, part.roundTrip.onHost);
+    whole.onDevice = merged(whole.onDevice, part.roundTrip.onDevice);
     if (!whole.firstChangedByte)
-        whole.firstChangedByte = part.arrival.firstChangedByte;
+        whole.firstChangedByte = part.roundTrip.firstChangedByte;
     if (!whole.readError)
-        whole.readError = part.arrival.readError;
+        whole.readError = part.roundTrip.readError;
     if (positionOf(part.piece) + part.piece.size == part.array->values.byteCount())
-        part.array->onArrival(whole);
+        part.array->onReturn(whole);
 }
 
 } // namespace ckpt::gpu

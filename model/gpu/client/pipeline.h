@@ -3,12 +3,13 @@
 #include "model/analysis/statistics/parallel.h"
 #include "model/gpu/client/worker.h"
 #include "model/gpu/digest/host_digest.h"
+#include "model/gpu/types/verification.h"
 #include "model/values/tensor_reader.h"
 
 namespace ckpt::gpu {
 
-/// How an array fared on its way to the GPU and back.
-struct Arrival {
+/// The result of sending an array to the GPU and back.
+struct RoundTrip {
     Digest onHost = emptyDigest();
     Digest onDevice = emptyDigest();
     std::optional<std::uint64_t> firstChangedByte{}; ///< In what came back.
@@ -18,30 +19,20 @@ struct Arrival {
     std::string fault() const;
 };
 
-struct Transfer {
-    std::uint64_t bytes = 0;
-    std::chrono::nanoseconds uploading{}; ///< The copies to the device alone, by its own clock.
-    std::chrono::nanoseconds elapsed{};   ///< With reading, digesting, copying back and comparing.
-
-    /// In bytes a second.
-    double uploadRate() const;
-    double overallRate() const;
-};
-
 /// Streams arrays of any size through a GPU, in batches. The host reads one batch while the other is on the device.
 ///
 /// Once a call has thrown, the pipeline is of no more use.
 class Pipeline {
 public:
-    using OnArrival = std::function<void(const Arrival&)>;
+    using OnReturn = std::function<void(const RoundTrip&)>;
 
     /// `worker` has opened its GPU. `onBatch` is told the bytes that have come back so far.
-    Pipeline(Worker& worker, Effort effort, std::function<void(std::uint64_t)> onBatch = {});
+    Pipeline(Worker& worker, Execution execution, std::function<void(std::uint64_t)> onBatch = {});
 
-    /// `onArrival` is called during this or a later call, on the caller's thread, and in the order of adding.
-    void add(TensorReader values, OnArrival onArrival);
+    /// `onReturn` is called during this or a later call, on the caller's thread, and in the order of adding.
+    void add(TensorReader values, OnReturn onReturn);
 
-    /// Returns once every array has arrived.
+    /// Returns once every array has come back.
     void finish();
 
     const Transfer& transfer() const { return m_transfer; }
@@ -49,15 +40,15 @@ public:
 private:
     struct Array {
         TensorReader values;
-        OnArrival onArrival;
-        Arrival arrival{};
+        OnReturn onReturn;
+        RoundTrip roundTrip{};
     };
 
-    /// The host's side of a piece. The worker never sees this copy.
+    /// A piece, with the array that it belongs to and its own result.
     struct Part {
         std::shared_ptr<Array> array;
         Piece piece;
-        Arrival arrival{};
+        RoundTrip roundTrip{};
     };
 
     struct Batch {
@@ -72,7 +63,7 @@ private:
     static void conclude(const Part& part);
 
     Worker& m_worker;
-    Effort m_effort;
+    Execution m_execution;
     std::function<void(std::uint64_t)> m_onBatch;
     std::array<Batch, std::tuple_size_v<Staging>> m_batches;
     int m_filling = 0;

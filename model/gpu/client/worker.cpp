@@ -9,16 +9,16 @@ std::string programOf(const WorkerOptions& options)
         return options.program;
     if (const std::optional<std::string> found = findWorker("checkpoint-gpu-worker"))
         return *found;
-    throw Failure(Problem::NotBuilt, "GPU support was left out of this build: there is no checkpoint-gpu-worker. "
-                                     "To get it, install the CUDA Toolkit and build again.");
+    throw GpuError({Problem::NotBuilt, "GPU support was left out of this build: there is no checkpoint-gpu-worker. "
+                                       "To get it, install the CUDA Toolkit and build again."});
 }
 
 } // namespace
 
 Worker::Worker(const WorkerOptions& options, std::stop_token stop)
-    : m_patience{options.timeout, std::move(stop)},
+    : m_wait{options.timeout, std::move(stop)},
       m_memory(sizeof(Staging)),
-      m_process(programOf(options), options.arguments, {m_memory.descriptor()})
+      m_process(programOf(options), options.arguments, &m_memory)
 {
 }
 
@@ -26,17 +26,20 @@ Answer Worker::ask(const Request& request)
 {
     const auto asked = std::chrono::steady_clock::now();
     try {
-        m_process.send(std::as_bytes(std::span(&request, 1)), m_patience);
-        return decodeAnswer(m_process.receive(m_patience));
+        m_process.send<Request>(request, m_wait);
+        const auto reply = m_process.receive<Reply>(m_wait);
+        if (const auto* failure = std::get_if<Failure>(&reply))
+            throw GpuError(*failure);
+        return std::get<Answer>(reply);
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::WorkerFailed)
             throw;
-        throwIfCancelled(m_patience.stop); // Ctrl-C reaches the worker too.
-        if (std::chrono::steady_clock::now() - asked >= *m_patience.timeout)
-            throw Failure(Problem::WorkerHung,
-                          "The GPU worker stopped answering. The GPU or its driver may be hung; see nvidia-smi.");
-        throw Failure(Problem::WorkerDied, error.what() + std::string(" The GPU's driver may have crashed, or the "
-                                                                      "system may have run out of memory."));
+        throwIfCancelled(m_wait.stop); // Ctrl-C reaches the worker too.
+        if (std::chrono::steady_clock::now() - asked >= *m_wait.timeout)
+            throw GpuError({Problem::WorkerHung,
+                            "The GPU worker stopped answering. The GPU or its driver may be hung; see nvidia-smi."});
+        throw GpuError({Problem::WorkerDied, error.what() + std::string(" The GPU's driver may have crashed, or the "
+                                                                        "system may have run out of memory.")});
     }
 }
 

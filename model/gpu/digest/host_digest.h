@@ -1,25 +1,18 @@
 #pragma once
 
-#include "model/core/value.h"
+#include "model/core/dtype.h"
 #include "model/gpu/digest/digest.h"
+#include "model/gpu/types/figures.h"
 
 namespace ckpt::gpu {
 
 /// A complex number counts as its two parts, and a quantized one as its integer.
 Encoding encodingOf(DType dtype);
 
-/// What the kernel must find.
+/// The reference that the kernel's digest must equal.
 Digest digestOnHost(const Piece& piece, const std::byte* batch);
 
-/// A digest in the dtype's own terms.
-struct Figures {
-    std::uint64_t checksum = 0;
-    std::uint64_t nan = 0;
-    std::uint64_t inf = 0;
-    std::optional<Value> min{}; ///< Of the finite elements.
-    std::optional<Value> max{};
-};
-
+/// Decodes a digest's ranks into values of `dtype`.
 Figures figuresOf(const Digest& digest, DType dtype);
 
 /// The names of the figures in which two digests differ.

@@ -1,5 +1,7 @@
 #include "model/gpu/verify/verify.h"
 
+#include "model/gpu/client/pipeline.h"
+
 #include <algorithm>
 
 namespace ckpt::gpu {
@@ -12,7 +14,10 @@ bool overlap(const Extent& a, const Extent& b)
 
 class Verifier {
 public:
-    Verifier(const Checkpoint& checkpoint, const Effort& effort) : m_checkpoint(checkpoint), m_effort(effort) {}
+    Verifier(const Checkpoint& checkpoint, const Execution& execution)
+        : m_checkpoint(checkpoint), m_execution(execution)
+    {
+    }
 
     Verification run(const VerifyRequest& request, const ProgressCallback& onProgress) &&
     {
@@ -21,14 +26,14 @@ public:
         m_result.bytesToLoad = bytesToLoad(m_checkpoint);
         std::optional<int> gpuCount;
         try {
-            Worker worker(request.worker, m_effort.stop);
+            Worker worker(request.worker, m_execution.stop);
             gpuCount = static_cast<int>(worker.ask({Request::Kind::Count}).number);
             m_result.device = worker.ask({Request::Kind::Open, request.device}).device;
             stream(worker, onProgress);
         } catch (const Error& error) {
             if (error.kind() == ErrorKind::Cancelled)
                 throw;
-            giveUp(Failure::from(error));
+            abandon(Failure::from(error));
         }
         m_result.mismatch = mismatchOf(m_checkpoint, gpuCount ? gpuCount : gpuCountOf({.failure = m_result.failure}));
         return std::move(m_result);
@@ -71,15 +76,15 @@ private:
     /// The scan checks the file's checksums a batch ahead of the GPU, so the disk is read once.
     void stream(Worker& worker, const ProgressCallback& onProgress)
     {
-        ScanResults unwanted;
+        ScanResults unwanted; // Marked as already read, so that the scan skips them.
         std::uint64_t total = 0;
         for (const TensorId id : m_checkpoint.tensorIds()) {
             if (!m_result.find(id))
-                unwanted.add({.tensors = {{id}}});
+                unwanted.add({.tensors = {std::make_shared<TensorResult>(TensorResult{id})}});
             else if (const Tensor& tensor = m_checkpoint.tensor(id); tensor.status == TensorStatus::Ok)
                 total += std::min(tensor.byteCount(), tensor.view.span().size);
         }
-        Pipeline pipeline(worker, m_effort, [&](std::uint64_t done) {
+        Pipeline pipeline(worker, m_execution, [&](std::uint64_t done) {
             if (onProgress)
                 onProgress({std::min(done, total), total});
         });
@@ -87,12 +92,12 @@ private:
         Scan scan(m_checkpoint, {.statistics = false}, unwanted);
         ScanUpdate update;
         while (!update.isLast) {
-            update = scan.next(m_effort);
-            for (const TensorResult& result : update.tensors) {
-                if (result.fault)
-                    reject(result.id, *result.fault);
+            update = scan.next(m_execution);
+            for (const SharedTensorResult& result : update.tensors) {
+                if (result->fault)
+                    reject(result->id, *result->fault);
                 else
-                    load(result.id, pipeline);
+                    load(result->id, pipeline);
             }
         }
         pipeline.finish();
@@ -116,7 +121,7 @@ private:
         for (const TensorReader& array : arrays) {
             const bool isFirst = &array == &arrays.front();
             const bool isLast = &array == &arrays.back();
-            pipeline.add(array, [this, id, isFirst, isLast](const Arrival& each) {
+            pipeline.add(array, [this, id, isFirst, isLast](const RoundTrip& each) {
                 TensorCheck& check = checkOf(id);
                 if (isFirst && !each.readError)
                     check.figures = figuresOf(each.onDevice, m_checkpoint.tensor(id).dtype());
@@ -152,7 +157,7 @@ private:
     }
 
     /// Nothing has passed until the last checksum has, and the file has proved unchanged.
-    void giveUp(const Failure& failure)
+    void abandon(const Failure& failure)
     {
         m_result.failure = failure;
         const bool wasStarted = m_result.device.has_value();
@@ -163,16 +168,16 @@ private:
     }
 
     const Checkpoint& m_checkpoint;
-    const Effort& m_effort;
+    const Execution& m_execution;
     Verification m_result;
 };
 
 } // namespace
 
-Verification verify(const Checkpoint& checkpoint, const VerifyRequest& request, const Effort& effort,
+Verification verify(const Checkpoint& checkpoint, const VerifyRequest& request, const Execution& execution,
                     const ProgressCallback& onProgress)
 {
-    return Verifier(checkpoint, effort).run(request, onProgress);
+    return Verifier(checkpoint, execution).run(request, onProgress);
 }
 
 } // namespace ckpt::gpu

@@ -4,7 +4,7 @@
 
 namespace ckpt::gpu {
 
-/// The real thing. Making it calls nothing.
+/// The runtime that calls CUDA. Creating it makes no call, so it works without a driver.
 std::unique_ptr<Runtime> makeCudaRuntime();
 
 } // namespace ckpt::gpu

@@ -12,7 +12,7 @@ std::string versionText(int version)
     return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
 }
 
-/// The usual reason why a GPU is missing on a cluster.
+/// On a cluster, a GPU is usually missing because the scheduler has set CUDA_VISIBLE_DEVICES.
 std::string visibilityHint()
 {
     const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "model/gpu/digest/digest.h"
-#include "model/gpu/protocol/device.h"
+#include "model/gpu/types/device.h"
 #include "model/io/bytes.h"
 
 #include <chrono>
 #include <memory>
 
-/// The little of CUDA that we use. Everything above it is tested without a GPU.
+/// The part of CUDA that we use, as an interface, so that everything above it can be tested without a GPU.
 namespace ckpt::gpu {
 
 /// The values of cudaError_t that have an explanation of their own.

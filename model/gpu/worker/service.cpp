@@ -1,8 +1,7 @@
 #include "model/gpu/worker/service.h"
 
 #include "model/gpu/worker/explanations.h"
-#include "model/io/channel.h"
-#include "model/io/shared_memory.h"
+#include "model/io/worker_process.h"
 
 #include <cstdio>
 
@@ -18,11 +17,11 @@ Answer Service::answer(const Request& request)
         case Request::Kind::Open: return {.device = open(request.target)};
         case Request::Kind::Start: start(request); break;
         case Request::Kind::Finish:
-            return {.number = static_cast<std::uint64_t>(m_lanes.at(request.target).stream->finish().count())};
+            return {.number = static_cast<std::uint64_t>(m_deviceSlots.at(request.target).stream->finish().count())};
         }
         return {};
     } catch (const CallFailed& call) {
-        throw explain(call, m_runtime);
+        throw GpuError(explain(call, m_runtime));
     }
 }
 
@@ -30,14 +29,14 @@ int Service::count()
 {
     const int devices = m_runtime.deviceCount();
     if (devices == 0)
-        throw noGpu();
+        throw GpuError(noGpu());
     return devices;
 }
 
 Device Service::properties(int index)
 {
     if (const int devices = count(); index < 0 || index >= devices)
-        throw badIndex(index, devices);
+        throw GpuError(badIndex(index, devices));
     return m_runtime.properties(index);
 }
 
@@ -47,21 +46,22 @@ Device Service::describe(int index)
     try {
         device.freeBytes = m_runtime.select(index);
     } catch (const CallFailed& call) {
-        device.trouble = explain(call, m_runtime).what(); // One full GPU must not hide the others.
+        device.unavailableReason = explain(call, m_runtime).message; // One full GPU must not hide the others.
     }
     return device;
 }
 
 Device Service::open(int index)
 {
-    assert(m_lanes.empty());
+    assert(m_deviceSlots.empty());
     Device device = properties(index);
     device.freeBytes = m_runtime.select(index);
     m_runtime.pin(std::as_writable_bytes(std::span(m_staging)));
-    while (m_lanes.size() < m_staging.size()) {
-        m_lanes.push_back({m_runtime.createStream(), static_cast<std::byte*>(m_runtime.allocate(sizeof(Slot::sent))),
-                           static_cast<Piece*>(m_runtime.allocate(sizeof(Slot::pieces))),
-                           static_cast<Digest*>(m_runtime.allocate(sizeof(Slot::digests)))});
+    while (m_deviceSlots.size() < m_staging.size()) {
+        m_deviceSlots.push_back({m_runtime.createStream(),
+                                 static_cast<std::byte*>(m_runtime.allocate(sizeof(Slot::sent))),
+                                 static_cast<Piece*>(m_runtime.allocate(sizeof(Slot::pieces))),
+                                 static_cast<Digest*>(m_runtime.allocate(sizeof(Slot::digests)))});
     }
     return device;
 }
@@ -69,29 +69,29 @@ Device Service::open(int index)
 void Service::start(const Request& request)
 {
     assert(request.pieces > 0 && request.pieces <= mostPiecesInBatch && request.bytes <= batchBytes);
-    const Lane& lane = m_lanes.at(request.target);
+    const DeviceSlot& onDevice = m_deviceSlots.at(request.target);
     Slot& slot = m_staging.at(request.target);
-    Stream& stream = *lane.stream;
+    Stream& stream = *onDevice.stream;
 
-    stream.upload(lane.pieces, std::as_bytes(std::span(slot.pieces).first(request.pieces)));
+    stream.upload(onDevice.pieces, std::as_bytes(std::span(slot.pieces).first(request.pieces)));
     stream.startClock();
-    stream.upload(lane.batch, std::span(slot.sent).first(request.bytes));
+    stream.upload(onDevice.batch, std::span(slot.sent).first(request.bytes));
     stream.stopClock();
-    stream.digest(lane.pieces, request.pieces, lane.batch, lane.digests);
-    stream.download(std::as_writable_bytes(std::span(slot.digests).first(request.pieces)), lane.digests);
-    stream.download(std::span(slot.returned).first(request.bytes), lane.batch);
+    stream.digest(onDevice.pieces, request.pieces, onDevice.batch, onDevice.digests);
+    stream.download(std::as_writable_bytes(std::span(slot.digests).first(request.pieces)), onDevice.digests);
+    stream.download(std::span(slot.returned).first(request.bytes), onDevice.batch);
 }
 
 int serveParent(Runtime& runtime)
 try {
-    Channel parent = Channel::toParent();
-    const SharedMemory memory{Descriptor(Channel::workerDescriptor + 1)};
+    Channel parent = channelToParent();
+    const SharedMemory memory = memorySharedByParent();
     Service service(runtime, stagingIn(memory.bytes()));
-    while (const std::optional<Bytes> message = parent.receive()) {
+    while (const std::optional<Request> request = parent.receive<Request>()) {
         try {
-            parent.send(encode(service.answer(load<Request>(*message))));
-        } catch (const Failure& failure) {
-            parent.send(encode(failure));
+            parent.send<Reply>(service.answer(*request));
+        } catch (const GpuError& error) {
+            parent.send<Reply>(Failure::from(error));
         }
     }
     return 0;

@@ -11,12 +11,12 @@ class Service {
 public:
     Service(Runtime& runtime, Staging& staging) : m_runtime(runtime), m_staging(staging) {}
 
-    /// Throws a `Failure`.
+    /// Throws a `GpuError`.
     Answer answer(const Request& request);
 
 private:
-    /// A slot's counterpart on the device.
-    struct Lane {
+    /// The stream and the device memory for one slot.
+    struct DeviceSlot {
         std::unique_ptr<Stream> stream;
         std::byte* batch;
         Piece* pieces;
@@ -31,10 +31,10 @@ private:
 
     Runtime& m_runtime;
     Staging& m_staging;
-    std::vector<Lane> m_lanes;
+    std::vector<DeviceSlot> m_deviceSlots;
 };
 
-/// The whole life of a worker: answers its parent until that goes. Returns the exit code.
+/// A worker's main loop: answers requests until the parent closes the channel. Returns the exit code.
 int serveParent(Runtime& runtime);
 
 } // namespace ckpt::gpu

@@ -12,8 +12,9 @@ public:
     using QObject::QObject;
 
     JobRunner runner{[this](std::function<void()> callback) {
-        QMetaObject::invokeMethod(this, std::move(callback), Qt::QueuedConnection);
-    }};
+                         QMetaObject::invokeMethod(this, std::move(callback), Qt::QueuedConnection);
+                     },
+                     ThreadPriority::Low};
 };
 
 } // namespace
@@ -24,17 +25,6 @@ JobRunner& backgroundJobs()
     if (!mailbox)
         mailbox = new Mailbox(QCoreApplication::instance());
     return mailbox->runner;
-}
-
-ProgressCallback progressReporter(const JobContext& job, std::function<void(double)> report)
-{
-    return [&job, report = std::move(report), reported = 0.0](Progress progress) mutable {
-        constexpr double smallestStep = 0.005;
-        if (progress.share() - reported < smallestStep)
-            return;
-        reported = progress.share();
-        job.post([report, share = reported] { report(share); });
-    };
 }
 
 } // namespace ckpt

@@ -5,6 +5,7 @@
 #include "model/items/comparison/pair_facts.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ckpt {
 namespace {

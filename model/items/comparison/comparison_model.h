@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model/document/job.h"
 #include "model/items/comparison/merged_tree.h"
+#include "model/jobs/job.h"
 
 #include <QAbstractItemModel>
 

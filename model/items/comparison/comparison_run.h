@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/document/job.h"
+#include "model/engine/checkpoint_handle.h"
 #include "model/items/comparison/merged_tree.h"
 
 #include <QObject>
@@ -12,11 +12,11 @@ class ComparisonRun : public QObject {
     Q_OBJECT
 
 public:
-    ComparisonRun(SharedCheckpoint a, SharedCheckpoint b, QObject* parent = nullptr);
+    ComparisonRun(CheckpointHandle a, CheckpointHandle b, QObject* parent = nullptr);
     ~ComparisonRun() override;
 
-    const Checkpoint& a() const { return *m_a; }
-    const Checkpoint& b() const { return *m_b; }
+    const Manifest& a() const { return *m_a.manifest(); }
+    const Manifest& b() const { return *m_b.manifest(); }
 
     /// Pairs that the last result already has are not read again.
     void start(const ComparisonOptions& options);
@@ -26,7 +26,7 @@ public:
     /// The last result, or null.
     const SharedMergedTree& tree() const { return m_tree; }
 
-    /// The last result as JSON or CSV if the name ends so, and otherwise as HTML. It never replaces a checkpoint.
+    /// Writes the last result, as `saveComparison` does.
     void saveReport(const std::string& path);
 
 signals:
@@ -37,8 +37,10 @@ signals:
     void savingFailed(const QString& reason);
 
 private:
-    SharedCheckpoint m_a;
-    SharedCheckpoint m_b;
+    void buildTree(SharedComparison comparison);
+
+    CheckpointHandle m_a;
+    CheckpointHandle m_b;
     SharedMergedTree m_tree;
     Job m_comparing;
     Job m_saving;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "model/document/document.h"
-#include "model/export/export.h"
+#include "model/engine/checkpoint_handle.h"
 
 #include <QObject>
 
@@ -14,13 +13,13 @@ class ExportPlanner : public QObject {
 public:
     using QObject::QObject;
 
-    /// Opens `donorPath` as the request's donor, unless it is empty. That the target exists is no obstacle yet.
-    void plan(const Document& source, ExportRequest request, std::string donorPath);
+    /// That the target exists is no obstacle yet.
+    void plan(const CheckpointHandle& source, const ExportRequest& request);
     void cancel() { m_job.cancel(); }
 
 signals:
     void planned(const ckpt::ExportRequest& request, const ckpt::ExportPreview& preview);
-    void refused(const QString& reason);
+    void refused(const ckpt::Failure& failure);
 
 private:
     Job m_job;
@@ -33,24 +32,17 @@ class ExportTask : public QObject {
 public:
     using QObject::QObject;
 
-    /// The results must be those of `source`, and may be incomplete.
-    void start(SharedCheckpoint source, ScanResults known, ExportRequest request);
+    void start(const CheckpointHandle& source, ExportRequest request);
     void cancel() { m_job.cancel(); }
     bool isRunning() const { return m_job.isRunning(); }
 
 signals:
     void progressed(double share);
     void finished(const ckpt::ExportPreview& preview);
-    void failed(const QString& reason);
-
-    /// Nothing was written. Start again with `replaceTarget`, if the user agrees.
-    void targetExists();
+    void failed(const ckpt::Failure& failure);
 
 private:
     Job m_job;
 };
-
-/// Whether an export cannot go ahead until the user has said what becomes of lost values.
-bool hasLostValues(const Diagnosis& diagnosis, const Checkpoint& checkpoint);
 
 } // namespace ckpt

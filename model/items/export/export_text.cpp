@@ -1,5 +1,7 @@
 #include "model/items/export/export_text.h"
 
+#include "model/export/file_types.h"
+#include "model/io/paths.h"
 #include "model/items/common/display_text.h"
 
 #include <QCoreApplication>
@@ -19,12 +21,6 @@ QString tensorCount(std::uint64_t count)
     return countedText(count, ExportText::tr("%1 tensor"), ExportText::tr("%1 tensors"));
 }
 
-QString withoutOptions(std::string_view message)
-{
-    static const QRegularExpression option(QStringLiteral(R"( \(--[a-z-]+( [A-Z]+)?\))"));
-    return toQString(message).remove(option);
-}
-
 template <typename Item, typename Describe>
 void addList(QStringList& lines, const QString& title, const std::vector<Item>& items, Describe describe)
 {
@@ -40,23 +36,19 @@ void addList(QStringList& lines, const QString& title, const std::vector<Item>& 
 
 } // namespace
 
-QString refusalText(const Error& error)
-{
-    return withoutOptions(error.what());
-}
-
 QString previewText(const ExportPreview& preview)
 {
     QStringList lines = {ExportText::tr("%1, about %2.").arg(toQString(preview.formatName), sizeText(preview.size))};
     for (const auto& [from, to] : preview.moves) {
-        const QString what = from.tensors > 0 ? tensorCount(from.tensors) : ExportText::tr("what names it");
+        const QString what =
+            from.totals.tensors > 0 ? tensorCount(from.totals.tensors) : ExportText::tr("what names it");
         lines << ExportText::tr("From %1 to %2: %3.")
                      .arg(displayName(from.device.toString()), displayName(to.toString()), what);
     }
-    for (const std::string& warning : preview.warnings)
-        lines << withoutOptions(warning);
+    for (const ExportPreview::Warning& warning : preview.warnings)
+        lines << toQString(warning.message);
     for (const std::string& note : preview.notes)
-        lines << withoutOptions(note);
+        lines << toQString(note);
     addList(
         lines,
         ExportText::tr("Given the donor's values, and not the lost ones (%1):").arg(tensorCount(preview.fills.size())),
@@ -79,12 +71,12 @@ QString outcomeText(const ExportPreview& preview)
                          .arg(tensorCount(preview.fills.size()));
     if (!preview.dropped.empty())
         sentences << ExportText::tr("Left out: %1.").arg(tensorCount(preview.dropped.size()));
-    for (const std::string& warning : preview.warnings)
-        sentences << withoutOptions(warning);
+    for (const ExportPreview::Warning& warning : preview.warnings)
+        sentences << toQString(warning.message);
     return sentences.join(u' ');
 }
 
-std::string targetForPart(const Checkpoint& checkpoint, std::string_view partPath)
+std::string targetForPart(const Manifest& checkpoint, std::string_view partPath)
 {
     // The path comes from the file, and must not be able to name another folder.
     constexpr std::size_t longest = 80;
@@ -93,11 +85,18 @@ std::string targetForPart(const Checkpoint& checkpoint, std::string_view partPat
     const QString tag = toQString(partPath.substr(partPath.size() - std::min(partPath.size(), longest)))
                             .replace(unsafe, QStringLiteral("."));
 
-    std::string target = checkpoint.files().empty() ? checkpoint.path() : checkpoint.files().back()->path();
+    std::string target = checkpoint.files().empty() ? checkpoint.path() : checkpoint.files().back().path;
     return target.insert(target.size() - extensionOf(target).size(), pathFromQString(u'.' + tag));
 }
 
-std::string withExtension(const std::string& target, std::string_view extension, const Checkpoint& source)
+std::string targetForTensor(const Manifest& checkpoint, std::string_view tensorPath)
+{
+    const std::vector<FileType> types = conversionFileTypes();
+    const FileType& type = *std::ranges::find_if(types, &FileType::holdsOneTensor);
+    return withExtension(targetForPart(checkpoint, tensorPath), type.extensions.front(), checkpoint);
+}
+
+std::string withExtension(const std::string& target, std::string_view extension, const Manifest& source)
 {
     const std::string old = extensionOf(target);
     const bool namesFormat =

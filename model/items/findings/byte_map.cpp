@@ -14,7 +14,7 @@ double endOf(const Extent& extent)
 
 } // namespace
 
-ByteMap::ByteMap(SharedCheckpoint checkpoint, std::span<const Finding> findings) : m_checkpoint(std::move(checkpoint))
+ByteMap::ByteMap(SharedManifest checkpoint, std::span<const Finding> findings) : m_checkpoint(std::move(checkpoint))
 {
     layOutFiles(findings);
     addBands();
@@ -35,28 +35,28 @@ bool ByteMap::marks(const Finding& finding)
 
 const std::optional<Extent>& ByteMap::extentOf(TensorId tensor) const
 {
-    return m_checkpoint->storage(m_checkpoint->tensor(tensor).view.storage).extent;
+    return m_checkpoint->storageOf(tensor).extent;
 }
 
 void ByteMap::layOutFiles(std::span<const Finding> findings)
 {
-    const std::span<const SharedFile> files = m_checkpoint->files();
+    const std::span<const FileInfo> files = m_checkpoint->files();
     m_fileStarts.assign(files.size() + 1, 0);
     for (std::size_t file = 0; file < files.size(); ++file)
-        m_fileStarts[file + 1] = static_cast<double>(files[file]->size());
+        m_fileStarts[file + 1] = static_cast<double>(files[file].size);
 
     // A cut file is drawn at the length that it should have, but never so long that what is left cannot be seen.
     const auto makeRoom = [&](const std::optional<Extent>& extent) {
         if (!extent || indexOf(extent->file) >= files.size())
             return;
-        const double longest = 10 * static_cast<double>(m_checkpoint->file(extent->file).size());
+        const double longest = 10 * static_cast<double>(m_checkpoint->fileInfo(extent->file).size);
         double& length = m_fileStarts[indexOf(extent->file) + 1];
         length = std::max(length, std::min(endOf(*extent), longest));
     };
     for (const Finding& finding : findings)
         makeRoom(finding.extent);
     for (const StorageId id : m_checkpoint->storageIds())
-        makeRoom(m_checkpoint->storage(id).extent);
+        makeRoom(m_checkpoint->storageInfo(id).extent);
     std::partial_sum(m_fileStarts.begin(), m_fileStarts.end(), m_fileStarts.begin());
 }
 
@@ -82,7 +82,7 @@ void ByteMap::addBands()
     std::vector<bool> hasBand(m_checkpoint->storageIds().size());
     for (const TensorId id : m_checkpoint->tensorIds()) {
         for (const TensorView* view : m_checkpoint->tensor(id).views()) {
-            const std::optional<Extent>& extent = m_checkpoint->storage(view->storage).extent;
+            const std::optional<Extent>& extent = m_checkpoint->storageInfo(view->storage).extent;
             if (extent && extent->range.size > 0 && !hasBand[indexOf(view->storage)])
                 m_bands.push_back({stretchOf(*extent), id, *extent});
             hasBand[indexOf(view->storage)] = true;
@@ -95,7 +95,7 @@ void ByteMap::addDamage(const std::optional<Extent>& extent, const std::string& 
 {
     if (!extent || indexOf(extent->file) >= m_checkpoint->files().size())
         return;
-    const std::uint64_t size = m_checkpoint->file(extent->file).size();
+    const std::uint64_t size = m_checkpoint->fileInfo(extent->file).size;
     const double fileEnd = stretchOf({extent->file, {size, 0}}).begin;
     const Stretch stretch = stretchOf(*extent);
     if (extent->range.offset < size)

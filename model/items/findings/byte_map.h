@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/core/checkpoint.h"
+#include "model/core/manifest.h"
 
 namespace ckpt {
 
@@ -23,12 +23,12 @@ public:
         std::string message{};
     };
 
-    ByteMap(SharedCheckpoint checkpoint, std::span<const Finding> findings);
+    ByteMap(SharedManifest checkpoint, std::span<const Finding> findings);
 
     /// Whether a finding is about bad bytes.
     static bool marks(const Finding& finding);
 
-    const SharedCheckpoint& checkpoint() const { return m_checkpoint; }
+    const SharedManifest& checkpoint() const { return m_checkpoint; }
 
     /// Each is in order of position. Damage that touches is joined.
     std::span<const Band> bands() const { return m_bands; }
@@ -48,7 +48,7 @@ private:
     void addDamage(const std::optional<Extent>& extent, const std::string& message);
     void joinDamage();
 
-    SharedCheckpoint m_checkpoint;
+    SharedManifest m_checkpoint;
     std::vector<double> m_fileStarts; ///< In bytes, with the end of the last file after them.
     std::vector<Band> m_bands;
     std::vector<Damage> m_damage;

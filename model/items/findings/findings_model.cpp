@@ -20,11 +20,11 @@ bool isSame(const Finding& a, const Finding& b)
 
 } // namespace
 
-FindingsModel::FindingsModel(const OpenFile& file, QObject* parent)
-    : QAbstractListModel(parent), m_document(file.document())
+FindingsModel::FindingsModel(const Document& document, QObject* parent)
+    : QAbstractListModel(parent), m_document(document)
 {
-    connect(&file, &OpenFile::diagnosed, this, &FindingsModel::update);
-    connect(&file, &OpenFile::stateChanged, this, &FindingsModel::update);
+    connect(&document, &Document::diagnosed, this, &FindingsModel::update);
+    connect(&document, &Document::stateChanged, this, &FindingsModel::update);
     update();
 }
 
@@ -35,10 +35,10 @@ void FindingsModel::update()
         m_document.state() == Document::State::Scanning || m_document.state() == Document::State::Opening;
     std::vector<Finding> findings = m_document.diagnosis().findings;
     std::erase_if(findings, [&](const Finding& finding) { return isBusy && finding.code == FindingCode::NotScanned; });
-    if (m_checkpoint == m_document.checkpoint() && std::ranges::equal(findings, m_findings, isSame))
+    if (m_checkpoint == m_document.manifest() && std::ranges::equal(findings, m_findings, isSame))
         return;
     beginResetModel();
-    m_checkpoint = m_document.checkpoint();
+    m_checkpoint = m_document.manifest();
     m_findings = std::move(findings);
     endResetModel();
 }

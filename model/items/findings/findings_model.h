@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/items/common/tone.h"
-#include "model/items/file/open_file.h"
+#include "model/items/file/document.h"
 
 #include <QAbstractListModel>
 
@@ -21,10 +21,10 @@ public:
         int firstRow;
     };
 
-    /// `file` must outlive the model.
-    explicit FindingsModel(const OpenFile& file, QObject* parent = nullptr);
+    /// `document` must outlive the model.
+    explicit FindingsModel(const Document& document, QObject* parent = nullptr);
 
-    const SharedCheckpoint& checkpoint() const { return m_checkpoint; }
+    const SharedManifest& checkpoint() const { return m_checkpoint; }
     const Finding& findingAt(int row) const { return m_findings[row]; }
 
     /// Of the errors and warnings.
@@ -37,7 +37,7 @@ private:
     void update();
 
     const Document& m_document;
-    SharedCheckpoint m_checkpoint;
+    SharedManifest m_checkpoint;
     std::vector<Finding> m_findings;
 };
 

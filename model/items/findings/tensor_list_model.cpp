@@ -4,7 +4,7 @@
 
 namespace ckpt {
 
-void TensorListModel::setTensors(SharedCheckpoint checkpoint, std::vector<TensorId> tensors)
+void TensorListModel::setTensors(SharedManifest checkpoint, std::vector<TensorId> tensors)
 {
     if (checkpoint == m_checkpoint && tensors == m_tensors)
         return;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/core/checkpoint.h"
+#include "model/core/manifest.h"
 
 #include <QAbstractListModel>
 
@@ -13,7 +13,7 @@ class TensorListModel : public QAbstractListModel {
 public:
     using QAbstractListModel::QAbstractListModel;
 
-    void setTensors(SharedCheckpoint checkpoint, std::vector<TensorId> tensors);
+    void setTensors(SharedManifest checkpoint, std::vector<TensorId> tensors);
 
     /// The tensor's main name.
     NodeId nodeAt(int row) const { return m_checkpoint->tensor(m_tensors[row]).mainName; }
@@ -22,7 +22,7 @@ public:
     QVariant data(const QModelIndex& index, int role = Qt::DisplayRole) const override;
 
 private:
-    SharedCheckpoint m_checkpoint;
+    SharedManifest m_checkpoint;
     std::vector<TensorId> m_tensors;
 };
 

@@ -1,6 +1,5 @@
 #include "model/items/gpu/device_list.h"
 
-#include "model/items/common/background_jobs.h"
 #include "model/items/common/display_text.h"
 
 #include <QSettings>
@@ -12,23 +11,19 @@ constexpr auto chosenKey = "gpu/chosen";
 
 } // namespace
 
-DeviceList::DeviceList(QObject* parent) : QAbstractListModel(parent), m_wanted(QSettings().value(chosenKey).toInt())
+DeviceList::DeviceList(Engine& engine, QObject* parent)
+    : QAbstractListModel(parent), m_engine(engine), m_wanted(QSettings().value(chosenKey).toInt())
 {
-    search(gpu::FreeMemory::Skip);
-}
-
-void DeviceList::setWorker(gpu::WorkerOptions worker)
-{
-    m_worker = std::move(worker);
     search(gpu::FreeMemory::Skip);
 }
 
 void DeviceList::search(gpu::FreeMemory freeMemory)
 {
-    m_searching = backgroundJobs().start(
-        [worker = m_worker, freeMemory](const JobContext& job) { return findGpus(worker, job.stop(), freeMemory); },
-        [this](gpu::Machine machine) { adopt(std::move(machine)); },
-        [this](const Error& error) { adopt({.failure = gpu::Failure::from(error)}); });
+    m_searching =
+        m_engine.findGpus(freeMemory, {[this](gpu::Machine machine) { adopt(std::move(machine)); },
+                                       [this](const Failure& failure) {
+                                           adopt({.failure = gpu::Failure::from(Error(failure.kind, failure.message))});
+                                       }});
 }
 
 void DeviceList::adopt(gpu::Machine machine)
@@ -63,7 +58,7 @@ QString DeviceList::whyNone() const
 {
     if (!m_machine)
         return tr("Looking for GPUs…");
-    return m_machine->failure ? toQString(m_machine->failure->what()) : QString();
+    return m_machine->failure ? toQString(m_machine->failure->message) : QString();
 }
 
 int DeviceList::rowCount(const QModelIndex& parent) const
@@ -80,11 +75,13 @@ QVariant DeviceList::data(const QModelIndex& index, int role) const
     const QString memory = device.freeBytes ? tr("%1 of %2 free").arg(sizeText(*device.freeBytes), total) : total;
     const QString name = tr("cuda:%1 · %2").arg(QString::number(device.index), displayName(device.name));
     switch (role) {
-    case Qt::DisplayRole: return tr("%1 · %2").arg(name, device.trouble.empty() ? memory : tr("not available"));
+    case Qt::DisplayRole:
+        return tr("%1 · %2").arg(name, device.unavailableReason.empty() ? memory : tr("not available"));
     case Qt::ToolTipRole:
-        return plainToolTip(tr("%1\nCompute capability %2\n%3\n%4")
-                                .arg(name, toQString(device.computeCapability()), memory, toQString(device.trouble))
-                                .trimmed());
+        return plainToolTip(
+            tr("%1\nCompute capability %2\n%3\n%4")
+                .arg(name, toQString(device.computeCapability()), memory, toQString(device.unavailableReason))
+                .trimmed());
     default: return {};
     }
 }

@@ -1,23 +1,18 @@
 #pragma once
 
-#include "model/document/job.h"
-#include "model/gpu/client/machine.h"
+#include "model/engine/engine.h"
 
 #include <QAbstractListModel>
 
 namespace ckpt {
 
-/// This machine's GPUs, and the one that the user has chosen, which is remembered. Row N is cuda:N.
+/// An engine's GPUs, and the one that the user has chosen, which is remembered. Row N is cuda:N.
 class DeviceList : public QAbstractListModel {
     Q_OBJECT
 
 public:
     /// Starts looking.
-    explicit DeviceList(QObject* parent = nullptr);
-
-    /// Looks again, through another worker.
-    void setWorker(gpu::WorkerOptions worker);
-    const gpu::WorkerOptions& worker() const { return m_worker; }
+    explicit DeviceList(Engine& engine, QObject* parent = nullptr);
 
     /// Looks again, and this time at the free memory too.
     void refresh() { search(gpu::FreeMemory::Measure); }
@@ -40,7 +35,7 @@ private:
     void search(gpu::FreeMemory freeMemory);
     void adopt(gpu::Machine machine);
 
-    gpu::WorkerOptions m_worker;
+    Engine& m_engine;
     std::optional<gpu::Machine> m_machine;
     int m_wanted;
     Job m_searching;

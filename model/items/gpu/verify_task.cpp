@@ -6,11 +6,6 @@
 namespace ckpt {
 namespace {
 
-struct Result {
-    gpu::Verification verification;
-    TensorMarks marks;
-};
-
 /// A row may be a fold, which no single node stands for.
 std::vector<NodeId> tensorsBelow(const Outline& outline, RowId top)
 {
@@ -57,19 +52,25 @@ Tone toneOf(gpu::Outcome outcome)
     return outcome == gpu::Outcome::Passed ? Tone::Good : Tone::Bad;
 }
 
-void VerifyTask::start(SharedOutline outline, RowId row, gpu::VerifyRequest request, const TensorMarks& earlier)
+void VerifyTask::start(const CheckpointHandle& checkpoint, const Outline& outline, RowId row, int device,
+                       const TensorMarks& earlier)
 {
+    const auto fail = [this, earlier](const Failure& failure) {
+        emit finished({.failure = gpu::Failure::from(Error(failure.kind, failure.message))}, earlier);
+    };
+    m_job = checkpoint.engine().verify(
+        {checkpoint.id(), device, tensorsBelow(outline, row)},
+        {[this, earlier](gpu::Verification verification) { mark(std::move(verification), earlier); }, fail,
+         [this](Progress progress) { emit progressed(progress.share()); }});
+}
+
+void VerifyTask::mark(gpu::Verification verification, const TensorMarks& earlier)
+{
+    const auto shared = std::make_shared<const gpu::Verification>(std::move(verification));
     m_job = backgroundJobs().start(
-        [this, outline = std::move(outline), row, request = std::move(request),
-         earlier](const JobContext& job) mutable {
-            request.selection = tensorsBelow(*outline, row);
-            const ProgressCallback onProgress = progressReporter(job, [this](double share) { emit progressed(share); });
-            Result result = {gpu::verify(outline->checkpoint(), request, {job.stop()}, onProgress)};
-            result.marks = marksOf(result.verification, earlier);
-            return result;
-        },
-        [this](const Result& result) { emit finished(result.verification, result.marks); },
-        [this, earlier](const Error& error) { emit finished({.failure = gpu::Failure::from(error)}, earlier); });
+        [shared, earlier](const JobContext& /*job*/) { return marksOf(*shared, earlier); },
+        [this, shared](const TensorMarks& marks) { emit finished(*shared, marks); },
+        [this, shared, earlier](const Error& /*outOfMemory*/) { emit finished(*shared, earlier); });
 }
 
 } // namespace ckpt

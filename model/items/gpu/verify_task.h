@@ -1,7 +1,6 @@
 #pragma once
 
-#include "model/document/job.h"
-#include "model/gpu/verify/verify.h"
+#include "model/engine/checkpoint_handle.h"
 #include "model/items/tree/columns.h"
 #include "model/items/tree/outline.h"
 
@@ -17,7 +16,8 @@ public:
     using QObject::QObject;
 
     /// Verifies the tensors at or below `row`. The others keep their `earlier` marks, which may be null.
-    void start(SharedOutline outline, RowId row, gpu::VerifyRequest request, const TensorMarks& earlier);
+    void start(const CheckpointHandle& checkpoint, const Outline& outline, RowId row, int device,
+               const TensorMarks& earlier);
 
     void cancel() { m_job.cancel(); }
     bool isRunning() const { return m_job.isRunning(); }
@@ -27,6 +27,8 @@ signals:
     void finished(const ckpt::gpu::Verification& verification, const ckpt::TensorMarks& marks);
 
 private:
+    void mark(gpu::Verification verification, const TensorMarks& earlier);
+
     Job m_job;
 };
 

@@ -5,7 +5,8 @@
 
 namespace ckpt {
 
-WatchedFolder::WatchedFolder(std::string path, QObject* parent) : QObject(parent), m_path(std::move(path))
+WatchedFolder::WatchedFolder(Engine& engine, std::string path, QObject* parent)
+    : QObject(parent), m_engine(engine), m_path(std::move(path))
 {
     restart({});
 }
@@ -14,37 +15,33 @@ void WatchedFolder::restart(watch::WatchOptions options)
 {
     m_options = std::move(options);
     m_isListed = false;
-    m_trouble.clear();
+    m_listingError.clear();
     m_run = std::make_shared<const watch::Run>();
-    m_watching = backgroundJobs().start(
-        [this, path = m_path, options = m_options](const JobContext& job) {
-            const auto judged = [&](const watch::SharedSave& save, const watch::Judgement& /*judgement*/) {
-                if (save->isNew && save->isBad())
-                    job.post([this, save] { emit badSaveArrived(save); });
-                return watch::Next::Continue;
-            };
-            watchFolder(path, options,
-                        {.judged = judged,
-                         .changed = [&](const watch::SharedRun& run) { job.post([this, run] { adopt(run); }); },
-                         .troubled = [&](const std::string& text) { job.post([this, text] { setTrouble(text); }); }},
-                        {job.stop()});
-        },
-        [] {}, [this](const Error& error) { setTrouble(error.what()); });
+    m_watching = m_engine.watch({.folder = m_path, .options = m_options, .reportsRun = true},
+                                {[this](const WatchEvent& event) { receive(event); },
+                                 [this](const Failure& failure) { setListingError(failure.message); }});
     emit changed();
-    trace();
+    updateTimeline();
 }
 
-void WatchedFolder::adopt(watch::SharedRun run)
+void WatchedFolder::receive(const WatchEvent& event)
 {
-    m_run = std::move(run);
-    m_isListed = true;
-    emit changed();
-    trace();
+    if (const auto* judged = std::get_if<SaveJudged>(&event)) {
+        if (judged->save->isNew && judged->save->isBad())
+            emit badSaveArrived(judged->save);
+    } else if (const auto* failed = std::get_if<ListingFailed>(&event)) {
+        setListingError(failed->reason);
+    } else if (const auto* update = std::get_if<RunChanged>(&event)) {
+        m_run = update->run;
+        m_isListed = true;
+        emit changed();
+        updateTimeline();
+    }
 }
 
-void WatchedFolder::setTrouble(const std::string& trouble)
+void WatchedFolder::setListingError(const std::string& listingError)
 {
-    m_trouble = toQString(trouble);
+    m_listingError = toQString(listingError);
     emit changed();
 }
 
@@ -57,26 +54,26 @@ void WatchedFolder::chooseSeries(std::size_t series)
 void WatchedFolder::chooseLayer(std::string layer)
 {
     m_layer = std::move(layer);
-    trace();
+    updateTimeline();
 }
 
-void WatchedFolder::trace()
+void WatchedFolder::updateTimeline()
 {
     // Starting over at every snapshot, a long run would never get its timeline.
-    m_timelineIsStale = m_tracing.isRunning();
+    m_timelineIsStale = m_updatingTimeline.isRunning();
     if (m_timelineIsStale)
         return;
-    m_tracing = backgroundJobs().start(
+    m_updatingTimeline = backgroundJobs().start(
         [run = m_run, index = series(), layer = m_layer](const JobContext& /*job*/) {
             return run->series().empty() ? watch::Timeline() : timelineOf(run->series()[index], layer);
         },
         [this](watch::Timeline timeline) {
             m_timeline = std::move(timeline);
             if (m_timelineIsStale)
-                trace();
+                updateTimeline();
             emit timelineChanged();
         },
-        [this](const Error& error) { setTrouble(error.what()); });
+        [this](const Error& error) { setListingError(error.what()); });
 }
 
 } // namespace ckpt

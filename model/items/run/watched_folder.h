@@ -1,8 +1,7 @@
 #pragma once
 
-#include "model/document/job.h"
-#include "model/watch/timeline.h"
-#include "model/watch/watcher.h"
+#include "model/engine/engine.h"
+#include "model/watch/types/timeline.h"
 
 #include <QObject>
 
@@ -13,7 +12,7 @@ class WatchedFolder : public QObject {
     Q_OBJECT
 
 public:
-    explicit WatchedFolder(std::string path, QObject* parent = nullptr);
+    WatchedFolder(Engine& engine, std::string path, QObject* parent = nullptr);
 
     const std::string& path() const { return m_path; }
     const watch::WatchOptions& options() const { return m_options; }
@@ -25,7 +24,7 @@ public:
     bool isListed() const { return m_isListed; }
 
     /// Why the folder, or one below it, cannot be listed.
-    const QString& trouble() const { return m_trouble; }
+    const QString& listingError() const { return m_listingError; }
 
     /// It follows the run a moment later.
     const watch::Timeline& timeline() const { return m_timeline; }
@@ -44,21 +43,22 @@ signals:
     void badSaveArrived(const ckpt::watch::SharedSave& save);
 
 private:
-    void adopt(watch::SharedRun run);
-    void setTrouble(const std::string& trouble);
-    void trace();
+    void receive(const WatchEvent& event);
+    void setListingError(const std::string& listingError);
+    void updateTimeline();
 
+    Engine& m_engine;
     std::string m_path;
     watch::WatchOptions m_options;
     watch::SharedRun m_run;
     bool m_isListed = false;
-    QString m_trouble;
+    QString m_listingError;
     watch::Timeline m_timeline;
     std::size_t m_series = 0;
     std::string m_layer;
     bool m_timelineIsStale = false;
     Job m_watching;
-    Job m_tracing;
+    Job m_updatingTimeline;
 };
 
 } // namespace ckpt

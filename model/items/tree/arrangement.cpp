@@ -19,11 +19,11 @@ QString searchable(const QString& text)
 
 bool describesTensor(const QString& word, const TreeFacts& facts, TensorId id)
 {
-    const Checkpoint& checkpoint = facts.outline.checkpoint();
+    const Manifest& checkpoint = facts.outline.checkpoint();
     const Tensor& tensor = checkpoint.tensor(id);
-    const std::optional<Troubles::Trouble> trouble = facts.troubles.of(id);
+    const std::optional<RowFindings::Worst> worst = facts.findings.of(id);
     return word == toQString(tensor.dtypeName()) || word == toQString(infoOf(tensor.dtype()).shortName) ||
-           word == toQString(checkpoint.placementOf(id).toString()) || (trouble && word == trouble->word());
+           word == toQString(checkpoint.placementOf(id).toString()) || (worst && word == worst->word());
 }
 
 /// The rows that match, and the groups above them.
@@ -79,7 +79,7 @@ public:
             if (const std::optional<TensorId> tensor = m_outline.tensorAt(id))
                 m_keys[index] = facts.figure(*tensor, column);
             else if (bySize && row.totals.tensors > 0)
-                m_keys[index] = static_cast<double>(row.totals.parameters);
+                m_keys[index] = static_cast<double>(row.totals.elements);
             if (shown[index] && (*this)(id, row.parent))
                 m_keys[indexOf(row.parent)] = m_keys[index];
         }
@@ -113,11 +113,11 @@ const TensorMark* TreeFacts::markOf(TensorId id) const
 
 std::optional<double> TreeFacts::figure(TensorId id, TreeColumn column) const
 {
-    const Checkpoint& checkpoint = outline.checkpoint();
+    const Manifest& checkpoint = outline.checkpoint();
     const auto rank = [](auto enumerator) { return static_cast<double>(indexOf(enumerator)); };
     switch (column) {
     case TreeColumn::Name: return std::nullopt;
-    case TreeColumn::Status: return rank(troubles.of(id).value_or(Troubles::Trouble()).tone);
+    case TreeColumn::Status: return rank(findings.of(id).value_or(RowFindings::Worst()).tone);
     case TreeColumn::Verified: return markOf(id) ? std::optional(rank(markOf(id)->tone)) : std::nullopt;
     case TreeColumn::Type: return rank(checkpoint.tensor(id).dtype());
     case TreeColumn::Axes:

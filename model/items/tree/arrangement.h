@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/items/tree/columns.h"
-#include "model/items/tree/troubles.h"
+#include "model/items/tree/row_findings.h"
 
 namespace ckpt {
 
@@ -16,7 +16,7 @@ struct TreeQuery {
 struct TreeFacts {
     const Outline& outline;
     const ScanResults& results;
-    const Troubles& troubles;
+    const RowFindings& findings;
     const TensorMarks& marks;
 
     const TensorMark* markOf(TensorId id) const;

@@ -25,7 +25,7 @@ Cell Cells::heading(TreeColumn column)
 {
     switch (column) {
     case TreeColumn::Name: return {tr("Name")};
-    case TreeColumn::Status: return {tr("Status"), tr("For a group, how many of its tensors are in trouble")};
+    case TreeColumn::Status: return {tr("Status"), tr("For a group, how many of its tensors have a finding")};
     case TreeColumn::Verified: return {tr("On GPU"), tr("The result of loading the tensor onto the chosen GPU")};
     case TreeColumn::Type: return {tr("Type")};
     case TreeColumn::Axes: return {tr("Shape"), tr("In the framework's own order of axes")};
@@ -44,11 +44,11 @@ Cell Cells::heading(TreeColumn column)
 Cell Cells::totals(const Totals& totals)
 {
     const QString tensors = countedText(totals.tensors, tr("%1 tensor"), tr("%1 tensors"));
-    const QString parameters = totals.parameters == 1 ? tr("%1 parameter") : tr("%1 parameters");
-    return {QStringLiteral("%1 · %2 · %3")
-                .arg(tensors, parameters.arg(countText(totals.parameters)), sizeText(totals.bytes)),
-            QStringLiteral("%1\n%2\n%3")
-                .arg(tensors, parameters.arg(exactCountText(totals.parameters)), exactSizeText(totals.bytes))};
+    const QString parameters = totals.elements == 1 ? tr("%1 parameter") : tr("%1 parameters");
+    return {
+        QStringLiteral("%1 · %2 · %3").arg(tensors, parameters.arg(countText(totals.elements)), sizeText(totals.bytes)),
+        QStringLiteral("%1\n%2\n%3")
+            .arg(tensors, parameters.arg(exactCountText(totals.elements)), exactSizeText(totals.bytes))};
 }
 
 std::optional<NodeId> Cells::originalOf(RowId id) const
@@ -82,7 +82,7 @@ Cell Cells::at(RowId id, TreeColumn column) const
 
 Cell Cells::tally(RowId id) const
 {
-    const auto [tone, count] = m_facts.troubles.at(id);
+    const auto [tone, count] = m_facts.findings.at(id);
     if (count == 0)
         return {};
     const QString text = tone == Tone::Bad ? countedText(count, tr("%1 error"), tr("%1 errors"))
@@ -110,8 +110,8 @@ Cell Cells::description(RowId id) const
 
     QStringList parts;
     if (row.totals.tensors > 0)
-        parts << (row.totals.parameters == 1 ? tr("%1 parameter") : tr("%1 parameters"))
-                     .arg(countText(row.totals.parameters));
+        parts << (row.totals.elements == 1 ? tr("%1 parameter") : tr("%1 parameters"))
+                     .arg(countText(row.totals.elements));
     const QString type = row.isFold() ? QString() : startOf(m_checkpoint.node(row.node).typeName);
     if (!type.isEmpty())
         parts << type;
@@ -123,8 +123,8 @@ Cell Cells::description(RowId id) const
 
 Cell Cells::status(TensorId id) const
 {
-    if (const std::optional<Troubles::Trouble> trouble = m_facts.troubles.of(id))
-        return {trouble->word(), toQString(m_diagnosis.findings[trouble->finding].message), trouble->tone};
+    if (const std::optional<RowFindings::Worst> worst = m_facts.findings.of(id))
+        return {worst->word(), toQString(m_diagnosis.findings[worst->finding].message), worst->tone};
     const Summary* summary = m_facts.results.summaryOf(id);
     if (summary && summary->finite() == summary->count())
         return {wordFor(TensorStatus::Ok), tr("Every value was read, and is finite."), Tone::Good, true};

@@ -42,7 +42,7 @@ private:
     Cell statistic(TensorId id, TreeColumn column) const;
 
     TreeFacts m_facts;
-    const Checkpoint& m_checkpoint;
+    const Manifest& m_checkpoint;
     const Diagnosis& m_diagnosis;
 };
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 namespace ckpt {
 namespace {
@@ -59,7 +60,7 @@ struct Outline::Branch {
     bool isFold() const { return nodes.size() > 1; }
 };
 
-Outline::Outline(SharedCheckpoint checkpoint, const std::stop_token& stop)
+Outline::Outline(SharedManifest checkpoint, const std::stop_token& stop)
     : m_checkpoint(std::move(checkpoint)), m_rows(1), m_rowOfNode(m_checkpoint->nodeIds().size())
 {
     for (Branch& branch : branchesOf(m_checkpoint->children(rootNode), 0, 0))

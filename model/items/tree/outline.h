@@ -1,6 +1,7 @@
 #pragma once
 
-#include "model/core/checkpoint.h"
+#include "model/core/manifest.h"
+#include "model/core/totals.h"
 
 #include <stop_token>
 
@@ -9,13 +10,6 @@ namespace ckpt {
 enum class RowId : std::uint32_t {};
 
 constexpr RowId rootRow{0};
-
-/// The distinct tensors at or below a row.
-struct Totals {
-    std::uint64_t tensors = 0;
-    std::uint64_t parameters = 0;
-    std::uint64_t bytes = 0;
-};
 
 struct OutlineRow {
     std::string label{}; ///< A chain of groups with one child each is one row: "layers › 1".
@@ -30,7 +24,7 @@ struct OutlineRow {
     /// For one more name of a tensor: the nearest row that also holds the name before it.
     std::optional<RowId> tiedWithin{};
 
-    Totals totals{};
+    Totals totals{}; ///< Of the tensors at or below it.
 
     bool isFold() const { return foldLength > 0; }
 };
@@ -39,9 +33,9 @@ struct OutlineRow {
 /// It is immutable, and so safe to share with jobs.
 class Outline {
 public:
-    explicit Outline(SharedCheckpoint checkpoint, const std::stop_token& stop = {});
+    explicit Outline(SharedManifest checkpoint, const std::stop_token& stop = {});
 
-    const Checkpoint& checkpoint() const { return *m_checkpoint; }
+    const Manifest& checkpoint() const { return *m_checkpoint; }
 
     IdRange<RowId> rowIds() const { return IdRange<RowId>(m_rows.size()); }
     const OutlineRow& row(RowId id) const { return m_rows[indexOf(id)]; }
@@ -81,7 +75,7 @@ private:
     void findTies();
     void addUp();
 
-    SharedCheckpoint m_checkpoint;
+    SharedManifest m_checkpoint;
     std::vector<OutlineRow> m_rows;
     std::vector<RowId> m_rowOfNode;
 };

@@ -4,6 +4,8 @@
 #include "model/items/common/display_text.h"
 #include "model/items/tree/cells.h"
 
+#include <utility>
+
 namespace ckpt {
 namespace {
 
@@ -14,14 +16,14 @@ int alignmentOf(TreeColumn column)
 
 } // namespace
 
-ParameterModel::ParameterModel(const OpenFile& file, QObject* parent)
-    : QAbstractItemModel(parent), m_document(file.document())
+ParameterModel::ParameterModel(const Document& document, QObject* parent)
+    : QAbstractItemModel(parent), m_document(document)
 {
-    connect(&file, &OpenFile::opened, this, &ParameterModel::rebuild);
-    connect(&file, &OpenFile::scanned, this, &ParameterModel::figuresChanged);
-    connect(&file, &OpenFile::diagnosed, this, &ParameterModel::updateTroubles);
-    connect(&file, &OpenFile::stateChanged, this, &ParameterModel::settle);
-    if (m_document.checkpoint())
+    connect(&document, &Document::opened, this, &ParameterModel::rebuild);
+    connect(&document, &Document::scanned, this, &ParameterModel::figuresChanged);
+    connect(&document, &Document::diagnosed, this, &ParameterModel::updateFindings);
+    connect(&document, &Document::stateChanged, this, &ParameterModel::settle);
+    if (m_document.manifest())
         rebuild();
 }
 
@@ -39,7 +41,7 @@ void ParameterModel::rebuild()
 
     using Built = std::pair<SharedOutline, std::shared_ptr<const Arrangement>>;
     m_building = backgroundJobs().start(
-        [checkpoint = m_document.checkpoint()](const JobContext& context) {
+        [checkpoint = m_document.manifest()](const JobContext& context) {
             const auto outline = std::make_shared<const Outline>(checkpoint, context.stop());
             return Built(outline, std::make_shared<Arrangement>(TreeFacts{*outline, {}, {}, {}}, TreeQuery()));
         },
@@ -57,8 +59,8 @@ void ParameterModel::rearrange()
         return;
     m_arranging = backgroundJobs().start(
         [outline = m_outline, results = m_query.sortColumn ? m_document.results() : ScanResults(),
-         troubles = m_troubles, marks = m_marks, query = m_query](const JobContext& context) {
-            return std::make_shared<const Arrangement>(TreeFacts{*outline, results, *troubles, marks}, query,
+         findings = m_rowFindings, marks = m_marks, query = m_query](const JobContext& context) {
+            return std::make_shared<const Arrangement>(TreeFacts{*outline, results, *findings, marks}, query,
                                                        context.stop());
         },
         [this](std::shared_ptr<const Arrangement> arrangement) { adopt(m_outline, std::move(arrangement)); },
@@ -70,17 +72,17 @@ void ParameterModel::adopt(SharedOutline outline, std::shared_ptr<const Arrangem
     beginResetModel();
     if (outline != m_outline) {
         backgroundJobs().dispose(std::exchange(m_outline, std::move(outline)));
-        m_troubles = m_outline ? std::make_shared<Troubles>(*m_outline, m_document.diagnosis()) : nullptr;
+        m_rowFindings = m_outline ? std::make_shared<RowFindings>(*m_outline, m_document.diagnosis()) : nullptr;
     }
     m_arrangement = std::move(arrangement);
     endResetModel();
 }
 
-void ParameterModel::updateTroubles()
+void ParameterModel::updateFindings()
 {
     if (!m_outline)
         return;
-    m_troubles = std::make_shared<Troubles>(*m_outline, m_document.diagnosis());
+    m_rowFindings = std::make_shared<RowFindings>(*m_outline, m_document.diagnosis());
     emit figuresChanged();
 }
 
@@ -115,7 +117,7 @@ void ParameterModel::setVerification(TensorMarks marks)
 
 Cells ParameterModel::cells() const
 {
-    return {{*m_outline, m_document.results(), *m_troubles, m_marks}, m_document.diagnosis()};
+    return {{*m_outline, m_document.results(), *m_rowFindings, m_marks}, m_document.diagnosis()};
 }
 
 std::span<const RowId> ParameterModel::childrenOf(const QModelIndex& parent) const

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/items/file/open_file.h"
+#include "model/items/file/document.h"
 #include "model/items/tree/arrangement.h"
 
 #include <QAbstractItemModel>
@@ -14,8 +14,8 @@ class ParameterModel : public QAbstractItemModel {
     Q_OBJECT
 
 public:
-    /// `file` must outlive the model.
-    explicit ParameterModel(const OpenFile& file, QObject* parent = nullptr);
+    /// `document` must outlive the model.
+    explicit ParameterModel(const Document& document, QObject* parent = nullptr);
     ~ParameterModel() override;
 
     /// Null while it is being built. Row ids last as long as it does, whatever the filter and the order.
@@ -59,13 +59,13 @@ private:
     void rebuild();
     void rearrange();
     void adopt(SharedOutline outline, std::shared_ptr<const Arrangement> arrangement);
-    void updateTroubles();
+    void updateFindings();
     void settle();
 
     const Document& m_document;
     SharedOutline m_outline;
     std::shared_ptr<const Arrangement> m_arrangement;
-    std::shared_ptr<const Troubles> m_troubles;
+    std::shared_ptr<const RowFindings> m_rowFindings;
     TensorMarks m_marks;
     TreeQuery m_query;
     Job m_building;

@@ -19,36 +19,37 @@ bool isIdentifier(const QString& name)
 }
 
 /// The text is pasted into a program, so a name must not be able to end its own string.
-QString quoted(const std::string& text, Language language)
+QString quoted(const std::string& text, const Conventions& conventions)
 {
     std::string escaped;
     for (const char letter : text) {
-        if (letter == '"' || letter == '\\' || (letter == '$' && language == Language::Julia))
+        if (conventions.escapedInStrings.find(letter) != std::string_view::npos)
             escaped += '\\';
         escaped += letter;
     }
     return u'"' + displayName(escaped) + u'"';
 }
 
-QString symbolOf(const std::string& name)
+QString symbolOf(const std::string& name, const Conventions& conventions)
 {
     return isIdentifier(toQString(name)) ? u':' + toQString(name)
-                                         : QStringLiteral("Symbol(%1)").arg(quoted(name, Language::Julia));
+                                         : QStringLiteral("Symbol(%1)").arg(quoted(name, conventions));
 }
 
-QString withField(const QString& object, const std::string& name, Language language)
+QString withField(const QString& object, const std::string& name, const Conventions& conventions)
 {
     if (isIdentifier(toQString(name)))
         return object + u'.' + toQString(name);
-    if (language == Language::Julia)
-        return QStringLiteral("getfield(%1, %2)").arg(object, isNumber(name) ? toQString(name) : symbolOf(name));
-    return QStringLiteral("getattr(%1, %2)").arg(object, quoted(name, language));
+    QString key = quoted(name, conventions);
+    if (conventions.fieldNamesAreSymbols)
+        key = isNumber(name) ? toQString(name) : symbolOf(name, conventions);
+    return QStringLiteral("%1(%2, %3)").arg(toQString(conventions.fieldAccessor), object, key);
 }
 
-QString expressionFor(const Checkpoint& checkpoint, NodeId id, bool followsIdentities);
+QString expressionFor(const Manifest& checkpoint, NodeId id, bool followsIdentities);
 
 /// An entry that is keyed by an array is named "[its/path]".
-QString identityKey(const Checkpoint& checkpoint, const std::string& name)
+QString identityKey(const Manifest& checkpoint, const std::string& name)
 {
     for (const TensorId id : checkpoint.tensorIds()) {
         const NodeId key = checkpoint.tensor(id).mainName;
@@ -59,21 +60,21 @@ QString identityKey(const Checkpoint& checkpoint, const std::string& name)
     return {};
 }
 
-QString expressionFor(const Checkpoint& checkpoint, NodeId id, bool followsIdentities)
+QString expressionFor(const Manifest& checkpoint, NodeId id, bool followsIdentities)
 {
     if (id == rootNode)
         return QStringLiteral("checkpoint");
     const Segment& name = checkpoint.node(id).name;
-    const Language language = checkpoint.format().language;
+    const Conventions& conventions = checkpoint.conventions();
     const QString parent = expressionFor(checkpoint, checkpoint.node(id).parent, followsIdentities);
     if (parent.isEmpty())
         return {};
 
     QString key;
     switch (name.kind) {
-    case Segment::Kind::Field: return withField(parent, name.text, language);
-    case Segment::Kind::Key: key = quoted(name.text, language); break;
-    case Segment::Kind::SymbolKey: key = symbolOf(name.text); break;
+    case Segment::Kind::Field: return withField(parent, name.text, conventions);
+    case Segment::Kind::Key: key = quoted(name.text, conventions); break;
+    case Segment::Kind::SymbolKey: key = symbolOf(name.text, conventions); break;
     case Segment::Kind::NumberKey:
     case Segment::Kind::Index: key = displayName(name.text); break;
     case Segment::Kind::Identity: key = followsIdentities ? identityKey(checkpoint, name.text) : QString(); break;
@@ -84,7 +85,7 @@ QString expressionFor(const Checkpoint& checkpoint, NodeId id, bool followsIdent
 
 } // namespace
 
-QString expressionFor(const Checkpoint& checkpoint, NodeId node)
+QString expressionFor(const Manifest& checkpoint, NodeId node)
 {
     return expressionFor(checkpoint, node, true);
 }
@@ -94,7 +95,7 @@ QString statisticsText(const Outline& outline, const ScanResults& results, RowId
     // The keys are those of the command line's JSON, so they are not translated.
     QString text;
     const auto add = [&text](QStringView key, const QString& value) { text += key.toString() + u'\t' + value + u'\n'; };
-    const Checkpoint& checkpoint = outline.checkpoint();
+    const Manifest& checkpoint = outline.checkpoint();
     add(u"path", displayName(outline.pathOf(row)));
 
     if (outline.kindOf(row) == NodeKind::Value) {
@@ -106,7 +107,7 @@ QString statisticsText(const Outline& outline, const ScanResults& results, RowId
     if (!id) {
         const Totals& totals = outline.row(row).totals;
         add(u"tensors", QString::number(totals.tensors));
-        add(u"parameters", QString::number(totals.parameters));
+        add(u"parameters", QString::number(totals.elements));
         add(u"bytes", QString::number(totals.bytes));
         return text;
     }

@@ -17,7 +17,7 @@ class Describer {
     Q_DECLARE_TR_FUNCTIONS(NodeFacts)
 
 public:
-    Describer(const Checkpoint& checkpoint, NodeId node) : m_checkpoint(checkpoint), m_id(node) {}
+    Describer(const Manifest& checkpoint, NodeId node) : m_checkpoint(checkpoint), m_id(node) {}
 
     QString subtitle() const
     {
@@ -154,8 +154,8 @@ private:
 
     void describeStorage()
     {
-        const Storage& storage = m_checkpoint.storage(tensor().view.storage);
-        if (!storage.bytes)
+        const StorageInfo& storage = m_checkpoint.storageInfo(tensor().view.storage);
+        if (!storage.hasBytes)
             return;
         if (storage.byteOrder == std::endian::big)
             add(tr("Byte order"), tr("Big-endian"));
@@ -163,18 +163,18 @@ private:
             add(tr("Storage"),
                 tr("%1 from byte %2 of %3")
                     .arg(sizeText(storage.extent->range.size), exactCountText(storage.extent->range.offset),
-                         displayFileName(m_checkpoint.file(storage.extent->file).path())));
+                         displayFileName(m_checkpoint.fileInfo(storage.extent->file).path)));
         }
         if (storage.crc32)
             add(tr("Saved CRC-32"), QStringLiteral("%1").arg(*storage.crc32, 8, 16, QLatin1Char('0')));
     }
 
-    const Checkpoint& m_checkpoint;
+    const Manifest& m_checkpoint;
     NodeId m_id;
     Facts m_facts;
 };
 
-const Finding* causeOf(const Checkpoint& checkpoint, TensorId id)
+const Finding* causeOf(const Manifest& checkpoint, TensorId id)
 {
     for (const Finding& finding : checkpoint.findings()) {
         if (finding.tensorStatus() == checkpoint.tensor(id).status && std::ranges::count(finding.tensors, id) > 0)
@@ -185,7 +185,7 @@ const Finding* causeOf(const Checkpoint& checkpoint, TensorId id)
 
 } // namespace
 
-QString breadcrumbsOf(const Checkpoint& checkpoint, NodeId node)
+QString breadcrumbsOf(const Manifest& checkpoint, NodeId node)
 {
     if (node == rootNode)
         return displayFileName(checkpoint.path());
@@ -195,12 +195,12 @@ QString breadcrumbsOf(const Checkpoint& checkpoint, NodeId node)
     return steps.join(u" › ");
 }
 
-QString subtitleOf(const Checkpoint& checkpoint, NodeId node)
+QString subtitleOf(const Manifest& checkpoint, NodeId node)
 {
     return Describer(checkpoint, node).subtitle();
 }
 
-Facts factsOf(const Checkpoint& checkpoint, NodeId node)
+Facts factsOf(const Manifest& checkpoint, NodeId node)
 {
     return Describer(checkpoint, node).facts();
 }
@@ -232,7 +232,7 @@ Facts figuresOf(const Summary* summary)
             count(Describer::tr("Inf"), &Summary::inf, Tone::Bad)};
 }
 
-std::optional<Obstacle> obstacleTo(const Checkpoint& checkpoint, TensorId id, const TensorResult* result)
+std::optional<Obstacle> obstacleTo(const Manifest& checkpoint, TensorId id, const TensorResult* result)
 {
     const Tensor& tensor = checkpoint.tensor(id);
     const Finding* fault = result ? result->fault.get() : nullptr;

@@ -17,12 +17,12 @@ struct Fact {
 using Facts = QList<Fact>;
 
 /// "layers › 1 › weight"
-QString breadcrumbsOf(const Checkpoint& checkpoint, NodeId node);
+QString breadcrumbsOf(const Manifest& checkpoint, NodeId node);
 
 /// One line: "float32 · 3×3×1×8 · 72 values · cpu", or the kind of a group or a plain value.
-QString subtitleOf(const Checkpoint& checkpoint, NodeId node);
+QString subtitleOf(const Manifest& checkpoint, NodeId node);
 
-Facts factsOf(const Checkpoint& checkpoint, NodeId node);
+Facts factsOf(const Manifest& checkpoint, NodeId node);
 Facts factsOfGroup(std::uint64_t tensors, std::uint64_t elements, std::uint64_t bytes);
 
 /// Always the same labels. Without a summary, none has a figure.
@@ -35,6 +35,6 @@ struct Obstacle {
 };
 
 /// Why a tensor has no values to look at, if it has none. `result` may be null.
-std::optional<Obstacle> obstacleTo(const Checkpoint& checkpoint, TensorId id, const TensorResult* result);
+std::optional<Obstacle> obstacleTo(const Manifest& checkpoint, TensorId id, const TensorResult* result);
 
 } // namespace ckpt

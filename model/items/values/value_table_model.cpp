@@ -1,10 +1,12 @@
 #include "model/items/values/value_table_model.h"
 
+#include "model/items/common/background_jobs.h"
 #include "model/items/common/display_text.h"
 #include "model/values/element.h"
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace ckpt {
 namespace {
@@ -13,7 +15,7 @@ constexpr std::uint64_t pageRows = 128;
 constexpr std::uint64_t pageColumns = 32;
 constexpr std::size_t mostPages = 256;
 
-/// Older wishes are for cells that have since scrolled away.
+/// Pages that were asked for before the last few have since scrolled away, so they are not read.
 constexpr std::size_t mostWantedPages = 8;
 
 Stretch pageAlong(std::uint64_t page, std::uint64_t size, std::uint64_t length)
@@ -27,12 +29,16 @@ Stretch frameAlong(std::uint64_t centre, std::uint64_t length)
     return {std::min(centre - std::min(centre, count / 2), length - count), count};
 }
 
-Bytes elementsOf(const TensorReader& matrix, Stretch rows, Stretch columns)
+QString tabbedText(ByteSpan elements, DType dtype, std::uint64_t columns)
 {
-    const TensorReader part = partOf(matrix, rows, columns);
-    Bytes elements(part.byteCount());
-    part.read(0, elements);
-    return elements;
+    const std::size_t size = sizeOf(dtype);
+    std::string text;
+    for (std::size_t i = 0; i < elements.size() / size; ++i) {
+        if (i > 0)
+            text += i % columns == 0 ? '\n' : '\t';
+        text += elementValue(dtype, elements.subspan(i * size, size)).toString();
+    }
+    return toQString(text);
 }
 
 bool isFinite(const Value& value)
@@ -60,6 +66,7 @@ void ValueTableModel::clear()
 {
     beginResetModel();
     forgetPages();
+    m_searching.cancel();
     m_tensor.reset();
     m_plane = {};
     m_rows = m_columns = {};
@@ -130,7 +137,7 @@ std::optional<Value> ValueTableModel::valueAt(MatrixCell cell) const
             m_loadSoon.start();
         return std::nullopt;
     }
-    const DType dtype = m_tensor->reader.dtype();
+    const DType dtype = m_tensor->dtype;
     const std::uint64_t width = pageAlong(key.second, pageColumns, m_plane.columns()).count;
     const std::uint64_t place = cell.row % pageRows * width + cell.column % pageColumns;
     return elementValue(dtype, ByteSpan(page->second).subspan(place * sizeOf(dtype), sizeOf(dtype)));
@@ -150,7 +157,8 @@ QVariant ValueTableModel::data(const QModelIndex& index, int role) const
     const QString text = toQString(value->toString());
     if (role == Qt::DisplayRole)
         return text;
-    return tr("%1 = %2").arg(toQString(indexText(m_plane.indexOf(cellAt(index)), m_tensor->firstIndex)), text);
+    return tr("%1 = %2").arg(toQString(indexText(m_plane.indexOf(cellAt(index)), m_tensor->conventions.firstIndex)),
+                             text);
 }
 
 QVariant ValueTableModel::headerData(int section, Qt::Orientation orientation, int role) const
@@ -162,7 +170,7 @@ QVariant ValueTableModel::headerData(int section, Qt::Orientation orientation, i
     const bool isRow = orientation == Qt::Vertical;
     if ((isRow ? m_plane.rowAxes : m_plane.columnAxes).empty())
         return isRow ? QString() : tr("Value");
-    return QString::number((isRow ? m_rows : m_columns).first + section + m_tensor->firstIndex);
+    return QString::number((isRow ? m_rows : m_columns).first + section + m_tensor->conventions.firstIndex);
 }
 
 void ValueTableModel::loadWanted()
@@ -171,30 +179,31 @@ void ValueTableModel::loadWanted()
     if (m_loading.isRunning() || m_wanted.empty() || m_hasFailed)
         return;
     std::ranges::sort(m_wanted); // A compressed tensor is quick only forwards.
-    m_loading = m_tensor->read(
-        [plane = m_plane, keys = std::exchange(m_wanted, {})](const TensorReader& reader, const Effort& effort) {
-            const TensorReader matrix = plane.matrixOf(reader);
-            Pages pages;
-            for (const PageKey& key : keys) {
-                throwIfCancelled(effort.stop);
-                pages[key] = elementsOf(matrix, pageAlong(key.first, pageRows, plane.rows()),
-                                        pageAlong(key.second, pageColumns, plane.columns()));
-            }
-            return pages;
-        },
-        [this](Pages pages) { receive(std::move(pages)); },
-        [this](const Error& error) {
-            m_hasFailed = true;
-            emit failed(toQString(error.what()));
-        });
+    SliceRequest request = {m_tensor->values, m_plane};
+    for (const auto& [row, column] : m_wanted)
+        request.regions.push_back(
+            {pageAlong(row, pageRows, m_plane.rows()), pageAlong(column, pageColumns, m_plane.columns())});
+    m_loading = m_tensor->engine->slice(
+        std::move(request),
+        {[this, keys = std::exchange(m_wanted, {})](std::vector<Bytes> pages) { receive(keys, std::move(pages)); },
+         [this](const Failure& failure) {
+             m_hasFailed = true;
+             fail(failure);
+         }});
 }
 
-void ValueTableModel::receive(Pages pages)
+void ValueTableModel::fail(const Failure& failure)
+{
+    emit failed(toQString(failure.message));
+}
+
+void ValueTableModel::receive(std::span<const PageKey> keys, std::vector<Bytes> pages)
 {
     // What is still on the screen is asked for again.
     if (m_pages.size() > mostPages)
         m_pages.clear();
-    m_pages.merge(pages);
+    for (std::size_t i = 0; i < keys.size(); ++i)
+        m_pages.emplace(keys[i], std::move(pages[i]));
     announceAll();
     loadWanted();
 }
@@ -204,8 +213,7 @@ void ValueTableModel::announceAll()
     emit dataChanged(index(0, 0), index(rowCount() - 1, columnCount() - 1));
 }
 
-Job ValueTableModel::readAsText(const QModelIndex& topLeft, const QModelIndex& bottomRight,
-                                std::function<void(QString)> done)
+void ValueTableModel::fetchAsText(const QModelIndex& topLeft, const QModelIndex& bottomRight)
 {
     const MatrixCell first = cellAt(topLeft);
     const MatrixCell last = cellAt(bottomRight);
@@ -213,21 +221,27 @@ Job ValueTableModel::readAsText(const QModelIndex& topLeft, const QModelIndex& b
     const Stretch columns = {first.column, last.column + 1 - first.column};
     if (rows.count * columns.count > mostCopiedValues) {
         emit failed(tr("Select at most %1 values to copy.").arg(exactCountText(mostCopiedValues)));
-        return {};
+        return;
     }
-    return m_tensor->read(
-        [=, plane = m_plane](const TensorReader& reader, const Effort& /*effort*/) {
-            const Bytes elements = elementsOf(plane.matrixOf(reader), rows, columns);
-            const std::size_t size = sizeOf(reader.dtype());
-            std::string text;
-            for (std::size_t i = 0; i < elements.size() / size; ++i) {
-                if (i > 0)
-                    text += i % columns.count == 0 ? '\n' : '\t';
-                text += elementValue(reader.dtype(), ByteSpan(elements).subspan(i * size, size)).toString();
-            }
-            return toQString(text);
-        },
-        std::move(done), [this](const Error& error) { emit failed(toQString(error.what())); });
+    const auto format = [this, rows, columns, dtype = m_tensor->dtype](std::vector<Bytes> regions) {
+        m_fetchingText = backgroundJobs().start(
+            [=, elements = std::move(regions.front())](const JobContext& /*job*/) {
+                return tabbedText(elements, dtype, columns.count);
+            },
+            [this, rows, columns](const QString& text) { emit textFetched(text, rows.count * columns.count); },
+            [this](const Error& error) { fail(Failure::from(error)); });
+    };
+    m_fetchingText = m_tensor->engine->slice({m_tensor->values, m_plane, {{rows, columns}}},
+                                             {format, [this](const Failure& failure) { fail(failure); }});
+}
+
+void ValueTableModel::findNonFinite(std::uint64_t from)
+{
+    const auto announce = [this](std::optional<std::uint64_t> position) {
+        emit nonFiniteFound(position ? std::optional(indexAt(m_plane.shape, *position)) : std::nullopt);
+    };
+    m_searching = m_tensor->engine->findNonFinite({m_tensor->values, from},
+                                                  {announce, [this](const Failure& failure) { fail(failure); }});
 }
 
 } // namespace ckpt

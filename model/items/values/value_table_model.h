@@ -1,6 +1,5 @@
 #pragma once
 
-#include "model/analysis/inspect/plane.h"
 #include "model/items/values/shown_tensor.h"
 
 #include <QAbstractTableModel>
@@ -35,7 +34,10 @@ public:
     void frameAround(MatrixCell cell);
 
     /// Reads a rectangle, however little of it is loaded, as lines of values with tabs between them.
-    Job readAsText(const QModelIndex& topLeft, const QModelIndex& bottomRight, std::function<void(QString)> done);
+    void fetchAsText(const QModelIndex& topLeft, const QModelIndex& bottomRight);
+
+    /// Searches the whole tensor, from a position in row-major order.
+    void findNonFinite(std::uint64_t from);
 
     int rowCount(const QModelIndex& parent = {}) const override;
     int columnCount(const QModelIndex& parent = {}) const override;
@@ -43,16 +45,18 @@ public:
     QVariant headerData(int section, Qt::Orientation orientation, int role = Qt::DisplayRole) const override;
 
 signals:
+    void textFetched(const QString& text, std::uint64_t values);
+    void nonFiniteFound(const std::optional<ckpt::Shape>& element); ///< Empty if there is none.
     void failed(const QString& reason);
 
 private:
     using PageKey = std::pair<std::uint64_t, std::uint64_t>;
-    using Pages = std::map<PageKey, Bytes>;
 
     /// Empty until its page arrives.
     std::optional<Value> valueAt(MatrixCell cell) const;
     void loadWanted();
-    void receive(Pages pages);
+    void receive(std::span<const PageKey> keys, std::vector<Bytes> pages);
+    void fail(const Failure& failure);
     void forgetPages();
     void announceAll();
 
@@ -60,11 +64,13 @@ private:
     Plane m_plane;
     Stretch m_rows;
     Stretch m_columns;
-    Pages m_pages;
+    std::map<PageKey, Bytes> m_pages;
     bool m_hasFailed = false;
-    mutable std::vector<PageKey> m_wanted; ///< The latest wish is last.
+    mutable std::vector<PageKey> m_wanted; ///< The latest to be asked for is last.
     mutable QTimer m_loadSoon;
     Job m_loading;
+    Job m_searching;
+    Job m_fetchingText;
 };
 
 } // namespace ckpt

@@ -1,4 +1,5 @@
 #include "model/reports/check/check_report.h"
+#include "model/reports/common/remedy_text.h"
 
 namespace ckpt {
 namespace {
@@ -17,7 +18,7 @@ void writeFigures(JsonWriter& json, const TensorResult& result)
 
 void writeTensor(JsonWriter& json, const CheckReport& report, NodeId name)
 {
-    const Checkpoint& checkpoint = report.checkpoint;
+    const Manifest& checkpoint = report.checkpoint;
     const TensorId id = checkpoint.tensorAt(name);
     const Tensor& tensor = checkpoint.tensor(id);
     json.beginObject().field("path", checkpoint.pathOf(name));
@@ -53,6 +54,24 @@ void writeFinding(JsonWriter& json, const Finding& finding, std::string_view pat
     json.endObject();
 }
 
+void writeRemedies(JsonWriter& json, const CheckReport& report)
+{
+    if (const Remedy* cure = report.diagnosis.cure())
+        json.field("cure", commandFor(*cure, report.checkpoint.path()));
+    json.key("actions").beginArray();
+    for (const Remedy& remedy : report.diagnosis.remedies) {
+        json.beginObject().field("action", nameOf(remedy.action));
+        if (remedy.node)
+            json.field("path", report.checkpoint.pathOf(*remedy.node));
+        if (!remedy.target.empty())
+            json.field("target", remedy.target);
+        if (const std::string flags = flagsOf(remedy); !flags.empty())
+            json.field("flags", flags);
+        json.endObject();
+    }
+    json.endArray();
+}
+
 void writeDigests(JsonWriter& json, const CheckReport& report)
 {
     const std::span<const FileDigest> digests = report.results.digests();
@@ -62,7 +81,7 @@ void writeDigests(JsonWriter& json, const CheckReport& report)
         json.field("sha256", digests.front().sha256);
     json.key("digests").beginArray();
     for (const FileDigest& digest : digests) {
-        json.beginObject().field("file", report.checkpoint.file(digest.file).path());
+        json.beginObject().field("file", report.checkpoint.fileInfo(digest.file).path);
         json.field("sha256", digest.sha256).field("confirmed", digest.isConfirmed).endObject();
     }
     json.endArray();
@@ -70,7 +89,7 @@ void writeDigests(JsonWriter& json, const CheckReport& report)
 
 } // namespace
 
-void writeFindings(JsonWriter& json, const Checkpoint& checkpoint, std::span<const Finding> findings)
+void writeFindings(JsonWriter& json, const Manifest& checkpoint, std::span<const Finding> findings)
 {
     json.key("findings").beginArray();
     for (const Finding& finding : findings) {
@@ -92,8 +111,7 @@ std::string CheckReport::toJson() const
     json.beginObject().field("schema", reportSchema).field("file", checkpoint.path());
     json.field("format", checkpoint.format().id).field("verdict", nameOf(diagnosis.verdict));
     json.field("summary", diagnosis.headline);
-    if (const std::string command = cureCommand(); !command.empty())
-        json.field("cure", command);
+    writeRemedies(json, *this);
     writeDigests(json, *this);
 
     json.key("devices").beginArray();

@@ -8,26 +8,24 @@ namespace ckpt {
 
 /// What `show`, `check` and `watch` say about one checkpoint. docs/command-line.md describes the JSON.
 struct CheckReport {
-    const Checkpoint& checkpoint;
+    const Manifest& checkpoint;
     const ScanResults& results;
     const Diagnosis& diagnosis;
 
     /// One object, on one line with no line end.
     std::string toJson() const;
 
-    /// The tree with whatever statistics are known, then the verdict and the findings, where the eye lands.
+    /// The tree with whatever statistics are known, then the verdict and the findings.
+    /// Those come last so that they stay on the screen.
     std::string toText(const TextStyle& style, bool withTree) const;
 
     std::string treeText(const TextStyle& style) const;
     std::string verdictText(const TextStyle& style) const;
     std::string findingsText(const TextStyle& style) const;
-
-    /// The export that cures what was found, as a line for a shell. Empty if there is none.
-    std::string cureCommand() const;
 };
 
 /// The "findings" field, with an entry for each place, for any report that has findings.
-void writeFindings(JsonWriter& json, const Checkpoint& checkpoint, std::span<const Finding> findings);
+void writeFindings(JsonWriter& json, const Manifest& checkpoint, std::span<const Finding> findings);
 
 Ink inkOf(Verdict verdict);
 

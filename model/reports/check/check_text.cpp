@@ -1,7 +1,8 @@
-#include "model/core/shell.h"
 #include "model/core/text.h"
-#include "model/export/cure.h"
+#include "model/core/totals.h"
+#include "model/io/paths.h"
 #include "model/reports/check/check_report.h"
+#include "model/reports/common/remedy_text.h"
 
 #include <fmt/core.h>
 
@@ -70,30 +71,22 @@ std::string shortened(std::string text)
     if (text.size() <= longestValue)
         return text;
     std::size_t end = longestValue;
-    while (end > 0 && (text[end] & 0xC0) == 0x80) // Not inside a letter.
+    while (end > 0 && (text[end] & 0xC0) == 0x80) // Do not cut inside a UTF-8 sequence.
         --end;
     return text.substr(0, end) + "…";
 }
 
-std::string totalsOf(const Checkpoint& checkpoint)
+std::string totalsText(const Manifest& checkpoint)
 {
-    std::uint64_t tensors = 0;
-    std::uint64_t elements = 0;
-    for (const TensorId id : checkpoint.tensorIds()) {
-        const Tensor& tensor = checkpoint.tensor(id);
-        if (checkpoint.node(tensor.mainName).role == NodeRole::Part)
-            continue;
-        ++tensors;
-        elements += std::min(tensor.elementCount(), UINT64_MAX - elements);
-    }
-    std::uint64_t bytes = 0;
-    for (const SharedFile& file : checkpoint.files())
-        bytes += file->size();
-    return fmt::format("{}, {}, {} elements, {}", checkpoint.format().name, counted(tensors, "tensor"),
-                       readableCount(elements), readableSize(bytes));
+    const Totals totals = totalsOf(checkpoint);
+    std::uint64_t sizeOnDisk = 0;
+    for (const FileInfo& file : checkpoint.files())
+        sizeOnDisk += file.size;
+    return fmt::format("{}, {}, {} elements, {}", checkpoint.format().name, counted(totals.tensors, "tensor"),
+                       readableCount(totals.elements), readableSize(sizeOnDisk));
 }
 
-std::string placesOf(const Checkpoint& checkpoint, const Finding& finding)
+std::string placesOf(const Manifest& checkpoint, const Finding& finding)
 {
     if (finding.node)
         return checkpoint.pathOf(*finding.node);
@@ -128,21 +121,12 @@ std::string CheckReport::toText(const TextStyle& style, bool withTree) const
     const std::string tree = withTree ? treeText(style) : "";
     std::string text = tree + (tree.empty() ? "" : "\n") + verdictText(style) + findingsText(style);
     for (const FileDigest& digest : results.digests()) {
-        const std::string name = fileNameOf(checkpoint.file(digest.file).path());
+        const std::string name = fileNameOf(checkpoint.fileInfo(digest.file).path);
         text += "  " + style.paint("SHA-256 " + digest.sha256 + "  " + name, Ink::Faint) + "\n";
     }
-    if (const std::string command = cureCommand(); !command.empty())
-        text += "  To cure it: " + style.paint(command, Ink::Strong) + "\n";
+    if (const Remedy* cure = diagnosis.cure())
+        text += "  To cure it: " + style.paint(commandFor(*cure, checkpoint.path()), Ink::Strong) + "\n";
     return text;
-}
-
-std::string CheckReport::cureCommand() const
-{
-    const std::optional<CuringExport> cure = cureFor(checkpoint, diagnosis);
-    if (!cure)
-        return {};
-    return fmt::format("checkpoint-cli export {} {}{}{}", shellQuoted(checkpoint.path()), shellQuoted(cure->target),
-                       cure->weightsOnly ? " --weights-only" : "", cure->needsDonor ? " --fill-from EARLIER_SAVE" : "");
 }
 
 std::string CheckReport::verdictText(const TextStyle& style) const
@@ -150,7 +134,7 @@ std::string CheckReport::verdictText(const TextStyle& style) const
     std::string text = style.paint(checkpoint.path(), Ink::Strong) + ": " +
                        style.paint(nameOf(diagnosis.verdict), inkOf(diagnosis.verdict));
     if (checkpoint.tensorIds().size() > 0)
-        text += style.paint("  (" + totalsOf(checkpoint) + ")", Ink::Faint);
+        text += style.paint("  (" + totalsText(checkpoint) + ")", Ink::Faint);
     return text + "\n  " + style.paint(diagnosis.headline) + "\n";
 }
 
@@ -195,7 +179,7 @@ std::string CheckReport::findingsText(const TextStyle& style) const
     std::string text;
     for (const Finding& finding : diagnosis.findings) {
         if (finding.code == FindingCode::NotScanned)
-            continue; // The headline says it, if it matters.
+            continue; // The headline says so, unless something worse was found.
         const Ink ink = inks.at(indexOf(finding.severity()));
         const Ink detail = finding.severity() == Severity::Note ? Ink::Faint : Ink::Plain;
         text += "  " + style.paint(fmt::format("{} [{}]", nameOf(finding.severity()), nameOf(finding.code)), ink);

@@ -2,13 +2,12 @@
 
 #include "model/core/ids.h"
 #include "model/core/text.h"
+#include "model/io/terminal.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
-#include <clocale>
-#include <cwchar>
 
 namespace ckpt {
 namespace {
@@ -24,23 +23,6 @@ std::string TextStyle::paint(std::string_view text, Ink ink) const
     if (!colour || ink == Ink::Plain || text.empty())
         return printable(text);
     return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(indexOf(ink)), printable(text));
-}
-
-std::size_t displayWidth(std::string_view text)
-{
-    // Our text is UTF-8 whatever the user's locale says.
-    static auto* const utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-    auto* const previous = ::uselocale(utf8);
-    std::size_t width = 0;
-    for (std::mbstate_t state = {}; !text.empty(); state = {}) {
-        wchar_t letter = 0;
-        const std::size_t length = text.front() & 0x80 ? std::mbrtowc(&letter, text.begin(), text.size(), &state) : 0;
-        const bool decoded = length > 0 && length <= text.size();
-        width += decoded ? std::max(::wcwidth(letter), 0) : 1;
-        text.remove_prefix(decoded ? length : 1);
-    }
-    ::uselocale(previous);
-    return width;
 }
 
 std::string shortNumber(double number)

@@ -16,9 +16,6 @@ struct TextStyle {
     std::string paint(std::string_view text, Ink ink = Ink::Plain) const;
 };
 
-/// The columns that valid UTF-8 takes: two for Chinese, Japanese and Korean, none for a combining accent.
-std::size_t displayWidth(std::string_view text);
-
 /// Four significant digits.
 std::string shortNumber(double number);
 

@@ -22,4 +22,7 @@ std::string comparisonCsv(const Comparison& comparison);
 /// One page that needs no other file, and has no script.
 std::string comparisonHtml(const Comparison& comparison);
 
+/// As JSON or CSV if the name ends so, and otherwise as HTML. It replaces any file but one of those compared.
+void saveComparison(const Comparison& comparison, const std::string& path);
+
 } // namespace ckpt

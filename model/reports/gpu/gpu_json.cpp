@@ -13,7 +13,7 @@ void writeDevice(JsonWriter& json, const gpu::Device& device)
     if (device.freeBytes)
         json.field("free_bytes", *device.freeBytes);
     else
-        json.field("trouble", device.trouble);
+        json.field("trouble", device.unavailableReason);
     json.field("total_bytes", device.totalBytes).endObject();
 }
 
@@ -21,8 +21,8 @@ void writeFailure(JsonWriter& json, const std::optional<gpu::Failure>& failure)
 {
     if (!failure)
         return;
-    json.key("error").beginObject().field("code", nameOf(failure->problem()));
-    json.field("message", failure->what()).endObject();
+    json.key("error").beginObject().field("code", nameOf(failure->problem));
+    json.field("message", failure->message).endObject();
 }
 
 void writeNumber(JsonWriter& json, const Value& number)
@@ -35,7 +35,7 @@ void writeNumber(JsonWriter& json, const Value& number)
         json.value(number.integer);
 }
 
-void writeTensor(JsonWriter& json, const Checkpoint& checkpoint, NodeId name, const gpu::TensorCheck& check)
+void writeTensor(JsonWriter& json, const Manifest& checkpoint, NodeId name, const gpu::TensorCheck& check)
 {
     const Tensor& tensor = checkpoint.tensor(checkpoint.tensorAt(name));
     json.beginObject().field("path", checkpoint.pathOf(name));

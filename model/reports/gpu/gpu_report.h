@@ -1,6 +1,7 @@
 #pragma once
 
-#include "model/gpu/verify/verification.h"
+#include "model/core/manifest.h"
+#include "model/gpu/types/verification.h"
 #include "model/reports/common/text_layout.h"
 
 /// What `devices` and `verify` print. docs/gpu.md describes the JSON, which is one object with no line end.
@@ -14,7 +15,7 @@ struct DevicesReport {
 };
 
 struct VerifyReport {
-    const Checkpoint& checkpoint;
+    const Manifest& checkpoint;
     int device;
     const gpu::Verification& verification;
 

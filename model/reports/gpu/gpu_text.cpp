@@ -1,4 +1,5 @@
 #include "model/core/text.h"
+#include "model/core/totals.h"
 #include "model/reports/gpu/gpu_report.h"
 
 namespace ckpt {
@@ -24,7 +25,7 @@ std::string tensorTable(const VerifyReport& report, const TextStyle& style)
         if (const gpu::TensorCheck* check = report.verification.find(id)) {
             table.addRow({{report.checkpoint.pathOf(id)},
                           {std::string(tensor.dtypeName())},
-                          {readableSize(tensor.byteCount())},
+                          {readableSize(storedBytes(tensor))},
                           cellOf(check->outcome),
                           {check->reason}});
         }
@@ -37,7 +38,7 @@ std::string tensorTable(const VerifyReport& report, const TextStyle& style)
 std::string DevicesReport::toText(const TextStyle& style) const
 {
     if (machine.failure)
-        return "No GPU is available. " + style.paint(machine.failure->what()) + "\n";
+        return "No GPU is available. " + style.paint(machine.failure->message) + "\n";
     TextTable table({{"Device"}, {"Name"}, {"Compute"}, {"Free", Right}, {"Total", Right}, {""}});
     for (const gpu::Device& each : machine.devices) {
         table.addRow({{Placement::cuda(each.index).toString(), Ink::Strong},
@@ -45,7 +46,7 @@ std::string DevicesReport::toText(const TextStyle& style) const
                       {each.computeCapability()},
                       {each.freeBytes ? readableSize(*each.freeBytes) : "?"},
                       {readableSize(each.totalBytes)},
-                      {each.trouble, Ink::Warning}});
+                      {each.unavailableReason, Ink::Warning}});
     }
     return table.toString(style);
 }

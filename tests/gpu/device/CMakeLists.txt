@@ -1,5 +1,5 @@
 # No Qt here: model/gpu builds this folder on its own too.
-add_layer(gpu_samples SOURCES samples.cpp samples.h PUBLIC ckpt::gpu_client)
+add_layer(gpu_samples FILES samples.cpp samples.h PUBLIC ckpt::gpu)
 
 add_executable(tst_on_device tst_on_device.cpp)
 target_link_libraries(tst_on_device PRIVATE ckpt::gpu_samples)

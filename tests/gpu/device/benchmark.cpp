@@ -1,4 +1,4 @@
-#include "model/gpu/client/machine.h"
+#include "model/gpu/client/find_gpus.h"
 #include "model/io/file.h"
 #include "tests/gpu/device/samples.h"
 
@@ -64,9 +64,9 @@ gpu::Transfer ourTransfer(const SharedBytes& source)
     gpu::Pipeline pipeline(worker, {});
     const TensorReader values(source, DType::BFloat16, {source->size() / 2});
     for (std::uint64_t done = 0; done < leastTotal; done += source->size()) {
-        pipeline.add(values, [](const gpu::Arrival& arrival) {
-            if (!arrival.fault().empty())
-                throw std::runtime_error(arrival.fault());
+        pipeline.add(values, [](const gpu::RoundTrip& roundTrip) {
+            if (!roundTrip.fault().empty())
+                throw std::runtime_error(roundTrip.fault());
         });
     }
     pipeline.finish();
@@ -80,14 +80,14 @@ int main(int argc, char** argv)
 try {
     const gpu::Machine machine = gpu::findGpus();
     if (machine.failure)
-        throw gpu::Failure(*machine.failure);
+        throw gpu::GpuError(*machine.failure);
     const SharedBytes source = argc > 1 ? std::make_shared<File>(argv[1]) : inMemory(test::randomBytes(gibibyte));
     if (source->size() < blockSize)
         throw std::runtime_error("The file is too small to time. Use one of at least 256 MiB.");
 
     const gpu::Transfer ours = ourTransfer(source);
     const double bare = bareCopyRate();
-    std::printf("%s, %u host threads\n", machine.devices.front().name.c_str(), Effort().threadCount());
+    std::printf("%s, %u host threads\n", machine.devices.front().name.c_str(), Execution().threadCount());
     for (const auto& [name, rate] :
          {std::pair("Bare pinned cudaMemcpy", bare), std::pair("Our uploads", ours.uploadRate()),
           std::pair("With reading and checking", ours.overallRate()), std::pair("Reading alone", readRate(*source))})

@@ -1,4 +1,4 @@
-#include "model/gpu/client/machine.h"
+#include "model/gpu/client/find_gpus.h"
 #include "model/values/element.h"
 #include "tests/gpu/device/samples.h"
 
@@ -52,12 +52,12 @@ bool passesOn(const gpu::Device& device, const gpu::WorkerOptions& options)
     const std::vector<TensorReader> all = arrays();
     std::size_t intact = 0;
     for (const TensorReader& values : all) {
-        pipeline.add(values, [&](const gpu::Arrival& arrival) {
-            if (arrival.fault().empty() && matchesNumbers(arrival.onDevice, values))
+        pipeline.add(values, [&](const gpu::RoundTrip& roundTrip) {
+            if (roundTrip.fault().empty() && matchesNumbers(roundTrip.onDevice, values))
                 ++intact;
             else
                 std::printf("Wrong figures for %s × %s. %s\n", shapeText(values.shape()).c_str(),
-                            std::string(nameOf(values.dtype())).c_str(), arrival.fault().c_str());
+                            std::string(nameOf(values.dtype())).c_str(), roundTrip.fault().c_str());
         });
     }
     pipeline.finish();
@@ -73,9 +73,9 @@ try {
     const gpu::WorkerOptions options = {.program = argc > 1 ? argv[1] : ""};
     const gpu::Machine machine = gpu::findGpus(options);
     if (machine.searchFailed())
-        throw gpu::Failure(*machine.failure);
+        throw gpu::GpuError(*machine.failure);
     if (machine.failure) {
-        std::printf("Skipped: %s\n", machine.failure->what());
+        std::printf("Skipped: %s\n", machine.failure->message.c_str());
         return skipped;
     }
     const auto fails = [&](const gpu::Device& device) { return !passesOn(device, options); };

@@ -10,8 +10,8 @@ namespace ckpt::test {
 
 bool await(const std::function<bool()>& condition)
 {
-    constexpr int patienceInMilliseconds = 60'000; // Test machines can be very busy.
-    return QTest::qWaitFor(condition, patienceInMilliseconds);
+    constexpr int timeoutMs = 60'000; // Test machines can be very busy.
+    return QTest::qWaitFor(condition, timeoutMs);
 }
 
 bool awaitJobs()

@@ -1,5 +1,7 @@
 #include "tests/window/support/window_driver.h"
 
+#include "model/engine/local_engine.h"
+#include "model/items/common/background_jobs.h"
 #include "model/items/common/display_text.h"
 #include "views/theme/theme.h"
 
@@ -22,7 +24,8 @@ void require(bool condition, const std::string& complaint)
 
 } // namespace
 
-WindowDriver::WindowDriver()
+WindowDriver::WindowDriver(gpu::WorkerOptions gpuWorker)
+    : m_engine(makeLocalEngine(backgroundJobs(), std::move(gpuWorker)))
 {
     QCoreApplication::setOrganizationName("checkpoint-browser-tests");
     QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
@@ -43,7 +46,7 @@ void WindowDriver::restart()
 {
     if (m_window)
         m_window->close();
-    m_window = std::make_unique<MainWindow>();
+    m_window = std::make_unique<MainWindow>(*m_engine);
     m_window->resize(1280, 720);
     m_window->show();
     m_window->activateWindow();

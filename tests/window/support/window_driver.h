@@ -13,12 +13,13 @@ namespace ckpt::test {
 /// Each step throws if it cannot be taken, which fails the test.
 class WindowDriver {
 public:
-    WindowDriver();
+    explicit WindowDriver(gpu::WorkerOptions gpuWorker = {});
     WindowDriver(const WindowDriver&) = delete;
     WindowDriver& operator=(const WindowDriver&) = delete;
     ~WindowDriver();
 
     MainWindow& window() const { return *m_window; }
+    Engine& engine() const { return *m_engine; }
     const Scratch& scratch() const { return m_scratch; }
 
     /// Closes the window and makes a new one, as the next run would.
@@ -55,6 +56,7 @@ private:
     QWidget& awaitWidget(const QMetaObject& type, const QString& name) const;
 
     Scratch m_scratch;
+    std::unique_ptr<Engine> m_engine;
     std::unique_ptr<MainWindow> m_window;
 };
 

@@ -1,6 +1,7 @@
 #include "model/analysis/scan/rules/rules.h"
 #include "model/core/text.h"
 #include "model/core/words.h"
+#include "model/io/paths.h"
 
 #include <algorithm>
 #include <map>
@@ -52,7 +53,7 @@ bool accompaniesFactors(const Tensor& tensor, std::string_view path)
     return tensor.elementCount() <= 1 || mentions(path, {"magnitude", "dora"});
 }
 
-bool holdsNothing(const Checkpoint& checkpoint)
+bool holdsNothing(const Manifest& checkpoint)
 {
     const auto isEmpty = [&](NodeId id) {
         const Node& node = checkpoint.node(id);
@@ -76,7 +77,7 @@ bool startsAtZero(std::string_view path)
 
 std::optional<Finding> judgeAdapter(const Evidence& evidence)
 {
-    const Checkpoint& checkpoint = evidence.checkpoint;
+    const Manifest& checkpoint = evidence.checkpoint;
     if (holdsNothing(checkpoint) && !checkpoint.files().empty() &&
         mentions(fileNameOf(checkpoint.path()), {"adapter", "adapters", "lora"}))
         return Finding{.code = FindingCode::UntrainedAdapter,

@@ -8,7 +8,7 @@
 namespace ckpt::rules {
 namespace {
 
-/// A shorter list under a name that says nothing is as likely a few scores.
+/// A list that is not named as weights is judged only from this length. A shorter one may be a few scores.
 constexpr std::uint64_t fewestUnnamedWeights = 64;
 
 Finding divergence(std::string message)
@@ -19,7 +19,7 @@ Finding divergence(std::string message)
                       "with a lower learning rate, gradient clipping or a wider dtype."};
 }
 
-/// What a name makes of infinities, in a tensor that has no NaN.
+/// Why a tensor's name explains its infinities, or empty. For a tensor that has no NaN.
 std::string_view reasonInName(std::string_view path, const Tensor& tensor, const Summary& summary)
 {
     std::vector<std::string> words = wordsOf(ownNameIn(path));
@@ -30,7 +30,7 @@ std::string_view reasonInName(std::string_view path, const Tensor& tensor, const
     if (mentions(words, {"mask", "masked", "alibi", "log", "transitions"}) && allNegative)
         return "-Inf in a mask, or as the logarithm of 0.";
 
-    // A matrix called "clip_projection" is no bound.
+    // A matrix called "clip_projection" is no bound, so only the last word of a matrix's name counts.
     if (isMatrix(tensor.shape()) && !words.empty())
         words.erase(words.begin(), words.end() - 1);
     const bool isBound = mentions(words, {"low", "high", "lower", "upper", "bound", "bounds", "limit", "limits", "clip",
@@ -38,7 +38,7 @@ std::string_view reasonInName(std::string_view path, const Tensor& tensor, const
     return isBound ? "An infinite bound, which stands for no bound." : "";
 }
 
-/// Empty unless the values are meant to be as they are.
+/// Why a tensor's NaN or Inf is there on purpose, or empty.
 std::string_view reasonFor(const Evidence& evidence, TensorId id)
 {
     const TensorResult& result = *evidence.results.find(id);

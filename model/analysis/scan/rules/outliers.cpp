@@ -21,10 +21,10 @@ struct Threshold {
 constexpr Threshold forParameters = {Peaks::floor, 1e4};
 constexpr Threshold forFloat16 = {Peaks::floor, 1e3};
 
-/// A bias can rule out a token, and a matrix with a name of its own can hold data.
+/// Looser, because a huge bias can rule out a token, and a matrix that is not named as a weight can hold data.
 constexpr Threshold forBiasesAndMatrices = {1e10, 1e9};
 
-/// The variance of one raw feature can be nearly anything.
+/// The loosest, because a buffer can hold the variance of a raw feature, which can be nearly anything.
 constexpr Threshold forAnyWeight = {1e19, 1e9};
 
 constexpr std::uint64_t fewestPeers = 256;
@@ -39,7 +39,7 @@ bool areSentinels(std::span<const double> peaks, DType dtype, std::string_view p
         (dtype == DType::Float16 && isNear(65504)) || mentions(ownNameIn(path), {"mask", "masked", "masks"}))
         return true;
 
-    // One flip in a hundred lands near a power of ten, but beyond those that people write.
+    // One flipped exponent in a hundred lands near a power of ten, above 1e20. A value that large must also repeat.
     const bool isPowerOfTen = isNear(std::pow(10, std::round(std::log10(magnitude))));
     const bool isRepeated = peaks[1] == peaks[0];
     return magnitude > 1e20 ? isPowerOfTen && isRepeated : isRepeated || (isPowerOfTen && peaks[0] < 0);

@@ -7,7 +7,7 @@
 namespace ckpt::rules {
 
 struct Evidence {
-    const Checkpoint& checkpoint;
+    const Manifest& checkpoint;
     const ScanResults& results;
     const Roles& roles;
     const std::vector<bool>& isIgnored; ///< By tensor.

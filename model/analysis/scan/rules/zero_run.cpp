@@ -1,11 +1,14 @@
 #include "model/analysis/scan/rules/rules.h"
+#include "model/analysis/scan/zero_runs.h"
 #include "model/core/text.h"
 #include "model/core/words.h"
+#include "model/io/paths.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace ckpt::rules {
 namespace {
@@ -16,7 +19,7 @@ constexpr std::uint64_t fewestRows = 2;
 constexpr std::uint64_t gapsOfSlack = 4;
 constexpr std::uint64_t elementsOfSlack = 2;
 
-/// A vector has no rows to go by, only the length of the run, or that it goes on into a matrix.
+/// A vector has no rows to compare a run with. A run in one counts only if it is this long, or goes on into a matrix.
 constexpr std::uint64_t shortestInVector = mebibyte;
 constexpr std::uint64_t shortestEndOfParameter = 64 * kibibyte;
 
@@ -28,7 +31,7 @@ constexpr std::uint64_t shortestOverTensors = 16 * kibibyte;
 constexpr std::size_t fewestLostWeights = 2;
 
 /// A tensor whose values lie in a file as they are.
-struct Placed {
+struct PlacedTensor {
     TensorId id;
     FileId file;
     ByteRange range;
@@ -36,7 +39,7 @@ struct Placed {
 
 /// The part of a stretch of zeros that lies in one tensor.
 struct Piece {
-    const Placed* place;
+    const PlacedTensor* place;
     ZeroRun run;
 };
 
@@ -47,13 +50,13 @@ struct Stretch {
     bool endsFile = false;
 };
 
-std::vector<Placed> inFileOrder(const Evidence& evidence)
+std::vector<PlacedTensor> inFileOrder(const Evidence& evidence)
 {
-    const Checkpoint& checkpoint = evidence.checkpoint;
+    const Manifest& checkpoint = evidence.checkpoint;
     const auto isTensor = [&](NodeId id) {
         return checkpoint.node(id).kind == NodeKind::Tensor && checkpoint.node(id).role == NodeRole::Part;
     };
-    std::vector<Placed> tensors;
+    std::vector<PlacedTensor> tensors;
     for (const TensorId id : checkpoint.tensorIds()) {
         const Tensor& tensor = checkpoint.tensor(id);
         const Summary* summary = evidence.results.summaryOf(id);
@@ -61,16 +64,17 @@ std::vector<Placed> inFileOrder(const Evidence& evidence)
         // The layers of a flat vector of parameters have rows, so they are judged in its place.
         if (!summary || summary->count() == 0 || std::ranges::any_of(checkpoint.children(tensor.mainName), isTensor))
             continue;
-        const Extent extent = checkpoint.storage(tensor.view.storage).extent.value_or(Extent());
+        const Extent extent = checkpoint.storageOf(id).extent.value_or(Extent());
         const ByteRange span = tensor.view.span();
         tensors.push_back({id, extent.file, {extent.range.offset + span.offset, span.size}});
     }
-    std::ranges::stable_sort(tensors, {}, [](const Placed& each) { return std::pair(each.file, each.range.offset); });
+    std::ranges::stable_sort(tensors, {},
+                             [](const PlacedTensor& each) { return std::pair(each.file, each.range.offset); });
     return tensors;
 }
 
 /// A name without its numbers, and a shape: what the same tensor of another layer shares.
-std::pair<std::string, Shape> kindOf(const Checkpoint& checkpoint, TensorId id)
+std::pair<std::string, Shape> kindOf(const Manifest& checkpoint, TensorId id)
 {
     std::string name = checkpoint.pathOf(id);
     std::erase_if(name, [](char letter) { return letter >= '0' && letter <= '9'; });
@@ -121,8 +125,8 @@ private:
     std::vector<Stretch> findStretches() const
     {
         std::vector<Stretch> stretches;
-        const Placed* open = nullptr; // The tensor at whose end the last stretch stands.
-        for (const Placed& place : m_tensors) {
+        const PlacedTensor* open = nullptr; // The tensor at whose end the last stretch stands.
+        for (const PlacedTensor& place : m_tensors) {
             bool continues = open && open->file == place.file && open->range.end() <= place.range.offset;
             if (open && open->file != place.file)
                 stretches.back().endsFile = true;
@@ -157,7 +161,8 @@ private:
         return (side == Side::Start ? count - piece.run.first : piece.run.end) % count > slackAt(piece, side);
     }
 
-    /// Both parts of the row must be telling: pruning by magnitude can leave a weak row one value near its start.
+    /// Pruning by magnitude can leave a weak row with one value near its start. So a run splits a row only if both
+    /// parts are longer than the slack.
     static bool splitsRow(const Piece& piece, Side side, std::uint64_t rowLength)
     {
         const std::uint64_t column = (side == Side::Start ? piece.run.first : piece.run.end) % rowLength;
@@ -174,7 +179,8 @@ private:
     /// Whether a stretch starts or ends where nothing in the model would make it.
     bool cutsAcross(const Stretch& stretch, const Piece& piece, Side side) const
     {
-        // Zeros that pass a checksum were there at the save. Only a parameter then shows that it was loaded with them.
+        // Zeros that pass a checksum were there at the save, as when a damaged file was loaded and saved again.
+        // Buffers and optimizer state have such zeros by design, so only parameters are judged then.
         const Role role = m_evidence.roles.of(piece.place->id);
         const Role lastJudged = m_checkpoint.format().checksumsValues ? Role::Parameter : Role::Optimizer;
         const Tensor& tensor = tensorOf(piece);
@@ -187,7 +193,8 @@ private:
         if (row > 0)
             return stretch.range.size >= fewestRows * row * sizeOf(tensor.dtype()) && splitsRow(piece, side, row);
 
-        // An optimizer's flat state has the zeros of every unused row, and a table of counts those of unused words.
+        // An optimizer's flat state is zero for every unused row, and a table of counts for every unused word. So
+        // neither optimizer state nor integer buffers count here.
         const auto takesMatrix = [this](const Piece& each) { return isOfWeightMatrix(each); };
         const std::uint64_t shortest =
             stretch.endsFile && role == Role::Parameter ? shortestEndOfParameter : shortestInVector;
@@ -210,7 +217,7 @@ private:
 
     void surveyWeights()
     {
-        for (const Placed& place : m_tensors) {
+        for (const PlacedTensor& place : m_tensors) {
             const bool isOfModel = isWeight(m_evidence.roles.of(place.id));
             m_weightBytes += isOfModel ? place.range.size : 0;
             m_hasValues = m_hasValues || (isOfModel && !isZero(place.id));
@@ -245,7 +252,8 @@ private:
         if (!m_hasValues && std::ranges::any_of(matrices, isParameter))
             return matrices;
 
-        // Pruned layers begin and end with tensors. So may an unfinished file, but not one that has its checksums.
+        // The zeros of pruned layers begin and end at the bounds of tensors. Such a stretch counts only at the end of
+        // a file without checksums, which may be unfinished.
         const bool cutsTensor =
             liesInsideTensor(stretch.pieces.front(), Side::Start) || liesInsideTensor(stretch.pieces.back(), Side::End);
         if (!cutsTensor && (!stretch.endsFile || m_checkpoint.format().checksumsValues))
@@ -287,10 +295,10 @@ private:
 
         std::uint64_t total = 0;
         std::vector<std::string> names;
-        for (const Placed& place : m_tensors)
+        for (const PlacedTensor& place : m_tensors)
             total += files.contains(place.file) ? place.range.size : 0;
         for (const FileId id : m_checkpoint.files().size() > 1 ? files : std::set<FileId>())
-            names.push_back(printable(fileNameOf(m_checkpoint.file(id).path())));
+            names.push_back(printable(fileNameOf(m_checkpoint.fileInfo(id).path)));
 
         const bool isTail = stretches.size() == 1 && stretches.front().endsFile;
         const std::uint64_t percent = (100 * bytes + total / 2) / std::max({total, bytes, std::uint64_t{1}});
@@ -304,8 +312,8 @@ private:
     }
 
     const Evidence& m_evidence;
-    const Checkpoint& m_checkpoint;
-    std::vector<Placed> m_tensors;
+    const Manifest& m_checkpoint;
+    std::vector<PlacedTensor> m_tensors;
     std::uint64_t m_weightBytes = 0;
     bool m_hasValues = false;
     std::set<std::pair<std::string, Shape>> m_trainedKinds;

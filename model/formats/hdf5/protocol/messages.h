@@ -4,6 +4,8 @@
 #include "model/core/value.h"
 #include "model/io/error.h"
 
+#include <variant>
+
 /// What passes between a program and its HDF5 worker.
 ///
 /// The program sends a `Request`. The worker has no file: it asks for each range of bytes that libhdf5 wants, and at
@@ -14,12 +16,14 @@ namespace ckpt::hdf5 {
 using Address = std::uint64_t;
 constexpr Address rootAddress = UINT64_MAX;
 
-/// Elements with their exact type and shape, for writing them again. Packed, it is `Value::stored`.
+/// Elements with their exact type and shape, for writing them again. Its wire encoding is `Value::stored`.
 struct Stored {
     std::string attributeName{}; ///< Empty for a dataset.
     std::string type{};          ///< Both as the library encodes them.
     std::string space{};
     std::vector<std::string> parts{}; ///< The elements, then each string or list of variable length in them.
+
+    static auto fields(auto& s) { return std::tie(s.attributeName, s.type, s.space, s.parts); }
 };
 
 /// An attribute, or the elements of a dataset that is not a tensor.
@@ -38,7 +42,19 @@ struct Datum {
     Address target = 0;
     std::vector<Datum> items{};
     Shape shape{};        ///< Of the outermost array.
-    std::string stored{}; ///< Of the outermost datum: a packed `Stored`, where that can be had.
+    std::string stored{}; ///< Of the outermost datum: an encoded `Stored`, where that can be had.
+
+    /// The memory that it takes with its items, in units of one `Datum`.
+    std::uint64_t weight() const
+    {
+        std::uint64_t total = 1 + (value.text.size() + stored.size()) / sizeof(Datum);
+        for (const Datum& item : items)
+            total += item.weight();
+        return total;
+    }
+
+    friend constexpr Kind lastOf(Kind /*tag*/) { return Kind::Array; }
+    static auto fields(auto& d) { return std::tie(d.kind, d.name, d.value, d.target, d.items, d.shape, d.stored); }
 };
 
 struct Link {
@@ -48,6 +64,9 @@ struct Link {
     std::string name{};
     Address target = 0;
     std::string path{}; ///< Where it says that it leads, unless it is hard.
+
+    friend constexpr Kind lastOf(Kind /*tag*/) { return Kind::External; }
+    static auto fields(auto& l) { return std::tie(l.kind, l.name, l.target, l.path); }
 };
 
 struct Dataset {
@@ -75,7 +94,15 @@ struct Dataset {
     bool isChecksummed = false;
     std::string obstacle{}; ///< The filter that we lack, or the file that holds the values.
 
-    std::string stored{}; ///< In a new file: a packed `Stored`, for a dataset that is not a tensor.
+    std::string stored{}; ///< In a new file: an encoded `Stored`, for a dataset that is not a tensor.
+
+    friend constexpr Space lastOf(Space /*tag*/) { return Space::Array; }
+    friend constexpr Layout lastOf(Layout /*tag*/) { return Layout::External; }
+    static auto fields(auto& d)
+    {
+        return std::tie(d.space, d.shape, d.dtype, d.typeClass, d.typeAddress, d.elementSize, d.isBigEndian, d.layout,
+                        d.offset, d.storedSize, d.chunkSize, d.slabSize, d.isChecksummed, d.obstacle, d.stored);
+    }
 };
 
 /// The message of a failure that is damage in some files, and in others only a format newer than the library.
@@ -84,6 +111,8 @@ constexpr std::string_view unknownVersion = "An HDF5 header has a version that t
 struct Failure {
     ErrorKind kind = ErrorKind::Malformed;
     std::string message{};
+
+    static auto fields(auto& f) { return std::tie(f.kind, f.message); }
 };
 
 struct Object {
@@ -95,6 +124,9 @@ struct Object {
     std::vector<Link> links{};
     Dataset dataset{};
     std::vector<Failure> failures{}; ///< What cut the attributes or the links short.
+
+    friend constexpr Kind lastOf(Kind /*tag*/) { return Kind::Datatype; }
+    static auto fields(auto& o) { return std::tie(o.kind, o.address, o.attributes, o.links, o.dataset, o.failures); }
 };
 
 /// A file without its tensors' values.
@@ -102,18 +134,22 @@ struct Skeleton {
     struct Piece {
         std::uint64_t offset = 0;
         std::string bytes{};
+
+        static auto fields(auto& p) { return std::tie(p.offset, p.bytes); }
     };
 
     std::uint64_t size = 0;
     std::vector<Piece> pieces{};          ///< In order. They may reach into the room that was left for values.
     std::vector<std::uint64_t> offsets{}; ///< For each object of the request, where its values go.
+
+    static auto fields(auto& s) { return std::tie(s.size, s.pieces, s.offsets); }
 };
 
 struct Request {
     enum class Kind : std::uint8_t {
         Describe, ///< The `Object` at `address`.
         Decode,   ///< The elements of that dataset, as a `Datum`.
-        Read,     ///< `range` of its elements' bytes, in row-major order.
+        Read,     ///< The `Bytes` in `range` of its elements, in row-major order.
         LayOut,   ///< The `Skeleton` of a new file. A link's target is a position in `objects`; the root is first.
     };
 
@@ -122,12 +158,19 @@ struct Request {
     ByteRange range{};
     std::vector<Object> objects{};
 
-    /// The processor time that the library may spend without progress. Past it the worker dies of SIGVTALRM.
+    /// The processor time that the library may spend without progress. Past it the worker is ended.
     std::uint64_t stallSeconds = 0;
+
+    friend constexpr Kind lastOf(Kind /*tag*/) { return Kind::LayOut; }
+    static auto fields(auto& r) { return std::tie(r.kind, r.address, r.range, r.objects, r.stallSeconds); }
 };
 
-/// The last byte of each of the worker's messages says what comes before it.
-enum class Reply : std::uint8_t { Answer, Failure, BytesWanted, StillWorking };
+/// Long work is going on, and has made progress.
+struct Heartbeat {};
+
+/// A `ByteRange` asks for that part of the file, which the program sends as `Bytes`. Neither it nor a `Heartbeat` ends
+/// the request; any other reply does.
+using Reply = std::variant<ByteRange, Heartbeat, Failure, Object, Datum, Bytes, Skeleton>;
 
 /// Past this many numbers and strings, or this many bytes of them, a dataset is not decoded into a `Datum`.
 constexpr std::uint64_t mostDecodedElements = 250'000;

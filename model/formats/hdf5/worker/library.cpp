@@ -2,22 +2,22 @@
 
 #include "model/core/text.h"
 #include "model/formats/hdf5/worker/driver.h"
+#include "model/io/worker_process.h"
 
-#include <cerrno>
 #include <chrono>
 
 namespace ckpt::hdf5 {
 namespace {
 
-struct Heartbeat {
-    std::function<void()> beat;
+struct ProgressReports {
+    std::function<void()> report;
     std::chrono::steady_clock::time_point last;
 };
 
-Heartbeat& theHeartbeat()
+ProgressReports& theProgressReports()
 {
-    static Heartbeat heartbeat;
-    return heartbeat;
+    static ProgressReports reports;
+    return reports;
 }
 
 } // namespace
@@ -25,15 +25,15 @@ Heartbeat& theHeartbeat()
 void noteProgress()
 {
     using namespace std::chrono_literals;
-    if (const auto now = std::chrono::steady_clock::now(); now - theHeartbeat().last > 250ms) {
-        theHeartbeat().last = now;
-        theHeartbeat().beat();
+    if (const auto now = std::chrono::steady_clock::now(); now - theProgressReports().last > 250ms) {
+        theProgressReports().last = now;
+        theProgressReports().report();
     }
 }
 
 void startLibrary(std::function<void()> onProgress)
 {
-    theHeartbeat().beat = std::move(onProgress);
+    theProgressReports().report = std::move(onProgress);
     H5dont_atexit(); // After a damaged file, its own clean-up can loop.
     check(H5open());
     H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
@@ -43,7 +43,7 @@ void startLibrary(std::function<void()> onProgress)
 void throwLibraryError()
 {
     // The library words a failed allocation in dozens of ways, some of them the same as for damage.
-    const bool lackedMemory = std::exchange(errno, 0) == ENOMEM;
+    const bool lackedMemory = ranOutOfMemory();
     if (ranPastTheCut())
         throw Error(ErrorKind::Truncated, "This part of the file was cut off.");
 

@@ -13,7 +13,7 @@ namespace ckpt::hdf5 {
 /// `onProgress` is what `noteProgress` calls, a few times a second at most.
 void startLibrary(std::function<void()> onProgress);
 
-/// For each step of long work, so that it is not taken for the library going in circles.
+/// For each step of long work, so that it is not taken for an endless loop in the library.
 void noteProgress();
 
 /// Throws the failure that the library has just recorded. A lack of memory is `ErrorKind::Unsupported`.

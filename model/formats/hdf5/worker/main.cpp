@@ -1,11 +1,8 @@
-#include "model/formats/hdf5/protocol/wire.h"
 #include "model/formats/hdf5/worker/driver.h"
 #include "model/formats/hdf5/worker/elements.h"
 #include "model/formats/hdf5/worker/objects.h"
 #include "model/formats/hdf5/worker/skeleton.h"
-#include "model/io/child_process.h"
-
-#include <sys/time.h>
+#include "model/io/worker_process.h"
 
 #include <cstdio>
 #include <cstdlib>
@@ -17,57 +14,50 @@ class Worker {
 public:
     explicit Worker(std::uint64_t fileSize) : m_fileSize(fileSize) {}
 
-    /// Until the parent goes.
+    /// Ends the process when the parent closes the channel.
     [[noreturn]] void serve()
     {
-        startLibrary([this] { send({}, Reply::StillWorking); });
+        startLibrary([this] { send(Heartbeat()); });
         while (true) {
-            const auto request = unpack<Request>(receive());
-            m_stallSeconds = static_cast<time_t>(request.stallSeconds);
-            restartTimer();
+            const auto request = receive<Request>();
+            m_stallLimit = std::chrono::seconds(request.stallSeconds);
+            limitOwnCpuTime(m_stallLimit);
             try {
-                ranPastTheCut();
-                send(answer(request), Reply::Answer);
+                ranPastTheCut(); // Clears what an earlier request left.
+                send(answer(request));
             } catch (const Error& error) {
-                send(pack(Failure{error.kind(), error.what()}), Reply::Failure);
+                send(Failure{error.kind(), error.what()});
             }
         }
     }
 
 private:
-    Bytes receive()
+    template <typename Message>
+    Message receive()
     {
-        std::optional<Bytes> message = m_channel.receive();
+        std::optional<Message> message = m_channel.receive<Message>();
         if (!message)
             std::_Exit(EXIT_SUCCESS);
         return std::move(*message);
     }
 
-    void send(Bytes message, Reply reply)
+    void send(const Reply& reply)
     {
-        message.push_back(static_cast<std::byte>(reply));
-        m_channel.send(message);
-        restartTimer();
-    }
-
-    /// It counts only our own processor time, so a slow disk or a busy machine does not run it down.
-    void restartTimer() const
-    {
-        const itimerval timer = {.it_interval = {}, .it_value = {.tv_sec = m_stallSeconds, .tv_usec = 0}};
-        ::setitimer(ITIMER_VIRTUAL, &timer, nullptr);
+        m_channel.send<Reply>(reply);
+        limitOwnCpuTime(m_stallLimit);
     }
 
     Bytes fetch(ByteRange range)
     {
         constexpr std::uint64_t largestPiece = 16 * mebibyte;
         Bytes bytes;
-        while (bytes.size() < range.size) {
-            const ByteRange piece = {range.offset + bytes.size(), std::min(range.size - bytes.size(), largestPiece)};
-            send(pack(piece), Reply::BytesWanted);
-            const Bytes received = receive();
-            bytes.insert(bytes.end(), received.begin(), received.end());
-            if (received.size() < piece.size)
-                break;
+        for (std::uint64_t asked = 0; asked < range.size && bytes.size() == asked; asked += largestPiece) {
+            send(ByteRange{range.offset + asked, std::min(range.size - asked, largestPiece)});
+            auto piece = receive<Bytes>();
+            if (asked == 0)
+                bytes = std::move(piece);
+            else
+                bytes.insert(bytes.end(), piece.begin(), piece.end());
         }
         return bytes;
     }
@@ -79,20 +69,20 @@ private:
         return *m_file;
     }
 
-    Bytes answer(const Request& request)
+    Reply answer(const Request& request)
     {
         switch (request.kind) {
-        case Request::Kind::Describe: return pack(describeObject(file(), request.address));
-        case Request::Kind::Decode: return pack(decodeDataset(file(), request.address));
+        case Request::Kind::Describe: return describeObject(file(), request.address);
+        case Request::Kind::Decode: return decodeDataset(file(), request.address);
         case Request::Kind::Read: return m_datasets.open(file(), request.address).read(request.range);
         case Request::Kind::LayOut: break;
         }
-        return pack(layOut(request.objects));
+        return layOut(request.objects);
     }
 
-    Channel m_channel = Channel::toParent();
+    Channel m_channel = channelToParent();
     std::uint64_t m_fileSize;
-    time_t m_stallSeconds = 0;
+    std::chrono::seconds m_stallLimit{};
     std::optional<Id> m_file;
     RecentDatasets m_datasets;
 };

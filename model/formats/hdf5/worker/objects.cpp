@@ -12,6 +12,9 @@ namespace {
 
 using Name = std::array<char, 1024>;
 
+/// An object's attributes are sent in one answer, which must fit in the worker's memory.
+constexpr Limit attributeValues = {"values in the attributes of one HDF5 object", 1'000'000};
+
 /// Damage in one attribute or link leaves the rest of the object readable.
 template <typename Step>
 void attempt(Object& object, Step step)
@@ -50,12 +53,17 @@ void readAttributes(hid_t owner, Object& object)
 {
     std::vector<std::string> names;
     const auto collect = [](hid_t /*owner*/, const char* name, const H5A_info_t* /*info*/, void* list) -> herr_t {
-        static_cast<std::vector<std::string>*>(list)->emplace_back(name);
-        return 0;
+        std::vector<std::string>& found = *static_cast<std::vector<std::string>*>(list);
+        found.emplace_back(name);
+        noteProgress();
+        return found.size() > attributeValues.most ? 1 : 0;
     };
     attempt(object, [&] { check(H5Aiterate2(owner, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, collect, &names)); });
+    attributeValues.enforce(names.size());
+    object.attributes.reserve(names.size());
+    Budget values(attributeValues);
     for (const std::string& name : names)
-        attempt(object, [&] { object.attributes.push_back(readAttribute(owner, name)); });
+        attempt(object, [&] { values.spend(object.attributes.emplace_back(readAttribute(owner, name)).weight()); });
 }
 
 void readSymbolicLink(hid_t group, Link& link)

@@ -1,8 +1,8 @@
 #include "model/formats/hdf5/worker/stored.h"
 
 #include "model/core/limits.h"
-#include "model/formats/hdf5/protocol/wire.h"
 #include "model/io/checked.h"
+#include "model/io/wire.h"
 
 #include <algorithm>
 
@@ -96,11 +96,11 @@ std::string store(std::string attributeName, hid_t type, hid_t space, const Read
     Stored stored = {std::move(attributeName), encoded(type, H5Tencode), encoded(space, H5Sencode)};
     for (const Bytes& part : parts)
         stored.parts.emplace_back(asText(part));
-    return std::string(asText(pack(stored)));
+    return std::string(asText(wire::encode(stored)));
 }
 
-Restored::Restored(std::string_view packed)
-    : m_stored(unpack<Stored>(asBytes(packed))),
+Restored::Restored(std::string_view encoded)
+    : m_stored(wire::decode<Stored>(asBytes(encoded))),
       m_type(H5Tdecode(m_stored.type.data())),
       m_space(H5Sdecode(m_stored.space.data()))
 {

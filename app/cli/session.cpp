@@ -1,0 +1,35 @@
+#include "app/cli/session.h"
+
+#include "model/engine/local_engine.h"
+#include "model/reports/common/remedy_text.h"
+
+#include <utility>
+
+namespace ckpt::cli {
+
+Session::Session(std::stop_token interrupt) : m_interrupt(std::move(interrupt)), m_engine(makeLocalEngine(m_runner)) {}
+
+Session::~Session()
+{
+    m_job.cancel();
+    m_runner.waitForAll();
+}
+
+CheckpointHandle Session::open(const std::string& path)
+{
+    return {*m_engine, ask(&Engine::open, path)};
+}
+
+void Session::wait()
+{
+    while (m_job.isRunning()) {
+        if (!m_events.runOne(m_interrupt)) {
+            m_job.cancel();
+            throwIfCancelled(m_interrupt);
+        }
+    }
+    if (const std::optional<Failure> failure = std::exchange(m_failure, std::nullopt))
+        throw Error(failure->kind, withFlags(failure->message, failure->remedies));
+}
+
+} // namespace ckpt::cli

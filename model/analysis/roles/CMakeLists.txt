@@ -1,5 +1,0 @@
-add_layer(roles
-    SOURCES
-        roles.cpp roles.h
-    PUBLIC ckpt::core
-)

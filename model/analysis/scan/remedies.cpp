@@ -1,0 +1,141 @@
+#include "model/analysis/scan/remedies.h"
+
+#include "model/core/target_name.h"
+
+#include <algorithm>
+
+namespace ckpt {
+namespace {
+
+using Action = Remedy::Action;
+
+/// Whether values are lost in a way that another checkpoint can make good.
+bool needsDonor(const Manifest& checkpoint, const Finding& finding)
+{
+    if (finding.code == FindingCode::ZeroRun)
+        return true;
+    if (finding.verdict() == Verdict::PointerOnly)
+        return !finding.tensors.empty() && !checkpoint.tensor(finding.tensors.front()).isPlaceholder;
+
+    // A missing shard can be downloaded again, which gives the real values.
+    return finding.verdict() == Verdict::Corrupt && checkpoint.tensorIds().size() > 0 &&
+           finding.code != FindingCode::MissingShard;
+}
+
+/// What it takes to cure every finding.
+struct Needs {
+    bool donor = false;
+    bool weightsOnly = false;
+};
+
+/// Empty where there is nothing to cure, and where a finding would stay.
+std::optional<Needs> needsOf(const Manifest& checkpoint, const Diagnosis& diagnosis)
+{
+    std::optional<Needs> needs;
+    for (const Finding& finding : diagnosis.findings) {
+        const bool isFault = finding.verdict() != Verdict::Healthy && finding.code != FindingCode::NotScanned;
+        if (!isFault && (finding.code != FindingCode::WillNotLoad || finding.cure == Cure::None))
+            continue;
+        if (diagnosis.hasWrongDigest || (finding.cure == Cure::None && !needsDonor(checkpoint, finding)))
+            return std::nullopt;
+        const Needs before = needs.value_or(Needs());
+        needs = {before.donor || finding.cure == Cure::None, before.weightsOnly || finding.cure == Cure::WeightsOnly};
+    }
+    return needs;
+}
+
+Remedy exportFor(Needs needs, const Manifest& checkpoint, const Diagnosis& diagnosis)
+{
+    if (needs.weightsOnly) {
+        // That needs a new file, which not every format can write. PyTorch's keeps the most.
+        return {.action = needs.donor ? Action::FillFromDonor : Action::ExportWeightsOnly,
+                .target = taggedTarget(checkpoint, "weights") + (checkpoint.format().hasWriter ? "" : ".pt"),
+                .weightsOnly = needs.donor};
+    }
+    if (diagnosis.verdict <= Verdict::Unchecked && diagnosis.find(FindingCode::DeviceTagged))
+        return {.action = Action::ExportToCpu, .target = suggestedTarget(checkpoint)};
+    return {.action = needs.donor ? Action::FillFromDonor : Action::Export,
+            .target = taggedTarget(checkpoint, "mended")};
+}
+
+/// The ways to see the evidence, or to get more of it.
+std::vector<Remedy> waysToLook(const Manifest& checkpoint, const Diagnosis& diagnosis)
+{
+    std::vector<Remedy> remedies;
+    const std::optional<TensorId> nonFinite = firstNonFinite(diagnosis);
+    const std::optional<NodeId> evidence = placeOfEvidence(checkpoint, diagnosis);
+    if (nonFinite && diagnosis.verdict == Verdict::NonFinite)
+        remedies.push_back({Action::GoToNonFinite, checkpoint.tensor(*nonFinite).mainName});
+    else if (evidence && diagnosis.verdict != Verdict::PointerOnly)
+        remedies.push_back({Action::GoToEvidence, evidence});
+
+    if (diagnosis.find(FindingCode::ChangedOnDisk))
+        remedies.push_back({Action::Reload});
+    else if (diagnosis.verdict == Verdict::Unchecked && diagnosis.find(FindingCode::NotScanned))
+        remedies.push_back({Action::ResumeScan});
+    return remedies;
+}
+
+} // namespace
+
+std::vector<Remedy> remediesFor(const Manifest& checkpoint, const Diagnosis& diagnosis)
+{
+    std::vector<Remedy> remedies = waysToLook(checkpoint, diagnosis);
+    const std::optional<Needs> needs = needsOf(checkpoint, diagnosis);
+    const bool isCuredAlone = needs && !needs->donor;
+    if (isCuredAlone)
+        remedies.push_back(exportFor(*needs, checkpoint, diagnosis));
+    if (findingWithSnippet(diagnosis))
+        remedies.push_back({Action::ShowSnippet});
+    if (isCuredAlone)
+        return remedies;
+
+    const bool hasSurvivors =
+        diagnosis.verdict == Verdict::Corrupt && checkpoint.tensorIds().size() > 0 && !diagnosis.hasWrongDigest;
+    if (hasSurvivors)
+        remedies.push_back({Action::DropLost});
+    if (needs)
+        remedies.push_back(exportFor(*needs, checkpoint, diagnosis));
+    else if (hasSurvivors || diagnosis.verdict == Verdict::PointerOnly)
+        remedies.push_back({Action::FillFromDonor});
+    return remedies;
+}
+
+const Finding* findingWithSnippet(const Diagnosis& diagnosis)
+{
+    const auto found = std::ranges::find_if(diagnosis.findings, [&](const Finding& finding) {
+        return finding.verdict() == diagnosis.verdict && !finding.snippet.empty();
+    });
+    return found == diagnosis.findings.end() ? nullptr : &*found;
+}
+
+std::optional<NodeId> placeOfEvidence(const Manifest& checkpoint, const Diagnosis& diagnosis)
+{
+    for (const Finding& finding : diagnosis.findings) {
+        const bool counts = finding.verdict() == Verdict::Suspect || finding.verdict() == Verdict::NonFinite;
+        if (counts && (finding.node || !finding.tensors.empty()))
+            return finding.node ? finding.node : checkpoint.tensor(finding.tensors.front()).mainName;
+    }
+    return std::nullopt;
+}
+
+std::optional<TensorId> firstNonFinite(const Diagnosis& diagnosis)
+{
+    std::optional<TensorId> first;
+    for (const Finding& finding : diagnosis.findings) {
+        if (finding.verdict() == Verdict::NonFinite && !finding.tensors.empty())
+            first = std::min(first.value_or(finding.tensors.front()), finding.tensors.front());
+    }
+    return first;
+}
+
+bool hasLostValues(const Manifest& checkpoint, const Diagnosis& diagnosis)
+{
+    const auto isLost = [&](TensorId id) { return !checkpoint.tensor(id).isPlaceholder; };
+    return std::ranges::any_of(diagnosis.findings, [&](const Finding& finding) {
+        return (finding.verdict() == Verdict::Corrupt && finding.cure != Cure::PlainExport) ||
+               (finding.verdict() == Verdict::PointerOnly && std::ranges::any_of(finding.tensors, isLost));
+    });
+}
+
+} // namespace ckpt

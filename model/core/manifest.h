@@ -1,0 +1,103 @@
+#pragma once
+
+#include "model/core/finding.h"
+#include "model/core/format_info.h"
+#include "model/core/node.h"
+#include "model/core/value.h"
+
+#include <bit>
+
+namespace ckpt {
+
+/// A fact about the file, such as the version of its writer.
+struct Property {
+    std::string name;
+    std::string value;
+};
+
+/// One of a checkpoint's files, as it was when it was opened.
+struct FileInfo {
+    std::string path;
+    std::uint64_t size = 0;
+};
+
+/// What is known of a storage without its bytes.
+struct StorageInfo {
+    std::uint64_t size = 0; ///< In bytes, as the file declares it.
+    std::optional<Extent> extent{};
+    Placement placement{};
+    bool hasBytes = false;
+    std::endian byteOrder = std::endian::little;
+    std::optional<std::uint32_t> crc32{};
+};
+
+/// What a checkpoint holds, and what is wrong with its structure: the tree, the tensors and where their values lie.
+///
+/// It gives no way to read those values, so it is all that a front end gets. It is immutable, and safe to share between
+/// threads.
+class Manifest {
+public:
+    /// What was opened: a file, an index of shards, or a folder.
+    const std::string& path() const { return m_path; }
+    const FormatInfo& format() const { return m_format; }
+    const Conventions& conventions() const { return m_format.conventions; }
+    std::span<const Property> properties() const { return m_properties; }
+
+    std::span<const FileInfo> files() const { return m_files; }
+    const FileInfo& fileInfo(FileId id) const { return m_files[indexOf(id)]; }
+
+    IdRange<StorageId> storageIds() const { return IdRange<StorageId>(m_storages.size()); }
+    const StorageInfo& storageInfo(StorageId id) const { return m_storages[indexOf(id)]; }
+
+    IdRange<TensorId> tensorIds() const { return IdRange<TensorId>(m_tensors.size()); }
+    const Tensor& tensor(TensorId id) const { return m_tensors[indexOf(id)]; }
+    const StorageInfo& storageOf(TensorId id) const { return storageInfo(tensor(id).view.storage); }
+    const Placement& placementOf(TensorId id) const { return storageOf(id).placement; }
+
+    /// A parent's id is lower than its children's.
+    IdRange<NodeId> nodeIds() const { return IdRange<NodeId>(m_nodes.size()); }
+    const Node& node(NodeId id) const { return m_nodes[indexOf(id)]; }
+    std::span<const NodeId> children(NodeId id) const;
+
+    /// `top` and everything below it, each node before its children.
+    std::vector<NodeId> subtree(NodeId top = rootNode) const;
+
+    /// Each of these is for nodes of one kind.
+    TensorId tensorAt(NodeId id) const;
+    const Value& valueAt(NodeId id) const;
+    NodeId targetOf(NodeId reference) const;
+
+    /// "model/layers/1/weight". The root's is empty.
+    std::string pathOf(NodeId id) const;
+    std::string pathOf(TensorId id) const { return pathOf(tensor(id).mainName); }
+
+    /// The path below `top` with a dot for every slash. Nested and flat formats agree on this spelling.
+    std::string flatNameOf(NodeId id, NodeId top = rootNode) const;
+
+    /// Every recorded device, on a tensor or not, sorted. The CPU and `meta` are not devices.
+    std::span<const Placement> devices() const { return m_devices; }
+
+    /// What reading the structure showed. Reading the values shows more; see model/analysis/scan/diagnosis.h.
+    std::span<const Finding> findings() const { return m_findings; }
+
+private:
+    friend class CheckpointBuilder;
+
+    std::string pathBelow(NodeId id, NodeId top) const;
+
+    std::string m_path;
+    FormatInfo m_format;
+    std::vector<Property> m_properties;
+    std::vector<FileInfo> m_files;
+    std::vector<StorageInfo> m_storages;
+    std::vector<Tensor> m_tensors;
+    std::vector<Value> m_values;
+    std::vector<Node> m_nodes;
+    std::vector<std::vector<NodeId>> m_children;
+    std::vector<Placement> m_devices;
+    std::vector<Finding> m_findings;
+};
+
+using SharedManifest = std::shared_ptr<const Manifest>;
+
+} // namespace ckpt

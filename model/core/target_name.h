@@ -1,0 +1,14 @@
+#pragma once
+
+#include "model/core/manifest.h"
+
+/// The names that are suggested for an export.
+namespace ckpt {
+
+/// NAME.TAG.EXT beside the source. For shards it is a folder beside theirs.
+std::string taggedTarget(const Manifest& source, const std::string& tag);
+
+/// NAME.cpu.EXT, or NAME.cuda0.EXT.
+std::string suggestedTarget(const Manifest& source, const Placement& device = Placement::cpu());
+
+} // namespace ckpt

@@ -1,0 +1,350 @@
+#include "model/engine/local_engine.h"
+
+#include "model/analysis/compare/compare.h"
+#include "model/analysis/inspect/quantiles.h"
+#include "model/analysis/inspect/search.h"
+#include "model/analysis/inspect/slices.h"
+#include "model/analysis/inspect/subtraction.h"
+#include "model/analysis/scan/scan.h"
+#include "model/engine/open_checkpoints.h"
+#include "model/export/export.h"
+#include "model/formats/registry.h"
+#include "model/gpu/client/find_gpus.h"
+#include "model/gpu/verify/verify.h"
+#include "model/jobs/job_runner.h"
+#include "model/watch/watcher.h"
+
+#include <mutex>
+#include <utility>
+
+namespace ckpt {
+namespace {
+
+/// What the work of one request has of its job. `Result` is the type of its answers.
+template <typename Result>
+class Task {
+public:
+    Task(const JobContext& job, const Receiver<Result>& receiver) : m_job(job), m_receiver(receiver) {}
+
+    Execution execution() const { return {m_job.stop()}; }
+
+    /// For every answer but the last, which the work returns.
+    void send(Result batch) const
+    {
+        m_job.post(
+            [received = m_receiver.received, answer = std::move(batch)]() mutable { received(std::move(answer)); });
+    }
+
+    ProgressCallback onProgress()
+    {
+        return [this](Progress progress) {
+            using namespace std::chrono_literals;
+            const auto now = std::chrono::steady_clock::now();
+            if (!m_receiver.progressed || now - m_lastProgress < 50ms)
+                return;
+            m_lastProgress = now;
+            m_job.post([progressed = m_receiver.progressed, progress] { progressed(progress); });
+        };
+    }
+
+private:
+    const JobContext& m_job;
+    const Receiver<Result>& m_receiver;
+    std::chrono::steady_clock::time_point m_lastProgress;
+};
+
+/// Hands the latest priorities from the home thread to the scan's.
+class ScanPriorities {
+public:
+    void set(std::vector<TensorId> tensors)
+    {
+        const std::scoped_lock lock(m_mutex);
+        m_tensors = std::move(tensors);
+    }
+
+    void applyTo(Scan& scan)
+    {
+        const std::scoped_lock lock(m_mutex);
+        if (m_tensors)
+            scan.prefer(*std::exchange(m_tensors, std::nullopt));
+    }
+
+private:
+    std::mutex m_mutex;
+    std::optional<std::vector<TensorId>> m_tensors;
+};
+
+/// What has been found out about an open checkpoint. Only the home thread uses it; a job gets copies.
+struct CheckpointState {
+    ScanResults results;
+    std::shared_ptr<ScanPriorities> priorities = std::make_shared<ScanPriorities>();
+    SharedComparison lastComparison; ///< With this checkpoint as A.
+};
+
+class LocalEngine final : public Engine {
+public:
+    LocalEngine(JobRunner& runner, gpu::WorkerOptions gpuWorker) : m_runner(runner), m_gpuWorker(std::move(gpuWorker))
+    {
+    }
+
+    Job open(std::string path, Receiver<OpenedCheckpoint> receiver) override
+    {
+        using Opened = std::pair<SharedCheckpoint, bool>;
+        const auto keep = [this, received = receiver.received](const Opened& opened) {
+            const CheckpointId id = m_open.add(opened.first);
+            m_states.emplace(id, std::make_shared<CheckpointState>());
+            received({id, opened.first, opened.second});
+        };
+        return start<Opened>({keep, receiver.failed}, [path](auto& task) {
+            const SharedCheckpoint checkpoint = openCheckpoint(path, task.execution().stop);
+            const bool isFolder = stampOf(path).value_or(FileStamp()).kind == EntryKind::Folder;
+            return Opened(checkpoint, isFolder && checkpoint->files().empty() && !checkpoint->format().isKnown());
+        });
+    }
+
+    void close(CheckpointId checkpoint) override
+    {
+        auto garbage = std::make_shared<std::pair<SharedCheckpoint, std::shared_ptr<CheckpointState>>>(
+            m_open.remove(checkpoint), stateOf(checkpoint));
+        m_states.erase(checkpoint);
+        m_runner.dispose(std::move(garbage));
+    }
+
+    Job scan(ScanRequest request, Receiver<ScanUpdate> receiver) override
+    {
+        const std::shared_ptr<CheckpointState> state = stateOf(request.checkpoint);
+        receiver.received = [state, received = receiver.received](ScanUpdate update) {
+            state->results.add(update);
+            received(std::move(update));
+        };
+        return start(recordingFailure(request.checkpoint, std::move(receiver)),
+                     [request, open = only({request.checkpoint}), known = state->results,
+                      priorities = state->priorities](auto& task) {
+                         const Checkpoint& checkpoint = *open.at(request.checkpoint);
+                         if (request.onlyTensor) {
+                             Scan scan(checkpoint, request.options);
+                             scan.prefer({*request.onlyTensor});
+                             return scan.next(task.execution());
+                         }
+                         for (Scan scan(checkpoint, request.options, known);;) {
+                             priorities->applyTo(scan);
+                             ScanUpdate update = scan.next(task.execution(), task.onProgress());
+                             if (update.isLast)
+                                 return update;
+                             task.send(std::move(update));
+                         }
+                     });
+    }
+
+    void prioritize(CheckpointId checkpoint, std::vector<TensorId> tensors) override
+    {
+        stateOf(checkpoint)->priorities->set(std::move(tensors));
+    }
+
+    Job checkUnchanged(CheckpointId checkpoint, Receiver<std::monostate> receiver) override
+    {
+        return start(recordingFailure(checkpoint, std::move(receiver)),
+                     [checkpoint, open = only({checkpoint})](auto& /*task*/) {
+                         open.at(checkpoint)->throwIfChanged();
+                         return std::monostate();
+                     });
+    }
+
+    Job diagnose(DiagnosisRequest request, Receiver<Diagnosis> receiver) override
+    {
+        return start(std::move(receiver), [request, open = only({request.checkpoint}),
+                                           known = stateOf(request.checkpoint)->results](auto& /*task*/) {
+            return ckpt::diagnose(*open.at(request.checkpoint), known, request.ignored);
+        });
+    }
+
+    Job summarize(std::vector<TensorExpression> tensors, Receiver<std::vector<Summary>> receiver) override
+    {
+        return readEach(tensors, std::move(receiver), [](const auto& open, const auto& tensor, const auto& execution) {
+            return ckpt::summarize(open.readerOf(tensor), execution);
+        });
+    }
+
+    Job histograms(HistogramRequest request, Receiver<std::vector<Histogram>> receiver) override
+    {
+        return readEach(request.tensors, std::move(receiver),
+                        [bins = request.bins](const auto& open, const auto& each, const auto& execution) {
+                            const TensorReader reader = open.readerOf(each.tensor);
+                            return each.minus
+                                       ? histogramOfDifference(open.readerOf(*each.minus), reader, bins, execution)
+                                       : histogramOf(reader, bins, execution);
+                        });
+    }
+
+    Job elementsAt(ElementRequest request, Receiver<std::vector<Value>> receiver) override
+    {
+        return readEach(request.tensors, std::move(receiver),
+                        [index = request.index](const auto& open, const auto& tensor, const auto& /*execution*/) {
+                            return elementAt(open.readerOf(tensor), index);
+                        });
+    }
+
+    Job quantiles(QuantileRequest request, Receiver<std::vector<double>> receiver) override
+    {
+        return read(request.tensor, std::move(receiver), [request](const auto& reader, const auto& execution) {
+            return quantilesOf(reader, request.shares, execution);
+        });
+    }
+
+    Job grid(GridRequest request, Receiver<Grid> receiver) override
+    {
+        return read(request.tensor, std::move(receiver), [request](const auto& reader, const auto& execution) {
+            return gridOf(matrixOf(reader, request.plane), request.rows, request.columns, execution);
+        });
+    }
+
+    Job slice(SliceRequest request, Receiver<std::vector<Bytes>> receiver) override
+    {
+        return read(request.tensor, std::move(receiver), [request](const auto& reader, const auto& execution) {
+            return elementsIn(matrixOf(reader, request.plane), request.regions, execution.stop);
+        });
+    }
+
+    Job findNonFinite(NonFiniteRequest request, Receiver<std::optional<std::uint64_t>> receiver) override
+    {
+        return read(request.tensor, std::move(receiver), [request](const auto& reader, const auto& execution) {
+            return ckpt::findNonFinite(reader, request.from, execution.stop);
+        });
+    }
+
+    Job compare(ComparisonRequest request, Receiver<SharedComparison> receiver) override
+    {
+        const std::shared_ptr<CheckpointState> state = stateOf(request.a);
+        receiver.received = [state, received = receiver.received](const SharedComparison& comparison) {
+            state->lastComparison = comparison;
+            received(comparison);
+        };
+        return start(std::move(receiver),
+                     [request, open = only({request.a, request.b}), earlier = state->lastComparison](auto& task) {
+                         return std::make_shared<const Comparison>(
+                             compareCheckpoints(open.at(request.a), open.at(request.b), request.options,
+                                                task.execution(), task.onProgress(), earlier.get()));
+                     });
+    }
+
+    Job previewExport(ExportJobRequest request, Receiver<ExportPreview> receiver) override
+    {
+        return start(std::move(receiver), [request, open = only({request.source}),
+                                           known = stateOf(request.source)->results](auto& task) {
+            return ExportPreview(Export(open.at(request.source), request.options, task.execution(), known).preview());
+        });
+    }
+
+    Job exportCheckpoint(ExportJobRequest request, Receiver<ExportUpdate> receiver) override
+    {
+        return start(std::move(receiver),
+                     [request, open = only({request.source}), known = stateOf(request.source)->results](auto& task) {
+                         Export planned(open.at(request.source), request.options, task.execution(), known);
+                         task.send({planned.preview()});
+                         planned.run(task.execution(), task.onProgress());
+                         return ExportUpdate{planned.preview(), true};
+                     });
+    }
+
+    Job findGpus(gpu::FreeMemory freeMemory, Receiver<gpu::Machine> receiver) override
+    {
+        return start(std::move(receiver), [freeMemory, worker = m_gpuWorker](auto& task) {
+            return gpu::findGpus(worker, task.execution().stop, freeMemory);
+        });
+    }
+
+    Job verify(VerificationRequest request, Receiver<gpu::Verification> receiver) override
+    {
+        return start(std::move(receiver),
+                     [request, worker = m_gpuWorker, open = only({request.checkpoint})](auto& task) {
+                         return gpu::verify(*open.at(request.checkpoint), {request.device, request.selection, worker},
+                                            task.execution(), task.onProgress());
+                     });
+    }
+
+    Job watch(WatchRequest request, Receiver<WatchEvent> receiver) override
+    {
+        return start(std::move(receiver), [request](auto& task) {
+            watch::WatchObservers observers = {
+                .judged = [&](const auto& save, const auto& judgement) { task.send(SaveJudged{save, judgement}); },
+                .waiting = [&](const watch::Save& save) { task.send(SaveUnfinished{save}); },
+                .listingFailed = [&](const std::string& reason) { task.send(ListingFailed{reason}); }};
+            if (request.reportsRun)
+                observers.changed = [&](const watch::SharedRun& run) { task.send(RunChanged{run}); };
+            watchFolder(request.folder, request.options, observers, task.execution());
+            return WatchEvent(WatchEnded());
+        });
+    }
+
+private:
+    /// Runs `work(Task<Result>&)` on another thread, so it must own its inputs.
+    template <typename Result, typename Work>
+    Job start(Receiver<Result> receiver, Work work)
+    {
+        return m_runner.start(
+            [receiver, work = std::move(work)](const JobContext& job) -> Result {
+                Task<Result> task(job, receiver);
+                return work(task);
+            },
+            receiver.received, [failed = receiver.failed](const Error& error) { failed(Failure::from(error)); });
+    }
+
+    /// Answers with `work(const TensorReader&, const Execution&)`.
+    template <typename Result, typename Work>
+    Job read(const TensorExpression& tensor, Receiver<Result> receiver, Work work)
+    {
+        return start(std::move(receiver), [tensor, work, open = m_open.only(std::span(&tensor, 1))](auto& task) {
+            Result result = work(open.readerOf(tensor), task.execution());
+            open.throwIfChanged();
+            return result;
+        });
+    }
+
+    /// Answers with `work(const OpenCheckpoints&, const TensorExpression&, const Execution&)` for each tensor.
+    template <typename Each, typename Work>
+    Job readEach(const std::vector<TensorExpression>& tensors, Receiver<std::vector<Each>> receiver, Work work)
+    {
+        return start(std::move(receiver), [tensors, work, open = m_open.only(tensors)](auto& task) {
+            std::vector<Each> results;
+            results.reserve(tensors.size());
+            for (const TensorExpression& tensor : tensors)
+                results.push_back(work(open, tensor, task.execution()));
+            open.throwIfChanged();
+            return results;
+        });
+    }
+
+    /// A failure then counts in later diagnoses.
+    template <typename Result>
+    Receiver<Result> recordingFailure(CheckpointId checkpoint, Receiver<Result> receiver) const
+    {
+        receiver.failed = [state = stateOf(checkpoint), failed = receiver.failed](const Failure& failure) {
+            state->results.add({.findings = {Finding::from(Error(failure.kind, failure.message))}});
+            failed(failure);
+        };
+        return receiver;
+    }
+
+    OpenCheckpoints only(std::initializer_list<CheckpointId> ids) const { return m_open.only(ids); }
+
+    /// Blank for a closed checkpoint. The job then fails in `OpenCheckpoints::at`.
+    std::shared_ptr<CheckpointState> stateOf(CheckpointId id) const
+    {
+        const auto entry = m_states.find(id);
+        return entry == m_states.end() ? std::make_shared<CheckpointState>() : entry->second;
+    }
+
+    JobRunner& m_runner;
+    gpu::WorkerOptions m_gpuWorker;
+    OpenCheckpoints m_open;
+    std::map<CheckpointId, std::shared_ptr<CheckpointState>> m_states;
+};
+
+} // namespace
+
+std::unique_ptr<Engine> makeLocalEngine(JobRunner& runner, gpu::WorkerOptions gpuWorker)
+{
+    return std::make_unique<LocalEngine>(runner, std::move(gpuWorker));
+}
+
+} // namespace ckpt

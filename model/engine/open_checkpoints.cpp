@@ -1,0 +1,66 @@
+#include "model/engine/open_checkpoints.h"
+
+#include "model/analysis/inspect/subtraction.h"
+#include "model/io/error.h"
+
+namespace ckpt {
+
+CheckpointId OpenCheckpoints::add(SharedCheckpoint checkpoint)
+{
+    return m_checkpoints.emplace(CheckpointId{++m_lastId}, std::move(checkpoint)).first->first;
+}
+
+SharedCheckpoint OpenCheckpoints::remove(CheckpointId id)
+{
+    const auto entry = m_checkpoints.extract(id);
+    return entry ? entry.mapped() : nullptr;
+}
+
+OpenCheckpoints OpenCheckpoints::only(std::span<const CheckpointId> ids) const
+{
+    OpenCheckpoints chosen;
+    for (const CheckpointId id : ids) {
+        if (const auto entry = m_checkpoints.find(id); entry != m_checkpoints.end())
+            chosen.m_checkpoints.insert(*entry);
+    }
+    return chosen;
+}
+
+OpenCheckpoints OpenCheckpoints::only(std::span<const TensorExpression> tensors) const
+{
+    std::vector<CheckpointId> ids;
+    for (const auto& [tensor, minus] : tensors) {
+        ids.push_back(tensor.checkpoint);
+        if (minus)
+            ids.push_back(minus->checkpoint);
+    }
+    return only(ids);
+}
+
+const SharedCheckpoint& OpenCheckpoints::at(CheckpointId id) const
+{
+    const auto entry = m_checkpoints.find(id);
+    if (entry == m_checkpoints.end())
+        throw Error(ErrorKind::Refused, "The checkpoint has been closed.");
+    return entry->second;
+}
+
+TensorReader OpenCheckpoints::readerOf(const TensorRef& tensor) const
+{
+    const TensorReader reader(*at(tensor.checkpoint), tensor.tensor);
+    return tensor.transposed ? reader.withAxesReversed() : reader;
+}
+
+TensorReader OpenCheckpoints::readerOf(const TensorExpression& expression) const
+{
+    const TensorReader reader = readerOf(expression.tensor);
+    return expression.minus ? subtracted(readerOf(*expression.minus), reader) : reader;
+}
+
+void OpenCheckpoints::throwIfChanged() const
+{
+    for (const auto& [id, checkpoint] : m_checkpoints)
+        checkpoint->throwIfChanged();
+}
+
+} // namespace ckpt

@@ -1,0 +1,67 @@
+#include "model/export/file_types.h"
+
+#include "model/core/text.h"
+#include "model/formats/extensions.h"
+#include "model/formats/registry.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace ckpt {
+namespace {
+
+template <typename Wanted>
+std::vector<FileType> fileTypes(Wanted wanted)
+{
+    std::vector<FileType> types;
+    for (const Format* format : allFormats()) {
+        if (wanted(*format) && !format->extensions.empty())
+            types.push_back({format->name, format->extensions, format->holdsOneTensor});
+    }
+    return types;
+}
+
+[[noreturn]] void refuseExtension(const std::string& target, const std::string& extension)
+{
+    std::vector<std::string> choices;
+    for (const FileType& type : conversionFileTypes())
+        choices.push_back(fmt::format("{} ({})", type.name, type.extensions.front()));
+    throw Refusal(
+        fmt::format("{} ends in {}, and this checkpoint cannot be written in that format. It can keep its own, "
+                    "or be converted to one of {}.",
+                    target, extension, listInWords(choices, choices.size())));
+}
+
+} // namespace
+
+std::vector<FileType> readableFileTypes()
+{
+    return fileTypes([](const Format& format) { return format.read != nullptr; });
+}
+
+std::vector<FileType> conversionFileTypes()
+{
+    return fileTypes([](const Format& format) { return format.write != nullptr; });
+}
+
+const Format& targetFormatFor(const Manifest& source, const Format& sourceFormat, const std::string& target)
+{
+    const std::string extension = formatExtensionOf(target);
+    const auto claims = [&](const Format* format) {
+        return std::ranges::find(format->extensions, extension) != format->extensions.end();
+    };
+    // An index stands for its folder, so its extension is not the checkpoint's.
+    const bool isIndex = source.files().size() > 1 && source.files().front().path == source.path();
+    if ((!isIndex && extensionOf(target) == extensionOf(source.path())) || claims(&sourceFormat))
+        return sourceFormat;
+    const auto match =
+        std::ranges::find_if(allFormats(), [&](const Format* each) { return each->write && claims(each); });
+    if (match != allFormats().end())
+        return **match;
+    if (isForeignExtension(extension) || std::ranges::any_of(allFormats(), claims))
+        refuseExtension(target, extension);
+    return sourceFormat;
+}
+
+} // namespace ckpt

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdio>
+#include <stop_token>
+#include <string_view>
+
+namespace ckpt {
+
+/// Whether the stream is a terminal that takes ANSI codes for colour and for the cursor.
+bool understandsEscapes(std::FILE* stream);
+
+/// The columns that valid UTF-8 takes: two for Chinese, Japanese and Korean, none for a combining accent.
+std::size_t displayWidth(std::string_view text);
+
+/// From now on Ctrl-C, a closed terminal or the system's request to end only requests a stop through the token; a
+/// second one ends the process. A file size limit then fails a write instead of killing us. Call it before any thread
+/// starts.
+std::stop_token stopOnInterrupt();
+
+/// If such an interrupt came, ends the process as it would have, so that a shell's loop stops too.
+void exitIfInterrupted();
+
+} // namespace ckpt

@@ -1,0 +1,198 @@
+#pragma once
+
+#include "model/io/bytes.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+
+/// The encoding of all that one of our processes sends to another. It depends on neither byte order nor padding, nor on
+/// the width of an integer type. It has no tags, so both ends must be built from the same source.
+///
+///     integer, bool, enum   LEB128; a signed one is zigzagged first
+///     float, double         the IEEE 754 bits, lowest byte first
+///     string, vector        the count, then the items
+///     optional, variant     whether there is a value or which kind, then the value
+///     array, struct         the items or fields
+///
+/// A struct lists its fields once, unless it has none. An enum names its last value, so that others can be refused:
+///
+///     static auto fields(auto& self) { return std::tie(self.kind, self.name); }
+///     friend constexpr Kind lastOf(Kind /*tag*/) { return Kind::External; }
+namespace ckpt::wire {
+
+/// Throws `ErrorKind::Malformed`.
+[[noreturn]] void throwGarbled();
+
+template <typename Float>
+using BitsOf = std::conditional_t<sizeof(Float) == 4, std::uint32_t, std::uint64_t>;
+
+class Encoder {
+public:
+    /// Appends to `out`.
+    explicit Encoder(Bytes& out) : m_out(out) {}
+
+    template <typename T>
+    void put(const T& value)
+    {
+        if constexpr (std::is_enum_v<T>)
+            putVarint(static_cast<std::uint64_t>(value));
+        else if constexpr (std::is_floating_point_v<T>)
+            putFixed(std::bit_cast<BitsOf<T>>(value), sizeof(T));
+        else if constexpr (std::is_unsigned_v<T>)
+            putVarint(value);
+        else if constexpr (std::is_signed_v<T>)
+            putVarint(static_cast<std::uint64_t>(value) << 1 ^ (value < 0 ? UINT64_MAX : 0));
+        else if constexpr (!std::is_empty_v<T>)
+            std::apply([this](const auto&... field) { (this->put(field), ...); }, T::fields(value));
+    }
+
+    void put(const std::string& text) { putBytes(asBytes(text)); }
+    void put(const Bytes& bytes) { putBytes(bytes); }
+
+    template <typename Item>
+    void put(const std::vector<Item>& items)
+    {
+        putVarint(items.size());
+        for (const Item& item : items)
+            put(item);
+    }
+
+    template <typename Item, std::size_t Count>
+    void put(const std::array<Item, Count>& items)
+    {
+        for (const Item& item : items)
+            put(item);
+    }
+
+    template <typename Item>
+    void put(const std::optional<Item>& item)
+    {
+        put(item.has_value());
+        if (item)
+            put(*item);
+    }
+
+    template <typename... Kinds>
+    void put(const std::variant<Kinds...>& variant)
+    {
+        putVarint(variant.index());
+        std::visit([this](const auto& value) { this->put(value); }, variant);
+    }
+
+    /// In `width` bytes, the lowest first.
+    void putFixed(std::uint64_t number, std::size_t width);
+
+private:
+    void putVarint(std::uint64_t number);
+    void putBytes(ByteSpan bytes);
+
+    Bytes& m_out;
+};
+
+/// Throws for bytes that an `Encoder` did not make: a worker that has read a damaged file may send anything.
+class Decoder {
+public:
+    /// A message may not exceed these, so it can exhaust neither the stack nor the machine's memory.
+    static constexpr std::size_t deepestNesting = 512;
+    static constexpr std::uint64_t mostMemory = 4 * gibibyte;
+
+    explicit Decoder(ByteSpan bytes) : m_rest(bytes) {}
+
+    bool atEnd() const { return m_rest.empty(); }
+
+    template <typename T>
+    void get(T& value)
+    {
+        if constexpr (std::is_enum_v<T>) {
+            value = static_cast<T>(getVarint(static_cast<std::uint64_t>(lastOf(T()))));
+        } else if constexpr (std::is_floating_point_v<T>) {
+            value = std::bit_cast<T>(static_cast<BitsOf<T>>(getFixed(sizeof(T))));
+        } else if constexpr (std::is_unsigned_v<T>) {
+            value = static_cast<T>(getVarint(std::numeric_limits<T>::max()));
+        } else if constexpr (std::is_signed_v<T>) {
+            const std::uint64_t zigzag = getVarint(std::numeric_limits<std::make_unsigned_t<T>>::max());
+            value = static_cast<T>(zigzag >> 1 ^ (zigzag & 1 ? UINT64_MAX : 0));
+        } else if constexpr (!std::is_empty_v<T>) {
+            std::apply([this](auto&... field) { (this->get(field), ...); }, T::fields(value));
+        }
+    }
+
+    void get(std::string& text) { text = asText(take(getVarint())); }
+    void get(Bytes& bytes);
+
+    /// A type can hold itself only through a vector, so only these count as nesting.
+    template <typename Item>
+    void get(std::vector<Item>& items)
+    {
+        const std::uint64_t count = getVarint(m_memoryLeft / sizeof(Item));
+        m_memoryLeft -= count * sizeof(Item);
+        if (++m_depth > deepestNesting)
+            throwGarbled();
+        items.clear();
+        items.reserve(std::min<std::uint64_t>(count, m_rest.size()));
+        while (items.size() < count)
+            get(items.emplace_back());
+        --m_depth;
+    }
+
+    template <typename Item, std::size_t Count>
+    void get(std::array<Item, Count>& items)
+    {
+        for (Item& item : items)
+            get(item);
+    }
+
+    template <typename Item>
+    void get(std::optional<Item>& item)
+    {
+        item.reset();
+        if (getVarint(1) == 1)
+            get(item.emplace());
+    }
+
+    template <typename... Kinds>
+    void get(std::variant<Kinds...>& variant)
+    {
+        const std::uint64_t index = getVarint(sizeof...(Kinds) - 1);
+        [&]<std::size_t... Each>(std::index_sequence<Each...>) {
+            ((index == Each ? this->get(variant.template emplace<Each>()) : void()), ...);
+        }(std::index_sequence_for<Kinds...>());
+    }
+
+    std::uint64_t getFixed(std::size_t width);
+
+private:
+    std::uint64_t getVarint(std::uint64_t most = UINT64_MAX);
+    ByteSpan take(std::uint64_t size);
+
+    ByteSpan m_rest;
+    std::size_t m_depth = 0;
+    std::uint64_t m_memoryLeft = mostMemory;
+};
+
+template <typename T>
+Bytes encode(const T& value)
+{
+    Bytes bytes;
+    Encoder(bytes).put(value);
+    return bytes;
+}
+
+/// Throws `ErrorKind::Malformed` unless the bytes are exactly one `T`.
+template <typename T>
+T decode(ByteSpan bytes)
+{
+    T value{};
+    Decoder decoder(bytes);
+    decoder.get(value);
+    if (!decoder.atEnd())
+        throwGarbled();
+    return value;
+}
+
+} // namespace ckpt::wire

@@ -1,0 +1,1 @@
+add_layer(jobs PCH std PUBLIC ckpt::io)

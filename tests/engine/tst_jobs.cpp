@@ -1,0 +1,93 @@
+#include "model/jobs/event_queue.h"
+
+#include <QTest>
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <thread>
+
+using namespace ckpt;
+using namespace std::chrono_literals;
+
+class TestJobs : public QObject {
+    Q_OBJECT
+
+    /// Lets every job end, and runs what they posted.
+    void runAll()
+    {
+        m_runner.waitForAll();
+        while (m_events.runOneUntil({})) {
+        }
+    }
+
+    EventQueue m_events;
+    JobRunner m_runner{m_events.dispatcher(), ThreadPriority::Low};
+
+private slots:
+    void aJobRunsAtALowerPriority()
+    {
+        const auto niceness = [] { return ::getpriority(PRIO_PROCESS, ::gettid()); };
+        const int before = niceness();
+        int inJob = before;
+        const Job job = m_runner.start([&](const JobContext&) { return niceness(); }, [&](int found) { inJob = found; },
+                                       [](const Error&) {});
+        QVERIFY(m_events.runOne());
+        QCOMPARE(inJob, std::min(before + 5, 19));
+        QCOMPARE(niceness(), before);
+    }
+
+    void onlyTheLatestJobAnswers()
+    {
+        std::vector<int> answers;
+        Job job;
+        for (int request = 0; request < 50; ++request)
+            job = m_runner.start([request](const JobContext&) { return request; },
+                                 [&](int answer) { answers.push_back(answer); }, [](const Error&) {});
+        QVERIFY(job.isRunning());
+        runAll();
+        QCOMPARE(answers, std::vector{49});
+        QVERIFY(!job.isRunning());
+    }
+
+    void anErrorReachesTheOwnerAsItWasThrown()
+    {
+        struct Special : Error {
+            using Error::Error;
+        };
+        const auto reportOf = [this](const auto& exception) {
+            std::string report;
+            const Job job = m_runner.start(
+                [&](const JobContext&) { throw exception; }, [] {},
+                [&](const Error& error) { report = dynamic_cast<const Special*>(&error) ? "special" : error.what(); });
+            runAll();
+            return report;
+        };
+        QCOMPARE(reportOf(Special(ErrorKind::Refused, "No.")), "special");
+        QCOMPARE(reportOf(std::bad_alloc()), "There is not enough memory.");
+        QCOMPARE(reportOf(std::length_error("Too long.")), "Too long.");
+    }
+
+    void droppingAJobStopsItsWork()
+    {
+        const auto work = [](const JobContext& context) {
+            while (!context.stop().stop_requested())
+                std::this_thread::sleep_for(1ms);
+        };
+        Job job = m_runner.start(work, [] {}, [](const Error&) {});
+        QVERIFY(!m_runner.waitForAll(20ms));
+        job = Job();
+        QVERIFY(m_runner.waitForAll(30s));
+        runAll();
+    }
+
+    void aStopEndsTheWaitForACallback()
+    {
+        std::stop_source stop;
+        const std::jthread stopper([&] { stop.request_stop(); });
+        QVERIFY(!m_events.runOne(stop.get_token()));
+    }
+};
+
+QTEST_APPLESS_MAIN(TestJobs)
+#include "tst_jobs.moc"
