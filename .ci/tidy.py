@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy on the files of a finished Ninja build, skipping those that passed with the same content before.
+"""Runs clang-tidy on the units of a finished Ninja build, skipping those that passed with the same content before.
 
-Usage: tidy.py [PATH...]    only the source files at or below these paths; all of them by default
+Usage: tidy.py [PATH...]    only the units with a source at or below these paths; all of them by default
 """
 
 import functools
@@ -17,9 +17,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-TIDY = "clang-tidy-19"
+TIDY = "clang-tidy-22"
 ROOT = Path(__file__).resolve().parents[1]
-BUILD = ROOT / "build"
+BUILD = ROOT / os.environ.get("CKPT_BUILD", "build")
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "checkpoint-browser/tidy"
 
 # The analyzer's default budget spends most of a run inside the standard library. The compiler's own warnings are
@@ -31,13 +31,11 @@ ARGUMENTS = ["--quiet", "--extra-arg=-w"] + [
 
 @dataclass(frozen=True)
 class Unit:
-    source: Path
-    command: str
-    inputs: list[Path]
+    """What the compiler saw at once: one source, or in a unity build those of a folder."""
 
-    @property
-    def flags(self) -> tuple[str, ...]:
-        return tuple(shlex.split(self.command.partition(" -o ")[0])[1:])
+    sources: list[Path]
+    flags: list[str]
+    inputs: list[Path]
 
 
 def output_of(*command: str) -> str:
@@ -49,19 +47,22 @@ def inputs_by_object() -> dict[str, list[Path]]:
     inputs: dict[str, list[Path]] = {}
     for record in output_of("ninja", "-t", "deps").split("\n\n"):
         heading, *lines = record.splitlines() or [""]
-        inputs[heading.partition(":")[0]] = [BUILD / line.strip() for line in lines]
+        inputs[heading.partition(":")[0]] = [(BUILD / line.strip()).resolve() for line in lines]
     return inputs
 
 
 def find_units(wanted: list[Path]) -> list[Unit]:
     inputs = inputs_by_object()
-    units = {}
+    units = []
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        source = Path(entry["file"])
-        if source.suffix == ".cpp" and not source.is_relative_to(BUILD) and any(map(source.is_relative_to, wanted)):
-            output = entry["command"].partition(" -o ")[2].split()[0]
-            units[source] = Unit(source, entry["command"], inputs.get(output, []))
-    return list(units.values())
+        compiler_and_flags, _, rest = entry["command"].partition(" -o ")
+        read = inputs.get(rest.split()[0], [])
+        sources = [path for path in read if path.suffix == ".cpp" and not path.is_relative_to(BUILD)]
+        if any(source.is_relative_to(path) for source in sources for path in wanted):
+            # Clang cannot read GCC's precompiled header. Going without also shows a missing include.
+            flags = re.sub(r" (-include \S+cmake_pch\S+|-fpch-preprocess|-Werror)", "", compiler_and_flags)
+            units.append(Unit(sorted(set(sources)), shlex.split(flags)[1:], read))
+    return units
 
 
 @functools.cache
@@ -71,69 +72,39 @@ def digest(path: Path) -> bytes:
 
 def fingerprint(unit: Unit, version: str) -> str:
     """Covers all that the result depends on, but not where the checkout is."""
-    settings = [folder / ".clang-tidy" for folder in unit.source.parents if folder.is_relative_to(ROOT)]
-    command = unit.command.replace(str(ROOT), "").replace(" -Werror", "")
-    result = hashlib.sha256(repr((version, ARGUMENTS, command)).encode())
-    for path in [unit.source, *unit.inputs, *settings]:
-        if path.exists():
+    settings = [folder / ".clang-tidy" for folder in unit.sources[0].parents if folder.is_relative_to(ROOT)]
+    result = hashlib.sha256(repr((version, ARGUMENTS, unit.flags)).replace(str(ROOT), "").encode())
+    for path in [*unit.inputs, *settings]:
+        if path.suffix in {".cpp", ".h", ""} and path.exists():
             result.update(digest(path))
     return result.hexdigest()
 
 
-def complaints_about(unit: Unit) -> str:
-    command = [TIDY, "-p", str(BUILD), *ARGUMENTS, str(unit.source)]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    return (result.stdout or result.stderr or f"{unit.source}: {TIDY} failed\n") if result.returncode else ""
-
-
-def clean_together(units: list[Unit], checks: str) -> list[Unit]:
-    """Checks units as one file, taking out those that draw a complaint until the rest pass."""
-    while len(units) > 1:
-        # The analyzer looks into included .cpp files only where the including one has this name.
-        with tempfile.NamedTemporaryFile("w", prefix="UnifiedSource", suffix=".cpp", dir=BUILD) as unified:
-            unified.writelines(f'#include "{unit.source}"\n' for unit in units)
-            unified.flush()
-            options = [f"--checks={checks}", "--header-filter=/(app|model|views|tests|packaging)/"]
-            command = [TIDY, *ARGUMENTS, *options, unified.name, "--", *units[0].flags]
-            result = subprocess.run(command, cwd=BUILD, capture_output=True, text=True, check=False)
-        if result.returncode == 0:
-            return units
-        blamed = set(re.findall(r"^(\S+?):\d+:\d+: error", result.stdout, re.MULTILINE))
-        rest = [unit for unit in units if str(unit.source) not in blamed]
-        units = rest if len(rest) < len(units) else []
-    return []
-
-
-def check_group(units: list[Unit], version: str) -> int:
-    """Returns how many units have findings.
-
-    Nearly all of clang-tidy's time goes to library headers, so files with the same flags share one pass over them.
-    Whatever does not pass that way, often just for a private name that two files use, is judged alone.
-    """
-    compatible = clean_together(units, "-*,misc-unused-alias-decls")  # Little more than a parse.
-    clean = clean_together(compatible, "-bugprone-suspicious-include")
-    failures = 0
-    for unit in units:
-        if unit not in clean and (complaints := complaints_about(unit)):
-            print(complaints, end="", flush=True)
-            failures += 1
-        elif unit.inputs:  # Without them, a change to a header would go unnoticed.
-            (PASSED / fingerprint(unit, version)).touch()
-    return failures
+def passes(unit: Unit, version: str) -> bool:
+    record = PASSED / fingerprint(unit, version)
+    if record.exists():
+        return True
+    # The analyzer looks into included .cpp files only where the including one has this name.
+    with tempfile.NamedTemporaryFile("w", prefix="UnifiedSource", suffix=".cpp", dir=BUILD) as unified:
+        unified.writelines(f'#include "{source}" // NOLINT\n' for source in unit.sources)
+        unified.flush()
+        command = [TIDY, *ARGUMENTS, unified.name, "--", *unit.flags]
+        result = subprocess.run(command, cwd=BUILD, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        print(result.stdout or result.stderr or f"{unit.sources[0]}: {TIDY} failed", flush=True)
+        return False
+    record.touch()
+    return True
 
 
 def main() -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
     version = output_of(TIDY, "--version").partition("Host")[0]
     units = find_units([Path(argument).resolve() for argument in sys.argv[1:]] or [ROOT])
-    groups: dict[tuple[str, ...], list[Unit]] = {}
-    for unit in units:
-        if not (PASSED / fingerprint(unit, version)).exists():
-            groups.setdefault(unit.flags, []).append(unit)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        largest_first = sorted(groups.values(), key=len, reverse=True)
-        failures = sum(pool.map(functools.partial(check_group, version=version), largest_first))
-    print(f"clang-tidy: {len(units)} files, {failures} with findings")
+        failures = list(pool.map(functools.partial(passes, version=version), units)).count(False)
+    files = {source for unit in units for source in unit.sources}
+    print(f"clang-tidy: {len(files)} files in {len(units)} units, {failures} with findings")
     return 1 if failures or not units else 0
 
 

@@ -1,8 +1,11 @@
 add_subdirectory(support)
 
-# add_qt_test(NAME [USES ...]) builds tst_NAME.cpp, and runs it with no display.
+add_custom_target(threaded_tests)
+
+# add_qt_test(NAME [THREADED] [USES ...]) builds tst_NAME.cpp, and runs it with no display.
+# A threaded test also runs under TSan, so it must not wait in Qt's event loop, which TSan cannot see into.
 function(add_qt_test name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
+    cmake_parse_arguments(PARSE_ARGV 1 arg THREADED "" "USES")
     set(pch qt_test)
     if("ckpt::window_driver" IN_LIST arg_USES)
         set(pch qt_widgets_test)
@@ -15,6 +18,10 @@ function(add_qt_test name)
     add_test(NAME ${name} COMMAND tst_${name})
     set_tests_properties(${name} PROPERTIES TIMEOUT 600
         ENVIRONMENT "QT_QPA_PLATFORM=offscreen;CKPT_FIXTURES=${PROJECT_SOURCE_DIR}/tests/fixtures")
+    if(arg_THREADED)
+        set_tests_properties(${name} PROPERTIES LABELS threaded)
+        add_dependencies(threaded_tests tst_${name})
+    endif()
 endfunction()
 
 add_subdirectory(codecs)

@@ -3,7 +3,7 @@
 include(CheckLinkerFlag)
 
 if(NOT CMAKE_BUILD_TYPE)
-    set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, Debug or Sanitize" FORCE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, Dev, Debug or Sanitize" FORCE)
 endif()
 
 set(CMAKE_CXX_STANDARD 20)
@@ -17,7 +17,7 @@ option(CMAKE_UNITY_BUILD "Compile the sources of each folder as one file" ON)
 
 # Assertions stay on: they guard our own promises, and none sits in a hot loop.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
-set(CMAKE_CXX_FLAGS_SANITIZE "-Og -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS")
+set(CMAKE_CXX_FLAGS_SANITIZE "-g1 -D_GLIBCXX_ASSERTIONS") # Optimising would cost more time than it saves the tests.
 
 set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wnon-virtual-dtor
     -Woverloaded-virtual -Wno-missing-field-initializers)
@@ -25,7 +25,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC 12 reports these inside std::string and std::optional, for correct code (GCC bugs 105329 and 80635).
     list(APPEND warnings -Wno-restrict -Wno-maybe-uninitialized)
 else()
-    # Clang 19 reports this inside libstdc++ 12, for each std::stable_sort.
+    # Clang reports this inside libstdc++ 12, for each std::stable_sort.
     list(APPEND warnings -Wno-deprecated-declarations)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")

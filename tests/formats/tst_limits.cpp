@@ -160,6 +160,9 @@ private slots:
 
     void refusesWithTheLimitsName()
     {
+#ifdef CKPT_SANITIZED
+        QSKIP("Reading up to each limit takes minutes under a sanitizer. The other builds do it.");
+#endif
         QFETCH(const Pattern, pattern);
         QFETCH(const Limit, limit);
         const SharedCheckpoint file = readCheckpoint(Input(std::make_shared<PatternFile>(pattern), ""));
