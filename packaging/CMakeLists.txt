@@ -4,7 +4,9 @@
 include(GNUInstallDirs)
 
 set(app_id org.checkpointbrowser.CheckpointBrowser)
-set(maintainer "The Checkpoint Browser maintainers <maintainers@checkpointbrowser.example>")
+# Debian's format demands an address, and the project has none. The reserved domain "invalid" says so to any reader.
+set(CKPT_MAINTAINER "The Checkpoint Browser developers <no-address@checkpoint-browser.invalid>"
+    CACHE STRING "Name <address> of whoever distributes the Debian packages")
 set(workers_folder libexec/checkpoint-browser)
 
 # install_compressed(TEMPLATE NAME DESTINATION COMPONENT): Debian wants manuals and changelogs gzipped, with no date.
@@ -55,7 +57,7 @@ add_subdirectory(static)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
-set(CPACK_PACKAGE_CONTACT "${maintainer}")
+set(CPACK_PACKAGE_CONTACT "${CKPT_MAINTAINER}")
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS ${CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS})
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

@@ -62,9 +62,7 @@ void FilePage::layOut()
     m_banners->addWidget(m_verdict);
     m_banners->addWidget(m_exports);
 
-    auto* column = new QVBoxLayout(this);
-    column->setContentsMargins({});
-    column->setSpacing(0);
+    QBoxLayout* column = gaplessColumn(this);
     column->addLayout(m_banners);
     column->addWidget(splitterOf("findings", Qt::Vertical, m_body, m_findingsPanel, {7300, 2700}), 1);
     column->addWidget(m_byteMap);
@@ -146,8 +144,7 @@ void FilePage::showSelection()
     } else if (!row || !m_document.isReadable() || &outline->checkpoint() != m_document.manifest().get()) {
         m_inspector->showMessage(tr("Select a tensor to see its values."));
     } else if (outline->row(*row).isFold()) {
-        const Totals& totals = outline->row(*row).totals;
-        m_inspector->showGroup(displayName(outline->pathOf(*row)), totals.tensors, totals.elements, totals.bytes);
+        m_inspector->showGroup(displayName(outline->pathOf(*row)), outline->row(*row).totals);
     } else {
         m_inspector->showNode(m_document.checkpoint(), outline->row(*row).node,
                               tensor ? m_document.results().find(*tensor) : nullptr);

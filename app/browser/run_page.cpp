@@ -63,14 +63,12 @@ void RunPage::makeActions()
 void RunPage::layOut()
 {
     auto* listPane = new QWidget;
-    putOnPaper(*listPane);
+    useBaseBackground(*listPane);
     auto* inset = new QVBoxLayout(listPane);
     inset->setContentsMargins(spacing::normal, spacing::normal, spacing::normal, 0);
     inset->addWidget(m_list);
 
-    auto* column = new QVBoxLayout(this);
-    column->setContentsMargins({});
-    column->setSpacing(0);
+    QBoxLayout* column = gaplessColumn(this);
     column->addWidget(m_banner);
     column->addWidget(splitterOf("timeline", Qt::Horizontal, listPane, m_timeline, {4500, 5500}), 1);
     forwardFocus(*this, *m_list);
@@ -114,7 +112,7 @@ watch::SharedSave RunPage::firstNan() const
 watch::SharedSave RunPage::lastHealthy() const
 {
     const watch::Run& run = m_folder.run();
-    if (const watch::SharedSave alarm = run.unansweredAlarm())
+    if (const watch::SharedSave alarm = run.activeAlarm())
         return run.donorFor(*alarm);
     return run.series().empty() ? nullptr : run.series()[m_folder.series()].lastHealthy();
 }

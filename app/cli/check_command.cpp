@@ -1,5 +1,4 @@
-#include "app/cli/check_command.h"
-
+#include "app/cli/command.h"
 #include "model/io/error.h"
 #include "model/reports/check/check_report.h"
 

@@ -53,4 +53,13 @@ public:
     virtual ExitCode run(Session& session, Console& console) = 0;
 };
 
+// Each is defined in a file of its own.
+std::unique_ptr<Command> showCommand();
+std::unique_ptr<Command> checkCommand();
+std::unique_ptr<Command> diffCommand();
+std::unique_ptr<Command> exportCommand();
+std::unique_ptr<Command> devicesCommand();
+std::unique_ptr<Command> verifyCommand();
+std::unique_ptr<Command> watchCommand();
+
 } // namespace ckpt::cli

@@ -1,5 +1,4 @@
-#include "app/cli/devices_command.h"
-
+#include "app/cli/command.h"
 #include "model/reports/gpu/gpu_report.h"
 
 namespace ckpt::cli {

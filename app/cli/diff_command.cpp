@@ -1,5 +1,4 @@
-#include "app/cli/diff_command.h"
-
+#include "app/cli/command.h"
 #include "model/io/error.h"
 #include "model/reports/comparison/comparison_report.h"
 

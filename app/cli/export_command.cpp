@@ -1,5 +1,4 @@
-#include "app/cli/export_command.h"
-
+#include "app/cli/command.h"
 #include "model/core/text.h"
 #include "model/io/error.h"
 #include "model/reports/common/remedy_text.h"

@@ -1,11 +1,4 @@
-#include "app/cli/check_command.h"
 #include "app/cli/command_line.h"
-#include "app/cli/devices_command.h"
-#include "app/cli/diff_command.h"
-#include "app/cli/export_command.h"
-#include "app/cli/show_command.h"
-#include "app/cli/verify_command.h"
-#include "app/cli/watch_command.h"
 #include "model/io/terminal.h"
 
 #include <array>

@@ -1,5 +1,4 @@
-#include "app/cli/show_command.h"
-
+#include "app/cli/command.h"
 #include "model/reports/check/check_report.h"
 
 namespace ckpt::cli {

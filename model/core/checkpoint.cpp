@@ -1,13 +1,6 @@
 #include "model/core/checkpoint.h"
 
-#include <algorithm>
-
 namespace ckpt {
-
-bool Checkpoint::changedOnDisk() const
-{
-    return std::ranges::any_of(m_openFiles, &File::changedOnDisk);
-}
 
 void Checkpoint::throwIfChanged() const
 {

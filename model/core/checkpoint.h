@@ -12,7 +12,6 @@ public:
     /// In the order of `files()`.
     std::span<const SharedFile> openFiles() const { return m_openFiles; }
     const File& file(FileId id) const { return *m_openFiles[indexOf(id)]; }
-    bool changedOnDisk() const;
     void throwIfChanged() const;
 
     Storage storage(StorageId id) const;

@@ -11,10 +11,10 @@
 namespace ckpt {
 namespace {
 
-/// Shared objects are shown again until the copies come to this many nodes more than the rest of the tree.
+/// A shared object is shown again until the copies have this many nodes more than the rest of the tree.
 constexpr std::uint64_t repeatAllowance = 20'000;
 
-/// Covers all that can differ between many tensors on one view, or they would each be compared with all the others.
+/// Tensors with one hash are all compared with each other, so it covers each field in which many can differ.
 std::size_t hashOf(const Tensor& tensor)
 {
     const std::size_t storage = indexOf(tensor.view.storage);
@@ -40,8 +40,8 @@ bool sameElements(const Tensor& a, const Tensor& b)
            a.negated == b.negated && a.conjugated == b.conjugated;
 }
 
-/// Afterwards nobody has to fear an overflow from this tensor's sizes.
-void requireSaneSizes(const Tensor& tensor)
+/// Throws if a size of the tensor overflows, so later arithmetic on its sizes needs no checks.
+void requireNoOverflow(const Tensor& tensor)
 {
     for (const TensorView* view : tensor.views()) {
         limits::rank.enforce(view->shape.size());
@@ -57,7 +57,7 @@ void requireSaneSizes(const Tensor& tensor)
 /// The least size at which a cut file would hold its storages. Those whose very place is lost come after all others.
 std::uint64_t intendedSizeOf(const Checkpoint& checkpoint, const Finding& cut)
 {
-    std::uint64_t end = 0; // Not the file's, since zeros or noise may stand where the lost ones were.
+    std::uint64_t end = 0; // Not the file's size, since zeros or noise may stand where lost storages were.
     bool isCompressed = false;
     for (const StorageId id : checkpoint.storageIds()) {
         const Storage& storage = checkpoint.storage(id);
@@ -133,7 +133,7 @@ std::optional<TensorId> CheckpointBuilder::findEqual(const Tensor& tensor, std::
 
 TensorId CheckpointBuilder::addTensor(Tensor tensor)
 {
-    requireSaneSizes(tensor);
+    requireNoOverflow(tensor);
     const std::size_t hash = hashOf(tensor);
     if (const std::optional<TensorId> equal = findEqual(tensor, hash))
         return *equal;
@@ -148,9 +148,11 @@ TensorId CheckpointBuilder::addTensor(Tensor tensor)
     return id;
 }
 
-TensorId CheckpointBuilder::addLost(Finding cause, DType dtype)
+TensorId CheckpointBuilder::addLost(Finding cause, DType dtype, const std::optional<Shape>& shape, Placement placement)
 {
-    const TensorId id = addTensor({.view = {.storage = addStorage({}), .dtype = dtype}, .shapeIsKnown = false});
+    const StorageId storage = addStorage({.placement = std::move(placement)});
+    const TensorId id = addTensor(
+        {.view = TensorView::rowMajor(storage, dtype, shape.value_or(Shape())), .shapeIsKnown = shape.has_value()});
     report(std::move(cause), id);
     return id;
 }
@@ -375,7 +377,7 @@ void CheckpointBuilder::reportCutStorages()
 }
 
 /// Damage can stop a reader between adding a tensor and naming it.
-void CheckpointBuilder::nameTheNameless()
+void CheckpointBuilder::nameUnnamedTensors()
 {
     for (const TensorId id : draft().tensorIds()) {
         if (draft().tensor(id).mainName == rootNode)
@@ -385,7 +387,7 @@ void CheckpointBuilder::nameTheNameless()
 
 SharedCheckpoint CheckpointBuilder::finish() &&
 {
-    nameTheNameless();
+    nameUnnamedTensors();
     reportCutStorages();
 
     // A tensor is never left `ok` without values that we can decode.

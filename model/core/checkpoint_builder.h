@@ -31,8 +31,9 @@ public:
     /// reader must say why a storage has no bytes at all. Throws for a shape that is too large to be real.
     TensorId addTensor(Tensor tensor);
 
-    /// A tensor of which damage has left no values and no shape.
-    TensorId addLost(Finding cause, DType dtype = DType::Unknown);
+    /// A tensor that has no values, on a storage of its own. With no `shape`, that is lost too.
+    TensorId addLost(Finding cause, DType dtype = DType::Unknown, const std::optional<Shape>& shape = {},
+                     Placement placement = {});
 
     /// Takes over a tensor of another checkpoint, with its storages, files and findings. `other` must outlive the
     /// builder.
@@ -75,7 +76,7 @@ private:
     std::optional<TensorId> findEqual(const Tensor& tensor, std::size_t hash) const;
     void checkBounds(TensorId id);
     void reportCutStorages();
-    void nameTheNameless();
+    void nameUnnamedTensors();
 
     Checkpoint m_checkpoint;
     std::stop_token m_stop;

@@ -36,7 +36,7 @@ enum class DType : std::uint8_t {
     Unknown, ///< One that we do not decode, or that damage took. Its elements count as single bytes.
 };
 
-/// For model/io/wire.h.
+/// The last value, so that a message from another process with a larger one is refused.
 constexpr DType lastOf(DType /*tag*/)
 {
     return DType::Unknown;

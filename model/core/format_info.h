@@ -12,8 +12,9 @@ struct FormatInfo {
     bool checksumsValues = false;
     bool holdsOptimizerState = false; ///< All of it is an optimizer's state, although its names do not say so.
 
-    // The table of formats sets these two after reading.
-    bool hasWriter = false; ///< Whether a new file in this format can be built from a tree.
+    // The registry of formats sets these two after reading.
+    bool hasWriter = false;              ///< Whether a new file in this format can be built from a tree.
+    std::string_view rebuildExtension{}; ///< Where it cannot: the extension of the format to build instead.
     std::string_view
         compoundExtension{}; ///< ".weights.h5", if the file's name has such an ending. A copy keeps it whole.
 

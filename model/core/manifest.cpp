@@ -5,11 +5,6 @@
 
 namespace ckpt {
 
-std::span<const NodeId> Manifest::children(NodeId id) const
-{
-    return m_children[indexOf(id)];
-}
-
 std::vector<NodeId> Manifest::subtree(NodeId top) const
 {
     std::vector<NodeId> order;
@@ -41,7 +36,7 @@ NodeId Manifest::targetOf(NodeId reference) const
     return NodeId{node(reference).payload};
 }
 
-std::string Manifest::pathBelow(NodeId id, NodeId top) const
+std::string Manifest::pathOf(NodeId id, NodeId top) const
 {
     if (id == top || id == rootNode)
         return {};
@@ -52,17 +47,12 @@ std::string Manifest::pathBelow(NodeId id, NodeId top) const
     // A module's own name belongs to its container: {"model": net} gives "model/fc.weight", as its state dict would.
     const Node& parent = node(leaf.parent);
     const bool dotted = parent.groupKind == GroupKind::Module && node(parent.parent).groupKind == GroupKind::Module;
-    return pathBelow(leaf.parent, top).append(dotted ? "." : "/").append(leaf.name.text);
-}
-
-std::string Manifest::pathOf(NodeId id) const
-{
-    return pathBelow(id, rootNode);
+    return pathOf(leaf.parent, top).append(dotted ? "." : "/").append(leaf.name.text);
 }
 
 std::string Manifest::flatNameOf(NodeId id, NodeId top) const
 {
-    std::string name = pathBelow(id, top);
+    std::string name = pathOf(id, top);
     std::ranges::replace(name, '/', '.');
     return name;
 }

@@ -57,7 +57,7 @@ public:
     /// A parent's id is lower than its children's.
     IdRange<NodeId> nodeIds() const { return IdRange<NodeId>(m_nodes.size()); }
     const Node& node(NodeId id) const { return m_nodes[indexOf(id)]; }
-    std::span<const NodeId> children(NodeId id) const;
+    std::span<const NodeId> children(NodeId id) const { return m_children[indexOf(id)]; }
 
     /// `top` and everything below it, each node before its children.
     std::vector<NodeId> subtree(NodeId top = rootNode) const;
@@ -67,8 +67,8 @@ public:
     const Value& valueAt(NodeId id) const;
     NodeId targetOf(NodeId reference) const;
 
-    /// "model/layers/1/weight". The root's is empty.
-    std::string pathOf(NodeId id) const;
+    /// "model/layers/1/weight", counted from below `top`, whose own path is empty.
+    std::string pathOf(NodeId id, NodeId top = rootNode) const;
     std::string pathOf(TensorId id) const { return pathOf(tensor(id).mainName); }
 
     /// The path below `top` with a dot for every slash. Nested and flat formats agree on this spelling.
@@ -82,8 +82,6 @@ public:
 
 private:
     friend class CheckpointBuilder;
-
-    std::string pathBelow(NodeId id, NodeId top) const;
 
     std::string m_path;
     FormatInfo m_format;

@@ -56,7 +56,7 @@ struct Node {
     std::string typeName{}; ///< Of a group, as the framework would print it: "Flux.Dense".
     NodeId parent = rootNode;
     std::uint32_t row = 0;
-    std::uint32_t payload = 0; ///< Which tensor, value or node. `Checkpoint` has the typed accessors.
+    std::uint32_t payload = 0; ///< Which tensor, value or node. `Manifest` has the typed accessors.
     std::uint16_t depth = 0;
     NodeKind kind = NodeKind::Group;
     GroupKind groupKind = GroupKind::Dictionary;

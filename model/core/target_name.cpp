@@ -1,7 +1,6 @@
 #include "model/core/target_name.h"
 
 #include "model/io/paths.h"
-#include "model/io/system.h"
 
 namespace ckpt {
 

@@ -2,7 +2,7 @@
 
 #include "model/core/manifest.h"
 
-/// The names that are suggested for an export.
+/// Suggested names for an export.
 namespace ckpt {
 
 /// NAME.TAG.EXT beside the source. For shards it is a folder beside theirs.

@@ -3,6 +3,7 @@
 #include "model/io/checked.h"
 
 #include <algorithm>
+#include <array>
 
 namespace ckpt {
 namespace {
@@ -85,13 +86,8 @@ ByteRange TensorView::span() const
 
 std::string_view nameOf(TensorStatus status)
 {
-    switch (status) {
-    case TensorStatus::Ok: return "ok";
-    case TensorStatus::PointerOnly: return "pointer-only";
-    case TensorStatus::Corrupt: return "corrupt";
-    case TensorStatus::Unsupported: break;
-    }
-    return "unsupported";
+    constexpr auto names = std::to_array<std::string_view>({"ok", "pointer-only", "corrupt", "unsupported"});
+    return names.at(indexOf(status));
 }
 
 std::vector<const TensorView*> Tensor::views() const

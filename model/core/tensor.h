@@ -27,7 +27,7 @@ struct Extent {
     ByteRange range{};
 };
 
-/// Ties, slices, transposes and Julia's column-major order are all this one mechanism.
+/// Elements at regular steps in a storage. It describes ties, slices, transposes and column-major order alike.
 struct TensorView {
     StorageId storage{};
     std::uint64_t byteOffset = 0;

@@ -7,6 +7,11 @@
 
 namespace ckpt {
 
+inline bool contains(std::string_view text, std::string_view part)
+{
+    return text.find(part) != std::string_view::npos;
+}
+
 /// The order that people expect: layer2 before layer10.
 bool naturalLess(std::string_view a, std::string_view b);
 

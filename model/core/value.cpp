@@ -50,7 +50,7 @@ long double exactly(const Value& number)
     return number.integer;
 }
 
-Value::Kind familyOf(const Value& value)
+Value::Kind kindWithSymbolAsText(const Value& value)
 {
     return value.kind == Value::Kind::Symbol ? Value::Kind::Text : value.kind;
 }
@@ -96,7 +96,7 @@ bool sameValue(const Value& a, const Value& b)
         return exactly(a) == exactly(b) || (std::isnan(a.real) && std::isnan(b.real));
     if (a.isSequence() && b.isSequence())
         return std::ranges::equal(a.items, b.items, sameValue);
-    return familyOf(a) == familyOf(b) && a.text == b.text;
+    return kindWithSymbolAsText(a) == kindWithSymbolAsText(b) && a.text == b.text;
 }
 
 } // namespace ckpt

@@ -52,7 +52,7 @@ struct Value {
     /// Roughly what it takes in memory.
     std::uint64_t footprint() const;
 
-    // For model/io/wire.h. `stored` is left out.
+    // For sending a value to another process (model/io/wire.h). `stored` is not sent.
     friend constexpr Kind lastOf(Kind /*tag*/) { return Kind::Opaque; }
     static auto fields(auto& v) { return std::tie(v.kind, v.dtype, v.integer, v.real, v.text, v.items); }
 };

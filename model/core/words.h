@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-/// Names as the words that their authors wrote, whichever way they joined them.
+/// Splits names into words, whether they are joined by dots, underscores or capitals.
 namespace ckpt {
 
 using Vocabulary = std::initializer_list<std::string_view>;

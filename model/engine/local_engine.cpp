@@ -9,7 +9,7 @@
 #include "model/engine/open_checkpoints.h"
 #include "model/export/export.h"
 #include "model/formats/registry.h"
-#include "model/gpu/client/find_gpus.h"
+#include "model/gpu/client/worker.h"
 #include "model/gpu/verify/verify.h"
 #include "model/jobs/job_runner.h"
 #include "model/watch/watcher.h"

@@ -62,8 +62,8 @@ struct QuantileRequest {
 struct GridRequest {
     TensorExpression tensor{};
     Plane plane{};
-    Ruling rows{};
-    Ruling columns{};
+    BlockAxis rows{};
+    BlockAxis columns{};
 };
 
 struct SliceRequest {

@@ -5,7 +5,6 @@
 #include "model/export/donor_match.h"
 #include "model/export/holes.h"
 #include "model/export/provenance.h"
-#include "model/formats/contract/plain_copy.h"
 #include "model/formats/contract/twins.h"
 #include "model/formats/registry.h"
 
@@ -81,7 +80,7 @@ public:
     /// Changes `preview` only if it succeeds.
     Draft complete(const ExportTarget& target, ExportPreview& preview)
     {
-        if (const Finding* damage = m_donor.damage())
+        if (const Finding* damage = firstDamage(m_donor.findings()))
             throw Refusal(fmt::format("{} cannot complete this file, because it is damaged too. {} To take what it has "
                                       "and leave out the rest, allow for losses.",
                                       m_twin.path(), damage->message),
@@ -101,8 +100,7 @@ public:
         Draft completion =
             join ? target.writeDraft(plan, m_execution.stop) : Draft{nullptr, m_donor.sharedCheckpoint()};
         const Checkpoint& whole = *completion.written;
-        if (const auto damage = std::ranges::find_if(whole.findings(), mayHaveTakenEntries);
-            damage != whole.findings().end())
+        if (firstDamage(whole.findings()))
             m_twins.refuse("what it has after the cut does not fit what the source has before it");
         m_isJoining = false;
 
@@ -232,8 +230,7 @@ Draft completeWholeOrStart(const SharedCheckpoint& source, const ScanResults& re
     }
     throw Refusal(fmt::format("{} cannot be joined to this file, which is damaged within and not merely cut. {} Fetch "
                               "the file again, or write only what survives or matches.",
-                              donor.checkpoint().path(),
-                              std::ranges::find_if(source->findings(), mayHaveTakenEntries)->message),
+                              donor.checkpoint().path(), firstDamage(source->findings())->message),
                   {Remedy::Action::DropLost});
 }
 
@@ -277,7 +274,7 @@ bool fillsByPath(const Checkpoint& source, const Donor& donor)
 
 bool mayLackEntries(const Checkpoint& source, const Checkpoint& donor)
 {
-    if (source.files().size() != 1 || std::ranges::none_of(source.findings(), mayHaveTakenEntries))
+    if (source.files().size() != 1 || !firstDamage(source.findings()))
         return false;
     if (formatOf(source)->complete)
         return true;

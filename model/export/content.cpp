@@ -17,7 +17,7 @@ bool isPlain(const Value& value)
 }
 
 /// What the new file has a place for, beyond tensors and plain values.
-struct Capacity {
+struct TargetFeatures {
     bool metadata = false;
     bool attributes = false; ///< Those below a tensor or a value.
     bool opaqueValues = false;
@@ -26,12 +26,12 @@ struct Capacity {
 class ContentBuilder {
 public:
     ContentBuilder(const Checkpoint& source, const Format& sourceFormat, const ExportRequest& request,
-                   const Decisions& decisions, Capacity capacity)
+                   const Decisions& decisions, TargetFeatures features)
         : m_source(source),
           m_sourceFormat(sourceFormat),
           m_request(request),
           m_decisions(decisions),
-          m_capacity(capacity),
+          m_features(features),
           m_builder(source.path())
     {
         m_builder.setFormat(source.format());
@@ -52,7 +52,7 @@ public:
                 copier.copyTree(id, rootNode);
         }
         std::ranges::transform(copier.copies(), std::back_inserter(m_origins), &TreeCopier::Copied::original);
-        if (m_capacity.opaqueValues) { // Some of them are devices.
+        if (m_features.opaqueValues) { // An opaque value can name a device, so the devices are kept too.
             for (const Placement& device : m_source.devices())
                 m_builder.recordDevice(m_request.devices.targetOf(device));
         }
@@ -110,11 +110,11 @@ private:
         if (node.role == NodeRole::Content || isAskedFor(node.role))
             return true;
         if (node.role == NodeRole::Metadata && !isInModule(id)) {
-            if (!m_capacity.metadata)
+            if (!m_features.metadata)
                 m_bookkeeping.push_back(m_source.pathOf(id));
-            return m_capacity.metadata;
+            return m_features.metadata;
         }
-        if (m_capacity.attributes && isBelowLeaf(id))
+        if (m_features.attributes && isBelowLeaf(id))
             return true;
         noteAttribute(id);
         return false;
@@ -156,12 +156,12 @@ private:
         if (renamed == m_decisions.edits.renames.end())
             return name;
         name.text = renamed->second;
-        if (name.kind == Segment::Kind::Identity) // It no longer goes by an object. Digits make it a number.
+        if (name.kind == Segment::Kind::Identity) // An entry keyed by an object is renamed to a number.
             name.kind = Segment::Kind::NumberKey;
         return name;
     }
 
-    /// The rule for the copier.
+    /// How the copier changes a node. Empty to leave it out.
     std::optional<TreeCopier::Changes> changesFor(NodeId id)
     {
         if (m_decisions.edits.removals.contains(id) || !belongs(id))
@@ -179,10 +179,10 @@ private:
                 return leftOut(id, std::move(changes));
             changes.tensor = copyTensor(m_source.tensorAt(id));
         } else if (node.kind == NodeKind::Reference && node.role == NodeRole::Content && isInModule(id)) {
-            // The tree stops showing a much-used block, but a state dict has keys for each use.
+            // The tree shows later uses of a shared module as references, but a state dict has keys for each use.
             requireCopiedTarget(id);
         } else if (node.kind != NodeKind::Value ||
-                   !(m_capacity.opaqueValues || m_capacity.attributes || isPlain(m_source.valueAt(id)))) {
+                   !(m_features.opaqueValues || m_features.attributes || isPlain(m_source.valueAt(id)))) {
             m_leftOut.push_back(m_source.pathOf(id));
             return leftOut(id, std::move(changes));
         }
@@ -222,7 +222,7 @@ private:
     const Format& m_sourceFormat;
     const ExportRequest& m_request;
     const Decisions& m_decisions;
-    Capacity m_capacity;
+    TargetFeatures m_features;
     CheckpointBuilder m_builder;
     std::set<NodeId> m_groups; ///< Those of the source that have been copied.
     std::vector<NodeId> m_origins;
@@ -240,10 +240,10 @@ NewFile planNewFile(const Checkpoint& source, const Format& sourceFormat, const 
                     ExportPreview& preview)
 {
     const bool rewrites = sourceFormat.rewrite && &sourceFormat.rewritesAs() == &format;
-    const Capacity capacity = {.metadata = &sourceFormat == &format || rewrites,
-                               .attributes = format.writesAttributes,
-                               .opaqueValues = rewrites};
-    ContentBuilder builder(source, sourceFormat, request, decisions, capacity);
+    const TargetFeatures features = {.metadata = &sourceFormat == &format || rewrites,
+                                     .attributes = format.writesAttributes,
+                                     .opaqueValues = rewrites};
+    ContentBuilder builder(source, sourceFormat, request, decisions, features);
     SharedCheckpoint content = builder.build(preview);
     WritePlan files = rewrites ? sourceFormat.rewrite({*content, source, decisions.edits, builder.origins()}, stop)
                                : format.write(*content);

@@ -19,6 +19,12 @@ ScanResults scanForExport(const Checkpoint& checkpoint, const ScanOptions& optio
     return results;
 }
 
+const Finding* firstDamage(std::span<const Finding> findings)
+{
+    const auto damage = std::ranges::find_if(findings, mayHaveTakenEntries);
+    return damage == findings.end() ? nullptr : &*damage;
+}
+
 bool isCut(const Manifest& checkpoint)
 {
     return std::ranges::any_of(checkpoint.findings(), [](const Finding& finding) {

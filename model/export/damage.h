@@ -12,6 +12,9 @@ namespace ckpt {
 ScanResults scanForExport(const Checkpoint& checkpoint, const ScanOptions& options, const Execution& execution,
                           const ScanResults& known = {});
 
+/// The first finding after which entries may be missing, or null.
+const Finding* firstDamage(std::span<const Finding> findings);
+
 /// Whether the file ends early, or its writer never closed it.
 bool isCut(const Manifest& checkpoint);
 

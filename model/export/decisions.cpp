@@ -5,7 +5,6 @@
 #include "model/export/damage.h"
 #include "model/export/donor_match.h"
 #include "model/export/optimizer_state.h"
-#include "model/formats/contract/plain_copy.h"
 
 #include <fmt/core.h>
 
@@ -26,12 +25,8 @@ using enum Remedy::Action;
 
 const Finding* firstDamage(const Checkpoint& source, const ScanResults& results)
 {
-    for (const std::span<const Finding> findings : {source.findings(), results.findings()}) {
-        const auto damage = std::ranges::find_if(findings, mayHaveTakenEntries);
-        if (damage != findings.end())
-            return &*damage;
-    }
-    return nullptr;
+    const Finding* inStructure = firstDamage(source.findings());
+    return inStructure ? inStructure : firstDamage(results.findings());
 }
 
 class Decider {

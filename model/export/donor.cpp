@@ -1,7 +1,6 @@
 #include "model/export/donor.h"
 
 #include "model/export/damage.h"
-#include "model/formats/contract/plain_copy.h"
 
 #include <fmt/core.h>
 
@@ -33,12 +32,6 @@ std::string_view Donor::flawOf(TensorId id) const
 {
     const auto flaw = m_flaws.find(id);
     return flaw == m_flaws.end() ? std::string_view() : flaw->second;
-}
-
-const Finding* Donor::damage() const
-{
-    const auto damage = std::ranges::find_if(m_diagnosis.findings, mayHaveTakenEntries);
-    return damage == m_diagnosis.findings.end() ? nullptr : &*damage;
 }
 
 std::optional<std::string> Donor::warning() const

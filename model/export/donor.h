@@ -22,8 +22,7 @@ public:
 
     Role roleOf(TensorId id) const { return m_diagnosis.roles.of(id); }
 
-    /// Null unless damage may have taken some of it.
-    const Finding* damage() const;
+    std::span<const Finding> findings() const { return m_diagnosis.findings; }
 
     /// A sentence if `check` would fail the donor, even if not for the tensors that it gives.
     std::optional<std::string> warning() const;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <set>
 #include <unordered_map>
 
@@ -35,7 +34,8 @@ public:
     Matcher(const Checkpoint& source, const Donor& donor, bool takesNumbers = false)
         : m_source(source), m_donor(donor.checkpoint()), m_judgedDonor(donor)
     {
-        // Such a framework saves a number on a device as a scalar tensor, and one on the CPU as a plain value.
+        // A framework that saves device addresses writes a number on a device as a scalar tensor, and one on the CPU
+        // as a plain value. So the plain value can fill the tensor.
         takesNumbers = takesNumbers && source.conventions().savesDeviceAddresses;
         for (const NodeId id : m_donor.nodeIds()) {
             if (m_donor.node(id).kind == NodeKind::Tensor)

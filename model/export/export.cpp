@@ -1,6 +1,5 @@
 #include "model/export/export.h"
 
-#include "model/core/text.h"
 #include "model/export/completion.h"
 #include "model/export/content.h"
 #include "model/export/damage.h"
@@ -8,7 +7,6 @@
 #include "model/export/file_types.h"
 #include "model/export/read_back.h"
 #include "model/export/target.h"
-#include "model/formats/editors.h"
 #include "model/formats/registry.h"
 
 #include <fmt/core.h>
@@ -135,7 +133,7 @@ struct Export::Plan {
                 fmt::format("{} cannot record a device, so everything loads on the CPU.", format->name));
     }
 
-    /// An edit keeps the source's objects, and with them what a loader refuses or would run. A new file has none.
+    /// An edit keeps the source's objects, so a loader still refuses or runs them. A rebuilt file has no objects.
     void warnOfWhatStays(bool keepsFormat)
     {
         if (std::string warning = format->nameWarning ? format->nameWarning(*source, request.target) : "";

@@ -51,7 +51,7 @@ const Format& targetFormatFor(const Manifest& source, const Format& sourceFormat
     const auto claims = [&](const Format* format) {
         return std::ranges::find(format->extensions, extension) != format->extensions.end();
     };
-    // An index stands for its folder, so its extension is not the checkpoint's.
+    // The extension of an index of shards is not that of their format, so it does not count as unchanged.
     const bool isIndex = source.files().size() > 1 && source.files().front().path == source.path();
     if ((!isIndex && extensionOf(target) == extensionOf(source.path())) || claims(&sourceFormat))
         return sourceFormat;

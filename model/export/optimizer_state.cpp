@@ -8,9 +8,10 @@ namespace ckpt {
 namespace {
 
 /// Works on a state dict and on a whole optimizer alike, since both have `state` beside `param_groups`.
-class Optimizers {
+class OptimizerEditor {
 public:
-    Optimizers(const Checkpoint& source, Route route, Edits& edits) : m_source(source), m_route(route), m_edits(edits)
+    OptimizerEditor(const Checkpoint& source, Route route, Edits& edits)
+        : m_source(source), m_route(route), m_edits(edits)
     {
     }
 
@@ -169,7 +170,7 @@ private:
 void keepOptimizersWorking(const Checkpoint& source, std::span<const NodeId> nodes, Route route, Edits& edits,
                            ExportPreview& preview)
 {
-    Optimizers optimizers(source, route, edits);
+    OptimizerEditor optimizers(source, route, edits);
     for (const NodeId id : nodes)
         optimizers.noteWeight(id);
     for (const NodeId id : nodes)

@@ -7,11 +7,13 @@
 #include "model/formats/hdf5/hdf5_format.h"
 #include "model/formats/impostors/impostors.h"
 #include "model/formats/jld2/jld2_format.h"
+#include "model/formats/julia_translation/translation.h"
 #include "model/formats/mxnet/mxnet_format.h"
 #include "model/formats/numpy/numpy_format.h"
 #include "model/formats/pickle/pickle_format.h"
 #include "model/formats/pytorch/pytorch_format.h"
 #include "model/formats/safetensors/safetensors_format.h"
+#include "model/formats/sharded/index.h"
 #include "model/formats/sharded/sharded_format.h"
 #include "model/io/error.h"
 
@@ -72,6 +74,7 @@ void describeFormat(CheckpointBuilder& builder, const Format* format)
 {
     FormatInfo info = builder.draft().format();
     info.hasWriter = format && format->write;
+    info.rebuildExtension = info.hasWriter ? "" : ".pt"; // Of the formats that we write, PyTorch's keeps the most.
     info.compoundExtension = compoundExtensionOf(builder.draft().path());
     builder.setFormat(info);
 }
@@ -119,7 +122,7 @@ void readFolder(CheckpointBuilder& builder, const std::string& folder)
         report(builder, impostors::diagnoseFolder(names, allFormats()));
 }
 
-/// Its shards are files of the other formats, so it is given the way to them.
+/// Its shards are files of the other formats, so it gets the functions that open them.
 const Format& shardedFormat()
 {
     static constexpr sharded::Formats formats = {openCheckpoint, formatOf};
@@ -176,6 +179,23 @@ SharedCheckpoint readCheckpoint(const Input& input, const std::stop_token& stop)
     CheckpointBuilder builder(input.path, stop);
     attempt(builder, [&] { readInto(builder, input); });
     return std::move(builder).finish();
+}
+
+Editor editorFor(const Format& source, const Format& target)
+{
+    if (&source == &jld2::format() && &target == &bson::format())
+        return julia::jld2ToBson;
+    if (&source == &bson::format() && &target == &jld2::format())
+        return julia::bsonToJld2;
+    return &source == &target ? source.edit : nullptr;
+}
+
+std::vector<std::string> shardNamesIn(const ByteSource& index)
+{
+    std::vector<std::string> names;
+    for (auto& [name, tensors] : sharded::Index::read(index).tensorsByShard())
+        names.push_back(std::move(name));
+    return names;
 }
 
 } // namespace ckpt

@@ -21,4 +21,13 @@ SharedCheckpoint openCheckpoint(const std::string& path, const std::stop_token& 
 /// The same for bytes that are not a file.
 SharedCheckpoint readCheckpoint(const Input& input, const std::stop_token& stop = {});
 
+using Editor = decltype(Format::edit);
+
+/// What turns a file of one format into a file of the other with its objects intact: the format's own `edit` if the
+/// two are one. Null where only `write` can do it, from the tree.
+Editor editorFor(const Format& source, const Format& target);
+
+/// The files that an index of shards lists, relative to its folder, without opening them. Throws for damage.
+std::vector<std::string> shardNamesIn(const ByteSource& index);
+
 } // namespace ckpt

@@ -12,19 +12,19 @@ constexpr std::uint64_t writeBackStep = 8 * mebibyte;
 
 native::Permissions permissionsFor(const std::string& target, std::span<const std::string> inputs)
 {
-    std::vector<std::string> models(inputs.begin(), inputs.end());
-    models.push_back(target);
+    std::vector<std::string> references(inputs.begin(), inputs.end());
+    references.push_back(target);
     std::error_code notAFolder;
     for (const auto& entry : std::filesystem::directory_iterator(target, notAFolder))
-        models.push_back(entry.path().string());
-    return native::permissionsLike(models, folderOf(target));
+        references.push_back(entry.path().string());
+    return native::permissionsLike(references, folderOf(target));
 }
 
 void moveToNewName(const std::string& from, const std::string& to)
 {
     if (native::renameWithoutReplacing(from, to))
         return;
-    // Either the name is taken, or the file system lacks that call. Looking first is then the best that it allows.
+    // Either the name is taken, or the file system lacks that call. Check first, although that is not atomic.
     if (std::error_code ignored; std::filesystem::exists(std::filesystem::symlink_status(to, ignored)))
         throw Error(ErrorKind::Refused, to + " already exists.");
     if (!native::rename(from, to))

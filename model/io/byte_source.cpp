@@ -65,6 +65,13 @@ Bytes ByteSource::read(ByteRange range) const
     return bytes;
 }
 
+std::string ByteSource::readText(std::uint64_t most) const
+{
+    std::string text(std::min(most, size()), '\0');
+    read(0, std::as_writable_bytes(std::span(text)));
+    return text;
+}
+
 SharedBytes slice(SharedBytes whole, ByteRange range)
 {
     range.offset = std::min(range.offset, whole->size());
@@ -75,6 +82,11 @@ SharedBytes slice(SharedBytes whole, ByteRange range)
 SharedBytes inMemory(Bytes bytes)
 {
     return std::make_shared<MemorySource>(std::move(bytes));
+}
+
+SharedBytes textInMemory(std::string_view text)
+{
+    return inMemory({asBytes(text).begin(), asBytes(text).end()});
 }
 
 } // namespace ckpt

@@ -3,6 +3,7 @@
 #include "model/io/bytes.h"
 
 #include <memory>
+#include <string>
 
 namespace ckpt {
 
@@ -29,6 +30,8 @@ public:
 
     /// Checks the range before it allocates, so a length from the file is safe to pass.
     Bytes read(ByteRange range) const;
+    /// The first `most` bytes, or all of them if there are fewer.
+    std::string readText(std::uint64_t most = UINT64_MAX) const;
 
     /// Throws `ErrorKind::Truncated` unless the range lies inside.
     void require(ByteRange range) const;
@@ -44,5 +47,6 @@ using SharedBytes = std::shared_ptr<const ByteSource>;
 SharedBytes slice(SharedBytes whole, ByteRange range);
 
 SharedBytes inMemory(Bytes bytes);
+SharedBytes textInMemory(std::string_view text);
 
 } // namespace ckpt

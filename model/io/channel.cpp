@@ -40,9 +40,8 @@ bool receiveAll(const Handle& connection, std::span<std::byte> out, const WaitOp
 /// The frame starts with room for its length. Sending both at once wakes the peer only once.
 void Channel::sendFrame(std::span<std::byte> frame, const WaitOptions& options)
 {
-    Bytes length;
-    wire::Encoder(length).putFixed(frame.size() - lengthSize, lengthSize);
-    std::ranges::copy(length, frame.begin());
+    const std::uint64_t size = frame.size() - lengthSize;
+    std::memcpy(frame.data(), &size, lengthSize);
     while (!frame.empty()) {
         const std::optional<std::size_t> count = native::trySend(*m_connection, frame);
         if (!count)
@@ -58,7 +57,7 @@ std::optional<Bytes> Channel::receiveBody(const WaitOptions& options)
     std::array<std::byte, lengthSize> length = {};
     if (!receiveAll(*m_connection, length, options))
         return std::nullopt;
-    const std::uint64_t size = wire::Decoder(length).getFixed(lengthSize);
+    const auto size = load<std::uint64_t>(length);
     if (size > largestMessage)
         wire::throwGarbled();
     Bytes body(size);

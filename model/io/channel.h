@@ -39,7 +39,7 @@ public:
     }
 
 private:
-    static constexpr std::size_t lengthSize = 8;
+    static constexpr std::size_t lengthSize = sizeof(std::uint64_t);
 
     void sendFrame(std::span<std::byte> frame, const WaitOptions& options);
     std::optional<Bytes> receiveBody(const WaitOptions& options);

@@ -28,7 +28,7 @@ std::string markOfThisHost()
 }
 
 /// `Busy` also if the last holder deleted the lock file before we locked it.
-native::LockResult claim(const std::string& lockPath, const Handle& lock)
+native::LockResult lockIfStillNamed(const std::string& lockPath, const Handle& lock)
 {
     const native::LockResult result = native::tryLock(lock);
     if (result != native::LockResult::Locked)
@@ -86,7 +86,7 @@ DraftFolder::DraftFolder(const std::string& target)
             throwSystemError("Cannot create " + target);
         const std::string lockPath = joinPath(m_path, lockName);
         m_lock = native::openLockFile(lockPath);
-        if (m_lock && claim(lockPath, *m_lock) != native::LockResult::Busy)
+        if (m_lock && lockIfStillNamed(lockPath, *m_lock) != native::LockResult::Busy)
             return;
         cause = native::lastError();
         std::error_code ignored;
@@ -120,7 +120,7 @@ void DraftFolder::removeAbandoned(const std::string& folder, std::span<const std
             continue;
         const std::string lockPath = joinPath(path, lockName);
         if (SharedHandle lock = native::openLockFile(lockPath);
-            lock && claim(lockPath, *lock) == native::LockResult::Locked)
+            lock && lockIfStillNamed(lockPath, *lock) == native::LockResult::Locked)
             removeDraftFolder(path, std::move(lock));
     }
 }

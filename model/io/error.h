@@ -19,7 +19,7 @@ enum class ErrorKind {
     Cancelled,
 };
 
-/// For model/io/wire.h.
+/// The last value, so that a message from another process with a larger one is refused.
 constexpr ErrorKind lastOf(ErrorKind /*tag*/)
 {
     return ErrorKind::Cancelled;
@@ -46,5 +46,16 @@ private:
 [[noreturn]] void throwSystemError(const std::string& attempt);
 
 void throwIfCancelled(const std::stop_token& stop);
+
+/// Runs `action` until it ends or meets damage. Any other error is thrown on.
+void ignoreDamage(const auto& action)
+{
+    try {
+        action();
+    } catch (const Error& error) {
+        if (!error.isDamage())
+            throw;
+    }
+}
 
 } // namespace ckpt

@@ -76,7 +76,7 @@ private:
 
 File::File(std::string path) : m_path(std::move(path))
 {
-    // Merely opening a device or a pipe can have effects, so look first.
+    // Opening a device or a pipe can have side effects, so the kind is checked before the path is opened.
     if (const std::optional<FileStamp> stamp = stampOf(m_path))
         requireRegularFile(m_path, stamp->kind);
 

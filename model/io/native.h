@@ -31,9 +31,9 @@ std::optional<std::uint64_t> firstHole(const Handle& file);
 /// Who may use a new file besides its owner, in the platform's own terms.
 enum class Permissions : std::uint32_t { OwnerOnly = 0 };
 
-/// For what is created in `folder`, so that it admits nobody whom one of the `models` keeps out. Follows links; a path
-/// that leads nowhere restricts nothing.
-Permissions permissionsLike(std::span<const std::string> models, const std::string& folder);
+/// For what is created in `folder`, so that it admits nobody whom one of the `references` keeps out. Follows links; a
+/// path that leads nowhere restricts nothing.
+Permissions permissionsLike(std::span<const std::string> references, const std::string& folder);
 
 /// Both fail if the path exists.
 bool createFolder(const std::string& path, Permissions permissions);

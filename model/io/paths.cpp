@@ -48,13 +48,6 @@ std::string absolutePath(const std::string& path)
     return fs::absolute(path, ignored).lexically_normal().string();
 }
 
-std::optional<std::string> canonicalPath(const std::string& path)
-{
-    std::error_code failure;
-    const fs::path resolved = fs::canonical(path, failure);
-    return failure ? std::nullopt : std::optional(resolved.string());
-}
-
 bool isMissing(const std::string& path)
 {
     std::error_code ignored;

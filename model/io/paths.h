@@ -19,9 +19,6 @@ std::string joinPath(std::string_view folder, std::string_view name);
 /// From the root, without "." and "..". Links are left as they are.
 std::string absolutePath(const std::string& path);
 
-/// The same with every link resolved. Empty if the path leads nowhere.
-std::optional<std::string> canonicalPath(const std::string& path);
-
 /// True only if nothing is there, and so not for a path that we may not look at.
 bool isMissing(const std::string& path);
 

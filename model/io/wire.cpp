@@ -2,19 +2,11 @@
 
 #include "model/io/error.h"
 
-#include <utility>
-
 namespace ckpt::wire {
 
 void throwGarbled()
 {
     throw Error(ErrorKind::Malformed, "Another process sent a garbled message.");
-}
-
-void Encoder::putFixed(std::uint64_t number, std::size_t width)
-{
-    for (std::size_t i = 0; i < width; ++i)
-        m_out.push_back(static_cast<std::byte>(number >> 8 * i));
 }
 
 void Encoder::putVarint(std::uint64_t number)
@@ -27,22 +19,13 @@ void Encoder::putVarint(std::uint64_t number)
 void Encoder::putBytes(ByteSpan bytes)
 {
     putVarint(bytes.size());
-    m_out.insert(m_out.end(), bytes.begin(), bytes.end());
+    putRaw(bytes);
 }
 
 void Decoder::get(Bytes& bytes)
 {
     const ByteSpan taken = take(getVarint());
     bytes.assign(taken.begin(), taken.end());
-}
-
-std::uint64_t Decoder::getFixed(std::size_t width)
-{
-    const ByteSpan bytes = take(width);
-    std::uint64_t number = 0;
-    for (std::size_t i = 0; i < width; ++i)
-        number |= static_cast<std::uint64_t>(bytes[i]) << 8 * i;
-    return number;
 }
 
 std::uint64_t Decoder::getVarint(std::uint64_t most)

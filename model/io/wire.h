@@ -10,8 +10,8 @@
 #include <utility>
 #include <variant>
 
-/// The encoding of all that one of our processes sends to another. It depends on neither byte order nor padding, nor on
-/// the width of an integer type. It has no tags, so both ends must be built from the same source.
+/// The encoding of all that one of our processes sends to another. It depends on neither padding nor the width of an
+/// integer type. It has no tags, so both ends must be built from the same source.
 ///
 ///     integer, bool, enum   LEB128; a signed one is zigzagged first
 ///     float, double         the IEEE 754 bits, lowest byte first
@@ -28,9 +28,6 @@ namespace ckpt::wire {
 /// Throws `ErrorKind::Malformed`.
 [[noreturn]] void throwGarbled();
 
-template <typename Float>
-using BitsOf = std::conditional_t<sizeof(Float) == 4, std::uint32_t, std::uint64_t>;
-
 class Encoder {
 public:
     /// Appends to `out`.
@@ -42,7 +39,7 @@ public:
         if constexpr (std::is_enum_v<T>)
             putVarint(static_cast<std::uint64_t>(value));
         else if constexpr (std::is_floating_point_v<T>)
-            putFixed(std::bit_cast<BitsOf<T>>(value), sizeof(T));
+            putRaw(std::as_bytes(std::span(&value, 1)));
         else if constexpr (std::is_unsigned_v<T>)
             putVarint(value);
         else if constexpr (std::is_signed_v<T>)
@@ -84,12 +81,10 @@ public:
         std::visit([this](const auto& value) { this->put(value); }, variant);
     }
 
-    /// In `width` bytes, the lowest first.
-    void putFixed(std::uint64_t number, std::size_t width);
-
 private:
     void putVarint(std::uint64_t number);
     void putBytes(ByteSpan bytes);
+    void putRaw(ByteSpan bytes) { m_out.insert(m_out.end(), bytes.begin(), bytes.end()); }
 
     Bytes& m_out;
 };
@@ -111,7 +106,7 @@ public:
         if constexpr (std::is_enum_v<T>) {
             value = static_cast<T>(getVarint(static_cast<std::uint64_t>(lastOf(T()))));
         } else if constexpr (std::is_floating_point_v<T>) {
-            value = std::bit_cast<T>(static_cast<BitsOf<T>>(getFixed(sizeof(T))));
+            value = load<T>(take(sizeof(T)));
         } else if constexpr (std::is_unsigned_v<T>) {
             value = static_cast<T>(getVarint(std::numeric_limits<T>::max()));
         } else if constexpr (std::is_signed_v<T>) {
@@ -163,8 +158,6 @@ public:
             ((index == Each ? this->get(variant.template emplace<Each>()) : void()), ...);
         }(std::index_sequence_for<Kinds...>());
     }
-
-    std::uint64_t getFixed(std::size_t width);
 
 private:
     std::uint64_t getVarint(std::uint64_t most = UINT64_MAX);

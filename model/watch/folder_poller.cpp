@@ -1,6 +1,6 @@
 #include "model/watch/folder_poller.h"
 
-#include "model/formats/shard_names.h"
+#include "model/formats/registry.h"
 #include "model/io/error.h"
 #include "model/io/file.h"
 

@@ -85,7 +85,7 @@ SharedCheckpoint joinShards(const Candidate& candidate, const std::stop_token& s
 /// must not be judged. A model shows in the names of its tensors, or else in the file's extension.
 bool holdsModel(const Checkpoint& checkpoint)
 {
-    const bool isLikely = hasExtensionOfModels(checkpoint.path());
+    const bool isLikely = hasModelExtension(checkpoint.path());
     const Roles roles(checkpoint);
     for (const NodeId id : checkpoint.nodeIds()) {
         const NodeKind kind = checkpoint.node(id).kind;
@@ -106,8 +106,7 @@ JudgeResult examine(const Candidate& candidate, WriteHistory history, std::span<
                     const Execution& execution)
 {
     const bool mayBeRecord = candidate.kind == NameKind::MaybeRecord;
-    const bool isNamed =
-        candidate.kind == NameKind::Checkpoint || (mayBeRecord && hasExtensionOfModels(candidate.path()));
+    const bool isNamed = candidate.kind == NameKind::Checkpoint || (mayBeRecord && hasModelExtension(candidate.path()));
     if (!isNamed && !isInKnownFormat(candidate.path()))
         return {JudgeResult::Kind::NotACheckpoint};
 

@@ -5,7 +5,6 @@
 #include "model/io/paths.h"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <charconv>
 
@@ -65,7 +64,7 @@ NameKind kindOfName(std::string_view fileName)
     return isCheckpoint ? NameKind::Checkpoint : NameKind::Undecided;
 }
 
-bool hasExtensionOfModels(std::string_view path)
+bool hasModelExtension(std::string_view path)
 {
     return kindOfExtension(extensionOf(path)) == ExtensionKind::Model;
 }

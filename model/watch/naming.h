@@ -8,7 +8,7 @@ namespace ckpt::watch {
 NameKind kindOfName(std::string_view fileName);
 
 /// Whether the extension is one that records of a run seldom have.
-bool hasExtensionOfModels(std::string_view path);
+bool hasModelExtension(std::string_view path);
 
 /// Whether a folder is one that tools keep for themselves, or that will be renamed.
 bool isSkippedFolder(std::string_view folderName);

@@ -34,7 +34,8 @@ bool SeriesIndex::Group::usesList(const TensorNames& names) const
     return std::ranges::any_of(nameLists, [&](const auto& list) { return list.lock() == names; });
 }
 
-/// Copying a run changes its dates, so the numbers in names decide. A dated save follows the last that is no younger.
+/// Copying a run changes its dates, so the numbers in names decide. A save without a number goes after
+/// the last one whose date is not later.
 std::vector<const SharedSave*> SeriesIndex::Group::inOrderOfTraining() const
 {
     std::vector<const SharedSave*> order(numbered.size());

@@ -25,8 +25,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC 12 reports these inside std::string and std::optional, for correct code (GCC bugs 105329 and 80635).
     list(APPEND warnings -Wno-restrict -Wno-maybe-uninitialized)
 else()
-    # Clang reports this inside libstdc++ 12, for each std::stable_sort.
-    list(APPEND warnings -Wno-deprecated-declarations)
+    # Clang reports the first inside libstdc++ 12, and the second for a nested class that cannot reach the other name.
+    list(APPEND warnings -Wno-deprecated-declarations -Wno-shadow)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 

@@ -88,7 +88,7 @@ private slots:
     void aggregatesBlocksInEitherOrder()
     {
         const TensorReader matrix = tensorOf({1, -7, 2, 3, 3, notANumber, 4, 0, 9}, {3, 3});
-        const Ruling byTwos = Ruling::over({0, 3}, 3, 2);
+        const BlockAxis byTwos = BlockAxis::over({0, 3}, 3, 2);
         for (const TensorReader& each : {matrix, columnMajor(matrix)}) {
             const Grid grid = gridOf(each, byTwos, byTwos);
             QCOMPARE(grid.at(0, 0).value(Aggregate::Largest), -7.0);
@@ -104,7 +104,7 @@ private slots:
     void aggregatesAcrossBandsAndReads()
     {
         const Grid grid =
-            gridOf(counting({2000, 700}), Ruling::over({5, 1990}, 2000, 3), Ruling::over({0, 700}, 700, 9));
+            gridOf(counting({2000, 700}), BlockAxis::over({5, 1990}, 2000, 3), BlockAxis::over({0, 700}, 700, 9));
         for (std::size_t row = 0; row < grid.rows.blocks(); ++row) {
             for (std::size_t column = 0; column < grid.columns.blocks(); ++column) {
                 const Stretch rows = grid.rows.block(row);
@@ -118,8 +118,8 @@ private slots:
     void readsOnlyWhatIsZoomedIn()
     {
         const auto zeros = std::make_shared<Zeros>();
-        const Grid grid = gridOf({zeros, DType::Float32, {150'000, 4096}}, Ruling::over({90'000, 20}, 150'000, 200),
-                                 Ruling::over({4000, 10}, 4096, 200));
+        const Grid grid = gridOf({zeros, DType::Float32, {150'000, 4096}}, BlockAxis::over({90'000, 20}, 150'000, 200),
+                                 BlockAxis::over({4000, 10}, 4096, 200));
         QVERIFY(grid.isExact());
         QCOMPARE(zeros->bytesRead.load(), 20U * 10 * 4);
     }

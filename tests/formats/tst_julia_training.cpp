@@ -1,4 +1,4 @@
-#include "model/formats/editors.h"
+#include "model/formats/registry.h"
 #include "model/io/error.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"

@@ -167,7 +167,7 @@ private slots:
         QFETCH(const Limit, limit);
         const SharedCheckpoint file = readCheckpoint(Input(std::make_shared<PatternFile>(pattern), ""));
         QCOMPARE(problemCodes(file->findings()), Names{"over-limit"});
-        const std::string& message = file->findings().front().message;
+        const std::string message = file->findings().front().message;
         QVERIFY2(message.find(limit.name) != std::string::npos, message.c_str());
     }
 

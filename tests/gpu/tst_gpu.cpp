@@ -1,5 +1,5 @@
 #include "model/codecs/compression/crc32.h"
-#include "model/gpu/client/find_gpus.h"
+#include "model/gpu/client/worker.h"
 #include "model/gpu/verify/verify.h"
 #include "tests/gpu/device/samples.h"
 #include "tests/support/checkpoints.h"

@@ -49,8 +49,9 @@ void ChangeOverview::setTree(SharedMergedTree tree)
               .isLogarithmic = true,
               .range = Interval{scale.low(), scale.high()}});
     const Difference& all = m_tree->row(MergedTree::root).difference;
-    const QString calm = all.elements > 0 ? tr("No compared element changed.") : tr("No elements could be compared.");
-    setMessage(all.changed > 0 ? QString() : calm);
+    const QString emptyMessage =
+        all.elements > 0 ? tr("No compared element changed.") : tr("No elements could be compared.");
+    setMessage(all.changed > 0 ? QString() : emptyMessage);
 }
 
 void ChangeOverview::describe(int item)

@@ -117,7 +117,7 @@ void ChangePane::makeActions()
 
 void ChangePane::layOut()
 {
-    putOnPaper(*this);
+    useBaseBackground(*this);
     m_filter->setObjectName("changeFilter");
     m_filter->setAccessibleName(tr("Filter"));
     m_filter->setPlaceholderText(tr("Filter by name"));
@@ -135,12 +135,10 @@ void ChangePane::layOut()
     tools->addWidget(m_kindButton);
     tools->addWidget(toolButtonFor(m_previous));
     tools->addWidget(toolButtonFor(m_next));
-    auto* column = new QVBoxLayout(this);
-    column->setContentsMargins({});
-    column->setSpacing(0);
+    QBoxLayout* column = gaplessColumn(this);
     column->addLayout(tools);
     column->addLayout(m_stack, 1);
-    m_stack->addWidget(m_view); // Any earlier, it would appear as a window of its own.
+    m_stack->addWidget(m_view); // Added before the stack has a parent, it would show as a window.
     m_stack->addWidget(noMatch);
 }
 

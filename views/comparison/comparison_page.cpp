@@ -91,15 +91,13 @@ void ComparisonPage::layOut()
     m_banner->setObjectName("outcome");
     m_notice->setObjectName("notice");
     auto* blank = new QWidget;
-    putOnPaper(*blank);
+    useBaseBackground(*blank);
     m_body->addWidget(blank);
     QSplitter* changes = splitterOf("overview", Qt::Vertical, m_overview, m_changes, {2900, 7100});
     m_body->addWidget(splitterOf("pair", Qt::Horizontal, changes, m_pair, {5200, 4800}));
     forwardFocus(*this, *m_changes);
 
-    auto* column = new QVBoxLayout(this);
-    column->setContentsMargins({});
-    column->setSpacing(0);
+    QBoxLayout* column = gaplessColumn(this);
     column->addWidget(m_banner);
     column->addWidget(m_notice);
     column->addWidget(m_body, 1);
@@ -142,7 +140,7 @@ void ComparisonPage::showOutcome()
         showNotice(Tone::Warning, toQString(join(cautions, "\n")));
 }
 
-/// An earlier result goes, since it does not answer what was last asked.
+/// An earlier result was for other options, so it is hidden.
 void ComparisonPage::showStop(Tone tone, const QString& headline, const QString& reason)
 {
     m_banner->setMessage(tone, headline, reason);
@@ -176,7 +174,7 @@ void ComparisonPage::transpose(const TensorPair& pair, bool isTransposed)
     if (isTransposed) {
         names.push_back(pair.name);
     } else if (std::erase(names, pair.name) == 0) {
-        // A glob chose it, so the others that were chosen must now be spelled out.
+        // A glob matched this pair, so the globs are replaced by the names of the other transposed pairs.
         names.clear();
         for (const TensorPair& other : comparison.tensors) {
             if (other.transposed && &other != &pair)

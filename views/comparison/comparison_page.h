@@ -15,7 +15,7 @@ class ChangePane;
 class ComparisonRun;
 class PairView;
 
-/// Compares two checkpoints, and leads from one sentence to the element that differs.
+/// Compares two checkpoints: a headline, the tree of changes, and the selected pair in detail.
 /// Its `actions()` are for a menu, and each is enabled only while it can act.
 class ComparisonPage : public QWidget {
     Q_OBJECT

@@ -4,6 +4,7 @@
 #include "views/inspector/live_heat_map.h"
 #include "views/inspector/plot_tools.h"
 #include "views/inspector/slice_controls.h"
+#include "views/parts/pieces.h"
 #include "views/theme/theme.h"
 
 #include <QBoxLayout>
@@ -50,9 +51,7 @@ PairHeatMaps::PairHeatMaps(QWidget* parent)
         }
     }
 
-    auto* column = new QVBoxLayout(this);
-    column->setContentsMargins({});
-    column->setSpacing(0);
+    QBoxLayout* column = gaplessColumn(this);
     column->addLayout(toolRow(m_colors));
     column->addLayout(maps, 1);
     column->addWidget(m_slices);

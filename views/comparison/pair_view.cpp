@@ -66,7 +66,7 @@ void PairView::makeActions()
 
 void PairView::layOut()
 {
-    putOnPaper(*this);
+    useBaseBackground(*this);
     setAccessibleName(tr("The selected pair"));
     m_title->setObjectName("pairTitle");
     m_title->setFont(headingFont());
@@ -87,9 +87,7 @@ void PairView::layOut()
     m_readOut->setContentsMargins({spacing::page, spacing::tight, spacing::page, spacing::tight});
 
     auto* histograms = new QWidget;
-    auto* stacked = new QVBoxLayout(histograms);
-    stacked->setContentsMargins({});
-    stacked->setSpacing(0);
+    QBoxLayout* stacked = gaplessColumn(histograms);
     stacked->addLayout(toolRow(m_logScale));
     stacked->addWidget(m_overlay, 1);
     stacked->addWidget(m_gaps, 1);
@@ -105,9 +103,7 @@ void PairView::layOut()
     heading->addWidget(m_subtitle, 1, 0);
     heading->addWidget(m_transposeBox, 0, 1, 2, 1);
     heading->addWidget(m_worstButton, 0, 2, 2, 1);
-    auto* column = new QVBoxLayout(this);
-    column->setContentsMargins({});
-    column->setSpacing(0);
+    QBoxLayout* column = gaplessColumn(this);
     column->addLayout(heading);
     column->addWidget(m_tabs);
     column->addWidget(m_stack, 1);

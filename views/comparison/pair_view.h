@@ -19,7 +19,7 @@ class LiveHistogram;
 class PairHeatMaps;
 class Plot;
 
-/// One row of a comparison from close up.
+/// The histograms, heat maps and facts of one row of a comparison.
 class PairView : public QWidget {
     Q_OBJECT
 

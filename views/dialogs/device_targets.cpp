@@ -31,7 +31,7 @@ std::vector<Placement> choicesFor(const std::vector<DeviceUse>& uses)
 
 DeviceTargets::DeviceTargets(const std::vector<DeviceUse>& uses, QWidget* parent) : QWidget(parent)
 {
-    // No real file names more. Any others go to the CPU, and the preview lists them.
+    // Real files name far fewer devices. Any past this limit go to the CPU, and the preview lists them.
     constexpr std::size_t mostRows = 64;
     constexpr int rowsInSight = 4;
     const std::vector<DeviceUse> shown(uses.begin(),

@@ -77,9 +77,9 @@ ExportDialog::ExportDialog(const Document& document, ExportSetup setup, QWidget*
     column->addWidget(buttons);
     resize(sizeHint().expandedTo({660, 0}));
 
-    m_pause.setSingleShot(true);
-    m_pause.setInterval(120); // Typing a name should not plan an export for each letter.
-    connect(&m_pause, &QTimer::timeout, this, &ExportDialog::plan);
+    m_debounce.setSingleShot(true);
+    m_debounce.setInterval(120); // Typing a name should not plan an export for each letter.
+    connect(&m_debounce, &QTimer::timeout, this, &ExportDialog::plan);
     connect(m_devices, &DeviceTargets::changed, this, &ExportDialog::choicesChanged);
     connect(m_target, &TargetChooser::changed, this, &ExportDialog::choicesChanged);
     for (const QCheckBox* box : findChildren<QCheckBox*>())
@@ -184,7 +184,7 @@ void ExportDialog::choicesChanged()
     m_target->suggest(m_setup.partPath.empty() ? suggestedTarget(source, m_devices->mainTarget())
                                                : targetForPart(source, m_setup.partPath));
     m_planner.cancel();
-    m_pause.start();
+    m_debounce.start();
     showPreview(Tone::Neutral, tr("Checking…"), m_preview->toPlainText());
 }
 

@@ -43,7 +43,7 @@ private:
     ExportSetup m_setup;
     std::string m_prefix;
     ExportPlanner m_planner;
-    QTimer m_pause;
+    QTimer m_debounce;
     ExportRequest m_planned;
 
     DeviceTargets* m_devices;

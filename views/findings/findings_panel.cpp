@@ -40,7 +40,7 @@ public:
         setAccessibleName(accessibleName);
         setFrameShape(QFrame::NoFrame);
         setViewportMargins(spacing::normal, spacing::normal, spacing::normal, 0);
-        putOnPaper(*this);
+        useBaseBackground(*this);
         setUniformItemSizes(true);
         setLayoutMode(QListView::Batched); // One finding can list 100,000 tensors.
         setBatchSize(2000);
@@ -123,7 +123,7 @@ QWidget* FindingsPanel::makeExplanation()
     area->setFrameShape(QFrame::NoFrame);
     area->setWidgetResizable(true);
     area->setWidget(page);
-    putOnPaper(*page);
+    useBaseBackground(*page);
     return area;
 }
 

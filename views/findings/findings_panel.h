@@ -38,7 +38,7 @@ private:
     QLabel* m_message;
     QLabel* m_remedy;
     QPushButton* m_snippet;
-    std::pair<FindingCode, std::string> m_chosen; ///< Rows move as a scan finds worse things.
+    std::pair<FindingCode, std::string> m_chosen; ///< Not a row number, since rows move during a scan.
     bool m_isRestoring = false;
 };
 

@@ -44,7 +44,7 @@ void FactList::setFacts(const Facts& facts)
     }
     grid->setRowStretch(row, 1);
     setWidget(sheet);
-    putOnPaper(*sheet);
+    useBaseBackground(*sheet);
 }
 
 FigureStrip::FigureStrip(int columns, QWidget* parent) : QWidget(parent), m_columns(columns)

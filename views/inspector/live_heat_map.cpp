@@ -62,7 +62,7 @@ void LiveHeatMap::fetchVisible()
 {
     if (!m_model.hasTensor() || !isVisible())
         return;
-    const auto [rows, columns] = wantedRulings();
+    const auto [rows, columns] = wantedBlocks();
     m_model.fetch(rows, columns);
     m_busyMessageDelay.start();
 }

@@ -29,7 +29,7 @@ TensorInspector::TensorInspector(QWidget* parent)
       m_pages(new TensorPages)
 {
     setAccessibleName(tr("Inspector"));
-    putOnPaper(*this);
+    useBaseBackground(*this);
     m_title->setObjectName("inspectorTitle");
     m_title->setFont(headingFont());
     m_title->setForegroundRole(QPalette::Text);
@@ -41,9 +41,7 @@ TensorInspector::TensorInspector(QWidget* parent)
     heading->setSpacing(2);
     heading->addWidget(m_title);
     heading->addWidget(m_subtitle);
-    auto* column = new QVBoxLayout(this);
-    column->setContentsMargins({});
-    column->setSpacing(0);
+    QBoxLayout* column = gaplessColumn(this);
     column->addWidget(m_heading);
     column->addWidget(m_banner);
     column->addWidget(m_stack, 1);
@@ -74,11 +72,11 @@ void TensorInspector::showMessage(const QString& message)
     m_stack->setCurrentWidget(m_message);
 }
 
-void TensorInspector::showGroup(const QString& path, std::uint64_t tensors, std::uint64_t elements, std::uint64_t bytes)
+void TensorInspector::showGroup(const QString& path, const Totals& totals)
 {
     forget();
     showHeading(path, tr("Group"));
-    m_facts->setFacts(factsOfGroup(tensors, elements, bytes));
+    m_facts->setFacts(factsOfGroup(totals));
     m_stack->setCurrentWidget(m_facts);
 }
 

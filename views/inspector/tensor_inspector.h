@@ -31,7 +31,7 @@ public:
     void showFailure(const QString& reason);
 
     /// For a group that has no node, such as the names that share a start.
-    void showGroup(const QString& path, std::uint64_t tensors, std::uint64_t elements, std::uint64_t bytes);
+    void showGroup(const QString& path, const Totals& totals);
 
     void showMessage(const QString& message);
 

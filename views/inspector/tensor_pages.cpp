@@ -42,9 +42,7 @@ Facts quantileFigures(std::span<const double> quantiles)
 QWidget* pageOf(QWidget* controls, QWidget* plot)
 {
     auto* page = new QWidget;
-    auto* column = new QVBoxLayout(page);
-    column->setContentsMargins({});
-    column->setSpacing(0);
+    QBoxLayout* column = gaplessColumn(page);
     column->addLayout(toolRow(controls));
     column->addWidget(plot, 1);
     return page;
@@ -106,9 +104,7 @@ void TensorPages::layOut()
     m_stack->addWidget(m_values);
     m_stack->addWidget(m_facts);
 
-    auto* column = new QVBoxLayout(this);
-    column->setContentsMargins({});
-    column->setSpacing(0);
+    QBoxLayout* column = gaplessColumn(this);
     column->addWidget(m_tabs);
     column->addWidget(m_stack, 1);
     column->addWidget(m_readOut);

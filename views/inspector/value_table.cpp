@@ -1,6 +1,7 @@
 #include "views/inspector/value_table.h"
 
 #include "model/items/common/display_text.h"
+#include "views/parts/pieces.h"
 #include "views/theme/colors.h"
 #include "views/theme/theme.h"
 
@@ -34,8 +35,8 @@ private:
     }
 };
 
-/// Takes Copy from the window's menu, and leaves it to its parent. QTableView's own takes one cell, and only if that is
-/// loaded.
+/// QTableView copies only one cell, and only if it is loaded. So this claims the Copy key from the window's menu, and
+/// passes it to its parent.
 class Table final : public QTableView {
     bool event(QEvent* event) override
     {
@@ -118,9 +119,7 @@ ValueTable::ValueTable(QWidget* parent)
     tools->addWidget(m_index, 1);
     tools->addWidget(m_next);
     tools->addWidget(m_copy);
-    auto* column = new QVBoxLayout(this);
-    column->setContentsMargins({});
-    column->setSpacing(0);
+    QBoxLayout* column = gaplessColumn(this);
     column->addLayout(tools);
     column->addWidget(m_table, 1);
 
@@ -141,8 +140,8 @@ ValueTable::ValueTable(QWidget* parent)
     connect(m_model, &ValueTableModel::dataChanged, this, &ValueTable::describeCurrent);
     connect(m_table->selectionModel(), &QItemSelectionModel::currentChanged, this, &ValueTable::describeCurrent);
     for (QScrollBar* bar : {m_table->verticalScrollBar(), m_table->horizontalScrollBar()}) {
-        connect(bar, &QScrollBar::valueChanged, this, &ValueTable::keepScrolling, Qt::QueuedConnection);
-        connect(bar, &QScrollBar::sliderReleased, this, &ValueTable::keepScrolling, Qt::QueuedConnection);
+        connect(bar, &QScrollBar::valueChanged, this, &ValueTable::moveFrameAtEdge, Qt::QueuedConnection);
+        connect(bar, &QScrollBar::sliderReleased, this, &ValueTable::moveFrameAtEdge, Qt::QueuedConnection);
     }
 }
 
@@ -187,7 +186,7 @@ void ValueTable::describeCurrent()
 }
 
 /// At the edge of the model's frame, moves the frame on beneath the view.
-void ValueTable::keepScrolling()
+void ValueTable::moveFrameAtEdge()
 {
     const auto restsAtAnEnd = [](const QScrollBar* bar, std::uint64_t length) {
         return length > ValueTableModel::longestFrame && !bar->isSliderDown() &&

@@ -39,7 +39,7 @@ private:
     void findNonFiniteFrom(std::uint64_t position);
     void goToTypedIndex();
     void describeCurrent();
-    void keepScrolling();
+    void moveFrameAtEdge();
 
     ValueTableModel* m_model;
     QTableView* m_table;

@@ -12,7 +12,7 @@ namespace ckpt {
 
 class IconLabel;
 
-/// A piece of news across the top of a page, beside the actions that answer it.
+/// A message across the top of a page, with buttons for its actions.
 class Banner : public QWidget {
     Q_OBJECT
 

@@ -3,9 +3,9 @@
 #include "views/theme/theme.h"
 
 #include <QAction>
+#include <QBoxLayout>
 #include <QFocusEvent>
 #include <QLabel>
-#include <QLayout>
 #include <QPushButton>
 #include <QSettings>
 #include <QSplitter>
@@ -82,6 +82,14 @@ QWidget* hairline()
     return line;
 }
 
+QBoxLayout* gaplessColumn(QWidget* parent)
+{
+    auto* column = new QVBoxLayout(parent);
+    column->setContentsMargins({});
+    column->setSpacing(0);
+    return column;
+}
+
 QSplitter* splitterOf(const char* name, Qt::Orientation orientation, QWidget* first, QWidget* second,
                       const QList<int>& shares)
 {
@@ -112,7 +120,7 @@ QPushButton* buttonFor(QAction& action)
     return button;
 }
 
-void putOnPaper(QWidget& widget)
+void useBaseBackground(QWidget& widget)
 {
     widget.setBackgroundRole(QPalette::Base);
     widget.setAutoFillBackground(true);

@@ -3,6 +3,7 @@
 #include <QFont>
 
 class QAction;
+class QBoxLayout;
 class QLabel;
 class QLayout;
 class QPushButton;
@@ -29,6 +30,9 @@ QLabel* formLabel(const QString& text, QWidget* control);
 
 QWidget* hairline();
 
+/// Gives `parent` a vertical layout with no margins and no spacing.
+QBoxLayout* gaplessColumn(QWidget* parent);
+
 /// It starts where the user last left the splitter of that name, or else at `shares`.
 QSplitter* splitterOf(const char* name, Qt::Orientation orientation, QWidget* first, QWidget* second,
                       const QList<int>& shares);
@@ -37,7 +41,7 @@ QSplitter* splitterOf(const char* name, Qt::Orientation orientation, QWidget* fi
 QPushButton* buttonFor(QAction& action);
 
 /// Fills a widget with the colour behind views, where it would otherwise show the window's.
-void putOnPaper(QWidget& widget);
+void useBaseBackground(QWidget& widget);
 
 /// Sends the focus on to `target` whenever `container` is given it. With `setFocusProxy`, Tab would jump there too,
 /// over the controls that come first.

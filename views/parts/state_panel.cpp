@@ -12,8 +12,8 @@ namespace ckpt {
 StatePanel::StatePanel(QWidget* parent)
     : QWidget(parent), m_icon(new IconLabel(40)), m_title(paragraph({}, headingFont())), m_detail(quietParagraph())
 {
-    putOnPaper(*this);
-    m_icon->setEnabled(false); // Which greys a glyph.
+    useBaseBackground(*this);
+    m_icon->setEnabled(false); // A disabled glyph is drawn grey.
     m_title->setAlignment(Qt::AlignCenter);
     m_detail->setAlignment(Qt::AlignCenter);
 

@@ -11,7 +11,7 @@ class QPainter;
 
 namespace ckpt {
 
-/// In neither colour scale, and neither theme.
+/// Magenta, which no colour scale or theme uses.
 constexpr QRgb nonFiniteColor = 0xFF1FD6;
 
 /// What is drawn over the colours of a heat map.

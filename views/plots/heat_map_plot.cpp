@@ -37,18 +37,18 @@ Interval extentOf(Stretch stretch)
     return {static_cast<double>(stretch.first) - 0.5, static_cast<double>(stretch.end()) - 0.5};
 }
 
-bool covers(const Ruling& ruling, Stretch stretch)
+bool covers(const BlockAxis& axis, Stretch stretch)
 {
-    return ruling.stretch.first <= stretch.first && stretch.end() <= ruling.stretch.end();
+    return axis.stretch.first <= stretch.first && stretch.end() <= axis.stretch.end();
 }
 
 /// The library places a map by the centres of its outer cells, and so needs two cells each way.
 struct MapAxis {
-    explicit MapAxis(const Ruling& ruling)
-        : cells(std::max(static_cast<int>(ruling.blocks()), 2)), last(ruling.blocks() - 1)
+    explicit MapAxis(const BlockAxis& axis)
+        : cells(std::max(static_cast<int>(axis.blocks()), 2)), last(axis.blocks() - 1)
     {
-        const auto length = static_cast<double>(ruling.blocks() * ruling.step);
-        const double start = extentOf(ruling.stretch).low;
+        const auto length = static_cast<double>(axis.blocks() * axis.step);
+        const double start = extentOf(axis.stretch).low;
         centres = {start + length / cells / 2, start + length - length / cells / 2};
     }
 
@@ -123,7 +123,7 @@ void HeatMapPlot::setAxis(Qt::Orientation orientation, const std::vector<std::si
     const auto tile = static_cast<qint64>(axes.size() > 1 ? m_plane.shape[axes.back()] : 1);
     const auto first = static_cast<qint64>(m_firstIndex);
     setBounds(orientation, extentOf({0, length}), 2);
-    setWholeTicks(
+    setIntegerTicks(
         orientation, [=](qint64 tick) { return QString::number(tick / tile + first); }, isHorizontal ? 56 : 32, tile);
     QCPAxis& axis = isHorizontal ? *canvas().xAxis : *canvas().yAxis;
     axis.setVisible(!axes.empty());
@@ -194,13 +194,13 @@ Stretch HeatMapPlot::visibleStretch(Qt::Orientation orientation) const
     return {first, std::clamp(static_cast<std::uint64_t>(std::ceil(range.high + 0.5)), first + 1, length) - first};
 }
 
-std::pair<Ruling, Ruling> HeatMapPlot::wantedRulings() const
+std::pair<BlockAxis, BlockAxis> HeatMapPlot::wantedBlocks() const
 {
     // The margins are known only once it is drawn, and depend on what it shows. Allow for the widest.
     constexpr QSize margins(90, 70);
     const auto blocksIn = [](int pixels) { return std::clamp(pixels / pixelsPerBlock, 16, mostBlocksAcross); };
-    return {Ruling::over(visibleStretch(Qt::Vertical), m_plane.rows(), blocksIn(height() - margins.height())),
-            Ruling::over(visibleStretch(Qt::Horizontal), m_plane.columns(), blocksIn(width() - margins.width()))};
+    return {BlockAxis::over(visibleStretch(Qt::Vertical), m_plane.rows(), blocksIn(height() - margins.height())),
+            BlockAxis::over(visibleStretch(Qt::Horizontal), m_plane.columns(), blocksIn(width() - margins.width()))};
 }
 
 void HeatMapPlot::setColors(Interval range, Aggregate aggregate)
@@ -235,7 +235,7 @@ void HeatMapPlot::setCurrentCell(std::optional<MatrixCell> cell)
 void HeatMapPlot::zoomTo(MatrixCell cell)
 {
     constexpr QSizeF roomForNumber(64, 36);
-    canvas().replot(QCustomPlot::rpQueuedRefresh); // Which settles the margins of a plot that has just appeared.
+    canvas().replot(QCustomPlot::rpQueuedRefresh); // A plot has no margins until it is first drawn.
     const auto centre = [this](Qt::Orientation orientation, std::uint64_t place, double cells) {
         const double reach = std::max(std::floor(cells / 2), 1.0) + 0.5;
         setVisibleRange(orientation, {static_cast<double>(place) - reach, static_cast<double>(place) + reach});

@@ -28,7 +28,7 @@ public:
     const SharedGrid& grid() const { return m_detail.grid; }
 
     /// The rows and columns that would draw what is visible as finely as the screen allows.
-    std::pair<Ruling, Ruling> wantedRulings() const;
+    std::pair<BlockAxis, BlockAxis> wantedBlocks() const;
 
     /// A range that reaches below zero gets a diverging scale.
     void setColors(Interval range, Aggregate aggregate);

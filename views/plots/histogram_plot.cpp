@@ -53,7 +53,7 @@ void HistogramPlot::fitDigits()
     const Interval range = visible(Qt::Horizontal);
     const int digits = digitsFor(range);
     if (m_ofIntegers && std::max(-range.low, range.high) < 1e9) {
-        setWholeTicks(Qt::Horizontal, [](qint64 tick) { return QString::number(tick); }, 70);
+        setIntegerTicks(Qt::Horizontal, [](qint64 tick) { return QString::number(tick); }, 70);
     } else {
         canvas().xAxis->setTicker(QSharedPointer<QCPAxisTicker>::create());
         canvas().xAxis->ticker()->setTickCount(digits > 7 ? 2 : 5);
@@ -112,7 +112,7 @@ void HistogramPlot::restyle()
     setLegend(legend);
     setLogarithmic(m_isLogarithmic);
     if (!m_isLogarithmic)
-        setWholeTicks(Qt::Vertical, [](qint64 count) { return countText(count); }, 44);
+        setIntegerTicks(Qt::Vertical, [](qint64 count) { return countText(count); }, 44);
     // The room above is for the labels of the marks.
     canvas().yAxis->setRange(floor, m_isLogarithmic ? std::pow(2 * tallest, 1.1) : 1.1 * tallest);
     canvas().yAxis->setVisible(!m_series.empty());

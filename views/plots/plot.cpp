@@ -32,9 +32,9 @@ private:
     std::function<void(QPainter&)> m_paint;
 };
 
-class WholeTicker final : public QCPAxisTicker {
+class IntegerTicker final : public QCPAxisTicker {
 public:
-    WholeTicker(const QCPAxis& axis, std::function<QString(qint64)> label, int spacing, qint64 unit)
+    IntegerTicker(const QCPAxis& axis, std::function<QString(qint64)> label, int spacing, qint64 unit)
         : m_axis(axis), m_label(std::move(label)), m_spacing(spacing), m_unit(static_cast<double>(unit))
     {
     }
@@ -142,10 +142,10 @@ void Plot::setBounds(Qt::Orientation orientation, Interval bounds, double narrow
     redraw();
 }
 
-void Plot::setWholeTicks(Qt::Orientation orientation, std::function<QString(qint64)> label, int spacing, qint64 unit)
+void Plot::setIntegerTicks(Qt::Orientation orientation, std::function<QString(qint64)> label, int spacing, qint64 unit)
 {
     QCPAxis& axis = m_viewport.axisAlong(orientation);
-    axis.setTicker(QSharedPointer<WholeTicker>::create(axis, std::move(label), spacing, unit));
+    axis.setTicker(QSharedPointer<IntegerTicker>::create(axis, std::move(label), spacing, unit));
 }
 
 void Plot::setLogarithmic(bool isLogarithmic)

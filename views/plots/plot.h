@@ -62,7 +62,8 @@ protected:
     void styleAxis(QCPAxis& axis) const;
 
     /// Puts ticks at multiples of `unit` only, at least `spacing` pixels apart, and lets `label` name them.
-    void setWholeTicks(Qt::Orientation orientation, std::function<QString(qint64)> label, int spacing, qint64 unit = 1);
+    void setIntegerTicks(Qt::Orientation orientation, std::function<QString(qint64)> label, int spacing,
+                         qint64 unit = 1);
     void setLogarithmic(bool isLogarithmic);
 
     /// Names the series in the top right corner.

@@ -34,7 +34,7 @@ void SeriesPlot::setChart(Chart chart)
         const QString label = m_chart.labelOf ? m_chart.labelOf(static_cast<int>(item)) : QString::number(item);
         return QFontMetrics(smallFont()).elidedText(label, Qt::ElideLeft, labelSpacing - spacing::page);
     };
-    setWholeTicks(Qt::Horizontal, labelOf, labelSpacing);
+    setIntegerTicks(Qt::Horizontal, labelOf, labelSpacing);
     canvas().xAxis->setVisible(m_chart.itemCount > 0);
     canvas().yAxis->setVisible(m_chart.itemCount > 0);
     restyle();

@@ -21,9 +21,9 @@ QCPAxis& Viewport::axisAlong(Qt::Orientation orientation) const
     return orientation == Qt::Horizontal ? *m_canvas.xAxis : *m_canvas.yAxis;
 }
 
-Viewport::Freedom& Viewport::freedomAlong(Qt::Orientation orientation)
+Viewport::AxisLimits& Viewport::limitsAlong(Qt::Orientation orientation)
 {
-    return m_freedoms.at(orientation == Qt::Horizontal ? 0 : 1);
+    return m_limits.at(orientation == Qt::Horizontal ? 0 : 1);
 }
 
 QPointF Viewport::pixelOf(QPointF point) const
@@ -38,7 +38,7 @@ QPointF Viewport::pointAt(QPointF pixel) const
 
 void Viewport::setBounds(Qt::Orientation orientation, Interval bounds, double narrowest)
 {
-    freedomAlong(orientation) = {bounds, std::min(narrowest, bounds.width())};
+    limitsAlong(orientation) = {bounds, std::min(narrowest, bounds.width())};
     axisAlong(orientation).setRange(bounds.low, bounds.high);
 }
 
@@ -50,12 +50,12 @@ Interval Viewport::visible(Qt::Orientation orientation) const
 
 void Viewport::show(Qt::Orientation orientation, Interval range)
 {
-    const Freedom& freedom = freedomAlong(orientation);
-    if (!freedom.bounds || range == visible(orientation))
+    const AxisLimits& limits = limitsAlong(orientation);
+    if (!limits.bounds || range == visible(orientation))
         return;
-    if (const double missing = freedom.narrowest - range.width(); missing > 0)
+    if (const double missing = limits.narrowest - range.width(); missing > 0)
         range = {range.low - missing / 2, range.high + missing / 2};
-    const QCPRange bounded = QCPRange(range.low, range.high).bounded(freedom.bounds->low, freedom.bounds->high);
+    const QCPRange bounded = QCPRange(range.low, range.high).bounded(limits.bounds->low, limits.bounds->high);
     if (bounded == axisAlong(orientation).range())
         return;
     axisAlong(orientation).setRange(bounded);
@@ -65,7 +65,7 @@ void Viewport::show(Qt::Orientation orientation, Interval range)
 void Viewport::showAll()
 {
     for (const Qt::Orientation orientation : orientations)
-        show(orientation, freedomAlong(orientation).bounds.value_or(Interval()));
+        show(orientation, limitsAlong(orientation).bounds.value_or(Interval()));
 }
 
 void Viewport::zoom(double factor, QPointF pixel, Qt::Orientations axes)
@@ -76,7 +76,7 @@ void Viewport::zoom(double factor, QPointF pixel, Qt::Orientations axes)
             continue;
         const Interval range = visible(orientation);
         const double centre = along(orientation, point);
-        const double scale = std::max(factor, freedomAlong(orientation).narrowest / range.width());
+        const double scale = std::max(factor, limitsAlong(orientation).narrowest / range.width());
         show(orientation, {centre + (range.low - centre) * scale, centre + (range.high - centre) * scale});
     }
 }

@@ -34,16 +34,16 @@ public:
     void pan(QPointF pixels);
 
 private:
-    struct Freedom {
+    struct AxisLimits {
         std::optional<Interval> bounds{};
         double narrowest = 0;
     };
 
-    Freedom& freedomAlong(Qt::Orientation orientation);
+    AxisLimits& limitsAlong(Qt::Orientation orientation);
 
     QCustomPlot& m_canvas;
     std::function<void()> m_moved;
-    std::array<Freedom, 2> m_freedoms;
+    std::array<AxisLimits, 2> m_limits;
 };
 
 } // namespace ckpt

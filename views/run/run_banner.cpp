@@ -36,9 +36,7 @@ RunBanner::RunBanner(const WatchedFolder& folder, Remedies remedies, QWidget* pa
     advice->addWidget(sectionTitle(tr("If the process that saved it is still alive, run this there now:")));
     advice->addWidget(m_lines);
 
-    auto* column = new QVBoxLayout(this);
-    column->setContentsMargins({});
-    column->setSpacing(0);
+    QBoxLayout* column = gaplessColumn(this);
     column->addWidget(m_verdict);
     column->addWidget(m_listingError);
     column->addWidget(m_linesPanel);
@@ -46,7 +44,7 @@ RunBanner::RunBanner(const WatchedFolder& folder, Remedies remedies, QWidget* pa
 
 void RunBanner::refresh()
 {
-    const watch::SharedSave alarm = m_folder.run().unansweredAlarm();
+    const watch::SharedSave alarm = m_folder.run().activeAlarm();
     m_listingError->setMessage(Tone::Warning, tr("Some saves may go unnoticed"), m_folder.listingError());
     m_listingError->setVisible(m_folder.isListed() && !m_folder.listingError().isEmpty());
     showLines(linesToRun(m_folder.run()));
@@ -72,7 +70,7 @@ void RunBanner::showProgress()
     const std::uint64_t bad = countOf(&Save::isBad);
     const std::uint64_t pending =
         countOf([](const watch::SharedSave& save) { return save->state != Save::State::Judged; });
-    const QString promise = tr("Each new save is judged as soon as it is complete.");
+    const QString hint = tr("Each new save is judged as soon as it is complete.");
     const QString share =
         tr("%1 of %2")
             .arg(exactCountText(healthy), countedText(saves.size(), tr("%1 checkpoint"), tr("%1 checkpoints")));
@@ -82,21 +80,21 @@ void RunBanner::showProgress()
     else if (!m_folder.isListed())
         m_verdict->setMessage(Tone::Neutral, tr("Listing %1…").arg(displayFileName(m_folder.path())));
     else if (saves.empty())
-        m_verdict->setMessage(Tone::Neutral, tr("There is no checkpoint here yet."), promise);
+        m_verdict->setMessage(Tone::Neutral, tr("There is no checkpoint here yet."), hint);
     else if (bad > 0)
         m_verdict->setMessage(Tone::Warning,
                               tr("The latest save is healthy, but %1.")
                                   .arg(countedText(bad, tr("%1 earlier one is bad"), tr("%1 earlier ones are bad"))),
-                              promise);
+                              hint);
     else if (healthy == saves.size())
         m_verdict->setMessage(Tone::Good,
                               healthy == 1 ? tr("The only checkpoint so far is healthy.")
                                            : tr("All %1 checkpoints are healthy.").arg(exactCountText(healthy)),
-                              promise);
+                              hint);
     else if (pending > 0)
-        m_verdict->setMessage(Tone::Neutral, tr("Nothing is wrong so far: %1 found healthy.").arg(share), promise);
+        m_verdict->setMessage(Tone::Neutral, tr("Nothing is wrong so far: %1 found healthy.").arg(share), hint);
     else
-        m_verdict->setMessage(Tone::Warning, tr("%1 found healthy. The rest cannot be checked.").arg(share), promise);
+        m_verdict->setMessage(Tone::Warning, tr("%1 found healthy. The rest cannot be checked.").arg(share), hint);
 }
 
 void RunBanner::showLines(const QString& lines)
@@ -112,7 +110,7 @@ void RunBanner::showLines(const QString& lines)
 
 QString linesToRun(const watch::Run& run)
 {
-    const watch::SharedSave alarm = run.unansweredAlarm();
+    const watch::SharedSave alarm = run.activeAlarm();
     return alarm && alarm->verdict == Verdict::PointerOnly ? toQString(alarm->snippet) : QString();
 }
 

@@ -12,7 +12,7 @@ class RunBanner : public QWidget {
     Q_OBJECT
 
 public:
-    /// Each gets a button while it is enabled and there is bad news.
+    /// Each gets a button while it is enabled and a save is bad.
     struct Remedies {
         QAction* copyLines;
         QAction* openFirstNan;
@@ -37,7 +37,7 @@ private:
     QPlainTextEdit* m_lines;
 };
 
-/// What would save the weights that the latest save lost. Empty if it lost none.
+/// The code to run in the training process after a pointer-only save. Empty after any other.
 QString linesToRun(const watch::Run& run);
 
 } // namespace ckpt

@@ -81,7 +81,7 @@ TimelineView::TimelineView(WatchedFolder& folder, QWidget* parent)
       m_firstNan(paragraph()),
       m_neverMoved(paragraph())
 {
-    putOnPaper(*this);
+    useBaseBackground(*this);
     m_firstNan->setObjectName("firstNan");
     m_neverMoved->setObjectName("neverMoved");
 
@@ -202,11 +202,11 @@ void TimelineView::showCharts()
         std::vector<double> values(points.size());
         std::ranges::transform(points, values.begin(), figures.at(index));
         const bool isEmpty = std::ranges::all_of(values, [](double value) { return std::isnan(value); });
-        const QString excuse = figures.at(index) == &TimelinePoint::change
-                                   ? tr("This needs two saves with values, both on disk at once.")
-                                   : tr("No values have been read yet.");
+        const QString emptyMessage = figures.at(index) == &TimelinePoint::change
+                                         ? tr("This needs two saves with values, both on disk at once.")
+                                         : tr("No values have been read yet.");
         SeriesPlot& plot = *m_plots.at(index);
-        plot.setMessage(isEmpty ? excuse : QString());
+        plot.setMessage(isEmpty ? emptyMessage : QString());
         plot.setChart({.itemCount = static_cast<int>(points.size()),
                        .labelOf = [names](int item) { return names[item]; },
                        .series = {{.values = values}},

@@ -101,18 +101,16 @@ void drawToolLabel(QPainter& painter, const QStyleOptionToolButton& button)
     painter.drawText(area, Qt::AlignVCenter | Qt::TextHideMnemonic, button.text);
 }
 
-void drawTick(QPainter& painter, const QStyleOption& option, bool isRound)
+void drawCheckBox(QPainter& painter, const QStyleOption& option)
 {
     const QRectF box = option.rect;
-    const bool isOn = has(option, QStyle::State_On) || has(option, QStyle::State_NoChange);
+    const bool isOn = has(option, QStyle::State_On);
     const QColor ink =
         has(option, QStyle::State_Enabled) ? accentColor(option.palette) : option.palette.color(QPalette::Dark);
     const QColor paper = option.palette.color(QPalette::Base);
-    drawBox(painter, box, isOn ? ink : paper, isOn ? ink : shaded(paper, option, 0.45), isRound ? box.width() : 3);
-    if (has(option, QStyle::State_On) && !isRound)
+    drawBox(painter, box, isOn ? ink : paper, isOn ? ink : shaded(paper, option, 0.45), 3);
+    if (isOn)
         paintGlyph(painter, box, Glyph::Check, paper);
-    else if (isOn)
-        drawBox(painter, box.adjusted(3.5, 3.5, -3.5, -3.5), paper, Qt::transparent, box.width());
 }
 
 void drawTab(QPainter& painter, const QStyleOption& option)
@@ -170,8 +168,7 @@ void FlatStyle::drawPrimitive(PrimitiveElement element, const QStyleOption* opti
     case PE_PanelButtonCommand: drawButton(*painter, *option); break;
     case PE_PanelButtonTool:
     case PE_IndicatorButtonDropDown: drawToolButton(*painter, *option); break;
-    case PE_IndicatorCheckBox: drawTick(*painter, *option, false); break;
-    case PE_IndicatorRadioButton: drawTick(*painter, *option, true); break;
+    case PE_IndicatorCheckBox: drawCheckBox(*painter, *option); break;
     case PE_IndicatorArrowDown:
         drawGlyph(*painter, option->rect, Glyph::Down, palette.color(QPalette::Text), 12);
         break;
@@ -201,7 +198,8 @@ void FlatStyle::drawPrimitive(PrimitiveElement element, const QStyleOption* opti
         drawGlyph(*painter, option->rect, Glyph::Close, mutedColor(palette));
         break;
     case PE_FrameFocusRect:
-        if (has(*option, State_KeyboardFocusChange)) // Halfway to the paper, it also shows on a button in the accent.
+        // A default button is filled with the accent, so the outline is blended with the base colour to show on it.
+        if (has(*option, State_KeyboardFocusChange))
             drawBox(*painter, option->rect, Qt::transparent,
                     blend(accentColor(palette), palette.color(QPalette::Base), 0.4), 3);
         break;

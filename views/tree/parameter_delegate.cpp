@@ -68,7 +68,7 @@ void ParameterDelegate::paintText(QPainter& painter, const QStyleOptionViewItem&
     if (isTied)
         area.setRight(area.right() - iconSide - margin);
 
-    // The ends of a name tell the most.
+    // Names differ most at their start and end, so they are elided in the middle.
     const QString shown = option.fontMetrics.elidedText(text, isName ? Qt::ElideMiddle : Qt::ElideRight, area.width());
     QRect used;
     painter.setFont(option.font);

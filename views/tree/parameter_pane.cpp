@@ -24,7 +24,7 @@ ParameterPane::ParameterPane(ParameterModel& model, QWidget* parent)
       m_noMatch(new StatePanel),
       m_stack(new QStackedLayout)
 {
-    putOnPaper(*this);
+    useBaseBackground(*this);
     m_totals->setObjectName("totals");
     m_filter->setObjectName("filter");
     m_filter->setAccessibleName(tr("Filter"));

@@ -64,10 +64,10 @@ ParameterView::ParameterView(ParameterModel& model, QWidget* parent)
     // A wide cell runs through every column to its right.
     connect(m_header, &QHeaderView::sectionResized, viewport(), qOverload<>(&QWidget::update));
 
-    m_settling.setSingleShot(true);
-    m_settling.setInterval(30);
-    connect(&m_settling, &QTimer::timeout, this, &ParameterView::interestChanged);
-    connect(verticalScrollBar(), &QScrollBar::valueChanged, &m_settling, qOverload<>(&QTimer::start));
+    m_interestDebounce.setSingleShot(true);
+    m_interestDebounce.setInterval(30);
+    connect(&m_interestDebounce, &QTimer::timeout, this, &ParameterView::interestChanged);
+    connect(verticalScrollBar(), &QScrollBar::valueChanged, &m_interestDebounce, qOverload<>(&QTimer::start));
     restore();
 }
 
@@ -87,7 +87,7 @@ void ParameterView::restore()
 
     // Leaving a filter shows what was found among its neighbours. A sort, though, is to be read from the top.
     const bool leavesFilter = std::exchange(m_wasFiltered, m_model.isFiltered()) && !m_model.isFiltered();
-    if (leavesFilter || m_owesReveal) {
+    if (leavesFilter || m_revealIsPending) {
         showSelected();
     } else if (m_selected) {
         setAutoScroll(false);
@@ -103,13 +103,13 @@ void ParameterView::enterOutline()
     const SharedOutline& outline = m_model.outline();
     m_outline = outline;
     m_selected.reset();
-    m_owesReveal = false;
+    m_revealIsPending = false;
     if (!outline)
         return;
     // A later save of the same model has the same rows, so after a reload the user is where they were.
     if (m_bookmark.rows == outline->rowIds().size() && outline->pathOf(m_bookmark.row) == m_bookmark.path) {
         m_selected = m_bookmark.row;
-        m_owesReveal = true;
+        m_revealIsPending = true;
         return;
     }
     m_expanded.clear();
@@ -185,13 +185,13 @@ void ParameterView::selectRow(RowId id)
     if (std::exchange(m_selected, id) != id)
         emit selectedRowChanged();
     showSelected();
-    m_settling.start();
+    m_interestDebounce.start();
 }
 
 void ParameterView::showSelected()
 {
     const QModelIndex index = m_selected ? m_model.indexOfRow(*m_selected) : QModelIndex();
-    m_owesReveal = m_selected && !index.isValid();
+    m_revealIsPending = m_selected && !index.isValid();
     if (!index.isValid())
         return;
     for (QModelIndex above = index.parent(); above.isValid(); above = above.parent())
@@ -207,9 +207,9 @@ void ParameterView::currentChanged(const QModelIndex& current, const QModelIndex
     if (!current.isValid() || m_selected == ParameterModel::rowAt(current))
         return;
     m_selected = ParameterModel::rowAt(current);
-    m_owesReveal = false;
+    m_revealIsPending = false;
     emit selectedRowChanged();
-    m_settling.start();
+    m_interestDebounce.start();
 }
 
 void ParameterView::resizeEvent(QResizeEvent* event)
@@ -224,7 +224,7 @@ void ParameterView::resizeEvent(QResizeEvent* event)
 void ParameterView::updateGeometries()
 {
     QTreeView::updateGeometries();
-    m_settling.start();
+    m_interestDebounce.start();
 }
 
 std::vector<TensorId> ParameterView::tensorsOfInterest() const

@@ -65,8 +65,8 @@ private:
     std::set<RowId> m_expanded; ///< In the unfiltered tree.
     Bookmark m_bookmark;
     bool m_wasFiltered = false;
-    bool m_owesReveal = false; ///< The selected row was asked for while it could not be shown.
-    QTimer m_settling;
+    bool m_revealIsPending = false; ///< The selected row was asked for while it could not be shown.
+    QTimer m_interestDebounce;
 };
 
 } // namespace ckpt

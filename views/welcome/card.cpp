@@ -13,8 +13,8 @@ constexpr int tileIcon = 22;
 
 } // namespace
 
-Card::Card(Look look, const QIcon& icon, const QString& title, const QString& detail, QWidget* parent)
-    : QAbstractButton(parent), m_look(look), m_title(title), m_detail(detail)
+Card::Card(Variant variant, const QIcon& icon, const QString& title, const QString& detail, QWidget* parent)
+    : QAbstractButton(parent), m_variant(variant), m_title(title), m_detail(detail)
 {
     setIcon(icon);
     setAccessibleName(title);
@@ -28,15 +28,15 @@ Card::Card(Look look, const QIcon& icon, const QString& title, const QString& de
 QSize Card::sizeHint() const
 {
     const int line = fontMetrics().lineSpacing();
-    return {200, m_look == Look::Line ? line + spacing::wide
-                                      : 4 * line + tileIcon + 2 * spacing::page + 2 * spacing::normal};
+    return {200, m_variant == Variant::Line ? line + spacing::wide
+                                            : 4 * line + tileIcon + 2 * spacing::page + 2 * spacing::normal};
 }
 
 void Card::paintEvent(QPaintEvent* /*event*/)
 {
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
-    const bool isTile = m_look == Look::Tile;
+    const bool isTile = m_variant == Variant::Tile;
     const QColor resting = isTile ? palette().color(QPalette::AlternateBase) : palette().color(QPalette::Base);
     const QColor outline = isTile ? borderColor(palette()) : Qt::transparent;
     painter.setBrush(underMouse() || isDown() ? blend(resting, selectionColor(palette()), isDown() ? 1 : 0.5)

@@ -9,12 +9,12 @@ class Card : public QAbstractButton {
     Q_OBJECT
 
 public:
-    enum class Look {
+    enum class Variant {
         Tile, ///< Framed, with the detail wrapped below the title.
         Line, ///< Bare, with the detail beside the title.
     };
 
-    Card(Look look, const QIcon& icon, const QString& title, const QString& detail, QWidget* parent = nullptr);
+    Card(Variant variant, const QIcon& icon, const QString& title, const QString& detail, QWidget* parent = nullptr);
 
     QSize sizeHint() const override;
 
@@ -26,7 +26,7 @@ private:
     void paintTile(QPainter& painter) const;
     void paintLine(QPainter& painter) const;
 
-    Look m_look;
+    Variant m_variant;
     QString m_title;
     QString m_detail;
 };

@@ -68,7 +68,7 @@ WelcomePage::WelcomePage(QWidget* parent)
     setFocusPolicy(Qt::NoFocus);
     setWidgetResizable(true);
     setWidget(page);
-    putOnPaper(*page);
+    useBaseBackground(*page);
 }
 
 void WelcomePage::addButton(QAction& action)
@@ -82,7 +82,7 @@ void WelcomePage::addButton(QAction& action)
 
 void WelcomePage::addSample(QAction& action)
 {
-    auto* card = new Card(Card::Look::Tile, action.icon(), action.iconText(), action.statusTip());
+    auto* card = new Card(Card::Variant::Tile, action.icon(), action.iconText(), action.statusTip());
     card->setObjectName(action.objectName());
     connect(card, &Card::clicked, &action, &QAction::trigger);
     m_samples->addWidget(card, 1);
@@ -96,7 +96,7 @@ void WelcomePage::setRecentFiles(const std::vector<std::string>& paths)
         if (m_recent->count() == mostShown)
             break;
         auto* card =
-            new Card(Card::Look::Line, iconOf(Glyph::File), displayFileName(path), displayName(folderOf(path)));
+            new Card(Card::Variant::Line, iconOf(Glyph::File), displayFileName(path), displayName(folderOf(path)));
         card->setObjectName("recentFile");
         card->setToolTip(plainToolTip(displayName(path)));
         connect(card, &Card::clicked, this, [this, path] { emit fileChosen(path); });

@@ -64,7 +64,7 @@ std::string obstacleIn(const ComparedFile& file, NodeId name, std::string_view l
     return {};
 }
 
-/// A group stands for its class. Empty for a tensor that cannot be read.
+/// A group is compared by the name of its class. Empty for a tensor that cannot be read.
 std::optional<Value> plainValueAt(const Checkpoint& checkpoint, const ComparedFile& file, NodeId id)
 {
     if (checkpoint.node(id).kind == NodeKind::Group)
@@ -90,7 +90,7 @@ ValuePair compareValues(Sources sources, const Comparison& comparison, NamePair 
     if (!pair.a || !pair.b) {
         pair.change = pair.a ? Change::Removed : Change::Added;
     } else if (a && b) {
-        // What a format cannot hold it keeps as text, so there the epoch 3 is "3".
+        // A conversion writes a value that the new format cannot hold as text, so across formats 3 equals "3".
         const bool byText = comparison.a.checkpoint->format().id != comparison.b.checkpoint->format().id &&
                             (a->kind == Value::Kind::Text || b->kind == Value::Kind::Text);
         const bool isSame = sameValue(*a, *b) || (byText && a->toString(SIZE_MAX) == b->toString(SIZE_MAX));
@@ -177,7 +177,7 @@ private:
         return false;
     }
 
-    /// A failure that concerns one pair, as its obstacle. Any other goes on up, and ends the comparison.
+    /// The message of an error that concerns only one pair. Any other is thrown again, and ends the comparison.
     static std::string obstacleFrom(const Error& error)
     {
         const ErrorKind kind = error.kind();
@@ -202,7 +202,7 @@ private:
         for (std::size_t i = 0; i < pairs.size(); ++i) {
             try {
                 tasks[i] = taskFor(*pairs[i]);
-                execution = tasks[i]->walk().affordable(execution);
+                execution = tasks[i]->walk().limitThreads(execution);
                 for (std::size_t index = 0; index < tasks[i]->walk().partCount(); ++index)
                     parts.push_back({i, index});
             } catch (const Error& error) {

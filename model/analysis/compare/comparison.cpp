@@ -77,7 +77,7 @@ double ChangeScale::shareOf(const Difference& difference) const
     return std::clamp(std::log(difference.relativeL2() / m_low) / std::log(m_high / m_low), leastVisible, 1.0);
 }
 
-std::pair<int, double> weightOf(Change change, const Difference* difference)
+std::pair<int, double> changeRank(Change change, const Difference* difference)
 {
     switch (change) {
     case Change::Changed:
@@ -100,7 +100,7 @@ std::vector<const TensorPair*> Comparison::ranked() const
     for (const TensorPair& pair : tensors)
         order.push_back(&pair);
     std::ranges::stable_sort(order, std::greater(), [](const TensorPair* pair) {
-        return weightOf(pair->change, pair->difference ? &*pair->difference : nullptr);
+        return changeRank(pair->change, pair->difference ? &*pair->difference : nullptr);
     });
     return order;
 }

@@ -48,7 +48,7 @@ struct ComparisonOptions {
 
 struct ComparedFile {
     SharedManifest checkpoint;
-    std::shared_ptr<const ScanResults> scan{}; ///< Of its checksums.
+    std::shared_ptr<const ScanResults> scan{}; ///< The result of checking its checksums.
     std::vector<std::string> damage{};         ///< What is wrong with the file, such that parts may have gone unseen.
 
     const Tensor& tensorAt(NodeId name) const { return checkpoint->tensor(checkpoint->tensorAt(name)); }
@@ -98,7 +98,7 @@ private:
     double m_high = 1;
 };
 
-/// Orders pairs by how much they deserve a look: new NaN and Inf, then the relative change, then the other kinds.
-std::pair<int, double> weightOf(Change change, const Difference* difference);
+/// A sort key for pairs. From the top: changed NaN and Inf, then the relative change, then the other kinds.
+std::pair<int, double> changeRank(Change change, const Difference* difference);
 
 } // namespace ckpt

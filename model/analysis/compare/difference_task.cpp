@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 
 namespace ckpt {
 namespace {
@@ -37,11 +36,11 @@ bool isSameOrBothNaN(Number a, Number b)
 }
 
 /// Any element, without rounding.
-struct Exact {
+struct ExactNumber {
     long double real = 0;
     long double imaginary = 0;
 
-    static Exact at(DType dtype, ByteSpan elements, std::size_t i)
+    static ExactNumber at(DType dtype, ByteSpan elements, std::size_t i)
     {
         const ByteSpan bytes = elements.subspan(i * sizeOf(dtype), sizeOf(dtype));
         if (dtype == DType::Int64)
@@ -54,12 +53,12 @@ struct Exact {
     }
 
     bool isFinite() const { return std::isfinite(real) && std::isfinite(imaginary); }
-    bool isSame(Exact other) const
+    bool isSame(ExactNumber other) const
     {
         return isSameOrBothNaN(real, other.real) && isSameOrBothNaN(imaginary, other.imaginary);
     }
-    Exact minus(Exact other) const { return {real - other.real, imaginary - other.imaginary}; }
-    long double dot(Exact other) const { return real * other.real + imaginary * other.imaginary; }
+    ExactNumber minus(ExactNumber other) const { return {real - other.real, imaginary - other.imaginary}; }
+    long double dot(ExactNumber other) const { return real * other.real + imaginary * other.imaginary; }
     long double magnitude() const { return imaginary == 0 ? std::abs(real) : std::sqrt(dot(*this)); }
 };
 
@@ -80,7 +79,7 @@ public:
             const std::size_t count = std::min(kernels::batchSize, total - first);
             const ByteSpan a = block.a.subspan(first * sizeOf(m_typeA), count * sizeOf(m_typeA));
             const ByteSpan b = block.b.subspan(first * sizeOf(m_typeB), count * sizeOf(m_typeB));
-            if (!addQuickly(a, b, count, block.place + first))
+            if (!addVectorized(a, b, count, block.place + first))
                 addExactly(a, b, count, block.place + first);
         }
         m_sum.elements += total;
@@ -105,7 +104,7 @@ private:
     }
 
     /// False, with nothing added, where float64 would round an element or lose a square.
-    bool addQuickly(ByteSpan a, ByteSpan b, std::size_t count, std::uint64_t place)
+    bool addVectorized(ByteSpan a, ByteSpan b, std::size_t count, std::uint64_t place)
     {
         if (isComplex(m_typeA) || isComplex(m_typeB))
             return false;
@@ -180,14 +179,14 @@ private:
     void addExactly(ByteSpan a, ByteSpan b, std::size_t count, std::uint64_t place)
     {
         for (std::size_t i = 0; i < count; ++i) {
-            const Exact x = Exact::at(m_typeA, a, i);
-            const Exact y = Exact::at(m_typeB, b, i);
+            const ExactNumber x = ExactNumber::at(m_typeA, a, i);
+            const ExactNumber y = ExactNumber::at(m_typeB, b, i);
             if (!x.isFinite() || !y.isFinite()) {
                 if (!x.isSame(y))
                     countNonFinite(m_sum, x.isFinite(), place + i);
                 continue;
             }
-            const Exact gap = y.minus(x);
+            const ExactNumber gap = y.minus(x);
             const long double width = gap.magnitude();
             m_sum.changed += width > m_tolerance.absolute + m_tolerance.relative * x.magnitude() ? 1 : 0;
             m_sum.squaresA += x.dot(x);
@@ -240,7 +239,7 @@ Difference compareTensors(const TensorReader& a, const TensorReader& b, const To
                           const Execution& execution)
 {
     DifferenceTask task(a, b, tolerance);
-    parallelFor(task.walk().partCount(), task.walk().affordable(execution),
+    parallelFor(task.walk().partCount(), task.walk().limitThreads(execution),
                 [&](std::size_t part) { task.run(part, execution.stop); });
     return task.result();
 }
@@ -250,9 +249,9 @@ void subtractElements(DType typeA, ByteSpan a, DType typeB, ByteSpan b, std::spa
     const bool byMagnitude = isComplex(typeA) || isComplex(typeB);
     if (byMagnitude || isWideInteger(typeA) || isWideInteger(typeB)) {
         for (std::size_t i = 0; i < out.size(); ++i) {
-            const Exact x = Exact::at(typeA, a, i);
-            const Exact y = Exact::at(typeB, b, i);
-            const Exact gap = x.isSame(y) ? Exact() : y.minus(x);
+            const ExactNumber x = ExactNumber::at(typeA, a, i);
+            const ExactNumber y = ExactNumber::at(typeB, b, i);
+            const ExactNumber gap = x.isSame(y) ? ExactNumber() : y.minus(x);
             out[i] = static_cast<double>(byMagnitude ? gap.magnitude() : gap.real);
         }
         return;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <span>
 #include <unordered_map>
 #include <utility>
 
@@ -76,7 +75,7 @@ public:
 private:
     using Links = std::vector<std::pair<std::size_t, std::size_t>>;
 
-    /// Pairs of free names that are equal after these prefixes. A tensor takes a tensor before a plain value.
+    /// Pairs of unmatched names that are equal after these prefixes. A tensor takes a tensor before a plain value.
     Links findLinks(std::string_view prefixA, std::string_view prefixB) const
     {
         std::unordered_map<std::string_view, std::array<std::vector<std::size_t>, 2>> waiting;
@@ -115,7 +114,7 @@ private:
         return tensorsAmong(links);
     }
 
-    /// For each wrapper, whether a free name has it.
+    /// For each wrapper, whether an unmatched name has it.
     static std::array<bool, moduleWrappers.size()> wrappersIn(const Names& names)
     {
         std::array<bool, moduleWrappers.size()> found = {};
@@ -150,7 +149,7 @@ private:
             m_inferences.push_back(std::exchange(m_wrappers, {}));
     }
 
-    /// Each free tensor votes for the prefixes that would give it a partner. The likeliest come first.
+    /// Each unmatched tensor votes for the prefixes that would give it a partner. The likeliest come first.
     std::vector<Inference> candidatePrefixes() const
     {
         const auto isVoter = [](const MatchName& name) { return name.isTensor && !name.partner; };
@@ -161,7 +160,7 @@ private:
             if (isVoter(name) && seen++ % stride == 0)
                 forEachCut(name.text, [&](auto prefix, auto rest) { prefixesOf[rest].push_back(prefix); });
         }
-        // An ending such as "weight" is everywhere, and says nothing.
+        // An ending such as "weight" follows too many prefixes to identify one, so it gets no vote.
         std::erase_if(prefixesOf, [](const auto& entry) { return entry.second.size() > mostCandidates; });
 
         std::map<std::pair<std::string_view, std::string_view>, std::size_t> votes;
@@ -188,7 +187,7 @@ private:
         return candidates;
     }
 
-    /// Whether this is one model under two roofs, and not a layer that went and another that came.
+    /// Whether the prefixes wrap the same model on both sides, and do not name one removed and one added layer.
     bool isConvincing(const Inference& prefixes, const Links& links, bool isFirst) const
     {
         const bool isUsual = isUsualContainer(prefixes.inA) && isUsualContainer(prefixes.inB);
@@ -213,13 +212,13 @@ private:
         });
         if (best == candidates.end())
             return false;
-        stripFromFree(m_a, best->inA);
-        stripFromFree(m_b, best->inB);
+        stripFromUnmatched(m_a, best->inA);
+        stripFromUnmatched(m_b, best->inB);
         m_inferences.push_back({best->inA + m_wrappers.inA, best->inB + m_wrappers.inB, adopt(links)});
         return true;
     }
 
-    static void stripFromFree(Names& names, std::string_view prefix)
+    static void stripFromUnmatched(Names& names, std::string_view prefix)
     {
         for (MatchName& name : names) {
             if (!name.partner && name.text.starts_with(prefix))

@@ -108,7 +108,7 @@ std::size_t PairWalk::partCount() const
     return m_isSequential ? std::min<std::uint64_t>(m_tileCount, 1) : m_tileCount;
 }
 
-Execution PairWalk::affordable(Execution execution) const
+Execution PairWalk::limitThreads(Execution execution) const
 {
     if (m_ordersDiffer) {
         const std::uint64_t threads = bytesInFlight / (m_tileSize * sizeOf(m_follower.dtype()));
@@ -165,7 +165,7 @@ void PairWalk::walkTile(std::uint64_t tile, const std::stop_token& stop,
     const std::uint64_t total = leader.elementCount();
     const std::size_t followerSize = sizeOf(follower.dtype());
     const std::uint64_t step = std::min(total, blockBytes / std::max(sizeOf(leader.dtype()), followerSize));
-    // They outlive the tile, because fresh pages cost more than reading into them does.
+    // Faulting in fresh pages costs more than reading into them, so each thread reuses its buffers.
     thread_local Buffer leaderBuffer;
     thread_local Buffer followerBuffer;
     const ByteSpan wholeTile = m_ordersDiffer ? followerBuffer.fill(follower, 0, total) : ByteSpan();

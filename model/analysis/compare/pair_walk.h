@@ -29,7 +29,7 @@ public:
     std::uint64_t positionOf(std::uint64_t place) const;
 
     /// `execution`, with no more threads than keep the memory for tiles bounded.
-    Execution affordable(Execution execution) const;
+    Execution limitThreads(Execution execution) const;
 
 private:
     struct Box {

@@ -14,7 +14,7 @@
 namespace ckpt {
 namespace {
 
-/// A longer tensor is not what became of a plain list.
+/// A longer tensor is never taken for a converted plain list.
 constexpr std::uint64_t mostElementsOfValue = 65'536;
 
 std::string dotted(std::string path)
@@ -164,8 +164,10 @@ void complete(std::vector<NamePair>& pairs, std::optional<NodeId> NamePair::* mi
     std::erase_if(spares, [&](NodeId id) { return taken.contains(id); });
 }
 
-/// A flat format keeps a plain value as metadata under its flat name, and makes every name of a tensor a proper one.
-void undoConversion(Pairing& pairing, std::optional<NodeId> NamePair::* missing, const Manifest& owner, Side& other)
+/// Converting to a flat format turns plain values into metadata, and a tensor's key uses and parts into ordinary
+/// tensors. So an entry without a partner may find one among the other side's metadata or side names.
+void pairConvertedEntries(Pairing& pairing, std::optional<NodeId> NamePair::* missing, const Manifest& owner,
+                          Side& other)
 {
     complete(pairing.values, missing, owner, other.metadata,
              [&](NodeId id) { return other.checkpoint.node(id).name.text; });
@@ -271,8 +273,8 @@ Pairing pairCheckpoints(const Manifest& a, const Manifest& b, const PairingOptio
     rename(sideA.names, options.renames, pairing.warnings);
     pairing.inferences = matchNames(sideA.names, sideB.names);
     addPairs(sideA, sideB, pairing);
-    undoConversion(pairing, &NamePair::b, a, sideB);
-    undoConversion(pairing, &NamePair::a, b, sideA);
+    pairConvertedEntries(pairing, &NamePair::b, a, sideB);
+    pairConvertedEntries(pairing, &NamePair::a, b, sideA);
     if (a.conventions().typeNamesAreComparable && b.conventions().typeNamesAreComparable)
         std::ranges::move(pairOtherClasses(a, b, pairing), std::back_inserter(pairing.values));
     pairing.metadata = pairMetadata(sideA, sideB);

@@ -31,9 +31,9 @@ void addTo(GridBlock& block, std::span<const Number> numbers)
 }
 
 /// Takes the elements of some rows of blocks, in row-major order.
-class Filler {
+class BlockAccumulator {
 public:
-    Filler(const Grid& grid, std::span<GridBlock> blocks)
+    BlockAccumulator(const Grid& grid, std::span<GridBlock> blocks)
         : m_rowStep(grid.rows.step), m_columns(grid.columns), m_blocks(blocks)
     {
     }
@@ -65,14 +65,14 @@ private:
     }
 
     std::uint64_t m_rowStep;
-    Ruling m_columns;
+    BlockAxis m_columns;
     std::span<GridBlock> m_blocks;
     std::uint64_t m_row = 0;
     std::uint64_t m_column = 0;
     std::uint64_t m_block = 0;
 };
 
-Grid gridByRows(const TensorReader& matrix, const Ruling& rows, const Ruling& columns, Execution execution)
+Grid gridByRows(const TensorReader& matrix, const BlockAxis& rows, const BlockAxis& columns, Execution execution)
 {
     Grid grid = {rows, columns, std::vector<GridBlock>(rows.blocks() * columns.blocks())};
     const std::size_t bandHeight = std::max<std::uint64_t>(elementsInRead / (rows.step * columns.stretch.count), 1);
@@ -81,8 +81,8 @@ Grid gridByRows(const TensorReader& matrix, const Ruling& rows, const Ruling& co
         const std::uint64_t top = rows.block(band * bandHeight).first;
         const TensorReader part =
             partOf(matrix, {top, std::min(bandHeight * rows.step, rows.stretch.end() - top)}, columns.stretch);
-        Filler filler(grid, std::span(grid.blocks).subspan(band * bandHeight * columns.blocks()));
-        const auto add = [&](auto numbers) { filler.add(numbers); };
+        BlockAccumulator accumulator(grid, std::span(grid.blocks).subspan(band * bandHeight * columns.blocks()));
+        const auto add = [&](auto numbers) { accumulator.add(numbers); };
         Bytes elements;
         for (std::uint64_t first = 0; first < part.elementCount(); first += elementsInRead) {
             throwIfCancelled(execution.stop);
@@ -96,14 +96,14 @@ Grid gridByRows(const TensorReader& matrix, const Ruling& rows, const Ruling& co
 
 } // namespace
 
-Ruling Ruling::over(Stretch wanted, std::uint64_t length, std::uint64_t mostBlocks)
+BlockAxis BlockAxis::over(Stretch wanted, std::uint64_t length, std::uint64_t mostBlocks)
 {
     const std::uint64_t step = std::max<std::uint64_t>((wanted.count + mostBlocks - 1) / mostBlocks, 1);
     const std::uint64_t first = wanted.first / step * step;
     return {{first, std::min((wanted.end() + step - 1) / step * step, length) - first}, step};
 }
 
-Stretch Ruling::block(std::size_t number) const
+Stretch BlockAxis::block(std::size_t number) const
 {
     const std::uint64_t first = stretch.first + number * step;
     return {first, std::min(step, stretch.end() - first)};
@@ -121,7 +121,7 @@ double GridBlock::value(Aggregate aggregate) const
     return largest;
 }
 
-Grid gridOf(const TensorReader& matrix, const Ruling& rows, const Ruling& columns, const Execution& execution)
+Grid gridOf(const TensorReader& matrix, const BlockAxis& rows, const BlockAxis& columns, const Execution& execution)
 {
     partOf(matrix, rows.stretch, columns.stretch).requireWalkable();
     if (matrix.memoryOrder().front() == 0)

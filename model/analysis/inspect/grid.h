@@ -11,19 +11,19 @@ class TensorReader;
 enum class Aggregate : std::uint8_t { Largest, Mean, RootMeanSquare };
 
 /// Rows or columns cut into equal blocks. The last may be shorter.
-struct Ruling {
+struct BlockAxis {
     Stretch stretch{};
     std::uint64_t step = 1;
 
     /// About `mostBlocks` that cover `wanted`, on an axis of `length`. They start at multiples of their size, so that
     /// they stay the same while the view pans.
-    static Ruling over(Stretch wanted, std::uint64_t length, std::uint64_t mostBlocks);
+    static BlockAxis over(Stretch wanted, std::uint64_t length, std::uint64_t mostBlocks);
 
     std::size_t blocks() const { return (stretch.count + step - 1) / step; }
     Stretch block(std::size_t number) const;
     std::size_t blockOf(std::uint64_t place) const { return (place - stretch.first) / step; }
 
-    bool operator==(const Ruling&) const = default;
+    bool operator==(const BlockAxis&) const = default;
 };
 
 struct GridBlock {
@@ -40,8 +40,8 @@ struct GridBlock {
 
 /// A part of a matrix at the resolution of a screen.
 struct Grid {
-    Ruling rows{};
-    Ruling columns{};
+    BlockAxis rows{};
+    BlockAxis columns{};
     std::vector<GridBlock> blocks{}; ///< Row by row.
 
     const GridBlock& at(std::size_t row, std::size_t column) const { return blocks[row * columns.blocks() + column]; }
@@ -49,6 +49,7 @@ struct Grid {
 };
 
 /// Reads each element of that part once, in the order of the file, and holds only a few megabytes at a time.
-Grid gridOf(const TensorReader& matrix, const Ruling& rows, const Ruling& columns, const Execution& execution = {});
+Grid gridOf(const TensorReader& matrix, const BlockAxis& rows, const BlockAxis& columns,
+            const Execution& execution = {});
 
 } // namespace ckpt

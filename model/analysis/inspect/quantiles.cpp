@@ -16,9 +16,9 @@ constexpr unsigned mostCountingThreads = 8;
 
 /// A selection by radix. Keys sort as their numbers do, and each pass fixes one more digit of every wanted key.
 template <typename Number, typename Key>
-class Selector {
+class RadixSelector {
 public:
-    Selector(const TensorReader& reader, Execution execution)
+    RadixSelector(const TensorReader& reader, Execution execution)
         : m_distinct(reader.distinctValues()),
           m_chunks(splitIntoChunks(m_distinct.values)),
           m_execution(std::move(execution))
@@ -113,8 +113,8 @@ private:
 std::vector<double> quantilesOf(const TensorReader& reader, std::span<const double> shares, const Execution& execution)
 {
     if (reader.dtype() == DType::Float32 || sizeOf(reader.dtype()) <= 2)
-        return Selector<float, std::uint32_t>(reader, execution).select(shares);
-    return Selector<double, std::uint64_t>(reader, execution).select(shares);
+        return RadixSelector<float, std::uint32_t>(reader, execution).select(shares);
+    return RadixSelector<double, std::uint64_t>(reader, execution).select(shares);
 }
 
 } // namespace ckpt

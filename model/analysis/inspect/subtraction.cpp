@@ -51,7 +51,7 @@ Histogram histogramOfDifference(const TensorReader& a, const TensorReader& b, co
     const PairWalk walk(a, b);
     Histogram histogram(bins);
     std::mutex mutex;
-    parallelFor(walk.partCount(), walk.affordable(execution), [&](std::size_t i) {
+    parallelFor(walk.partCount(), walk.limitThreads(execution), [&](std::size_t i) {
         Histogram part(bins);
         std::vector<double> gaps;
         walk.walk(i, execution.stop, [&](const PairWalk::Block& block) {

@@ -187,7 +187,7 @@ Roles::Roles(const Manifest& checkpoint)
         m_nodes[indexOf(id)] = node.kind == NodeKind::Group ? context : roleOfLeaf(checkpoint, id, context);
         m_hasParameters = m_hasParameters || (node.kind != NodeKind::Group && of(id) == Role::Parameter);
     }
-    setAsideBystanders(checkpoint);
+    demoteTopLevelExtras(checkpoint);
     for (const NodeId id : checkpoint.nodeIds()) {
         if (checkpoint.node(id).kind != NodeKind::Tensor)
             continue;
@@ -198,7 +198,7 @@ Roles::Roles(const Manifest& checkpoint)
 
 /// Where all parameters are inside groups, as in {"model": ..., "best": ...}, a number or a vector at the top is not
 /// a part of the model.
-void Roles::setAsideBystanders(const Manifest& checkpoint)
+void Roles::demoteTopLevelExtras(const Manifest& checkpoint)
 {
     const std::span<const NodeId> top = checkpoint.children(rootNode);
     if (checkpoint.node(rootNode).groupKind == GroupKind::Module || !m_hasParameters ||

@@ -33,7 +33,7 @@ public:
     bool hasParameters() const { return m_hasParameters; }
 
 private:
-    void setAsideBystanders(const Manifest& checkpoint);
+    void demoteTopLevelExtras(const Manifest& checkpoint);
 
     std::vector<Role> m_nodes;
     std::vector<Role> m_tensors;

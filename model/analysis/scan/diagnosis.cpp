@@ -4,8 +4,7 @@
 #include "model/analysis/scan/remedies.h"
 #include "model/analysis/scan/rules/rules.h"
 #include "model/core/text.h"
-
-#include <fnmatch.h>
+#include "model/io/glob.h"
 
 #include <algorithm>
 #include <map>
@@ -14,18 +13,15 @@ namespace ckpt {
 namespace {
 
 /// The entries that the user's globs match.
-struct Ignored {
-    Ignored(const Manifest& checkpoint, std::span<const std::string> globs)
+struct IgnoredEntries {
+    IgnoredEntries(const Manifest& checkpoint, std::span<const std::string> globs)
         : nodes(checkpoint.nodeIds().size()), tensors(checkpoint.tensorIds().size())
     {
         if (globs.empty())
             return;
         for (const NodeId id : checkpoint.nodeIds()) {
-            // An IdDict's paths have brackets, which a glob takes for a set of letters. So a path also matches itself.
             const std::string path = checkpoint.pathOf(id);
-            const auto matches = [&](const std::string& glob) {
-                return glob == path || ::fnmatch(glob.c_str(), path.c_str(), 0) == 0;
-            };
+            const auto matches = [&](const std::string& glob) { return matchesGlob(glob, path); };
             const Node& node = checkpoint.node(id);
             nodes[indexOf(id)] = nodes[indexOf(node.parent)] || std::ranges::any_of(globs, matches);
             if (nodes[indexOf(id)] && node.kind == NodeKind::Tensor)
@@ -34,7 +30,7 @@ struct Ignored {
     }
 
     /// Whether a finding is about values, and only about ignored ones.
-    bool excuse(const Finding& finding) const
+    bool excuses(const Finding& finding) const
     {
         const bool isAboutValues = finding.doubtsValues() || finding.code == FindingCode::AllZero;
         if (!isAboutValues || finding.tensors.empty())
@@ -47,13 +43,13 @@ struct Ignored {
 };
 
 /// Gathers tensors with one cause into one finding.
-class Findings {
+class FindingList {
 public:
-    explicit Findings(const Ignored& ignored) : m_ignored(ignored) {}
+    explicit FindingList(const IgnoredEntries& ignored) : m_ignored(ignored) {}
 
     void add(Finding finding)
     {
-        if (m_ignored.excuse(finding)) {
+        if (m_ignored.excuses(finding)) {
             finding.message += " It is ignored on request.";
             finding.remedy.clear();
             finding.excused = true;
@@ -86,7 +82,7 @@ public:
     }
 
 private:
-    const Ignored& m_ignored;
+    const IgnoredEntries& m_ignored;
     std::vector<Finding> m_findings;
     std::map<std::tuple<FindingCode, std::string, std::optional<NodeId>>, std::size_t> m_byCause;
 };
@@ -103,7 +99,7 @@ std::optional<Finding> judgeAllZero(const Tensor& tensor, const Summary& summary
 }
 
 /// Returns, by tensor, whether these findings explain its zeros.
-std::vector<bool> addFindingsOfWhole(const rules::Evidence& evidence, Findings& findings)
+std::vector<bool> addFindingsOfWhole(const rules::Evidence& evidence, FindingList& findings)
 {
     std::vector<bool> isExplained(evidence.checkpoint.tensorIds().size());
     const auto isUnsound = [](const Finding& finding) { return finding.verdict() >= Verdict::Corrupt; };
@@ -125,7 +121,7 @@ std::vector<bool> addFindingsOfWhole(const rules::Evidence& evidence, Findings& 
 }
 
 /// Returns how many tensors are still to be read.
-std::uint64_t addFindingsOfValues(const rules::Evidence& evidence, Findings& findings)
+std::uint64_t addFindingsOfValues(const rules::Evidence& evidence, FindingList& findings)
 {
     const Manifest& checkpoint = evidence.checkpoint;
     const std::vector<bool> hasExplainedZeros = addFindingsOfWhole(evidence, findings);
@@ -163,7 +159,7 @@ bool hasValues(const Manifest& checkpoint)
     return found;
 }
 
-void addDevices(const Manifest& checkpoint, Findings& findings)
+void addDevices(const Manifest& checkpoint, FindingList& findings)
 {
     std::map<Placement, std::vector<TensorId>> tensors;
     for (const TensorId id : checkpoint.tensorIds())
@@ -202,8 +198,8 @@ const Remedy* Diagnosis::cure() const
 
 Diagnosis diagnose(const Manifest& checkpoint, const ScanResults& results, std::span<const std::string> globs)
 {
-    const Ignored ignored(checkpoint, globs);
-    Findings findings(ignored);
+    const IgnoredEntries ignored(checkpoint, globs);
+    FindingList findings(ignored);
     for (const std::span<const Finding> known : {checkpoint.findings(), results.findings()}) {
         for (const Finding& finding : known)
             findings.add(finding);

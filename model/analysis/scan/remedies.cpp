@@ -23,43 +23,42 @@ bool needsDonor(const Manifest& checkpoint, const Finding& finding)
 }
 
 /// What it takes to cure every finding.
-struct Needs {
+struct CureOptions {
     bool donor = false;
     bool weightsOnly = false;
 };
 
 /// Empty where there is nothing to cure, and where a finding would stay.
-std::optional<Needs> needsOf(const Manifest& checkpoint, const Diagnosis& diagnosis)
+std::optional<CureOptions> cureOptionsOf(const Manifest& checkpoint, const Diagnosis& diagnosis)
 {
-    std::optional<Needs> needs;
+    std::optional<CureOptions> options;
     for (const Finding& finding : diagnosis.findings) {
         const bool isFault = finding.verdict() != Verdict::Healthy && finding.code != FindingCode::NotScanned;
         if (!isFault && (finding.code != FindingCode::WillNotLoad || finding.cure == Cure::None))
             continue;
         if (diagnosis.hasWrongDigest || (finding.cure == Cure::None && !needsDonor(checkpoint, finding)))
             return std::nullopt;
-        const Needs before = needs.value_or(Needs());
-        needs = {before.donor || finding.cure == Cure::None, before.weightsOnly || finding.cure == Cure::WeightsOnly};
+        const CureOptions before = options.value_or(CureOptions());
+        options = {before.donor || finding.cure == Cure::None, before.weightsOnly || finding.cure == Cure::WeightsOnly};
     }
-    return needs;
+    return options;
 }
 
-Remedy exportFor(Needs needs, const Manifest& checkpoint, const Diagnosis& diagnosis)
+Remedy exportFor(CureOptions options, const Manifest& checkpoint, const Diagnosis& diagnosis)
 {
-    if (needs.weightsOnly) {
-        // That needs a new file, which not every format can write. PyTorch's keeps the most.
-        return {.action = needs.donor ? Action::FillFromDonor : Action::ExportWeightsOnly,
-                .target = taggedTarget(checkpoint, "weights") + (checkpoint.format().hasWriter ? "" : ".pt"),
-                .weightsOnly = needs.donor};
+    if (options.weightsOnly) {
+        return {.action = options.donor ? Action::FillFromDonor : Action::ExportWeightsOnly,
+                .target = taggedTarget(checkpoint, "weights").append(checkpoint.format().rebuildExtension),
+                .weightsOnly = options.donor};
     }
     if (diagnosis.verdict <= Verdict::Unchecked && diagnosis.find(FindingCode::DeviceTagged))
         return {.action = Action::ExportToCpu, .target = suggestedTarget(checkpoint)};
-    return {.action = needs.donor ? Action::FillFromDonor : Action::Export,
+    return {.action = options.donor ? Action::FillFromDonor : Action::Export,
             .target = taggedTarget(checkpoint, "mended")};
 }
 
 /// The ways to see the evidence, or to get more of it.
-std::vector<Remedy> waysToLook(const Manifest& checkpoint, const Diagnosis& diagnosis)
+std::vector<Remedy> inspectionRemedies(const Manifest& checkpoint, const Diagnosis& diagnosis)
 {
     std::vector<Remedy> remedies;
     const std::optional<TensorId> nonFinite = firstNonFinite(diagnosis);
@@ -80,11 +79,11 @@ std::vector<Remedy> waysToLook(const Manifest& checkpoint, const Diagnosis& diag
 
 std::vector<Remedy> remediesFor(const Manifest& checkpoint, const Diagnosis& diagnosis)
 {
-    std::vector<Remedy> remedies = waysToLook(checkpoint, diagnosis);
-    const std::optional<Needs> needs = needsOf(checkpoint, diagnosis);
-    const bool isCuredAlone = needs && !needs->donor;
+    std::vector<Remedy> remedies = inspectionRemedies(checkpoint, diagnosis);
+    const std::optional<CureOptions> options = cureOptionsOf(checkpoint, diagnosis);
+    const bool isCuredAlone = options && !options->donor;
     if (isCuredAlone)
-        remedies.push_back(exportFor(*needs, checkpoint, diagnosis));
+        remedies.push_back(exportFor(*options, checkpoint, diagnosis));
     if (findingWithSnippet(diagnosis))
         remedies.push_back({Action::ShowSnippet});
     if (isCuredAlone)
@@ -94,8 +93,8 @@ std::vector<Remedy> remediesFor(const Manifest& checkpoint, const Diagnosis& dia
         diagnosis.verdict == Verdict::Corrupt && checkpoint.tensorIds().size() > 0 && !diagnosis.hasWrongDigest;
     if (hasSurvivors)
         remedies.push_back({Action::DropLost});
-    if (needs)
-        remedies.push_back(exportFor(*needs, checkpoint, diagnosis));
+    if (options)
+        remedies.push_back(exportFor(*options, checkpoint, diagnosis));
     else if (hasSurvivors || diagnosis.verdict == Verdict::PointerOnly)
         remedies.push_back({Action::FillFromDonor});
     return remedies;

@@ -45,25 +45,25 @@ std::optional<kernels::FloatBins> inFloats(const Bins& bins, std::uint64_t eleme
 }
 
 /// Counts floats by a guess in float32, and asks the exact rule only about those too near an edge to be sure.
-class QuickCounter {
+class FloatBinCounter {
 public:
-    QuickCounter(Histogram& histogram, const kernels::FloatBins& bins)
+    FloatBinCounter(Histogram& histogram, const kernels::FloatBins& bins)
         : m_histogram(histogram), m_bins(bins), m_tallies(ways * (bins.count + 1) * (bins.inPairs ? bins.count + 1 : 1))
     {
     }
 
     void add(std::span<const float> numbers)
     {
-        kernels::Guesses guesses;
-        kernels::guessBins(numbers, m_bins, guesses);
-        std::fill_n(&guesses.codes[guesses.codeCount], ways, m_tallies.size() / ways - 1);
+        kernels::BinCodes binned;
+        kernels::assignBins(numbers, m_bins, binned);
+        std::fill_n(&binned.codes[binned.codeCount], ways, m_tallies.size() / ways - 1);
         const std::span<std::uint32_t> tallies = m_tallies;
-        for (std::size_t i = 0; i < guesses.codeCount; i += ways) {
+        for (std::size_t i = 0; i < binned.codeCount; i += ways) {
 #pragma GCC unroll 4
             for (std::size_t way = 0; way < ways; ++way)
-                ++tallies[guesses.codes[i + way] * ways + way];
+                ++tallies[binned.codes[i + way] * ways + way];
         }
-        for (const float number : std::span(guesses.doubtful).first(guesses.doubtfulCount))
+        for (const float number : std::span(binned.doubtful).first(binned.doubtfulCount))
             m_histogram.add(number);
         if (m_pending += numbers.size(); m_pending > INT32_MAX)
             flush();
@@ -136,7 +136,7 @@ void Histogram::add(const TensorReader& reader, ElementRange range, const std::s
             add(number);
     };
     const std::optional<kernels::FloatBins> floatBins = inFloats(bins, range.count);
-    std::optional<QuickCounter> counter;
+    std::optional<FloatBinCounter> counter;
     const auto addFloats = [&](std::span<const float> numbers) {
         if (!floatBins)
             addEach(numbers);

@@ -124,7 +124,7 @@ void widen(DType dtype, std::span<const std::uint16_t> patterns, float* out)
     (dtype == DType::Float16 ? widenAs<DType::Float16> : widenAs<DType::BFloat16>)(patterns, out);
 }
 
-void guess(std::span<const float> numbers, const FloatBins& bins, Guesses& guesses)
+void binFloats(std::span<const float> numbers, const FloatBins& bins, BinCodes& binned)
 {
     const hn::ScalableTag<float> floats;
     const hn::ScalableTag<std::int32_t> integers;
@@ -146,8 +146,8 @@ void guess(std::span<const float> numbers, const FloatBins& bins, Guesses& guess
     const auto noBin = hn::Set(integers, bins.count);
     const auto stride = hn::Set(integers, bins.count + 1);
 
-    std::int32_t* codes = guesses.codes.data();
-    float* doubtful = guesses.doubtful.data();
+    std::int32_t* codes = binned.codes.data();
+    float* doubtful = binned.doubtful.data();
     std::size_t i = 0;
     for (; i + 2 * lanes <= numbers.size(); i += 2 * lanes) {
         const auto a = hn::LoadU(floats, &numbers[i]);
@@ -176,8 +176,8 @@ void guess(std::span<const float> numbers, const FloatBins& bins, Guesses& guess
         }
     }
     doubtful = std::ranges::copy(numbers.subspan(i), doubtful).out;
-    guesses.codeCount = codes - guesses.codes.data();
-    guesses.doubtfulCount = doubtful - guesses.doubtful.data();
+    binned.codeCount = codes - binned.codes.data();
+    binned.doubtfulCount = doubtful - binned.doubtful.data();
 }
 
 } // namespace ckpt::kernels::HWY_NAMESPACE
@@ -189,7 +189,7 @@ namespace ckpt::kernels {
 HWY_EXPORT(floatMoments);
 HWY_EXPORT(doubleMoments);
 HWY_EXPORT(widen);
-HWY_EXPORT(guess);
+HWY_EXPORT(binFloats);
 
 Moments momentsOf(std::span<const float> numbers)
 {
@@ -206,9 +206,9 @@ void widenHalves(DType dtype, std::span<const std::uint16_t> patterns, float* ou
     HWY_DYNAMIC_DISPATCH(widen)(dtype, patterns, out);
 }
 
-void guessBins(std::span<const float> numbers, const FloatBins& bins, Guesses& guesses)
+void assignBins(std::span<const float> numbers, const FloatBins& bins, BinCodes& binned)
 {
-    HWY_DYNAMIC_DISPATCH(guess)(numbers, bins, guesses);
+    HWY_DYNAMIC_DISPATCH(binFloats)(numbers, bins, binned);
 }
 
 } // namespace ckpt::kernels

@@ -39,7 +39,7 @@ struct FloatBins {
 
 /// The codes of some numbers' bins, in no order. A number outside the bins or near an edge is `doubtful`, and has the
 /// bin `count` or none.
-struct Guesses {
+struct BinCodes {
     static constexpr std::size_t room = batchSize + 64; ///< A whole vector is stored even where a part of it counts.
 
     alignas(64) std::array<std::int32_t, room> codes;
@@ -48,6 +48,6 @@ struct Guesses {
     std::size_t doubtfulCount;
 };
 
-void guessBins(std::span<const float> numbers, const FloatBins& bins, Guesses& guesses);
+void assignBins(std::span<const float> numbers, const FloatBins& bins, BinCodes& binned);
 
 } // namespace ckpt::kernels

@@ -31,7 +31,7 @@ Summary Summary::ofBatch(std::span<const Number> numbers)
     const kernels::Moments moments = kernels::momentsOf(numbers);
     const double range = moments.max - moments.min;
     if (!std::isfinite(moments.sumOfSquares) || (range > 0 && range < narrowestRange))
-        return ofAwkwardBatch(numbers);
+        return ofNonFiniteOrExtreme(numbers);
 
     const long double offset = static_cast<long double>(moments.sum) / numbers.size();
     Summary summary;
@@ -45,7 +45,7 @@ Summary Summary::ofBatch(std::span<const Number> numbers)
 }
 
 template <typename Number>
-Summary Summary::ofAwkwardBatch(std::span<const Number> numbers)
+Summary Summary::ofNonFiniteOrExtreme(std::span<const Number> numbers)
 {
     Summary summary;
     std::vector<Number> finite;

@@ -42,7 +42,7 @@ private:
     template <typename Number>
     static Summary ofBatch(std::span<const Number> numbers);
     template <typename Number>
-    static Summary ofAwkwardBatch(std::span<const Number> numbers);
+    static Summary ofNonFiniteOrExtreme(std::span<const Number> numbers);
 
     // The wider exponent lets the squares of float64's extremes add up without overflow.
     long double m_mean = 0;

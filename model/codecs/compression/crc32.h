@@ -9,7 +9,6 @@ namespace ckpt {
 /// Zip's checksum. Pass the result back in to continue with the next block.
 std::uint32_t crc32Of(ByteSpan bytes, std::uint32_t soFar = 0);
 
-/// Of all of a source.
 std::uint32_t crc32Of(const ByteSource& bytes, const std::stop_token& stop);
 
 /// The checksum of two runs of bytes, one after the other, from theirs.

@@ -12,14 +12,14 @@ namespace {
 
 /// Decoders that stopped in mid-stream, so that the next read carries on instead of starting over.
 ///
-/// All streams share one, which bounds its memory however many compressed tensors are open.
-class ParkedDecoders {
+/// All streams share one cache, which bounds the memory however many compressed tensors are open.
+class DecoderCache {
 public:
     /// Never destroyed: a detached job may still be reading while the program exits.
-    static ParkedDecoders& instance()
+    static DecoderCache& instance()
     {
-        static auto* const parked = new ParkedDecoders;
-        return *parked;
+        static auto* const cache = new DecoderCache;
+        return *cache;
     }
 
     /// The one that has come furthest without passing `offset`.
@@ -39,7 +39,7 @@ public:
         return decoder;
     }
 
-    void park(const ByteSource* stream, std::unique_ptr<Decoder> decoder)
+    void put(const ByteSource* stream, std::unique_ptr<Decoder> decoder)
     {
         Entry oldest; // Freed after the lock, since it may hold the last reference to another stream.
         const std::scoped_lock lock(m_mutex);
@@ -74,7 +74,7 @@ public:
         : m_compression(compression), m_compressed(std::move(compressed)), m_size(size)
     {
     }
-    ~Decompressed() override { ParkedDecoders::instance().forget(this); }
+    ~Decompressed() override { DecoderCache::instance().forget(this); }
 
     std::uint64_t size() const override { return m_size; }
     bool seeksCheaply() const override { return false; }
@@ -88,7 +88,7 @@ private:
 
     void readInside(std::uint64_t offset, std::span<std::byte> out) const override
     {
-        std::unique_ptr<Decoder> decoder = ParkedDecoders::instance().take(this, offset);
+        std::unique_ptr<Decoder> decoder = DecoderCache::instance().take(this, offset);
         if (!decoder)
             decoder = Decoder::create(m_compression, m_compressed);
         for (Bytes skipped; decoder->produced() < offset;) {
@@ -100,7 +100,7 @@ private:
         // Asking for one byte more makes the decoder verify the stream's own checksum.
         std::array<std::byte, 1> beyond = {};
         if (decoder->produced() < m_size)
-            ParkedDecoders::instance().park(this, std::move(decoder));
+            DecoderCache::instance().put(this, std::move(decoder));
         else if (decoder->decode(beyond) > 0)
             throw Error(ErrorKind::Malformed, "The compressed data holds more bytes than the file says.");
     }

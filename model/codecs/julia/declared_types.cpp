@@ -5,7 +5,8 @@
 namespace ckpt::julia {
 namespace {
 
-/// Shared types can spell an exponential tree. Past this many slots, a lost tuple stays one lost thing.
+/// Types can share their parameters, so a small file can declare exponentially many slots. Past this many, a lost tuple
+/// stays one lost value.
 constexpr std::uint64_t mostRestoredSlots = 500'000;
 
 Object tupleOfType(Graph& graph, Ref type, Refs items, std::vector<bool> omitted)
@@ -16,11 +17,11 @@ Object tupleOfType(Graph& graph, Ref type, Refs items, std::vector<bool> omitted
             .items = std::move(items)};
 }
 
-class Losses {
+class LostTypeInference {
 public:
-    explicit Losses(Graph& graph) : m_graph(graph), m_singletons(graph) {}
+    explicit LostTypeInference(Graph& graph) : m_graph(graph), m_singletons(graph) {}
 
-    void describe()
+    void run()
     {
         const std::size_t count = m_graph.objects().size(); // This adds objects, which need no visit.
         for (std::size_t i = 0; i < count; ++i) {
@@ -59,7 +60,7 @@ private:
             declare(value->items[i], (*slots)[i]);
     }
 
-    /// The one struct so common, and so fully described by its type Dense{σ, weight, bias}, that it pays to know it.
+    /// The parameters of Dense{σ, weight, bias} are the types of all its fields, so lost fields can be restored.
     void restoreDense(Object& value, Ref type)
     {
         const bool isStruct = value.kind == Kind::Struct && !value.items.empty() && value.items.size() <= 3;
@@ -119,17 +120,15 @@ Ref Singletons::of(Ref type)
         const Refs* slots = slotTypesOf(type);
         if (!slots)
             return m_graph.singleton(type);
-        Refs items;
-        for (Ref slot : *slots)
-            items.push_back(of(slot));
+        Refs items = mapEach(*slots, [&](Ref slot) { return of(slot); });
         return m_graph.add(tupleOfType(m_graph, type, std::move(items), std::vector(slots->size(), true)));
     });
 }
 
-void describeLosses(Graph& graph)
+void inferLostTypes(Graph& graph)
 {
     if (graph.hasLosses())
-        Losses(graph).describe();
+        LostTypeInference(graph).run();
 }
 
 } // namespace ckpt::julia

@@ -13,11 +13,11 @@ public:
 
 private:
     Graph& m_graph;
-    Once<Ref> m_values;
+    ObjectMemo<Ref> m_values;
 };
 
 /// A tuple's type outlives its contents in a cut file. This gives lost values the types that their holders declare,
 /// and lost tuples their slots, so that each lost array has a name, a dtype and a rank.
-void describeLosses(Graph& graph);
+void inferLostTypes(Graph& graph);
 
 } // namespace ckpt::julia

@@ -1,6 +1,6 @@
 #include "model/codecs/julia/graph.h"
 
-#include "model/io/checked.h"
+#include "model/io/error.h"
 
 #include <algorithm>
 
@@ -128,6 +128,27 @@ std::vector<const Object*> reachableFrom(const Object* root, bool (*wanted)(cons
         if (isWanted)
             found.push_back(object);
         pending.insert(pending.end(), object->items.begin(), object->items.end());
+    }
+    return found;
+}
+
+std::unordered_set<Ref> withHolders(Graph& graph, bool (*isSought)(Object&))
+{
+    std::unordered_map<Ref, Refs> holders;
+    Refs pending;
+    for (Object& object : graph.objects()) {
+        if (isSought(object))
+            pending.push_back(&object);
+        for (Ref item : object.items)
+            holders[item].push_back(&object);
+        holders[object.type].push_back(&object);
+    }
+    std::unordered_set<Ref> found;
+    while (!pending.empty()) {
+        Ref object = pending.back();
+        pending.pop_back();
+        if (found.insert(object).second)
+            pending.insert(pending.end(), holders[object].begin(), holders[object].end());
     }
     return found;
 }

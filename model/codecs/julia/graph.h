@@ -64,7 +64,7 @@ struct Elements {
     std::uint64_t lanes = 1;  ///< How many numbers make one element, as in an array of static vectors.
     bool holdsFloats = false; ///< For an unknown dtype: whether there is anything that a scan would check.
     Storage storage{};
-    std::string obstacle{};              ///< Why the storage has no bytes although the file does.
+    std::string whyUnreadable{};         ///< Why the storage has no bytes although the file does.
     std::optional<std::size_t> origin{}; ///< Its place among the arrays that a reader knows more about.
 };
 
@@ -143,14 +143,29 @@ private:
     bool m_hasLosses = false;
 };
 
+/// The result of `convert` for each of the items, in order.
+template <typename Items, typename Convert>
+auto mapEach(const Items& items, Convert convert)
+{
+    std::vector<decltype(convert(*items.begin()))> results;
+    results.reserve(items.size());
+    for (const auto& item : items)
+        results.push_back(convert(item));
+    return results;
+}
+
 /// The values at or below `root` that are `wanted`, each once. A graph also holds objects that nothing leads to.
 std::vector<const Object*> reachableFrom(const Object* root, bool (*wanted)(const Object*));
 
-/// Makes one object for each key, and ties the knot where making it asks for the same key again.
+/// The objects that `isSought` picks, and whatever holds one of them as an item or as its type, however deep.
+std::unordered_set<Ref> withHolders(Graph& graph, bool (*isSought)(Object&));
+
+/// Makes one object for each key. In a cycle, making it asks for the same key again. That request gets a placeholder,
+/// which is filled in afterwards.
 template <typename Key>
-class Once {
+class ObjectMemo {
 public:
-    explicit Once(Graph& graph) : m_graph(graph) {}
+    explicit ObjectMemo(Graph& graph) : m_graph(graph) {}
 
     bool has(const Key& key) const { return m_slots.contains(key); }
 

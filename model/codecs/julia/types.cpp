@@ -175,7 +175,7 @@ std::vector<std::string> slotNamesOf(const Object* type)
     return names;
 }
 
-Ref TypeOracle::typeOf(Ref value)
+Ref TypeResolver::typeOf(Ref value)
 {
     switch (value->kind) {
     case Kind::String: return m_graph.type("Core.String");
@@ -190,10 +190,7 @@ Ref TypeOracle::typeOf(Ref value)
         if (value->type)
             return value->type;
         return m_tuples.get(value, [&] {
-            Refs slots;
-            for (Ref item : value->items)
-                slots.push_back(typeOf(item));
-            return m_graph.type("Core.Tuple", std::move(slots));
+            return m_graph.type("Core.Tuple", mapEach(value->items, [&](Ref item) { return typeOf(item); }));
         });
     default: return value->type ? value->type : m_graph.any();
     }

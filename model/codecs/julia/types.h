@@ -39,14 +39,14 @@ const Refs* slotTypesOf(const Object* type);
 std::vector<std::string> slotNamesOf(const Object* type);
 
 /// Julia's `typeof`, or `Any` where the graph does not tell.
-class TypeOracle {
+class TypeResolver {
 public:
-    explicit TypeOracle(Graph& graph) : m_graph(graph), m_tuples(graph) {}
+    explicit TypeResolver(Graph& graph) : m_graph(graph), m_tuples(graph) {}
     Ref typeOf(Ref value);
 
 private:
     Graph& m_graph;
-    Once<Ref> m_tuples;
+    ObjectMemo<Ref> m_tuples;
 };
 
 } // namespace ckpt::julia

@@ -85,7 +85,7 @@ Object& Graph::makeLiteral(Kind kind, const Object::Literal& literal)
 Object& Graph::literal(Kind kind, std::string_view bytes)
 {
     if (bytes.size() > Object::longestLoaded)
-        return literal(kind, inMemory({asBytes(bytes).begin(), asBytes(bytes).end()}));
+        return literal(kind, textInMemory(bytes));
     return makeLiteral(kind, {keep(bytes), nullptr, {0, bytes.size()}});
 }
 

@@ -1,5 +1,6 @@
 #include "model/codecs/pickle/instructions.h"
 
+#include "model/codecs/pickle/operands.h"
 #include "model/io/error.h"
 
 #include <algorithm>
@@ -58,7 +59,7 @@ Effect Instructions::skipOperands(Instruction& instruction)
     const auto counted = [&](std::size_t width, Effect effect) { return fixed(m_cursor.readUnsigned(width), effect); };
     const auto lines = [&](int count, Effect effect) {
         for (int line = 0; line < count; ++line)
-            skipLine();
+            skipLine(m_cursor);
         return effect;
     };
     const auto memo = [&](std::uint64_t slot, Effect effect) {
@@ -116,16 +117,6 @@ std::uint64_t Instructions::readDecimal()
     std::uint64_t number = 0;
     std::from_chars(digits.data(), digits.data() + digits.size(), number);
     return number;
-}
-
-/// In protocol 0 a whole array is one line.
-void Instructions::skipLine()
-{
-    for (std::size_t end = std::string_view::npos; end == std::string_view::npos;) {
-        const std::string_view text = asText(m_cursor.peek(std::clamp<std::uint64_t>(m_cursor.remaining(), 1, 256)));
-        end = text.find('\n');
-        m_cursor.skip(end == std::string_view::npos ? text.size() : end + 1);
-    }
 }
 
 } // namespace ckpt::pickle

@@ -42,7 +42,6 @@ private:
     Instruction read();
     Instruction::Effect skipOperands(Instruction& instruction);
     std::uint64_t readDecimal();
-    void skipLine();
 
     Cursor m_cursor;
     std::uint64_t m_nextSlot = 0;

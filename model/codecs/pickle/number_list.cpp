@@ -11,7 +11,7 @@
 namespace ckpt::pickle {
 namespace {
 
-constexpr std::uint64_t numbersPerLandmark = 1024;
+constexpr std::uint64_t numbersPerSeekPoint = 1024;
 
 struct Number {
     DType dtype = DType::Unknown;
@@ -52,9 +52,9 @@ bool skipBookkeeping(Opcode opcode, Cursor& cursor)
 
 /// Follows what a pickler writes for a list: its place in the memo, then batches of items, where a batch is
 /// MARK items APPENDS, or item APPEND.
-class Walk {
+class ListParser {
 public:
-    Walk(Cursor& cursor, const std::stop_token& stop) : m_cursor(cursor), m_stop(stop) {}
+    ListParser(Cursor& cursor, const std::stop_token& stop) : m_cursor(cursor), m_stop(stop) {}
 
     std::optional<NumberList::Layout> run() &&
     {
@@ -68,20 +68,20 @@ public:
             m_layout.promisedEnd = std::max(m_frameEnd, sourceSize() + 1);
             isRegular = true;
         }
-        if (!isRegular || m_seen.numbers < NumberList::fewestNumbers) {
+        if (!isRegular || m_tally.numbers < NumberList::fewestNumbers) {
             m_cursor.seek(start);
             return std::nullopt;
         }
         m_layout.range = {start, m_cursor.position() - start};
-        m_layout.dtype = m_seen.dtype;
-        m_layout.opcodes = m_seen.opcodes;
-        m_layout.memoCount = m_seen.memoCount;
+        m_layout.dtype = m_tally.dtype;
+        m_layout.opcodes = m_tally.opcodes;
+        m_layout.memoCount = m_tally.memoCount;
         return std::move(m_layout);
     }
 
 private:
     /// What has to be taken back when a batch turns out not to be one.
-    struct Seen {
+    struct Tally {
         std::uint64_t numbers = 0;
         std::uint64_t memoCount = 0;
         DType dtype = DType::Unknown;
@@ -105,7 +105,7 @@ private:
     Opcode take()
     {
         const auto opcode = m_cursor.read<Opcode>();
-        m_seen.opcodes[static_cast<std::size_t>(opcode)] = true;
+        m_tally.opcodes[static_cast<std::size_t>(opcode)] = true;
         return opcode;
     }
 
@@ -143,7 +143,7 @@ private:
         std::optional<std::uint64_t>& first = m_layout.firstMemoIndex;
         if (axis == 0)
             first = index;
-        const std::uint64_t earlier = m_seen.memoCount++;
+        const std::uint64_t earlier = m_tally.memoCount++;
         return (axis == 0 || earlier > 0) && index == (first ? std::optional(*first + earlier) : std::nullopt);
     }
 
@@ -151,7 +151,7 @@ private:
     std::uint64_t readBatch(std::size_t axis)
     {
         const std::uint64_t start = m_cursor.position();
-        const Seen before = m_seen;
+        const Tally before = m_tally;
         std::uint64_t count = 0;
         if (!accept(Opcode::Mark)) {
             count = readItem(axis) && accept(Opcode::Append) ? 1 : 0;
@@ -163,8 +163,8 @@ private:
         }
         if (count == 0) {
             m_cursor.seek(start);
-            m_seen = before;
-            m_layout.landmarks.resize((m_seen.numbers + numbersPerLandmark - 1) / numbersPerLandmark);
+            m_tally = before;
+            m_layout.seekPoints.resize((m_tally.numbers + numbersPerSeekPoint - 1) / numbersPerSeekPoint);
         }
         return count;
     }
@@ -180,9 +180,9 @@ private:
             return false;
         if (shape.empty())
             shape.resize(axis + 1);
-        if (m_seen.numbers++ % numbersPerLandmark == 0) {
+        if (m_tally.numbers++ % numbersPerSeekPoint == 0) {
             throwIfCancelled(m_stop);
-            m_layout.landmarks.push_back(offset);
+            m_layout.seekPoints.push_back(offset);
         }
         return shape.size() == axis + 1;
     }
@@ -191,21 +191,21 @@ private:
     bool add(Number number)
     {
         constexpr std::int64_t largestExact = std::int64_t{1} << 53;
-        DType& dtype = m_seen.dtype;
+        DType& dtype = m_tally.dtype;
         if (number.dtype == DType::Unknown ||
             (dtype != DType::Unknown && (dtype == DType::Bool) != (number.dtype == DType::Bool)))
             return false;
         if (number.dtype == DType::Int64 && (number.bits > largestExact || number.bits < -largestExact))
-            m_seen.fitsFloat = false;
+            m_tally.fitsFloat = false;
         if (dtype != DType::Float64)
             dtype = number.dtype;
-        return dtype != DType::Float64 || m_seen.fitsFloat;
+        return dtype != DType::Float64 || m_tally.fitsFloat;
     }
 
     Cursor& m_cursor;
     const std::stop_token& m_stop;
     NumberList::Layout m_layout;
-    Seen m_seen;
+    Tally m_tally;
     std::uint64_t m_frameEnd = 0;
 };
 
@@ -223,15 +223,15 @@ Number nextNumber(Cursor& cursor)
 
 std::optional<NumberList::Layout> NumberList::Layout::read(Cursor& cursor, const std::stop_token& stop)
 {
-    return cursor.remaining() < fewestNumbers ? std::nullopt : Walk(cursor, stop).run();
+    return cursor.remaining() < fewestNumbers ? std::nullopt : ListParser(cursor, stop).run();
 }
 
 void NumberList::readInside(std::uint64_t offset, std::span<std::byte> out) const
 {
     const std::uint64_t width = sizeOf(m_layout.dtype);
     const std::uint64_t first = offset / width;
-    Cursor cursor(*m_source, m_layout.landmarks.at(first / numbersPerLandmark));
-    for (std::uint64_t skipped = 0; skipped < first % numbersPerLandmark; ++skipped)
+    Cursor cursor(*m_source, m_layout.seekPoints.at(first / numbersPerSeekPoint));
+    for (std::uint64_t skipped = 0; skipped < first % numbersPerSeekPoint; ++skipped)
         nextNumber(cursor);
 
     for (std::uint64_t skip = offset % width; !out.empty(); skip = 0) {

@@ -21,8 +21,8 @@ public:
         ByteRange range{};            ///< From after its EMPTY_LIST.
         DType dtype = DType::Unknown; ///< Bool, Int64, or Float64 if any number is a float.
         Shape shape{};
-        std::bitset<256> opcodes{};             ///< Those that it uses.
-        std::vector<std::uint64_t> landmarks{}; ///< The offsets of numbers at regular intervals.
+        std::bitset<256> opcodes{};              ///< Those that it uses.
+        std::vector<std::uint64_t> seekPoints{}; ///< The offsets of numbers at regular intervals.
 
         /// The list and its rows take consecutive places in the memo, or none. MEMOIZE does not say which.
         std::uint64_t memoCount = 0;

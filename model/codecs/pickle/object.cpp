@@ -33,8 +33,7 @@ SharedBytes Object::bytes() const
 {
     if (isLiteral() && m_literal->source)
         return slice(*m_literal->source, m_literal->range);
-    const ByteSpan loaded = asBytes(text());
-    return inMemory({loaded.begin(), loaded.end()});
+    return textInMemory(text());
 }
 
 std::optional<ByteRange> Object::rangeIn(const ByteSource& source) const

@@ -90,16 +90,15 @@ Object& Operands::readFloat()
     return m_graph.real(readLineAs<double>(m_cursor));
 }
 
-/// In protocol 0 a whole array is one line.
-ByteRange Operands::skipLine()
+ByteRange skipLine(Cursor& cursor)
 {
-    const std::uint64_t start = m_cursor.position();
+    const std::uint64_t start = cursor.position();
     for (std::uint64_t reach = 32;; reach = std::min(4 * reach, 64 * kibibyte)) {
-        const std::string_view text = asText(m_cursor.peek(std::clamp<std::uint64_t>(m_cursor.remaining(), 1, reach)));
+        const std::string_view text = asText(cursor.peek(std::clamp<std::uint64_t>(cursor.remaining(), 1, reach)));
         const std::size_t length = text.find('\n');
         if (length != std::string_view::npos)
-            return {start, m_cursor.skip(length + 1).end() - 1 - start};
-        m_cursor.skip(text.size());
+            return {start, cursor.skip(length + 1).end() - 1 - start};
+        cursor.skip(text.size());
     }
 }
 
@@ -119,7 +118,7 @@ Object& Operands::readQuoted()
 {
     const auto quote = m_cursor.read<char>();
     require(quote == '\'' || quote == '"', "a string has no quotes");
-    const ByteRange rest = skipLine();
+    const ByteRange rest = skipLine(m_cursor);
     m_cursor.seek(rest.end() - 1);
     const char last = asText(m_cursor.take(2)).front(); // With the line break.
     require(rest.size > 0 && last == quote, "a string has no quotes");
@@ -128,7 +127,7 @@ Object& Operands::readQuoted()
 
 Object& Operands::readUnicode()
 {
-    return unescape(Kind::Text, Transcoding::UnicodeEscapes, skipLine());
+    return unescape(Kind::Text, Transcoding::UnicodeEscapes, skipLine(m_cursor));
 }
 
 Object& Operands::readPlainText()

@@ -6,6 +6,9 @@
 
 namespace ckpt::pickle {
 
+/// Steps over a line and its break, and says where its text is. In protocol 0 a whole array is one line.
+ByteRange skipLine(Cursor& cursor);
+
 /// Reads what follows an opcode: numbers, lines of text and literals. Long literals are stepped over.
 class Operands {
 public:
@@ -54,7 +57,6 @@ public:
 private:
     Object& literalOfSize(Kind kind, std::uint64_t size);
     Object& longOfSize(std::uint64_t size);
-    ByteRange skipLine();
     Object& unescape(Kind kind, Transcoding escapes, ByteRange range);
 
     Graph& m_graph;

@@ -24,15 +24,15 @@ bool mayHoldValues(const Object& object)
            (object.isString() && object.byteCount() > longestKey);
 }
 
-bool isAnnounced(int protocol)
+bool hasProtoOpcode(int protocol)
 {
     return protocol >= 2 && protocol <= highestProtocol;
 }
 
 /// Python's unpickler, with every import and call left as a node of the graph.
-class Machine {
+class Unpickler {
 public:
-    Machine(Graph& graph, Operands& in, Memo& memo, const std::stop_token& stop)
+    Unpickler(Graph& graph, Operands& in, Memo& memo, const std::stop_token& stop)
         : m_graph(graph), m_in(in), m_stop(stop), m_stack(graph), m_memo(memo)
     {
     }
@@ -54,7 +54,7 @@ public:
                 throw;
             m_pickle.damage = describe(error, offset);
             if (error.kind() != ErrorKind::Truncated)
-                distrustLastBytes(offset);
+                discardLastBytes(offset);
             m_pickle.root = &salvage(m_graph, m_stack.objects(), m_stack.marks());
         }
         m_pickle.end = m_in.position();
@@ -83,10 +83,10 @@ private:
     }
 
     /// Damage that begins within an array's bytes shows only after them, where noise may pass for a few opcodes.
-    void distrustLastBytes(std::uint64_t damagedAt)
+    void discardLastBytes(std::uint64_t damagedAt)
     {
-        constexpr std::uint64_t opcodesThatVouch = 4;
-        if (!m_lastBytes.literal || m_pickle.opcodeCount - m_lastBytes.opcodeCount > opcodesThatVouch)
+        constexpr std::uint64_t mostOpcodesOfNoise = 4;
+        if (!m_lastBytes.literal || m_pickle.opcodeCount - m_lastBytes.opcodeCount > mostOpcodesOfNoise)
             return;
         m_lastBytes.literal->become(m_graph.collection(Kind::Unfinished));
         m_pickle.damage->extent = Extent{.range = {m_lastBytes.offset, damagedAt + 1 - m_lastBytes.offset}};
@@ -98,7 +98,7 @@ private:
         m_pickle.opcodes.set(static_cast<std::size_t>(opcode));
         Object* object = make(opcode);
         if (!object) {
-            arrange(opcode);
+            applyToStack(opcode);
             return;
         }
         if (mayHoldValues(*object) && !object->isShared())
@@ -166,7 +166,7 @@ private:
         }
     }
 
-    void arrange(Opcode opcode)
+    void applyToStack(Opcode opcode)
     {
         using enum Opcode;
         switch (opcode) {
@@ -221,7 +221,7 @@ private:
         if (!numbers)
             return;
         const std::uint64_t next = m_in.position();
-        Machine replay(m_graph, m_in, m_memo, m_stop);
+        Unpickler replay(m_graph, m_in, m_memo, m_stop);
         replay.m_replayedIndex = m_memo.indexOfNumberList(list);
         list.become(m_graph.collection(Kind::List));
         replay.m_stack.push(list);
@@ -341,10 +341,10 @@ bool isPickleAt(const SharedBytes& source, std::uint64_t offset, Operands& in, c
     const std::uint64_t size = source->size() - offset;
     if (size == 0)
         return false;
-    const bool announcesItself =
-        in.read<Opcode>() == Opcode::Proto && (size == 1 || isAnnounced(in.read<std::uint8_t>()));
+    const bool startsWithProto =
+        in.read<Opcode>() == Opcode::Proto && (size == 1 || hasProtoOpcode(in.read<std::uint8_t>()));
     in.seek(offset);
-    if (announcesItself || in.promisedEnd() > offset)
+    if (startsWithProto || in.promisedEnd() > offset)
         return true;
 
     Graph graph;
@@ -359,7 +359,7 @@ bool isPickleAt(const SharedBytes& source, std::uint64_t offset, Operands& in, c
            std::ranges::any_of(tail, [](char letter) { return static_cast<std::uint8_t>(letter) < '\t'; });
 }
 
-std::deque<Pickle> readInRow(Graph& graph, const SharedBytes& source, bool shareMemo, const std::stop_token& stop)
+std::deque<Pickle> readSequence(Graph& graph, const SharedBytes& source, bool shareMemo, const std::stop_token& stop)
 {
     constexpr std::uint64_t objectsPerPickle = (sizeof(Pickle) + sizeof(Object) - 1) / sizeof(Object);
     Operands in(graph, source, 0, stop);
@@ -369,7 +369,7 @@ std::deque<Pickle> readInRow(Graph& graph, const SharedBytes& source, bool share
         graph.charge(objectsPerPickle);
         if (!memo || !shareMemo)
             memo.emplace(graph);
-        pickles.push_back(Machine(graph, in, *memo, stop).run());
+        pickles.push_back(Unpickler(graph, in, *memo, stop).run());
         pickles.back().sharesMemo = shareMemo;
     } while (!pickles.back().damage && isPickleAt(source, in.position(), in, stop));
     return pickles;
@@ -381,20 +381,21 @@ Pickle read(Graph& graph, const SharedBytes& source, std::uint64_t offset, const
 {
     Operands in(graph, source, offset, stop);
     Memo memo(graph);
-    return Machine(graph, in, memo, stop).run();
+    return Unpickler(graph, in, memo, stop).run();
 }
 
 std::deque<Pickle> readAll(std::unique_ptr<Graph>& graph, const SharedBytes& source, const std::stop_token& stop)
 {
     graph = std::make_unique<Graph>();
-    std::deque<Pickle> pickles = readInRow(*graph, source, false, stop);
+    std::deque<Pickle> pickles = readSequence(*graph, source, false, stop);
     const std::optional<Finding>& damage = pickles.back().damage;
     if (pickles.size() == 1 || !damage || damage->code == FindingCode::Truncated)
         return pickles;
 
-    // One Pickler keeps its memo from one dump to the next. Nothing says so, but only that reading then gets on.
+    // One Pickler keeps its memo from one dump to the next. The file does not say so, so read it that way too, and keep
+    // the reading that gets further.
     auto other = std::make_unique<Graph>();
-    std::deque<Pickle> sharing = readInRow(*other, source, true, stop);
+    std::deque<Pickle> sharing = readSequence(*other, source, true, stop);
     if (sharing.back().end <= pickles.back().end)
         return pickles;
     graph = std::move(other);

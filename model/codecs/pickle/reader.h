@@ -11,7 +11,7 @@ namespace ckpt::pickle {
 /// One pickle, from its first opcode to its STOP.
 struct Pickle {
     Object* root = nullptr;
-    int protocol = 0;               ///< 0 also stands for 1, since neither announces itself.
+    int protocol = 0;               ///< 0 also stands for 1, since neither has a PROTO opcode.
     std::vector<Object*> effects{}; ///< Calls that are made for their effect, and belong to no object.
 
     std::uint64_t end = 0;         ///< The offset after its last byte.

@@ -43,7 +43,7 @@ bool foldTail(Graph& graph, std::vector<Object*>& run)
 }
 
 /// The objects that `pending` was on its way to becoming.
-std::vector<Object*> settle(Graph& graph, Objects pending)
+std::vector<Object*> fold(Graph& graph, Objects pending)
 {
     // A class or function on the stack is, but for rare cases, about to be called with all that follows it.
     const auto callee = std::ranges::find(pending, Kind::Global, &Object::kind);
@@ -56,9 +56,9 @@ std::vector<Object*> settle(Graph& graph, Objects pending)
     return run;
 }
 
-Object& settleAsOne(Graph& graph, Objects pending)
+Object& foldToOne(Graph& graph, Objects pending)
 {
-    const std::vector<Object*> run = settle(graph, pending);
+    const std::vector<Object*> run = fold(graph, pending);
     return run.size() == 1 ? *run.front() : graph.collection(run.empty() ? Kind::Unfinished : Kind::Tuple, run);
 }
 
@@ -69,7 +69,7 @@ void addEntries(Graph& graph, Object& dictionary, Objects pending)
     for (; pending.size() > 2 && startsPair(2); pending = pending.subspan(2))
         graph.insert(dictionary, *pending[0], *pending[1]);
     if (!pending.empty() && !pending[0]->is(Kind::Global))
-        graph.insert(dictionary, *pending[0], settleAsOne(graph, pending.subspan(1)));
+        graph.insert(dictionary, *pending[0], foldToOne(graph, pending.subspan(1)));
 }
 
 } // namespace
@@ -87,17 +87,17 @@ Object& salvage(Graph& graph, Objects left, std::span<const std::size_t> marks)
         if (takesEntries(owner)) {
             addEntries(graph, owner, pending);
         } else if (owner.is(Kind::List) || owner.is(Kind::Set)) {
-            for (Object* item : settle(graph, pending))
+            for (Object* item : fold(graph, pending))
                 graph.append(owner, *item);
         } else if (owner.is(Kind::NumberList) && owner.numbers()->layout().shape.front() % batchSize == 0) {
             owner.become(graph.collection(Kind::Unfinished)); // The mark began its next batch.
         } else if (awaitsState(owner)) {
-            graph.addState(owner, graph.collection(Kind::Tuple, settle(graph, pending)));
+            graph.addState(owner, graph.collection(Kind::Tuple, fold(graph, pending)));
         } else {
-            stack.push_back(&graph.collection(Kind::Tuple, settle(graph, pending)));
+            stack.push_back(&graph.collection(Kind::Tuple, fold(graph, pending)));
         }
     }
-    return settleAsOne(graph, stack);
+    return foldToOne(graph, stack);
 }
 
 } // namespace ckpt::pickle

@@ -73,7 +73,7 @@ public:
 
     void put(std::uint64_t index, Object& object)
     {
-        constexpr std::uint64_t scatteredCost = 32; // In time, against an entry that is in order.
+        constexpr std::uint64_t scatteredCost = 32; // An entry in the map takes this many times as long.
         while (m_scattered.empty() && index >= m_inOrder.size() && index <= m_inOrder.size() + 1)
             m_inOrder.push_back(nullptr);
         const bool isInOrder = index < m_inOrder.size();

@@ -17,13 +17,10 @@ namespace {
 SharedBytes inflatedUpToCut(const SharedBytes& compressed)
 {
     const std::unique_ptr<Decoder> decoder = Decoder::create(Compression::RawDeflate, compressed);
-    try {
+    ignoreDamage([&] {
         for (Bytes block(64 * kibibyte); decoder->decode(block) == block.size();) {
         }
-    } catch (const Error& error) {
-        if (!error.isDamage())
-            throw;
-    }
+    });
     // A stream that is read to its last byte checks its own end, which this one lacks.
     const std::uint64_t size = decoder->produced();
     return slice(decompressed(Compression::RawDeflate, compressed, size + 1), {0, size});
@@ -42,7 +39,7 @@ void setCurable(Finding& damage, bool hasEveryEntry)
     damage.remedy = hasEveryEntry ? "Nothing is lost: an export writes a file that loads." : usualRemedy(damage.code);
 }
 
-bool isFinderLitter(std::string_view name)
+bool isMacMetadata(std::string_view name)
 {
     return name.starts_with("__MACOSX/") || name.substr(name.rfind('/') + 1) == ".DS_Store";
 }
@@ -74,27 +71,23 @@ Archive::Archive(SharedBytes bytes, const std::stop_token& stop, const SizeHint&
 
 bool Archive::readDirectory(std::uint64_t endRecord, const std::stop_token& stop)
 {
-    Directory directory;
-    try {
-        directory = Directory::read(*m_bytes, endRecord, m_loader, stop);
-    } catch (const Error& error) {
-        if (!error.isDamage())
-            throw;
+    std::optional<Directory> directory;
+    ignoreDamage([&] { directory = Directory::read(*m_bytes, endRecord, m_loader, stop); });
+    if (!directory)
         return false;
-    }
-    m_entries = std::move(directory.entries);
-    m_end = directory.end;
-    if (directory.flaw)
-        noteFlaw(*directory.flaw);
-    for (Directory::Dispute& dispute : directory.disputes) {
-        Entry& entry = m_entries[dispute.index];
+    m_entries = std::move(directory->entries);
+    m_end = directory->end;
+    if (directory->flaw)
+        noteFlaw(*directory->flaw);
+    for (Directory::Mismatch& mismatch : directory->mismatches) {
+        Entry& entry = m_entries[mismatch.index];
         if (!isWhole(entry))
             continue;
-        if (dispute.name == entry.name) {
-            settleChecksum(entry, *dispute.crc32, stop);
+        if (mismatch.name == entry.name) {
+            resolveChecksumMismatch(entry, *mismatch.crc32, stop);
         } else {
             entry.state = Entry::State::Misplaced;
-            m_disputedNames.push_back(std::move(dispute));
+            m_nameMismatches.push_back(std::move(mismatch));
         }
     }
     return true;
@@ -102,30 +95,26 @@ bool Archive::readDirectory(std::uint64_t endRecord, const std::stop_token& stop
 
 /// The CRC is stored twice. If the data has the other one, only the directory's copy is damaged, which miniz never
 /// checks in PyTorch.
-void Archive::settleChecksum(Entry& entry, std::uint32_t other, const std::stop_token& stop)
+void Archive::resolveChecksumMismatch(Entry& entry, std::uint32_t other, const std::stop_token& stop)
 {
-    try {
-        if (entry.method == Entry::Method::Other || crc32Of(*open(entry), stop) != other)
-            return;
-    } catch (const Error& error) {
-        if (!error.isDamage())
-            throw;
+    bool hasOther = false;
+    ignoreDamage([&] { hasOther = entry.method != Entry::Method::Other && crc32Of(*open(entry), stop) == other; });
+    if (!hasOther)
         return;
-    }
     entry.crc32 = other;
     if (m_loader == Loader::Zipfile)
         noteFlaw({entry.headerOffset, entry.range.offset - entry.headerOffset});
 }
 
-void Archive::settleNames(const std::function<bool(std::string_view)>& isExpected)
+void Archive::resolveNameMismatches(const std::function<bool(std::string_view)>& isExpected)
 {
     const auto isFree = [&](const std::string& name) {
         const Entry* owner = find(name);
         return (!owner || !isWhole(*owner)) && isExpected(name);
     };
-    for (Directory::Dispute& dispute : std::exchange(m_disputedNames, {})) {
-        Entry& entry = m_entries[dispute.index];
-        const bool isLocalRight = isFree(dispute.name);
+    for (Directory::Mismatch& mismatch : std::exchange(m_nameMismatches, {})) {
+        Entry& entry = m_entries[mismatch.index];
+        const bool isLocalRight = isFree(mismatch.name);
         if (isLocalRight == isFree(entry.name))
             continue;
         if (isLocalRight || m_loader == Loader::Zipfile) // miniz goes by the directory alone.
@@ -133,20 +122,20 @@ void Archive::settleNames(const std::function<bool(std::string_view)>& isExpecte
         if (isLocalRight) {
             if (find(entry.name) == &entry)
                 m_positions.erase(entry.name);
-            entry.name = std::move(dispute.name);
+            entry.name = std::move(mismatch.name);
         }
         entry.state = Entry::State::Whole;
-        m_positions[entry.name] = dispute.index;
+        m_positions[entry.name] = mismatch.index;
     }
 }
 
-/// Put off until it is needed, since it takes longer than finding the entries.
+/// Indexing takes longer than finding the entries, so it is done only when names are about to be looked up.
 void Archive::indexNames()
 {
     for (; m_indexedCount < m_entries.size(); ++m_indexedCount) {
         const auto position = m_positions.try_emplace(m_entries[m_indexedCount].name, m_indexedCount).first;
         // A name that damage has made equal to another must not hide that one.
-        if (!std::ranges::binary_search(m_disputedNames, m_indexedCount, {}, &Directory::Dispute::index))
+        if (!std::ranges::binary_search(m_nameMismatches, m_indexedCount, {}, &Directory::Mismatch::index))
             position->second = m_indexedCount;
     }
 }
@@ -161,7 +150,7 @@ void Archive::replaceEntries(std::vector<Entry> entries)
 /// A wrong size or offset in the directory costs nothing if the local headers lead through every entry.
 void Archive::recoverMisplaced(const std::stop_token& stop, const SizeHint& hint)
 {
-    if (!m_disputedNames.empty() || std::ranges::all_of(m_entries, isWhole))
+    if (!m_nameMismatches.empty() || std::ranges::all_of(m_entries, isWhole))
         return;
     std::vector<Entry> listed = std::exchange(m_entries, {});
     if (recover(stop, hint) && std::ranges::equal(m_entries, listed, {}, &Entry::name, &Entry::name))
@@ -180,15 +169,12 @@ bool Archive::recover(const std::stop_token& stop, const SizeHint& hint)
         return hint(*this, entry);
     };
     Recovery recovery(*m_bytes, expectedSize, stop);
-    try {
+    ignoreDamage([&] {
         while (std::optional<Entry> entry = recovery.next()) {
             limits::nodes.enforce(m_entries.size() + 1);
             m_entries.push_back(std::move(*entry));
         }
-    } catch (const Error& error) {
-        if (!error.isDamage())
-            throw;
-    }
+    });
     m_entriesEnd = recovery.position();
     if (m_entries.empty() || recovery.hasSkipped() || !std::ranges::all_of(m_entries, isWhole))
         return false;
@@ -240,7 +226,7 @@ const Entry* Archive::find(std::string_view name) const
 bool Archive::isFollowedByAnother() const
 {
     const SharedBytes rest = slice(m_bytes, {m_entries.empty() ? 0 : m_entries.back().range.end(), 64 * kibibyte});
-    const std::size_t end = asText(rest->read({0, rest->size()})).find(endRecordSignature);
+    const std::size_t end = rest->readText().find(endRecordSignature);
     return end != std::string_view::npos && hasSignature(*rest, end + endRecordSize, localHeaderSignature);
 }
 

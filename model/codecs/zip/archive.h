@@ -9,7 +9,7 @@
 
 namespace ckpt::zip {
 
-/// Gives damage that has taken nothing its cure and its remedy, or takes them away.
+/// Sets the cure and the remedy: with every entry there, any export mends the damage, and otherwise none does.
 void setCurable(Finding& damage, bool hasEveryEntry);
 
 /// Whether `head`, the start of a file, is that of an archive's first entry.
@@ -19,7 +19,7 @@ bool startsLikeZip(std::string_view head);
 std::string_view firstName(std::string_view head);
 
 /// What a Mac adds to an archive that it packs.
-bool isFinderLitter(std::string_view name);
+bool isMacMetadata(std::string_view name);
 
 /// The entries of a zip archive, whole or damaged.
 class Archive {
@@ -45,7 +45,7 @@ public:
 
     /// An entry whose two headers give different names counts as misplaced. If `isExpected` takes just one of them,
     /// this makes it whole under that name. It may look at the entries before it.
-    void settleNames(const std::function<bool(std::string_view name)>& isExpected);
+    void resolveNameMismatches(const std::function<bool(std::string_view name)>& isExpected);
 
     /// Whether a second archive starts right after this one's end record.
     bool isFollowedByAnother() const;
@@ -60,7 +60,7 @@ public:
 private:
     void indexNames();
     bool readDirectory(std::uint64_t endRecord, const std::stop_token& stop);
-    void settleChecksum(Entry& entry, std::uint32_t other, const std::stop_token& stop);
+    void resolveChecksumMismatch(Entry& entry, std::uint32_t other, const std::stop_token& stop);
     bool recover(const std::stop_token& stop, const SizeHint& hint);
     void recoverMisplaced(const std::stop_token& stop, const SizeHint& hint);
     void replaceEntries(std::vector<Entry> entries);
@@ -70,7 +70,7 @@ private:
     SharedBytes m_bytes;
     Loader m_loader;
     std::vector<Entry> m_entries;
-    std::vector<Directory::Dispute> m_disputedNames;
+    std::vector<Directory::Mismatch> m_nameMismatches;
     std::map<std::string, std::size_t, std::less<>> m_positions;
     std::size_t m_indexedCount = 0;
     std::uint64_t m_entriesEnd = 0;

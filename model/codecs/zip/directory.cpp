@@ -10,7 +10,7 @@ namespace ckpt::zip {
 namespace {
 
 /// What the records at the end say of the directory.
-struct Summary {
+struct DirectorySummary {
     std::uint64_t disk = 0;
     std::uint64_t directoryDisk = 0;
     std::uint64_t countOnDisk = 0;
@@ -30,9 +30,9 @@ struct Summary {
     }
 };
 
-Summary readSummary(const ByteSource& archive, std::uint64_t endRecord, Loader loader)
+DirectorySummary readSummary(const ByteSource& archive, std::uint64_t endRecord, Loader loader)
 {
-    Summary summary = {.offset = endRecord};
+    DirectorySummary summary = {.offset = endRecord};
     Cursor cursor(archive, endRecord + signatureSize);
     summary.readFields(cursor, 2, 2, 4);
     if (endRecord >= zip64LocatorSize && hasSignature(archive, endRecord - zip64LocatorSize, zip64LocatorSignature)) {
@@ -60,7 +60,7 @@ Summary readSummary(const ByteSource& archive, std::uint64_t endRecord, Loader l
     return summary;
 }
 
-bool isRefused(const CentralHeader& header, const Summary& summary, Loader loader)
+bool isRefused(const CentralHeader& header, const DirectorySummary& summary, Loader loader)
 {
     constexpr std::uint8_t latestVersion = 63;
     if ((header.flags & (patchFlag | strongEncryptionFlag)) != 0)
@@ -72,7 +72,7 @@ bool isRefused(const CentralHeader& header, const Summary& summary, Loader loade
            (header.hasFolderAttribute && header.entry.size > 0);
 }
 
-/// Whether the directory's word on how an entry is stored is believable, given that of its local header.
+/// Whether the directory's method for an entry fits its sizes or its local header.
 bool hasBelievableMethod(const Entry& entry, const Entry& local)
 {
     if (entry.method == Entry::Method::Stored)
@@ -91,7 +91,8 @@ std::optional<std::uint32_t> crcInDescriptor(Cursor& archive, const Entry& entry
     return isThere ? std::optional(load<std::uint32_t>(fields, 4)) : std::nullopt;
 }
 
-/// Only the local header knows where the data of the directory's last entry starts.
+/// Finds the data of the entry that was added last, since only its local header says where that starts.
+/// False if it is not there.
 bool place(Directory& directory, Cursor& archive, std::uint64_t directoryOffset)
 {
     Entry& entry = directory.entries.back();
@@ -111,7 +112,7 @@ bool place(Directory& directory, Cursor& archive, std::uint64_t directoryOffset)
     if (!isSigned)
         directory.flaw = {entry.headerOffset, signatureSize};
     if (local.name != entry.name || (local.crc32.value_or(0) != 0 && local.crc32 != entry.crc32))
-        directory.disputes.push_back({directory.entries.size() - 1, std::move(local.name), local.crc32});
+        directory.mismatches.push_back({directory.entries.size() - 1, std::move(local.name), local.crc32});
     return true;
 }
 
@@ -119,13 +120,10 @@ void add(Directory& directory, Entry entry, Cursor& archive, std::uint64_t direc
 {
     limits::nodes.enforce(directory.entries.size() + 1);
     Entry& added = directory.entries.emplace_back(std::move(entry));
-    try {
-        if (place(directory, archive, directoryOffset))
-            return;
-    } catch (const Error& error) {
-        if (!error.isDamage())
-            throw;
-    }
+    bool isPlaced = false;
+    ignoreDamage([&] { isPlaced = place(directory, archive, directoryOffset); });
+    if (isPlaced)
+        return;
     added.state = Entry::State::Misplaced;
     added.range = {std::min(added.headerOffset, directoryOffset), 0};
 }
@@ -164,27 +162,25 @@ std::optional<std::uint64_t> findEndRecord(const ByteSource& archive)
 
 std::optional<std::uint64_t> findEndRecordAfter(const ByteSource& archive, std::uint64_t offset)
 {
-    try {
+    std::optional<std::uint64_t> endRecord;
+    ignoreDamage([&] {
         Cursor cursor(archive, offset);
         while (asText(cursor.peek(signatureSize)) == centralHeaderSignature)
             readCentralHeader(cursor);
         if (asText(cursor.peek(signatureSize)) == zip64EndRecordSignature)
             cursor.skip(zip64EndRecordSize + zip64LocatorSize);
         if (asText(cursor.peek(endRecordSize)).starts_with(endRecordSignature))
-            return cursor.position();
-    } catch (const Error& error) {
-        if (!error.isDamage())
-            throw;
-    }
-    return std::nullopt;
+            endRecord = cursor.position();
+    });
+    return endRecord;
 }
 
 Directory Directory::read(const ByteSource& archive, std::uint64_t endRecord, Loader loader,
                           const std::stop_token& stop)
 {
-    const Summary summary = readSummary(archive, endRecord, loader);
+    const DirectorySummary summary = readSummary(archive, endRecord, loader);
     limits::headerBytes.enforce(summary.range.size);
-    limits::nodes.enforce(std::min(summary.count, summary.range.size / centralHeaderSize)); // It may be damaged.
+    limits::nodes.enforce(std::min(summary.count, summary.range.size / centralHeaderSize)); // The count may be damaged.
     const std::uint64_t commentSize = load<std::uint16_t>(archive.read({endRecord + endRecordSize - 2, 2}));
     Directory directory = {.end = std::min(endRecord + endRecordSize + commentSize, archive.size())};
     if (summary.hasFlaw)

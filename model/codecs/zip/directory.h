@@ -13,17 +13,17 @@ enum class Loader : std::uint8_t {
     Miniz,   ///< PyTorch's.
 };
 
-/// The entries of the central directory, each held against its local header.
+/// The entries of the central directory, each checked against its local header.
 struct Directory {
     /// What the local header of an entry says, where the two disagree and either could be right.
-    struct Dispute {
+    struct Mismatch {
         std::size_t index;
         std::string name;
         std::optional<std::uint32_t> crc32;
     };
 
     std::vector<Entry> entries{};
-    std::vector<Dispute> disputes{};
+    std::vector<Mismatch> mismatches{};
     std::optional<ByteRange> flaw{}; ///< A record that the loader refuses, although it hides no entry.
     std::uint64_t end = 0;           ///< Of the archive, with its comment.
 

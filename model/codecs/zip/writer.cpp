@@ -127,12 +127,6 @@ void Writer::add(std::string_view name, const ByteSource& bytes, std::optional<s
     ++m_count;
 }
 
-void Writer::addText(std::string_view name, std::string_view text)
-{
-    const ByteSpan bytes = asBytes(text);
-    add(name, *inMemory({bytes.begin(), bytes.end()}));
-}
-
 void Writer::finish()
 {
     const ByteRange directory = {m_sink.size(), m_directory.size()};

@@ -18,7 +18,7 @@ public:
 
     /// Throws `ErrorKind::BadChecksum` if the bytes fail `expectedCrc32`, so that damage never gets a valid checksum.
     void add(std::string_view name, const ByteSource& bytes, std::optional<std::uint32_t> expectedCrc32 = {});
-    void addText(std::string_view name, std::string_view text);
+    void addText(std::string_view name, std::string_view text) { add(name, *textInMemory(text)); }
 
     /// Writes the directory.
     void finish();

@@ -1,7 +1,6 @@
 #include "model/formats/bson/bson_format.h"
 
 #include "model/core/text.h"
-#include "model/formats/bson/completion.h"
 #include "model/formats/bson/elements.h"
 #include "model/formats/bson/parser.h"
 #include "model/formats/bson/writer.h"

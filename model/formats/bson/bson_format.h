@@ -7,4 +7,7 @@ namespace ckpt::bson {
 
 const Format& format();
 
+/// Closes the documents that the cut left open with the twin's elements. No Julia value is decoded, so none changes.
+WritePlan complete(const Twins& twins);
+
 } // namespace ckpt::bson

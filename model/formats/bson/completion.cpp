@@ -1,7 +1,6 @@
-#include "model/formats/bson/completion.h"
-
 #include "model/codecs/pickle/splice.h"
-#include "model/formats/bson/walk.h"
+#include "model/formats/bson/bson_format.h"
+#include "model/formats/bson/elements.h"
 #include "model/formats/contract/twins.h"
 
 #include <algorithm>
@@ -9,48 +8,48 @@
 namespace ckpt::bson {
 namespace {
 
-using Places = std::vector<Place>;
+using RawElements = std::vector<RawElement>;
 
-bool hasElements(const Place& place)
+bool hasElements(const RawElement& raw)
 {
-    return place.type == ElementType::Document || place.type == ElementType::Array;
+    return raw.type == ElementType::Document || raw.type == ElementType::Array;
 }
 
-const Place* find(const Places& places, std::string_view key)
+const RawElement* find(const RawElements& raws, std::string_view key)
 {
-    const auto place = std::ranges::find(places, key, &Place::key);
-    return place == places.end() ? nullptr : &*place;
+    const auto raw = std::ranges::find(raws, key, &RawElement::key);
+    return raw == raws.end() ? nullptr : &*raw;
 }
 
-/// One of the two files.
-class Side {
+/// The cut file or its twin.
+class RawFile {
 public:
-    Side(SharedBytes file, std::stop_token stop) : m_file(std::move(file)), m_cursor(*m_file), m_stop(std::move(stop))
+    RawFile(SharedBytes file, std::stop_token stop)
+        : m_file(std::move(file)), m_cursor(*m_file), m_stop(std::move(stop))
     {
     }
 
     ByteRange root() const { return {0, load<std::uint32_t>(m_file->read({0, sizeof(std::uint32_t)}))}; }
     bool holds(ByteRange range) const { return m_file->contains(range); }
-    SharedBytes bytesOf(const Place& place) const { return slice(m_file, place.value); }
+    SharedBytes bytesOf(const RawElement& raw) const { return slice(m_file, raw.value); }
 
-    /// As far as the file goes, so the value of the last may be cut.
-    Places placesIn(ByteRange document)
+    /// The elements that start within the file. The value of the last may be cut.
+    RawElements rawElementsIn(ByteRange document)
     {
-        Places places;
+        RawElements raws;
         try {
-            forEachElement(m_cursor, document, m_elements, m_stop,
-                           [&](const Place& place) { places.push_back(place); });
+            forEachElement(m_cursor, document, m_elements, m_stop, [&](const RawElement& raw) { raws.push_back(raw); });
         } catch (const Error& error) {
             if (error.kind() != ErrorKind::Truncated)
                 throw;
         }
-        return places;
+        return raws;
     }
 
     /// The number in `_backrefs` that a document with these elements stands for, if it is such a reference.
-    std::optional<std::uint64_t> referenceIn(const Places& places) const
+    std::optional<std::uint64_t> referenceIn(const RawElements& raws) const
     {
-        const Place* number = places.size() <= 2 && find(places, "tag") ? find(places, "ref") : nullptr;
+        const RawElement* number = raws.size() <= 2 && find(raws, "tag") ? find(raws, "ref") : nullptr;
         if (!number || number->type != ElementType::Int64 || !holds(number->value))
             return std::nullopt;
         return load<std::uint64_t>(m_file->read(number->value));
@@ -74,8 +73,8 @@ public:
     {
         if (m_own.holds(m_own.root()))
             m_twins.refuse("the source is not cut, but damaged within");
-        const Places own = m_own.placesIn(m_own.root());
-        Places twin = m_twin.placesIn(m_twin.root());
+        const RawElements own = m_own.rawElementsIn(m_own.root());
+        RawElements twin = m_twin.rawElementsIn(m_twin.root());
         adoptVariableName(own, twin);
         if (find(own, backrefsKey) || find(twin, backrefsKey))
             requireSameReferences(own, twin);
@@ -84,29 +83,29 @@ public:
 
 private:
     /// Where the twin calls one variable by another name, it gets the source's.
-    void adoptVariableName(const Places& own, Places& twin) const
+    void adoptVariableName(const RawElements& own, RawElements& twin) const
     {
-        const auto strangersOf = [](auto& places, const Places& others) {
-            std::vector<decltype(places.data())> strangers;
-            for (auto& place : places) {
-                if (hasElements(place) && place.key != backrefsKey && !find(others, place.key))
-                    strangers.push_back(&place);
+        const auto unmatchedIn = [](auto& raws, const RawElements& others) {
+            std::vector<decltype(raws.data())> unmatched;
+            for (auto& raw : raws) {
+                if (hasElements(raw) && raw.key != backrefsKey && !find(others, raw.key))
+                    unmatched.push_back(&raw);
             }
-            return strangers;
+            return unmatched;
         };
-        const std::vector<const Place*> variables = strangersOf(own, twin);
+        const std::vector<const RawElement*> variables = unmatchedIn(own, twin);
         if (variables.size() != 1)
             return;
-        std::vector<Place*> candidates = strangersOf(twin, own);
-        const Place& variable = *variables.front();
+        std::vector<RawElement*> candidates = unmatchedIn(twin, own);
+        const RawElement& variable = *variables.front();
         if (candidates.size() > 1 || m_own.holds(variable.value))
-            std::erase_if(candidates, [&](const Place* each) { return each->value.size != variable.value.size; });
+            std::erase_if(candidates, [&](const RawElement* each) { return each->value.size != variable.value.size; });
         if (candidates.size() == 1)
             candidates.front()->key = variable.key;
     }
 
-    /// Shared objects go by number, and the numbers in one part of the result will be looked up in the other.
-    void requireSameReferences(const Places& own, const Places& twin)
+    /// A reference is a position in `_backrefs`. The result mixes both files, so their positions must agree.
+    void requireSameReferences(const RawElements& own, const RawElements& twin)
     {
         const NestingGuard guard(m_depth);
         if (const std::optional<std::uint64_t> number = m_own.referenceIn(own);
@@ -115,38 +114,38 @@ private:
         for (std::size_t i = 0; i < own.size(); ++i) {
             if (!hasElements(own[i]))
                 continue;
-            const Place* other = i < twin.size() && twin[i].key == own[i].key ? &twin[i] : find(twin, own[i].key);
-            requireSameReferences(m_own.placesIn(own[i].value),
-                                  other && hasElements(*other) ? m_twin.placesIn(other->value) : Places());
+            const RawElement* other = i < twin.size() && twin[i].key == own[i].key ? &twin[i] : find(twin, own[i].key);
+            requireSameReferences(m_own.rawElementsIn(own[i].value),
+                                  other && hasElements(*other) ? m_twin.rawElementsIn(other->value) : RawElements());
         }
     }
 
-    SharedBytes document(ByteRange range, const Places& own, const Places& twin)
+    SharedBytes document(ByteRange range, const RawElements& own, const RawElements& twin)
     {
         const NestingGuard guard(m_depth);
         auto elements = std::make_shared<pickle::Splice>();
-        const auto append = [&](const Place& place, SharedBytes value) {
-            elements->appendNumber<ElementType>(place.type);
-            elements->appendText(place.key);
+        const auto append = [&](const RawElement& raw, SharedBytes value) {
+            elements->appendNumber<ElementType>(raw.type);
+            elements->appendText(raw.key);
             elements->appendNumber<char>(0);
             elements->append(std::move(value));
         };
 
         std::set<std::string_view> written;
-        for (const Place& place : own) {
-            written.insert(place.key);
-            if (m_own.holds(place.value))
-                append(place, m_own.bytesOf(place));
-            else if (const Place* other = find(twin, place.key))
-                append(*other, valueOf(place, *other));
+        for (const RawElement& raw : own) {
+            written.insert(raw.key);
+            if (m_own.holds(raw.value))
+                append(raw, m_own.bytesOf(raw));
+            else if (const RawElement* other = find(twin, raw.key))
+                append(*other, valueOf(raw, *other));
             else
-                m_twins.refuse("it has no " + place.key + " where the source is cut");
+                m_twins.refuse("it has no " + raw.key + " where the source is cut");
         }
         // The declared length tells whether anything followed.
         const bool lacksElements = own.empty() || own.back().value.end() + 1 < range.end();
-        for (const Place& place : twin) {
-            if (lacksElements && !written.contains(place.key))
-                append(place, m_twin.bytesOf(place));
+        for (const RawElement& raw : twin) {
+            if (lacksElements && !written.contains(raw.key))
+                append(raw, m_twin.bytesOf(raw));
         }
 
         const std::uint64_t length = sizeof(std::uint32_t) + elements->size() + 1;
@@ -160,16 +159,16 @@ private:
     }
 
     /// For the element that the cut runs through.
-    SharedBytes valueOf(const Place& cut, const Place& other)
+    SharedBytes valueOf(const RawElement& cut, const RawElement& other)
     {
         if (cut.type != other.type || !hasElements(cut))
             return m_twin.bytesOf(other);
-        const Places own = m_own.placesIn(cut.value);
-        const Places twin = m_twin.placesIn(other.value);
+        const RawElements own = m_own.rawElementsIn(cut.value);
+        const RawElements twin = m_twin.rawElementsIn(other.value);
 
-        // An array's size and type must be those of its bytes.
-        const Place* ownData = find(own, "data");
-        const Place* twinData = find(twin, "data");
+        // An array's size and type must match its data, so if the data is cut, all three come from the twin.
+        const RawElement* ownData = find(own, "data");
+        const RawElement* twinData = find(twin, "data");
         if (twinData && twinData->type == ElementType::Binary && find(twin, "tag") &&
             !(ownData && m_own.holds(ownData->value)))
             return m_twin.bytesOf(other);
@@ -177,8 +176,8 @@ private:
     }
 
     const Twins& m_twins;
-    Side m_own;
-    Side m_twin;
+    RawFile m_own;
+    RawFile m_twin;
     std::size_t m_depth = 0;
 };
 

@@ -3,8 +3,7 @@
 #include "model/codecs/compression/crc32.h"
 #include "model/codecs/julia/types.h"
 #include "model/core/text.h"
-#include "model/formats/bson/raiser.h"
-#include "model/formats/bson/walk.h"
+#include "model/formats/bson/tag_decoder.h"
 #include "model/formats/contract/trailing_bytes.h"
 
 #include <algorithm>
@@ -18,7 +17,7 @@ using namespace julia;
 class Parser {
 public:
     Parser(const SharedBytes& file, Contents& contents)
-        : m_file(file), m_contents(contents), m_graph(contents.graph), m_raiser(file, m_graph), m_shared(m_graph)
+        : m_file(file), m_contents(contents), m_graph(contents.graph), m_tags(file, m_graph), m_shared(m_graph)
     {
     }
 
@@ -29,13 +28,13 @@ public:
             m_cut = m_contents.noteCut(length, m_file->size());
 
         // Shared objects may come before or after their users, so find them first.
-        const std::vector<Place> variables = placesIn({0, length});
-        for (const Place& variable : variables) {
+        const std::vector<RawElement> variables = rawElementsIn({0, length});
+        for (const RawElement& variable : variables) {
             if (variable.key == backrefsKey && variable.type == ElementType::Array)
-                m_backrefs = placesIn(variable.value);
+                m_backrefs = rawElementsIn(variable.value);
         }
         Refs pairs;
-        for (const Place& variable : variables) {
+        for (const RawElement& variable : variables) {
             if (variable.key != backrefsKey)
                 pairs.insert(pairs.end(), {m_graph.symbol(variable.key), valueAt(variable)});
         }
@@ -66,82 +65,82 @@ private:
         }
     }
 
-    std::vector<Place> placesIn(ByteRange document)
+    std::vector<RawElement> rawElementsIn(ByteRange document)
     {
         Cursor cursor(*m_file);
-        std::vector<Place> places;
+        std::vector<RawElement> raws;
         attempt(document.offset, [&] {
             forEachElement(cursor, document, m_elements, m_graph.stopToken(),
-                           [&](const Place& place) { places.push_back(place); });
+                           [&](const RawElement& raw) { raws.push_back(raw); });
         });
-        return places;
+        return raws;
     }
 
-    Ref valueAt(const Place& place)
+    Ref valueAt(const RawElement& raw)
     {
         Ref value = nullptr;
-        const Finding* damage = attempt(place.value.offset, [&] {
-            Cursor cursor(*m_file, place.value.offset);
-            value = m_raiser.valueOf(readElement(cursor, place));
+        const Finding* damage = attempt(raw.value.offset, [&] {
+            Cursor cursor(*m_file, raw.value.offset);
+            value = m_tags.valueOf(readElement(cursor, raw));
         });
         return damage ? m_graph.lost(damage) : value;
     }
 
-    Element readElement(Cursor& cursor, const Place& place)
+    Element readElement(Cursor& cursor, const RawElement& raw)
     {
-        Element element = {.key = place.key, .type = place.type};
+        Element element = {.key = raw.key, .type = raw.type};
         const auto number = [&](DType dtype) {
             return m_graph.bits(typeFor(m_graph, dtype), cursor.take(sizeOf(dtype)));
         };
-        switch (place.type) {
+        switch (raw.type) {
         case ElementType::Boolean: element.object = number(DType::Bool); break;
         case ElementType::Int32: element.object = number(DType::Int32); break;
         case ElementType::Int64: element.object = number(DType::Int64); break;
         case ElementType::Double: element.object = number(DType::Float64); break;
         case ElementType::String:
-            limits::textBytes.enforce(std::min(place.value.size, cursor.remaining()));
+            limits::textBytes.enforce(std::min(raw.value.size, cursor.remaining()));
             element.text = cursor.readText(cursor.read<std::uint32_t>() - 1);
             break;
         case ElementType::Binary:
-            element.bytes = {place.value.offset + 5, place.value.size - 5}; // After the length and the subtype.
+            element.bytes = {raw.value.offset + 5, raw.value.size - 5}; // After the length and the subtype.
             element.damage = m_file->contains(element.bytes) ? nullptr : m_cut;
             break;
-        case ElementType::Array: readItems(cursor, place, element); break;
+        case ElementType::Array: readItems(cursor, raw, element); break;
         case ElementType::Document:
-            readItems(cursor, place, element);
-            element = {.key = place.key, .type = place.type, .object = raise(element, place)};
+            readItems(cursor, raw, element);
+            element = {.key = raw.key, .type = raw.type, .object = decodeDocument(element, raw)};
             break;
         default: element.object = m_graph.nothing();
         }
         return element;
     }
 
-    void readItems(Cursor& cursor, const Place& place, Element& container)
+    void readItems(Cursor& cursor, const RawElement& raw, Element& container)
     {
         const NestingGuard guard(m_depth);
-        std::uint64_t reached = place.value.offset + sizeof(std::uint32_t);
-        const Finding* damage = attempt(place.value.offset, [&] {
-            forEachElement(cursor, place.value, m_elements, m_graph.stopToken(), [&](const Place& item) {
+        std::uint64_t reached = raw.value.offset + sizeof(std::uint32_t);
+        const Finding* damage = attempt(raw.value.offset, [&] {
+            forEachElement(cursor, raw.value, m_elements, m_graph.stopToken(), [&](const RawElement& item) {
                 Element& element = container.items.emplace_back(readElement(cursor, item));
-                // No tag gives a list in a list another meaning, and its value is far smaller than its elements.
-                if (place.type == ElementType::Array && item.type == ElementType::Array)
-                    element = {.object = m_raiser.valueOf(element)};
+                // A list in a list means the same under any tag, so decode it at once: its elements take more memory.
+                if (raw.type == ElementType::Array && item.type == ElementType::Array)
+                    element = {.object = m_tags.valueOf(element)};
                 reached = item.value.end();
             });
         });
         // The declared length tells whether anything followed the last element that was read.
-        const bool lacksItems = damage && reached + 1 < place.value.end();
-        if (lacksItems || place.type == ElementType::Document)
+        const bool lacksItems = damage && reached + 1 < raw.value.end();
+        if (lacksItems || raw.type == ElementType::Document)
             container.damage = damage;
-        if (lacksItems && place.type == ElementType::Array)
+        if (lacksItems && raw.type == ElementType::Array)
             container.items.push_back({.object = m_graph.lost(damage)});
     }
 
-    Ref raise(const Element& document, const Place& place)
+    Ref decodeDocument(const Element& document, const RawElement& raw)
     {
-        if (document.damage) { // What it lacks is explained already.
+        if (document.damage) { // Its damage is reported already, so a failure adds no finding.
             try {
-                return raiseOrFollow(document);
+                return decodeOrFollow(document);
             } catch (const Error& error) {
                 if (!error.isDamage())
                     throw;
@@ -149,15 +148,15 @@ private:
             }
         }
         Ref object = nullptr;
-        const Finding* damage = attempt(place.value.offset, [&] { object = raiseOrFollow(document); });
+        const Finding* damage = attempt(raw.value.offset, [&] { object = decodeOrFollow(document); });
         return damage ? m_graph.lost(damage) : object;
     }
 
-    Ref raiseOrFollow(const Element& document)
+    Ref decodeOrFollow(const Element& document)
     {
         const Element* tag = document.find("tag");
         if (!tag || tag->text != "backref")
-            return m_raiser.raise(document);
+            return m_tags.decodeDocument(document);
         const Element* target = document.find("ref");
         const std::int64_t number = target ? integerIn(target->object).value_or(0) : 0;
         const bool isListed = number >= 1 && number <= std::ssize(m_backrefs);
@@ -181,7 +180,7 @@ private:
         return shared;
     }
 
-    /// This tells weights from the code of a closure, whose arrays are all of integers.
+    /// The code of a closure has only arrays of integers, so any other array marks an object as worth salvaging.
     bool holdsFloats(const Object* object)
     {
         if (object->kind == Kind::Buffer)
@@ -197,11 +196,11 @@ private:
     void salvageBackrefs(Refs& variables)
     {
         std::set<std::pair<std::uint64_t, std::uint32_t>> seen;
-        const auto isNew = [&](const Place& place) {
-            if (!m_file->contains(place.value))
+        const auto isNew = [&](const RawElement& raw) {
+            if (!m_file->contains(raw.value))
                 return false;
-            const Bytes start = m_file->read({place.value.offset, std::min(place.value.size, mebibyte)});
-            return seen.emplace(place.value.size, crc32Of(start)).second;
+            const Bytes start = m_file->read({raw.value.offset, std::min(raw.value.size, mebibyte)});
+            return seen.emplace(raw.value.size, crc32Of(start)).second;
         };
         for (std::int64_t number = 1; number <= std::ssize(m_backrefs); ++number) {
             if (m_shared.has(number))
@@ -220,10 +219,10 @@ private:
     SharedBytes m_file;
     Contents& m_contents;
     Graph& m_graph;
-    Raiser m_raiser;
+    TagDecoder m_tags;
     Budget m_elements{limits::objects};
-    std::vector<Place> m_backrefs;
-    Once<std::int64_t> m_shared;
+    std::vector<RawElement> m_backrefs;
+    ObjectMemo<std::int64_t> m_shared;
     std::unordered_map<const Object*, bool> m_holdsFloats;
     const Finding* m_cut = nullptr;
     std::size_t m_depth = 0;

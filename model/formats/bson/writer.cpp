@@ -45,7 +45,7 @@ std::optional<ElementType> nativeTypeOf(const Object* bits)
     }
 }
 
-/// The modules and the name. That of a function starts with # and can have dots of its own.
+/// A type's modules and its name. A function's name starts with # and can have dots of its own.
 std::vector<std::string_view> pathOf(std::string_view name)
 {
     std::vector<std::string_view> path;
@@ -58,9 +58,9 @@ std::vector<std::string_view> pathOf(std::string_view name)
     return path;
 }
 
-class Lowerer {
+class Encoder {
 public:
-    explicit Lowerer(const Object* root)
+    explicit Encoder(const Object* root)
     {
         countUses(root);
         container([&] {
@@ -69,7 +69,7 @@ public:
                 return;
             list(backrefsKey, [&] {
                 for (std::size_t i = 0; i < m_backrefs.size(); ++i) // NOLINT(modernize-loop-convert): it grows.
-                    spellOut(std::to_string(i), m_backrefs[i]);
+                    writeInline(std::to_string(i), m_backrefs[i]);
             });
         });
     }
@@ -78,7 +78,7 @@ public:
     Skeleton take() { return {m_out.take(), std::move(m_gaps)}; }
 
 private:
-    /// What lies within a value without identity is met again at each use of that value.
+    /// A value without identity is written out at each use, so what it holds is counted again on its second use.
     void countUses(const Object* root)
     {
         for (std::vector pending = {root}; !pending.empty();) {
@@ -178,7 +178,7 @@ private:
         const bool isShared = object->isInterned ? m_large.contains(object) : m_uses[object] > 1;
         if (!isShared) {
             const std::uint64_t start = size();
-            spellOut(key, object);
+            writeInline(key, object);
             if (object->isInterned && size() - start > largestRepeated)
                 m_large.insert(object);
             return;
@@ -190,18 +190,18 @@ private:
         tagged(key, "backref", [&] { integer("ref", ref); });
     }
 
-    void spellOut(std::string_view key, const Object* object)
+    void writeInline(std::string_view key, const Object* object)
     {
         switch (object->kind) {
         case Kind::String: text(key, object->text); break;
         case Kind::Symbol: tagged(key, "symbol", [&] { text("name", object->text); }); break;
         case Kind::Tuple: tagged(key, "tuple", [&] { items("data", object->items); }); break;
-        case Kind::Type: spellType(key, object); break;
+        case Kind::Type: writeType(key, object); break;
         case Kind::Buffer:
-        case Kind::Array: spellArray(key, object); break;
+        case Kind::Array: writeArray(key, object); break;
         case Kind::Bits:
         case Kind::Struct:
-        case Kind::Dict: spellStruct(key, object); break;
+        case Kind::Dict: writeStruct(key, object); break;
         case Kind::Group:
             begin(ElementType::Document, key);
             container([&] { writeEntries(object); });
@@ -216,7 +216,7 @@ private:
         }
     }
 
-    void spellType(std::string_view key, const Object* type)
+    void writeType(std::string_view key, const Object* type)
     {
         tagged(key, "datatype", [&] {
             list("name", [&] {
@@ -231,7 +231,7 @@ private:
         });
     }
 
-    void spellArray(std::string_view key, const Object* array)
+    void writeArray(std::string_view key, const Object* array)
     {
         const bool isVector = array->elements && array->elements->shape.size() == 1;
         const bool isBuffer = array->kind == Kind::Buffer;
@@ -256,7 +256,7 @@ private:
         });
     }
 
-    void spellStruct(std::string_view key, const Object* object)
+    void writeStruct(std::string_view key, const Object* object)
     {
         const std::optional<ElementType> native = object->kind == Kind::Bits ? nativeTypeOf(object) : std::nullopt;
         if (native || isNothing(object)) {
@@ -294,12 +294,12 @@ private:
 
 void planFile(const Object* root, WritePlan& plan)
 {
-    Lowerer lowerer(root);
-    plan.size = lowerer.size();
+    Encoder encoder(root);
+    plan.size = encoder.size();
     if (plan.size > INT32_MAX)
         throw Error(ErrorKind::Refused, "A BSON file must be smaller than 2 GiB, and this one would have " +
                                             readableSize(plan.size) + ". JLD2 has no such limit.");
-    plan.files.push_back({.write = [skeleton = lowerer.take()](ByteSink& sink) { skeleton.write(sink); }});
+    plan.files.push_back({.write = [skeleton = encoder.take()](ByteSink& sink) { skeleton.write(sink); }});
 }
 
 } // namespace ckpt::bson

@@ -7,16 +7,19 @@ namespace ckpt {
 
 /// The bytes that a format is asked about.
 struct Input {
-    Input(SharedBytes source, std::string sourcePath);
+    Input(SharedBytes source, std::string sourcePath)
+        : bytes(std::move(source)), path(std::move(sourcePath)), m_head(bytes->readText(4 * kibibyte))
+    {
+    }
 
     SharedBytes bytes; ///< The builder's first file, or plain memory in a test.
     std::string path;  ///< For finding the files beside it, and for messages. Content decides the format, never this.
 
     /// Up to the first 4 KiB.
-    std::string_view head() const { return asText(m_head); }
+    std::string_view head() const { return m_head; }
 
 private:
-    Bytes m_head;
+    std::string m_head;
 };
 
 constexpr Conventions juliaConventions = {.firstIndex = 1,

@@ -2,8 +2,6 @@
 
 #include "model/core/remedy.h"
 
-#include <algorithm>
-
 namespace ckpt {
 
 void Twins::refuse(const std::string& reason) const

@@ -10,9 +10,10 @@ PlannedFile PlannedFile::copyOf(SharedBytes bytes)
     return {.write = [bytes = std::move(bytes)](ByteSink& sink) { sink.copy(*bytes); }};
 }
 
-WritePlan WritePlan::ofOneFile(std::uint64_t size, std::function<void(ByteSink&)> write)
+void WritePlan::setFile(SharedBytes bytes)
 {
-    return {.files = {{.write = std::move(write)}}, .size = size};
+    size = bytes->size();
+    files = {PlannedFile::copyOf(std::move(bytes))};
 }
 
 std::vector<FlatTensor> flattenTensors(const Checkpoint& content, WritePlan& plan)
@@ -39,11 +40,6 @@ std::vector<FlatTensor> flattenTensors(const Checkpoint& content, WritePlan& pla
     return tensors;
 }
 
-DType logicalDType(const Tensor& tensor)
-{
-    return tensor.quantization ? DType::Float32 : tensor.dtype();
-}
-
 std::uint64_t planDenseTensors(const Checkpoint& content, std::string_view formatName, bool (*holds)(DType),
                                WritePlan& plan)
 {
@@ -53,7 +49,7 @@ std::uint64_t planDenseTensors(const Checkpoint& content, std::string_view forma
     std::uint64_t size = 0;
     for (const TensorId id : content.tensorIds()) {
         const Tensor& tensor = content.tensor(id);
-        if (!holds(logicalDType(tensor)))
+        if (!holds(tensor.decodedDType()))
             refused.push_back(content.pathOf(id) + " (" + std::string(tensor.dtypeName()) + ")");
         if (tensor.sparsity)
             sparse.push_back(content.pathOf(id));

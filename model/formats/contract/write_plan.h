@@ -56,7 +56,7 @@ struct PlannedFile {
 
 /// Whatever could be refused has been by now; carrying out a plan only moves bytes.
 ///
-/// The result is read back, and each tensor must be there under its flat name (`Checkpoint::flatNameOf`) with the
+/// The result is read back, and each tensor must be there under its flat name (`Manifest::flatNameOf`) with the
 /// same elements. So a position keeps its number in another language: Julia's `layers[1]` is Python's `layers[1]`.
 struct WritePlan {
     std::vector<PlannedFile> files{};          ///< In a folder, the last is the one to open.
@@ -66,7 +66,8 @@ struct WritePlan {
     std::set<TensorId> staysOnCpu{};           ///< Asked to move, but of a kind that has no device.
     std::string_view formatName{};             ///< Where an edit changes the kind of container.
 
-    static WritePlan ofOneFile(std::uint64_t size, std::function<void(ByteSink&)> write);
+    /// Makes the output one file with these bytes.
+    void setFile(SharedBytes bytes);
 };
 
 /// A tensor under a dotted name, for formats that have no nesting.
@@ -77,9 +78,6 @@ struct FlatTensor {
 
 /// Every name of every tensor. Names that collide get a suffix, which is noted in `plan`.
 std::vector<FlatTensor> flattenTensors(const Checkpoint& content, WritePlan& plan);
-
-/// The dtype of a tensor's logical elements: float32 for a quantized one.
-DType logicalDType(const Tensor& tensor);
 
 /// For a format that stores only logical elements. Refuses the dtypes that it does not hold, by name, and notes in
 /// `plan` which tensors become dense or are dequantized. Returns the size of the distinct tensors.

@@ -10,8 +10,8 @@
 namespace ckpt::hdf5 {
 namespace {
 
-/// Each loss can cost seconds, and a file that causes this many has told us enough.
-constexpr int mostWorkersLost = 3;
+/// A worker that crashes or hangs can cost seconds, so after this many the rest of the file is not read.
+constexpr int mostWorkerFailures = 3;
 
 /// The elements of a dataset that only the library can find.
 class ManagedValues final : public ByteSource {
@@ -61,7 +61,7 @@ Catalog::Catalog(Location location, CheckpointBuilder& builder) : m_location(std
     m_checksumsHeaders = superblock.version >= 2;
     builder.addProperty("HDF5 superblock", "version " + std::to_string(superblock.version));
 
-    // The archive around a member has said that it is cut, and knows by how much.
+    // Inside a cut archive, reuse the archive's finding, which has the size of the whole file.
     const std::span<const Finding> earlier = builder.draft().findings();
     const auto cut = std::ranges::find(earlier, FindingCode::Truncated, &Finding::code);
     m_incomplete = incompleteness(superblock, file.size());
@@ -88,12 +88,12 @@ const Result& Catalog::fetchOnce(std::unordered_map<Address, Result>& known, Add
         return result->second;
     if (const auto failure = m_failures.find(address); failure != m_failures.end())
         throw Error(failure->second.kind, failure->second.message);
-    if (m_workersLost >= mostWorkersLost)
+    if (m_workerFailures >= mostWorkerFailures)
         throw Error(ErrorKind::WorkerFailed, "The HDF5 library failed on this file too often to read the rest.");
     try {
         return known.emplace(address, fetch()).first->second;
     } catch (const Error& error) {
-        m_workersLost += error.kind() == ErrorKind::WorkerFailed ? 1 : 0;
+        m_workerFailures += error.kind() == ErrorKind::WorkerFailed ? 1 : 0;
         m_failures[address] = {error.kind(), error.what()};
         throw;
     }
@@ -126,7 +126,7 @@ const Datum& Catalog::elementsAt(Address address)
 bool Catalog::canDecode(const Object& object)
 {
     if (object.kind != Object::Kind::Dataset || object.dataset.layout == Dataset::Layout::External ||
-        !object.dataset.obstacle.empty())
+        !object.dataset.dependency.empty())
         return false;
     try {
         elementsAt(object.address);
@@ -140,7 +140,7 @@ bool Catalog::canDecode(const Object& object)
 
 Finding Catalog::findingFor(const Error& error) const
 {
-    if (m_checksumsHeaders && error.what() == unknownVersion) // It passed its checksum, so it was meant that way.
+    if (m_checksumsHeaders && error.what() == unknownVersion) // It passed its checksum, so this is no damage.
         return {.code = FindingCode::UnsupportedTensor,
                 .message = "These entries are in a newer HDF5 format than the installed HDF5 library reads.",
                 .remedy =
@@ -152,18 +152,18 @@ Finding Catalog::findingFor(const Error& error) const
     return isExplained ? *m_incomplete : Finding::from(error);
 }
 
-std::optional<Finding> Catalog::obstacleIn(const Object& object, std::uint64_t size)
+std::optional<Finding> Catalog::findingIfUnreadable(const Object& object, std::uint64_t size)
 {
     const Dataset& dataset = object.dataset;
     if (!object.failures.empty())
         return findingFor(Error(object.failures.front().kind, object.failures.front().message));
     if (dataset.layout == Dataset::Layout::External)
         return Finding{.code = FindingCode::UnsupportedTensor,
-                       .message = "The values are stored outside the dataset, in " + printable(dataset.obstacle) +
+                       .message = "The values are stored outside the dataset, in " + printable(dataset.dependency) +
                                   ". Such references are shown and never followed."};
-    if (!dataset.obstacle.empty())
+    if (!dataset.dependency.empty())
         return Finding{.code = FindingCode::UnsupportedTensor,
-                       .message = "The values need the HDF5 filter " + printable(dataset.obstacle) +
+                       .message = "The values need the HDF5 filter " + printable(dataset.dependency) +
                                   ", which is not built into the HDF5 library.",
                        .remedy = "Save the file again with gzip, or with no compression."};
     if (dataset.layout == Dataset::Layout::Contiguous) {
@@ -203,17 +203,17 @@ NodeId Catalog::addTensor(NodeId parent, Segment name, const Object& object, Ten
 {
     const Dataset& dataset = object.dataset;
     const std::uint64_t size = checkedMultiply(elementCount(view.shape), dataset.elementSize);
-    std::optional<Finding> obstacle = obstacleIn(object, size);
-    Storage storage = obstacle ? Storage{.size = size} : storageOf(object, size);
-    if (!obstacle && !storage.isWhole())
-        obstacle = m_incomplete;
+    std::optional<Finding> unreadable = findingIfUnreadable(object, size);
+    Storage storage = unreadable ? Storage{.size = size} : storageOf(object, size);
+    if (!unreadable && !storage.isWhole())
+        unreadable = m_incomplete;
     view.storage = m_builder.addStorage(std::move(storage));
 
     const std::string foreignDType = view.dtype == DType::Unknown ? dataset.typeClass : "";
     const TensorId id = m_builder.addTensor({.view = std::move(view), .foreignDType = foreignDType});
     const NodeId node = m_builder.addName(parent, std::move(name), id);
-    if (obstacle)
-        m_builder.report(std::move(*obstacle), id);
+    if (unreadable)
+        m_builder.report(std::move(*unreadable), id);
     m_nodes.emplace(object.address, node);
     m_checksumsAllValues &= dataset.isChecksummed || size == 0;
     return node;

@@ -66,7 +66,7 @@ private:
     const Result& fetchOnce(std::unordered_map<Address, Result>& known, Address address, Fetch fetch);
 
     void addUnreadable(NodeId parent, const Segment& name, Address address, const Error& error);
-    std::optional<Finding> obstacleIn(const Object& object, std::uint64_t size);
+    std::optional<Finding> findingIfUnreadable(const Object& object, std::uint64_t size);
     Storage storageOf(const Object& object, std::uint64_t size) const;
 
     Location m_location;
@@ -80,7 +80,7 @@ private:
     Budget m_entries{limits::nodes};
     Budget m_decoded{limits::objects};
     std::uint64_t m_impliedElements = 0;
-    int m_workersLost = 0;
+    int m_workerFailures = 0;
     bool m_checksumsHeaders = false;
     bool m_checksumsAllValues = true;
 };

@@ -1,7 +1,6 @@
-#include "model/formats/hdf5/completion.h"
-
 #include "model/codecs/pickle/splice.h"
 #include "model/formats/contract/tree_copier.h"
+#include "model/formats/contract/twins.h"
 #include "model/formats/hdf5/catalog.h"
 #include "model/formats/hdf5/hdf5_format.h"
 
@@ -10,7 +9,7 @@
 namespace ckpt::hdf5 {
 namespace {
 
-/// Where the twin's bytes can be exchanged for those of `own`, their place.
+/// The range of the twin's values in its file, if those of `own` are whole and can replace them byte for byte.
 std::optional<ByteRange> placeFor(const Twins& twins, const Tensor& own, const Tensor& twin)
 {
     const Storage& values = twins.cut.storage(own.view.storage);
@@ -22,7 +21,7 @@ std::optional<ByteRange> placeFor(const Twins& twins, const Tensor& own, const T
     return place.extent->range;
 }
 
-/// A twin with more layers would pass for one whose last layers were cut off, but for the groups that are whole.
+/// A group that survived whole lists all its links. A twin with more links there is another model, and is refused.
 class LinkComparison {
 public:
     explicit LinkComparison(const Twins& twins)
@@ -73,9 +72,9 @@ private:
 };
 
 /// Every name of either tree, with the source's values wherever they survive.
-class Union {
+class TreeUnion {
 public:
-    explicit Union(const Twins& twins)
+    explicit TreeUnion(const Twins& twins)
         : m_twins(twins), m_counterparts(counterpartsOf(twins.cut, twins.twin)), m_builder(twins.cut.path(), twins.stop)
     {
         m_builder.setFormat(twins.twin.format());
@@ -126,7 +125,7 @@ SharedBytes overlay(const Twins& twins, bool comparesMetadata)
     for (const NodeId id : cut.nodeIds()) {
         const Node& node = cut.node(id);
         const std::optional<NodeId> other = counterparts[indexOf(id)];
-        if (other ? twins.isLost(id) || (node.role == NodeRole::Metadata && !comparesMetadata) : false)
+        if (other && (twins.isLost(id) || (node.role == NodeRole::Metadata && !comparesMetadata)))
             continue;
         if (!other || twins.twin.node(*other).kind != node.kind || twins.twin.node(*other).name.text != node.name.text)
             return nullptr;
@@ -164,7 +163,7 @@ WritePlan complete(const Twins& twins)
     if (const SharedBytes file = overlay(twins, true))
         return planBytes(file);
 
-    const SharedCheckpoint content = Union(twins).finish();
+    const SharedCheckpoint content = TreeUnion(twins).finish();
     if (!content->format().hasWriter)
         twins.refuse("its plain values or its layout differ from the source's, and a JLD file cannot be built anew");
     for (const TensorId id : content->tensorIds()) {

@@ -31,8 +31,8 @@ private:
     struct Entry {
         NodeId dictionary;
         std::uint64_t position;
-        Typed key;
-        Typed value;
+        TypedDatum key;
+        TypedDatum value;
     };
 
     template <typename Step>
@@ -111,7 +111,7 @@ private:
     }
 
     /// `owner` is the object whose whole content this is, if it is not a part of one.
-    void addDatum(NodeId parent, const Segment& name, const Typed& typed, const Object* owner = nullptr)
+    void addDatum(NodeId parent, const Segment& name, const TypedDatum& typed, const Object* owner = nullptr)
     {
         const Datum& datum = *typed.datum;
         const auto added = [&](NodeId node) {
@@ -169,12 +169,12 @@ private:
 
     void fillDictionary(NodeId dictionary, const Datum& record)
     {
-        const Typed keys = m_values.elementsOf(m_catalog.objectAt(record.items[0].target));
-        const Typed values = m_values.elementsOf(m_catalog.objectAt(record.items[1].target));
-        std::vector<std::pair<Segment, Typed>> entries;
+        const TypedDatum keys = m_values.elementsOf(m_catalog.objectAt(record.items[0].target));
+        const TypedDatum values = m_values.elementsOf(m_catalog.objectAt(record.items[1].target));
+        std::vector<std::pair<Segment, TypedDatum>> entries;
         for (std::size_t i = 0; i < keys.datum->items.size(); ++i) {
-            const Typed key = {&keys.datum->items[i], keys.type};
-            const Typed value = {&values.datum->items[i], values.type};
+            const TypedDatum key = {&keys.datum->items[i], keys.type};
+            const TypedDatum value = {&values.datum->items[i], values.type};
             if (const std::optional<Value> plain = m_values.plainValue(key))
                 entries.emplace_back(segmentOf(*plain), value);
             else

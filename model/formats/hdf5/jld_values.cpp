@@ -30,7 +30,7 @@ std::uint64_t numberIn(std::string_view digits)
     return number;
 }
 
-Value opaqueValue(const Typed& typed)
+Value opaqueValue(const TypedDatum& typed)
 {
     const std::string& bytes = typed.datum->value.text;
     if (const DType dtype = opaqueDType(typed.type, bytes.size()); dtype != DType::Unknown)
@@ -42,7 +42,7 @@ Value opaqueValue(const Typed& typed)
 }
 
 /// Symbols, types and big numbers are records of one string.
-std::optional<Value> wrappedText(const Typed& typed)
+std::optional<Value> wrappedText(const TypedDatum& typed)
 {
     const std::vector<Datum>& members = typed.datum->items;
     if (members.size() != 1 || members[0].value.kind != Value::Kind::Text || members[0].kind != Datum::Kind::Plain)
@@ -80,24 +80,23 @@ DType JldValues::dtypeOf(const Dataset& dataset)
                                          : dataset.dtype;
 }
 
-Typed JldValues::elementsOf(const Object& object)
+TypedDatum JldValues::elementsOf(const Object& object)
 {
     return {&m_catalog.elementsAt(object.address), m_typesByAddress[object.dataset.typeAddress]};
 }
 
-Typed JldValues::memberOf(const Datum& member)
+TypedDatum JldValues::memberOf(const Datum& member)
 {
     return {&member, m_typesByNumber[numberIn(std::string_view(member.name).substr(member.name.rfind('_') + 1))]};
 }
 
-std::optional<Value> JldValues::plainValue(const Typed& typed)
+std::optional<Value> JldValues::plainValue(const TypedDatum& typed)
 {
-    int reach = mostFoldedReferences;
-    return plainValue(typed, reach);
+    int referencesLeft = mostFoldedReferences;
+    return plainValue(typed, referencesLeft);
 }
 
-/// `reach` is how many references may be followed, all told.
-std::optional<Value> JldValues::plainValue(const Typed& typed, int& reach)
+std::optional<Value> JldValues::plainValue(const TypedDatum& typed, int& referencesLeft)
 {
     const Datum& datum = *typed.datum;
     if (datum.kind == Datum::Kind::Plain)
@@ -105,14 +104,15 @@ std::optional<Value> JldValues::plainValue(const Typed& typed, int& reach)
     if (datum.kind == Datum::Kind::Opaque)
         return opaqueValue(typed);
     if (datum.kind == Datum::Kind::Reference)
-        return datum.target == 0 ? Value::opaque("#undef") : referredValue(datum.target, reach);
+        return datum.target == 0 ? Value::opaque("#undef") : referredValue(datum.target, referencesLeft);
 
     const bool isRecord = datum.kind == Datum::Kind::Record;
     if (isRecord && baseNameOf(typed.type) != "Tuple")
         return wrappedText(typed);
     std::vector<Value> items;
     for (const Datum& item : datum.items) {
-        std::optional<Value> value = plainValue(isRecord ? memberOf(item) : Typed{&item, typed.type}, reach);
+        std::optional<Value> value =
+            plainValue(isRecord ? memberOf(item) : TypedDatum{&item, typed.type}, referencesLeft);
         if (!value)
             return std::nullopt;
         items.push_back(std::move(*value));
@@ -120,17 +120,17 @@ std::optional<Value> JldValues::plainValue(const Typed& typed, int& reach)
     return isRecord ? Value::ofTuple(std::move(items)) : Value::ofList(std::move(items));
 }
 
-std::optional<Value> JldValues::referredValue(Address address, int& reach)
+std::optional<Value> JldValues::referredValue(Address address, int& referencesLeft)
 {
     try {
         const Object& object = m_catalog.objectAt(address);
-        if (reach-- <= 0 || object.dataset.space != Dataset::Space::Scalar || !m_catalog.canDecode(object))
+        if (referencesLeft-- <= 0 || object.dataset.space != Dataset::Space::Scalar || !m_catalog.canDecode(object))
             return std::nullopt;
-        return plainValue(elementsOf(object), reach);
+        return plainValue(elementsOf(object), referencesLeft);
     } catch (const Error& error) {
         if (!error.isDamage() && error.kind() != ErrorKind::WorkerFailed)
             throw;
-        return std::nullopt; // It gets a node, and its finding there.
+        return std::nullopt; // The object then gets a node of its own, where the failure is reported.
     }
 }
 

@@ -7,7 +7,7 @@
 namespace ckpt::hdf5 {
 
 /// A datum, and the name of its Julia type or of its elements'.
-struct Typed {
+struct TypedDatum {
     const Datum* datum;
     std::string_view type;
 };
@@ -27,15 +27,15 @@ public:
     void learnType(const Link& link);
 
     DType dtypeOf(const Dataset& dataset);
-    Typed elementsOf(const Object& object);
-    Typed memberOf(const Datum& member);
+    TypedDatum elementsOf(const Object& object);
+    TypedDatum memberOf(const Datum& member);
 
     /// Empty for what needs a node of its own.
-    std::optional<Value> plainValue(const Typed& typed);
+    std::optional<Value> plainValue(const TypedDatum& typed);
 
 private:
-    std::optional<Value> plainValue(const Typed& typed, int& reach);
-    std::optional<Value> referredValue(Address address, int& reach);
+    std::optional<Value> plainValue(const TypedDatum& typed, int& referencesLeft);
+    std::optional<Value> referredValue(Address address, int& referencesLeft);
 
     Catalog& m_catalog;
     std::unordered_map<Address, std::string_view> m_typesByAddress;

@@ -1,6 +1,6 @@
 #include "model/codecs/zip/archive.h"
+#include "model/formats/contract/twins.h"
 #include "model/formats/contract/zip_members.h"
-#include "model/formats/hdf5/completion.h"
 #include "model/formats/hdf5/hdf5_format.h"
 #include "model/formats/hdf5/trees.h"
 

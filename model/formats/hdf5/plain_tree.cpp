@@ -1,9 +1,9 @@
+#include "model/codecs/compression/sha256.h"
 #include "model/core/text.h"
-#include "model/formats/hdf5/plain_values.h"
+#include "model/core/words.h"
 #include "model/formats/hdf5/trees.h"
 
 #include <algorithm>
-#include <array>
 #include <unordered_set>
 
 namespace ckpt::hdf5 {
@@ -23,10 +23,10 @@ bool isKeras(const Object& root)
 /// What Keras needs to find its weights again, as opposed to what a user attached.
 bool isKerasBookkeeping(std::string_view attribute)
 {
-    constexpr auto names = std::to_array<std::string_view>(
-        {"backend", "keras_version", "layer_names", "weight_names", "name", "model_config", "training_config"});
     // A long list is split into layer_names0, layer_names1 and so on.
-    return std::ranges::count(names, attribute.substr(0, attribute.find_last_not_of("0123456789") + 1)) > 0;
+    return isAmong(
+        attribute.substr(0, attribute.find_last_not_of("0123456789") + 1),
+        {"backend", "keras_version", "layer_names", "weight_names", "name", "model_config", "training_config"});
 }
 
 /// HDF5 has no bfloat16, so Keras 3 saves two opaque bytes and says so in an attribute.
@@ -35,6 +35,93 @@ bool isKerasBFloat16(const Object& object)
     return object.dataset.typeClass == "opaque" && object.dataset.elementSize == 2 &&
            textAttributeOf(object, "dtype") == "bfloat16";
 }
+
+/// For what cannot be shown. The digest lets a diff tell two such values apart.
+Value described(const std::string& description, std::string_view content)
+{
+    const ByteSpan bytes = asBytes(content);
+    return Value::opaque(description + ", SHA-256 " + sha256Of(*inMemory({bytes.begin(), bytes.end()})));
+}
+
+/// A list of lists for an array of several axes.
+Value nested(std::span<Value> items, std::span<const std::uint64_t> shape)
+{
+    if (shape.size() <= 1 || items.empty())
+        return Value::ofList({std::move_iterator(items.begin()), std::move_iterator(items.end())});
+    const std::size_t step = items.size() / shape.front();
+    std::vector<Value> rows;
+    rows.reserve(shape.front());
+    for (std::size_t row = 0; row < shape.front(); ++row)
+        rows.push_back(nested(items.subspan(row * step, step), shape.subspan(1)));
+    return Value::ofList(std::move(rows));
+}
+
+/// Turns attributes, and datasets that are not tensors, into plain values.
+class ValueConverter {
+public:
+    explicit ValueConverter(Catalog& catalog) : m_catalog(catalog) {}
+
+    Value of(const Datum& datum)
+    {
+        Value value = convert(datum);
+        if (!datum.stored.empty())
+            value.stored = std::make_shared<const std::string>(datum.stored);
+        return value;
+    }
+
+private:
+    Value convert(const Datum& datum)
+    {
+        std::vector<Value> items;
+        items.reserve(datum.items.size());
+        for (const Datum& item : datum.items)
+            items.push_back(convert(item));
+        const std::string& text = datum.value.text;
+        switch (datum.kind) {
+        case Datum::Kind::Opaque: return described(counted(text.size(), "opaque byte"), text);
+        case Datum::Kind::Reference:
+            return datum.target == 0 ? Value::none() : Value::opaque("a reference to " + pathOf(datum.target));
+        case Datum::Kind::Record: return Value::ofTuple(std::move(items));
+        case Datum::Kind::Array:
+            return nested(items, items.size() == elementCount(datum.shape) ? datum.shape : Shape());
+        case Datum::Kind::Plain: break;
+        }
+        return datum.value.kind == Value::Kind::Opaque && !datum.stored.empty() ? described(text, datum.stored)
+                                                                                : datum.value;
+    }
+
+    /// A reference may lead to an object that the tree has not reached yet.
+    std::string pathOf(Address address)
+    {
+        if (m_paths.empty())
+            notePathsBelow(m_catalog.objectAt(rootAddress).address, "", 0);
+        const auto known = m_paths.find(address);
+        if (known == m_paths.end())
+            return "an object with no name";
+        return known->second.empty() ? "/" : known->second;
+    }
+
+    void notePathsBelow(Address address, const std::string& path, std::size_t depth)
+    {
+        limits::nesting.enforce(depth);
+        if (!m_paths.emplace(address, path).second)
+            return;
+        m_pathBytes.spend(path.size());
+        try {
+            for (const Link& link : m_catalog.objectAt(address).links) {
+                if (link.kind == Link::Kind::Hard)
+                    notePathsBelow(link.target, path + "/" + link.name, depth + 1);
+            }
+        } catch (const Error& error) {
+            if (!concernsOneObject(error)) // The tree reports such a failure when it gets there.
+                throw;
+        }
+    }
+
+    Catalog& m_catalog;
+    std::unordered_map<Address, std::string> m_paths; ///< Filled when the first reference is met.
+    Budget m_pathBytes{limits::textBytes};
+};
 
 class PlainTree {
 public:
@@ -48,7 +135,7 @@ public:
             m_builder.addProperty("Keras", printable(version));
         fillGroup(rootNode, root);
 
-        // Last, so that a tensor's main name is the one that it really has. Adding one can find more.
+        // Soft links come last, so that a tensor's main name is a hard link. Adding one can find more.
         for (std::size_t i = 0; i < m_softLinks.size(); ++i) { // NOLINT(modernize-loop-convert)
             const auto [parent, link] = m_softLinks[i];
             addTarget(parent, *link);
@@ -89,15 +176,15 @@ private:
         const Dataset& dataset = object.dataset;
         const DType dtype = isKerasBFloat16(object) ? DType::BFloat16 : dataset.dtype;
 
-        // Numbers that we cannot decode stay a tensor, so that the file is not called healthy unseen.
+        // Numbers that we cannot decode stay a tensor, so that the file counts as unchecked and not as healthy.
         const bool isText = dataset.typeClass == "string" || dataset.typeClass == "reference";
-        const bool isOneThing = dtype == DType::Unknown && dataset.space == Dataset::Space::Scalar;
+        const bool isOpaqueScalar = dtype == DType::Unknown && dataset.space == Dataset::Space::Scalar;
         if (dataset.space == Dataset::Space::Null) {
             Value none;
             if (m_catalog.canDecode(object))
                 none.stored = m_values.of(m_catalog.elementsAt(object.address)).stored;
             addValue(parent, name, object, std::move(none));
-        } else if ((isText || isOneThing) && m_catalog.canDecode(object)) {
+        } else if ((isText || isOpaqueScalar) && m_catalog.canDecode(object)) {
             addValue(parent, name, object, m_values.of(m_catalog.elementsAt(object.address)));
         } else {
             addAttributes(m_catalog.addTensor(parent, name, object, TensorView::rowMajor({}, dtype, dataset.shape)),
@@ -133,7 +220,7 @@ private:
 
     Catalog& m_catalog;
     CheckpointBuilder& m_builder;
-    PlainValues m_values;
+    ValueConverter m_values;
     std::vector<std::pair<NodeId, const Link*>> m_softLinks;
     bool m_isKeras = false;
 };

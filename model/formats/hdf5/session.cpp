@@ -64,7 +64,7 @@ Reply Session::serveUntilReply(const WaitOptions& wait)
     }
 }
 
-Error Session::explainLoss(const Error& symptom) const
+Error Session::explainWorkerFailure(const Error& symptom) const
 {
     const ExitCause cause = m_workerHasReplied ? m_worker->exitCause() : ExitCause::Other;
     if (cause == ExitCause::CpuTimeLimit)
@@ -92,7 +92,7 @@ Answer Session::ask(Request request, const std::stop_token& stop, std::uint64_t 
         post(request, wait, memory);
         reply = serveUntilReply(wait);
     } catch (const Error& error) {
-        const Error cause = error.kind() == ErrorKind::WorkerFailed ? explainLoss(error) : error;
+        const Error cause = error.kind() == ErrorKind::WorkerFailed ? explainWorkerFailure(error) : error;
         m_worker.reset(); // It is dead, or in the middle of a request.
         throw Error(cause);
     }
@@ -113,8 +113,9 @@ Datum Session::decode(Address address, const std::stop_token& stop)
     return ask<Datum>({Request::Kind::Decode, address}, stop);
 }
 
-/// The worker has room for few large slabs. Threads that read several by turns would have it decompress a slab for each
-/// block, so a dataset keeps its turn for as long as its reader comes back promptly.
+/// A slab is the chunks that reading in order needs at one time, and the worker has room for few large ones. Threads
+/// that read several by turns would have it decompress a slab for each block, so a dataset keeps its turn for as long
+/// as its reader comes back promptly.
 std::unique_lock<std::mutex> Session::awaitTurn(Address address)
 {
     std::unique_lock lock(m_turnMutex);

@@ -41,7 +41,7 @@ private:
     Answer ask(Request request, const std::stop_token& stop, std::uint64_t largestStep = 0);
     void post(const Request& request, const WaitOptions& wait, std::uint64_t memory);
     Reply serveUntilReply(const WaitOptions& wait);
-    Error explainLoss(const Error& symptom) const;
+    Error explainWorkerFailure(const Error& symptom) const;
     std::unique_lock<std::mutex> awaitTurn(Address address);
 
     SharedBytes m_file;

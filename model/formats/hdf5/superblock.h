@@ -6,7 +6,7 @@
 
 namespace ckpt::hdf5 {
 
-/// The few facts that we read without the library, which only refuses a file that is cut or still open.
+/// libhdf5 refuses a file that is cut or still open, so these fields are read without it.
 struct Superblock {
     std::uint8_t version = 0;
     std::uint64_t fileSize = 0; ///< As its writer last recorded it.

@@ -57,9 +57,9 @@ bool isPlain(const Value& value)
 
 /// The tree as HDF5 objects: groups, a dataset for each tensor with a hard link for each name, values as attributes.
 /// A value that came from HDF5 becomes exactly what it was there.
-class Layout {
+class ObjectLayout {
 public:
-    Layout(const Checkpoint& content, WritePlan& plan) : m_content(content), m_plan(plan), m_objects(1)
+    ObjectLayout(const Checkpoint& content, WritePlan& plan) : m_content(content), m_plan(plan), m_objects(1)
     {
         m_positions[rootNode] = 0;
         fill(rootNode, 0, "");
@@ -174,7 +174,7 @@ private:
                 throw Error(ErrorKind::Refused,
                             "HDF5 cannot hold " + m_content.pathOf(id) + ", which has over 32 axes.");
             m_objects.push_back(
-                {.kind = Object::Kind::Dataset, .dataset = {.shape = tensor.shape(), .dtype = logicalDType(tensor)}});
+                {.kind = Object::Kind::Dataset, .dataset = {.shape = tensor.shape(), .dtype = tensor.decodedDType()}});
         }
         fill(id, position, flatName + ".");
         return position;
@@ -210,7 +210,7 @@ WritePlan write(const Checkpoint& content)
 {
     WritePlan plan;
     planDenseTensors(content, "HDF5", holds, plan);
-    Layout layout(content, plan);
+    ObjectLayout layout(content, plan);
     Skeleton skeleton = Session::layOut(layout.takeObjects());
     if (content.format().id == "hdf5")
         plan.notes.emplace_back("The file is built anew: it is not compressed, and soft links become hard ones.");

@@ -5,11 +5,6 @@
 
 namespace ckpt::impostors {
 
-std::string firstBytes(const Input& input, std::uint64_t size)
-{
-    return std::string(asText(input.bytes->read({0, std::min(size, input.bytes->size())})));
-}
-
 std::string lastBytes(const Input& input, std::uint64_t size)
 {
     size = std::min(size, input.bytes->size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/core/text.h"
 #include "model/formats/impostors/impostors.h"
 
 /// What the files of this folder share.
@@ -13,14 +14,8 @@ std::optional<Diagnosis> diagnoseForeignFolder(std::span<const std::string> name
 std::optional<Diagnosis> diagnoseWrapper(const Input& input, FindFormat findFormat);
 std::optional<Diagnosis> diagnoseText(const Input& input);
 
-/// Up to `size` bytes from one end of the file.
-std::string firstBytes(const Input& input, std::uint64_t size);
+/// Up to `size` bytes from the end of the file.
 std::string lastBytes(const Input& input, std::uint64_t size);
-
-inline bool contains(std::string_view text, std::string_view part)
-{
-    return text.find(part) != std::string_view::npos;
-}
 
 bool hasAt(std::string_view text, std::size_t offset, std::string_view part);
 

@@ -9,7 +9,7 @@ namespace ckpt::impostors {
 namespace {
 
 /// A format that we know and do not read.
-struct Foreign {
+struct ForeignFormat {
     FormatInfo format;
     std::string_view description;
     std::string_view remedy;
@@ -28,40 +28,43 @@ struct Foreign {
 constexpr std::string_view openTheOriginal = "Open the checkpoint that it was converted from.";
 constexpr std::string_view saveAsNpz = "Save its arrays as a NumPy archive, and open that.";
 
-constexpr Foreign gguf = {{"gguf", "GGUF"}, "a GGUF model for llama.cpp", openTheOriginal};
-constexpr Foreign ggml = {{"ggml", "GGML"}, "a GGML model, the forerunner of GGUF", openTheOriginal};
-constexpr Foreign liteRt = {{"tflite", "TensorFlow Lite"}, "a TensorFlow Lite model", openTheOriginal};
-constexpr Foreign onnx = {{"onnx", "ONNX"},
-                          "an ONNX model",
-                          saveAsNpz,
-                          "import numpy, onnx\n"
-                          "weights = onnx.load(\"model.onnx\").graph.initializer\n"
-                          "numpy.savez(\"model.npz\", **{w.name: onnx.numpy_helper.to_array(w) for w in weights})"};
-constexpr Foreign jls = {{"jls", "Julia Serialization", juliaConventions},
-                         "a file of Julia's Serialization module (.jls)",
-                         "Load it with the Julia and the packages that wrote it, and save it with JLD2.",
-                         "using Serialization, JLD2\n"
-                         "jldsave(\"model.jld2\"; model = deserialize(\"model.jls\"))"};
-constexpr Foreign tensorFlow = {{"tensorflow-checkpoint", "TensorFlow checkpoint"},
-                                "a TensorFlow checkpoint",
-                                saveAsNpz,
-                                "import numpy, tensorflow as tf\n"
-                                "saved = tf.train.load_checkpoint(\"path/to/ckpt\")  # The name without .index\n"
-                                "names = [n for n, t in saved.get_variable_to_dtype_map().items() if t != tf.string]\n"
-                                "numpy.savez(\"model.npz\", **{n: saved.get_tensor(n) for n in names})"};
-constexpr Foreign savedModel = {{"tensorflow-savedmodel", "TensorFlow SavedModel"},
-                                "a TensorFlow SavedModel",
-                                "Load it in TensorFlow, save its weights as .h5 or .npz, and open that."};
-constexpr Foreign orbax = {{"orbax", "Orbax"},
-                           "an Orbax checkpoint",
-                           "Restore it with Orbax, save its arrays as .npz or safetensors, and open that."};
-constexpr Foreign flax = {{"flax-msgpack", "Flax msgpack"},
-                          "a MessagePack file such as Flax writes",
-                          "Restore it with Flax, save its arrays as .npz or safetensors, and open that."};
-constexpr Foreign distributed = {{"pytorch-distributed", "PyTorch distributed checkpoint"},
-                                 "a PyTorch distributed checkpoint (DCP)",
-                                 "Have PyTorch merge its folder into one file, and open that.",
-                                 "python -m torch.distributed.checkpoint.format_utils dcp_to_torch FOLDER merged.pt"};
+constexpr ForeignFormat gguf = {{"gguf", "GGUF"}, "a GGUF model for llama.cpp", openTheOriginal};
+constexpr ForeignFormat ggml = {{"ggml", "GGML"}, "a GGML model, the forerunner of GGUF", openTheOriginal};
+constexpr ForeignFormat liteRt = {{"tflite", "TensorFlow Lite"}, "a TensorFlow Lite model", openTheOriginal};
+constexpr ForeignFormat onnx = {
+    {"onnx", "ONNX"},
+    "an ONNX model",
+    saveAsNpz,
+    "import numpy, onnx\n"
+    "weights = onnx.load(\"model.onnx\").graph.initializer\n"
+    "numpy.savez(\"model.npz\", **{w.name: onnx.numpy_helper.to_array(w) for w in weights})"};
+constexpr ForeignFormat jls = {{"jls", "Julia Serialization", juliaConventions},
+                               "a file of Julia's Serialization module (.jls)",
+                               "Load it with the Julia and the packages that wrote it, and save it with JLD2.",
+                               "using Serialization, JLD2\n"
+                               "jldsave(\"model.jld2\"; model = deserialize(\"model.jls\"))"};
+constexpr ForeignFormat tensorFlow = {
+    {"tensorflow-checkpoint", "TensorFlow checkpoint"},
+    "a TensorFlow checkpoint",
+    saveAsNpz,
+    "import numpy, tensorflow as tf\n"
+    "saved = tf.train.load_checkpoint(\"path/to/ckpt\")  # The name without .index\n"
+    "names = [n for n, t in saved.get_variable_to_dtype_map().items() if t != tf.string]\n"
+    "numpy.savez(\"model.npz\", **{n: saved.get_tensor(n) for n in names})"};
+constexpr ForeignFormat savedModel = {{"tensorflow-savedmodel", "TensorFlow SavedModel"},
+                                      "a TensorFlow SavedModel",
+                                      "Load it in TensorFlow, save its weights as .h5 or .npz, and open that."};
+constexpr ForeignFormat orbax = {{"orbax", "Orbax"},
+                                 "an Orbax checkpoint",
+                                 "Restore it with Orbax, save its arrays as .npz or safetensors, and open that."};
+constexpr ForeignFormat flax = {{"flax-msgpack", "Flax msgpack"},
+                                "a MessagePack file such as Flax writes",
+                                "Restore it with Flax, save its arrays as .npz or safetensors, and open that."};
+constexpr ForeignFormat distributed = {
+    {"pytorch-distributed", "PyTorch distributed checkpoint"},
+    "a PyTorch distributed checkpoint (DCP)",
+    "Have PyTorch merge its folder into one file, and open that.",
+    "python -m torch.distributed.checkpoint.format_utils dcp_to_torch FOLDER merged.pt"};
 
 /// Protocol buffers have no signature. Both ONNX and SavedModel start with a version as field 1, then a longer field.
 std::optional<int> protobufVersion(std::string_view head)
@@ -99,7 +102,7 @@ bool isOrbaxPart(std::string_view head)
                           (contains(head, "\"tree_metadata\"") || contains(head, "\"init_timestamp_nsecs\"")));
 }
 
-const Foreign* foreignFormatOf(const Input& input)
+const ForeignFormat* foreignFormatOf(const Input& input)
 {
     const std::string_view head = input.head();
     if (head.starts_with("GGUF"))
@@ -133,13 +136,13 @@ std::optional<Diagnosis> diagnoseLookalike(const Input& input)
 
 std::optional<Diagnosis> diagnoseForeignFormat(const Input& input)
 {
-    const Foreign* foreign = foreignFormatOf(input);
+    const ForeignFormat* foreign = foreignFormatOf(input);
     return foreign ? std::optional(foreign->diagnosis()) : std::nullopt;
 }
 
 std::optional<Diagnosis> diagnoseForeignFolder(std::span<const std::string> names)
 {
-    constexpr auto markers = std::to_array<std::pair<std::string_view, const Foreign*>>({
+    constexpr auto markers = std::to_array<std::pair<std::string_view, const ForeignFormat*>>({
         {"saved_model.pb", &savedModel},
         {"saved_model.pbtxt", &savedModel},
         {".distcp", &distributed},

@@ -28,7 +28,7 @@ std::optional<Diagnosis> diagnoseZeros(const Input& input)
         return std::nullopt;
 
     const std::uint64_t size = input.bytes->size();
-    const std::string start = firstBytes(input, searched);
+    const std::string start = input.bytes->readText(searched);
     const std::uint64_t zeros = std::min(start.find_first_not_of('\0'), start.size());
     const std::string what = zeros == size
                                  ? fmt::format("The file holds nothing but zeros ({}).", counted(size, "byte"))
@@ -80,7 +80,7 @@ std::optional<Finding> diagnoseZeroEnd(const Input& input)
     const SharedBytes end = slice(input.bytes, {size - std::min(size, searched), searched});
     const std::uint64_t zeros = zerosAround(*end, end->size(), {}).size;
 
-    // A file can be cut inside a bias of zeros.
+    // A file can be cut inside a bias of zeros, so a short run proves nothing.
     if (zeros == size || zeros < std::clamp(size / 10, 4 * kibibyte, mebibyte))
         return std::nullopt;
     return Finding{.code = FindingCode::ZeroFilled,

@@ -2,7 +2,7 @@
 
 #include "model/formats/contract/format.h"
 
-/// Explains whatever stands where a checkpoint that we read should be.
+/// Says what a file is when it is not a checkpoint that we read: a web page, an archive, another format.
 namespace ckpt::impostors {
 
 /// What a file is, as far as we can tell, and what to say about it.
@@ -11,7 +11,7 @@ struct Diagnosis {
     std::optional<FormatInfo> format{};
 };
 
-/// The table of formats, which lies above this layer. Null where none recognises the bytes.
+/// The registry's look-up, passed in because it depends on this folder. Null where none recognises the bytes.
 using FindFormat = const Format* (*)(const Input& input);
 
 /// A piece of a foreign checkpoint that one of our formats would take for its own. Ask before they do.

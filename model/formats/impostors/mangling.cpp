@@ -18,7 +18,7 @@ constexpr std::uint64_t sampleSize = 8 * mebibyte;
 constexpr std::string_view replacementCharacter = "\xEF\xBF\xBD";
 
 /// What is left of a format's signature, whichever way it was mangled.
-enum class Trace : std::uint8_t { None, Hdf5, Zip, Pickle, TextPickle, OtherBinary };
+enum class Signature : std::uint8_t { None, Hdf5, Zip, Pickle, TextPickle, OtherBinary };
 
 bool startsLikePickle(std::string_view head)
 {
@@ -35,25 +35,25 @@ bool startsLikeBson(std::string_view head)
     return contains(head, "\x02tag\0"sv) || contains(head, "\x02tag ") || contains(head, "\x02tag\x06");
 }
 
-Trace traceIn(std::string_view head)
+Signature signatureIn(std::string_view head)
 {
     const std::string_view start = head.substr(0, 32);
     if (contains(start, "HDF\r") || contains(start, "HDF\n"))
-        return Trace::Hdf5;
+        return Signature::Hdf5;
     if (head.starts_with("PK\3\4"))
-        return Trace::Zip;
+        return Signature::Zip;
     const bool isSafetensors = !head.starts_with('{') && contains(start, "{\"") && contains(head, "\"data_offsets\"");
     const bool isJulia =
         head.starts_with("HDF5-based Julia") || head.starts_with("Julia data file") || startsLikeBson(head);
     const bool isMxnet = head.starts_with("\x12\x01");
     if (isSafetensors || isJulia || isMxnet || contains(start.substr(0, 10), "NUMPY\1"))
-        return Trace::OtherBinary;
+        return Signature::OtherBinary;
     if (startsLikePickle(head))
-        return Trace::Pickle;
+        return Signature::Pickle;
     const auto opens = [&](std::string_view opcodes) { return head.starts_with(opcodes); };
     return std::ranges::any_of(std::array{"(dp"sv, "(lp"sv, "ccopy_reg"sv, "ccollections"sv, "cnumpy"sv}, opens)
-               ? Trace::TextPickle
-               : Trace::None;
+               ? Signature::TextPickle
+               : Signature::None;
 }
 
 std::size_t occurrences(std::string_view text, std::string_view part)
@@ -88,14 +88,14 @@ bool gainedCarriageReturns(std::string_view sample)
     return pairs >= enough && pairs == occurrences(sample, "\n");
 }
 
-bool lostCarriageReturns(const Input& input, std::string_view sample, Trace trace)
+bool lostCarriageReturns(const Input& input, std::string_view sample, Signature signature)
 {
     if (contains(sample.substr(0, kibibyte), "\x89HDF\n")) // HDF5's signature is made to show this.
         return true;
 
     // Only where two returns came before a line feed is a pair left.
     const std::size_t pairs = occurrences(sample, "\r\n");
-    if (pairs == 0 && trace == Trace::Zip) {
+    if (pairs == 0 && signature == Signature::Zip) {
         const std::int64_t lost = -zipDirectoryShift(input).value_or(0);
         if (lost > 0 && static_cast<std::uint64_t>(lost) <= 4 + input.bytes->size() / 8192)
             return true;
@@ -106,17 +106,17 @@ bool lostCarriageReturns(const Input& input, std::string_view sample, Trace trac
 }
 
 /// Every binary format has a zero byte near its start, except a pickle, where it is only likely.
-bool lostZeros(std::string_view sample, Trace trace)
+bool lostZeros(std::string_view sample, Signature signature)
 {
-    if (sample.size() < 64 || contains(sample, "\0"sv) || trace == Trace::TextPickle)
+    if (sample.size() < 64 || contains(sample, "\0"sv) || signature == Signature::TextPickle)
         return false;
-    return trace != Trace::Pickle || contains(sample, "   ");
+    return signature != Signature::Pickle || contains(sample, "   ");
 }
 
 /// Real numbers are never valid UTF-8 for long.
 bool wasRecoded(std::string_view sample)
 {
-    // Each look ends after an ASCII byte, and so not inside a letter. The short one settles most files.
+    // A sample is cut back to an ASCII byte, so that it does not end inside a letter. Most fail in the first 64 KiB.
     const auto isAscii = [](unsigned char byte) { return byte < 0x80; };
     const auto isValid = [&](std::string_view text) {
         while (!text.empty() && !isAscii(text.back()))
@@ -154,22 +154,22 @@ Diagnosis mangled(std::string_view how, std::string repair = {})
 std::optional<Diagnosis> diagnoseMangling(const Input& input)
 {
     const std::string_view head = input.head();
-    if (head.starts_with("\xFF\xFE") && traceIn(narrowed(head)) != Trace::None)
+    if (head.starts_with("\xFF\xFE") && signatureIn(narrowed(head)) != Signature::None)
         return mangled("it was recoded as UTF-16, as by the > of Windows PowerShell");
     const bool hasMark = head.starts_with(utf8Mark);
-    const Trace trace = traceIn(head.substr(hasMark ? utf8Mark.size() : 0));
-    if (trace == Trace::None || (trace == Trace::Zip && !hasMark && zipDirectoryShift(input) == 0))
+    const Signature signature = signatureIn(head.substr(hasMark ? utf8Mark.size() : 0));
+    if (signature == Signature::None || (signature == Signature::Zip && !hasMark && zipDirectoryShift(input) == 0))
         return std::nullopt;
 
-    const std::string sample = firstBytes(input, sampleSize);
+    const std::string sample = input.bytes->readText(sampleSize);
     const auto filter = [&](std::string_view command) {
         const std::string repaired = joinPath(folderOf(input.path), "repaired-" + fileNameOf(input.path));
         return fmt::format("{} < {} > {}", command, shellQuoted(input.path), shellQuoted(repaired));
     };
-    if (lostZeros(sample, trace))
+    if (lostZeros(sample, signature))
         return mangled(contains(sample, "   ") ? "every zero byte became a space, as when an editor saves a file"
                                                : "its zero bytes were removed");
-    if (trace != Trace::TextPickle && wasRecoded(sample)) {
+    if (signature != Signature::TextPickle && wasRecoded(sample)) {
         if (contains(sample, replacementCharacter))
             return mangled("bytes that are not valid UTF-8 became replacement characters");
         return mangled("its bytes were recoded as UTF-8", filter("iconv -f UTF-8 -t LATIN1"));
@@ -177,7 +177,7 @@ std::optional<Diagnosis> diagnoseMangling(const Input& input)
     if (gainedCarriageReturns(sample))
         return mangled("each LF byte became CR LF, as in a text-mode transfer to Windows",
                        filter(R"(perl -pe 's/\r\n/\n/')"));
-    if (lostCarriageReturns(input, sample, trace))
+    if (lostCarriageReturns(input, sample, signature))
         return mangled("each CR LF became LF, as in a text-mode transfer from Windows");
     if (hasMark)
         return mangled("an editor put a byte-order mark before it", filter("tail -c +4"));

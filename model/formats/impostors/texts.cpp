@@ -111,7 +111,7 @@ bool isHtml(std::string_view lower)
 
 Diagnosis webPage(const Input& input)
 {
-    const std::string page = firstBytes(input, mebibyte); // Scripts and styles can come before the title.
+    const std::string page = input.bytes->readText(mebibyte); // Scripts and styles can come before the title.
     std::string title = elementText(page, "title");
     if (title.empty())
         title = elementText(page, "h1");
@@ -123,7 +123,7 @@ Diagnosis webPage(const Input& input)
 }
 
 /// What a server said instead of sending the file, if that is what `text` is.
-std::optional<std::string> serverComplaint(std::string_view text, std::string_view lower)
+std::optional<std::string> serverErrorIn(std::string_view text, std::string_view lower)
 {
     if (lower.starts_with('<') && contains(lower, "<error")) // S3 and its imitators.
         return elementText(text, "code") + " " + elementText(text, "message");
@@ -167,7 +167,7 @@ std::optional<Diagnosis> diagnoseText(const Input& input)
         return lfsPointer(input, text);
     if (contains(text.substr(0, text.find('\n')), "/annex/objects/"))
         return annexPointer(input);
-    if (const std::optional<std::string> complaint = serverComplaint(text, lower)) {
+    if (const std::optional<std::string> complaint = serverErrorIn(text, lower)) {
         return Diagnosis{
             {.code = FindingCode::WebPage,
              .message = "This is a server's answer, not a checkpoint. It says " + excerptOf(*complaint) + ".",

@@ -86,12 +86,7 @@ Input peekInside(const Input& input, Compression compression)
 {
     Bytes start(64 * kibibyte);
     const std::unique_ptr<Decoder> decoder = Decoder::create(compression, slice(input.bytes, {0, mebibyte}));
-    try {
-        decoder->decode(start);
-    } catch (const Error& error) {
-        if (!error.isDamage())
-            throw;
-    }
+    ignoreDamage([&] { decoder->decode(start); });
     start.resize(decoder->produced());
     return {inMemory(std::move(start)), ""};
 }
@@ -133,8 +128,7 @@ std::string describeMember(const zip::Archive& archive, const zip::Entry& entry,
 {
     const Format* format = nullptr;
     try {
-        const SharedBytes start = slice(archive.open(entry), {0, 64 * kibibyte});
-        format = findFormat(Input(inMemory(start->read({0, start->size()})), entry.name));
+        format = findFormat(Input(textInMemory(archive.open(entry)->readText(64 * kibibyte)), entry.name));
     } catch (const Error& error) {
         if (error.kind() == ErrorKind::System || error.kind() == ErrorKind::ChangedOnDisk)
             throw;

@@ -15,7 +15,7 @@ std::uint64_t aligned(std::uint64_t size)
     return checkedAdd(size, 7) / 8 * 8;
 }
 
-void writeSealed(const std::string& bytes, ByteSink& sink)
+void writeWithChecksum(const std::string& bytes, ByteSink& sink)
 {
     sink.writeText(bytes);
     sink.writeNumber<std::uint32_t>(lookup3(asBytes(bytes)));
@@ -120,14 +120,14 @@ void Assembler::write(std::string_view textHeader, Label root, ByteSink& sink) c
     Draft superblock(superblockSignature);
     superblock.number(2, 1).number(sizeof(Address), 1).number(sizeof(std::uint64_t), 1).zeros(1); // Version and widths.
     superblock.number(textHeaderSize, 8).number(undefinedAddress, 8).number(fileSize(), 8).address(root);
-    writeSealed(superblock.resolve(m_addresses), sink);
+    writeWithChecksum(superblock.resolve(m_addresses), sink);
 
     for (const Block& block : m_blocks) {
         sink.writeZeros(textHeaderSize + block.address - sink.size());
         if (block.values)
             sink.copy(*block.values);
         else if (block.kind == Block::Kind::Header)
-            writeSealed(block.draft.resolve(m_addresses), sink);
+            writeWithChecksum(block.draft.resolve(m_addresses), sink);
         else
             sink.writeText(block.draft.resolve(m_addresses));
         if (block.kind == Block::Kind::Heap) {

@@ -1,16 +1,13 @@
-#include "model/formats/jld2/completion.h"
-
 #include "model/formats/contract/twins.h"
+#include "model/formats/jld2/jld2_format.h"
 #include "model/formats/jld2/writer.h"
 #include "model/formats/julia/merger.h"
-
-#include <algorithm>
 
 namespace ckpt::jld2 {
 namespace {
 
 using namespace julia;
-using Variables = std::map<Address, Ref>; ///< So in the order in which they were saved.
+using Variables = std::map<Address, Ref>; ///< Addresses rise in the order of saving.
 
 /// Leaves out a variable that is also a part of an earlier one, since it has no place of its own in the order.
 void dropParts(Variables& variables)
@@ -30,12 +27,12 @@ void dropParts(Variables& variables)
     }
 }
 
-/// Those within groups too.
-Variables variablesOf(ReadFile& file)
+/// The file's variables, including those within groups.
+Variables variablesOf(ParsedFile& file)
 {
     Variables variables;
     std::set<Address> groups;
-    for (std::vector<Address> pending = file.tops(); !pending.empty();) {
+    for (std::vector<Address> pending = file.topLevel(); !pending.empty();) {
         const Address address = pending.back();
         pending.pop_back();
         if (Ref object = file.decoder().objectAt(address); object->kind != Kind::Group) {
@@ -54,7 +51,7 @@ Variables variablesOf(ReadFile& file)
 }
 
 /// The source's variables, under the addresses that they have in the twin.
-Variables pairByOrder(const Twins& twins, ReadFile& cut, ReadFile& twin, Merger& merger)
+Variables pairByOrder(const Twins& twins, ParsedFile& cut, ParsedFile& twin, Merger& merger)
 {
     const Variables candidates = variablesOf(twin);
     Variables pairs;
@@ -69,7 +66,7 @@ Variables pairByOrder(const Twins& twins, ReadFile& cut, ReadFile& twin, Merger&
 }
 
 /// The twin's group, with only the source's variables in it.
-Ref nameVariables(const Variables& pairs, Address group, ReadFile& twin, Graph& graph, std::size_t& depth)
+Ref nameVariables(const Variables& pairs, Address group, ParsedFile& twin, Graph& graph, std::size_t& depth)
 {
     const NestingGuard guard(depth);
     Refs items;
@@ -86,7 +83,7 @@ Ref nameVariables(const Variables& pairs, Address group, ReadFile& twin, Graph& 
 }
 
 /// Whether the root group survives whole, and leads to all that matters.
-bool keepsItsNames(ReadFile& cut, Merger& merger)
+bool keepsItsNames(ParsedFile& cut, Merger& merger)
 {
     const Refs& variables = cut.contents().root->items;
     for (std::size_t i = 0; i + 1 < variables.size(); i += 2) {
@@ -100,8 +97,8 @@ bool keepsItsNames(ReadFile& cut, Merger& merger)
 
 WritePlan complete(const Twins& twins)
 {
-    ReadFile cut(twins.cutBytes, twins.stop);
-    ReadFile twin(twins.twinBytes(), twins.stop);
+    ParsedFile cut(twins.cutBytes, twins.stop);
+    ParsedFile twin(twins.twinBytes(), twins.stop);
     Merger merger(twins, cut.contents(), twin.contents());
 
     Ref variables = cut.contents().root;

@@ -11,7 +11,7 @@ namespace {
 
 using namespace julia;
 using Class = Datatype::Class;
-using Seal = ObjectHeader::Seal;
+using Checksum = ObjectHeader::Checksum;
 
 /// A cut array of references gets a lost entry for this many of the elements that it claims.
 constexpr std::uint64_t mostLostElements = 4096;
@@ -84,7 +84,7 @@ void Decoder::blameUnwrittenBytesOn(const Finding* cause, Address lastObject)
     m_lastObject = lastObject;
 }
 
-const Finding* Decoder::explain(const Error& error, Address address)
+const Finding* Decoder::reportDamage(const Error& error, Address address)
 {
     if (error.kind() == ErrorKind::Truncated && (m_missingBytes || m_unwrittenBytes))
         return m_missingBytes ? m_missingBytes : m_unwrittenBytes;
@@ -100,7 +100,7 @@ const Finding* Decoder::explain(const Error& error, Address address)
 
 const Finding* Decoder::checksumFailure(const ObjectHeader& header)
 {
-    if (header.seal == Seal::Intact || (header.seal == Seal::Missing && m_unwrittenBytes))
+    if (header.checksum == Checksum::Intact || (header.checksum == Checksum::Missing && m_unwrittenBytes))
         return nullptr;
     return m_contents.noteDamage({.code = FindingCode::ChecksumMismatch,
                                   .message = "The header at offset " + groupDigits(header.extent.offset) +
@@ -112,7 +112,7 @@ ObjectHeader Decoder::checkedHeaderAt(Address address)
 {
     ObjectHeader header = m_records.headerAt(address);
     if (!checksumFailure(header) && header.incomplete)
-        explain(*header.incomplete, address);
+        reportDamage(*header.incomplete, address);
     return header;
 }
 
@@ -129,7 +129,7 @@ void Decoder::decodeType(Address address)
         m_encodings.of({.committed = address});
     } catch (const Error& error) {
         if (!error.isDamage() && error.kind() != ErrorKind::Unsupported)
-            throw; // The rest is reported if a dataset needs the type.
+            throw; // Damage is reported later, if a dataset needs the type.
     }
 }
 
@@ -165,11 +165,12 @@ Ref Decoder::readObject(Address address)
         if (untrusted && error.kind() != ErrorKind::Cancelled && error.kind() != ErrorKind::ChangedOnDisk)
             return m_graph.lost(untrusted);
         if (error.isDamage())
-            return m_graph.lost(explain(error, address));
+            return m_graph.lost(reportDamage(error, address));
         if (error.kind() != ErrorKind::Unsupported)
             throw;
         m_hasSkippedObjects = true;
-        const Elements* elements = m_graph.keep(Elements{.shape = {1}, .holdsFloats = true, .obstacle = error.what()});
+        const Elements* elements =
+            m_graph.keep(Elements{.shape = {1}, .holdsFloats = true, .whyUnreadable = error.what()});
         return m_graph.add({.kind = Kind::Buffer, .elements = elements});
     }
 }
@@ -201,10 +202,10 @@ Ref Decoder::readDataset(const ObjectHeader& header, Address address)
     });
     const Encoding& encoding = m_encodings.of(*header.datatype);
     const bool isSelfContained = encoding.datatype->isSelfContained();
-    // Damage to a header that holds references shows where they lead. In any other it could go unseen.
+    // A damaged reference fails when it is followed. Damaged inline values would go unnoticed, so they count as lost.
     if (const Finding* failure = checksumFailure(header); failure && isSelfContained)
         return m_graph.lost(failure);
-    if (header.seal == Seal::Missing && isSelfContained)
+    if (header.checksum == Checksum::Missing && isSelfContained)
         return lostBytes(nullptr);
 
     std::optional<Shape> shape = arrayShapeOf(header);
@@ -231,13 +232,13 @@ Bytes Decoder::bytesOf(const ObjectHeader& header, const Encoding& encoding, std
     Elements located;
     locateValues(m_records.file(), *header.layout, size, encoding.datatype->size, located);
     if (!located.storage.bytes)
-        throw Error(ErrorKind::Unsupported, located.obstacle);
+        throw Error(ErrorKind::Unsupported, located.whyUnreadable);
     Bytes bytes = readToDecode(*located.storage.bytes);
     if (!m_unwrittenBytes || size == 0 || size != bytes.size())
         return bytes;
     // Values that follow their header are written after its checksum.
     const bool followsHeader = header.layout->layoutClass != LayoutClass::Compact;
-    if (header.seal == Seal::Missing ||
+    if (header.checksum == Checksum::Missing ||
         (followsHeader && isZeros(asText(bytes).substr(size - encoding.datatype->size))))
         dropUnwritten(bytes, *encoding.datatype);
     return bytes;
@@ -248,8 +249,8 @@ bool Decoder::mayBeUnwritten(const DataLayout& layout, Address address) const
     if (address != m_lastObject || layout.layoutClass == LayoutClass::Compact || !layout.filters.empty())
         return false;
     // A writer stores a reference only once its target is complete, so then the zeros are the array's own.
-    const bool isVouchedFor = m_unwrittenBytes->code == FindingCode::NeverClosed && m_objectDepth > 1;
-    return !isVouchedFor && layout.isOneRun && endsInZeros(*m_records.file(), layout.range);
+    const bool isKnownComplete = m_unwrittenBytes->code == FindingCode::NeverClosed && m_objectDepth > 1;
+    return !isKnownComplete && layout.isOneRun && endsInZeros(*m_records.file(), layout.range);
 }
 
 Ref Decoder::readBuffer(const ObjectHeader& header, const Encoding& encoding, Shape shape, Address address)
@@ -272,7 +273,7 @@ Ref Decoder::readBuffer(const ObjectHeader& header, const Encoding& encoding, Sh
 
     const Finding* damage = nullptr;
     if (layout.isOneRun && !m_records.file()->contains(layout.range))
-        damage = explain(Error(ErrorKind::Truncated, "Its values lie outside the file."), address);
+        damage = reportDamage(Error(ErrorKind::Truncated, "Its values lie outside the file."), address);
     else if (mayBeUnwritten(layout, address))
         damage = m_unwrittenBytes;
 

@@ -56,7 +56,7 @@ Ref Decoder::lostBytes(Ref type)
 
 Refs Decoder::decodeEach(const Encoding& encoding, ByteSpan bytes, std::uint64_t count)
 {
-    limits::nodes.enforce(count); // So many would not fold into one value, and each would be an entry.
+    limits::nodes.enforce(count); // A long list is shown as a group, with an entry for each element.
     m_graph.charge(count);
     const std::uint64_t size = encoding.datatype->size;
     Refs items;
@@ -77,7 +77,7 @@ Ref Decoder::decodeStored(const Encoding& encoding, ByteSpan bytes, Form form)
 {
     const Datatype& datatype = *encoding.datatype;
     Ref type = encoding.storedType();
-    if (encoding.isEmpty) // A mutable one has an identity all the same.
+    if (encoding.isEmpty) // A mutable struct has an identity even without data.
         return form == Form::Inline || slotTypesOf(type) ? m_encodings.singletonOf(type)
                                                          : m_graph.add({.kind = Kind::Struct, .type = type});
     if (datatype.typeClass == Class::Compound)

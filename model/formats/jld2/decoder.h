@@ -19,7 +19,7 @@ class Decoder {
 public:
     Decoder(const SharedBytes& file, julia::Contents& contents);
 
-    Records& records() { return m_records; }
+    RecordReader& records() { return m_records; }
     const Encodings& encodings() const { return m_encodings; }
 
     /// Says why the file ends early. Whatever lies past the end is put down to that.
@@ -59,7 +59,7 @@ public:
 
 private:
     // Objects, in datasets.cpp.
-    const Finding* explain(const Error& error, Address address);
+    const Finding* reportDamage(const Error& error, Address address);
     const Finding* checksumFailure(const ObjectHeader& header);
     julia::Ref readObject(Address address);
     julia::Ref readGroup(const ObjectHeader& header);
@@ -84,9 +84,9 @@ private:
 
     julia::Contents& m_contents;
     julia::Graph& m_graph;
-    Records m_records;
+    RecordReader m_records;
     Encodings m_encodings;
-    julia::Once<Address> m_objects;
+    julia::ObjectMemo<Address> m_objects;
     std::unordered_set<Address> m_referredTo;
     std::deque<StoredArray> m_storedArrays; ///< By `Elements::origin`.
     const Finding* m_missingBytes = nullptr;

@@ -27,10 +27,7 @@ std::vector<Address> addressesIn(const Attribute* attribute)
 
 std::vector<std::string> textsOf(const Refs& strings)
 {
-    std::vector<std::string> texts;
-    for (const Object* string : strings)
-        texts.push_back(string->text);
-    return texts;
+    return mapEach(strings, [](const Object* string) { return string->text; });
 }
 
 bool includesInOrder(const std::vector<std::string>& names, const std::vector<Datatype>& members)

@@ -1,7 +1,6 @@
 #include "model/formats/jld2/jld2_format.h"
 
 #include "model/core/text.h"
-#include "model/formats/jld2/completion.h"
 #include "model/formats/jld2/reader.h"
 #include "model/formats/jld2/writer.h"
 #include "model/formats/julia/conversion.h"
@@ -18,13 +17,13 @@ bool recognises(const Input& input)
 void read(const Input& input, CheckpointBuilder& builder)
 {
     builder.setFormat({.id = "jld2", .name = "JLD2", .conventions = juliaConventions});
-    ReadFile file(input.bytes, builder.stopToken());
+    ParsedFile file(input.bytes, builder.stopToken());
     julia::buildTree(file.contents(), builder);
 }
 
 std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, const std::stop_token& stop)
 {
-    ReadFile file(source.openFiles().front(), stop);
+    ParsedFile file(source.openFiles().front(), stop);
     if (julia::needsNoEditing(file.contents(), edits))
         return julia::planCopy(source);
     std::optional<WritePlan> plan = julia::applyEdits(file.contents(), source, edits);

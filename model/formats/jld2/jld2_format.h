@@ -7,4 +7,7 @@ namespace ckpt::jld2 {
 
 const Format& format();
 
+/// JLD2 writes the names of the variables last. The order of the twin's tells what the surviving ones were called.
+WritePlan complete(const Twins& twins);
+
 } // namespace ckpt::jld2

@@ -148,7 +148,7 @@ void MessageParser::parseMessage(MessageType type, ByteSpan message, std::uint64
         m_header.isGroup = true;
         cursor.skip(1);
         cursor.skip((cursor.read<std::uint8_t>() & 0x01) != 0 ? 8 : 0);
-        if (cursor.read<Address>() != undefinedAddress && m_header.seal == ObjectHeader::Seal::Intact)
+        if (cursor.read<Address>() != undefinedAddress && m_header.checksum == ObjectHeader::Checksum::Intact)
             throw Error(ErrorKind::Unsupported, "Another program gave this JLD2 file a group in dense storage.");
         break;
     case MessageType::Continuation: {

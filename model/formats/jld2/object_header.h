@@ -67,14 +67,14 @@ struct DataLayout {
 };
 
 struct ObjectHeader {
-    enum class Seal : std::uint8_t {
+    enum class Checksum : std::uint8_t {
         Intact,
         Missing, ///< The checksum is still zero: the writer stopped while it wrote what this object refers to.
         Broken,
     };
 
     ByteRange extent{};
-    Seal seal = Seal::Intact;
+    Checksum checksum = Checksum::Intact;
     std::optional<Error> incomplete{}; ///< Why some of its messages could not be read.
     bool isGroup = false;
     std::vector<Link> links{};

@@ -53,7 +53,7 @@ bool looksLikeJld2(std::string_view head)
            (text.find(std::string_view("\0 (Julia ", 9)) != std::string_view::npos && !text.starts_with("Julia data"));
 }
 
-ReadFile::ReadFile(const SharedBytes& file, const std::stop_token& stop)
+ParsedFile::ParsedFile(const SharedBytes& file, const std::stop_token& stop)
     : m_file(file), m_contents(Library::Jld2, stop), m_decoder(file, m_contents)
 {
     const std::optional<Superblock> superblock = readSuperblock();
@@ -71,7 +71,7 @@ ReadFile::ReadFile(const SharedBytes& file, const std::stop_token& stop)
     m_contents.finish(std::move(variables));
 }
 
-void ReadFile::readTextHeader()
+void ParsedFile::readTextHeader()
 {
     const std::string text(asText(m_file->read({0, std::min(m_file->size(), textHeaderSize)})));
     if (text.size() < textHeaderSize || isZeros(text))
@@ -95,8 +95,8 @@ void ReadFile::readTextHeader()
     addProperty("Julia version", "(Julia ");
 }
 
-/// Reports why there is none, if there is none.
-std::optional<ReadFile::Superblock> ReadFile::readSuperblock()
+/// Empty for a superblock that is cut, unwritten or damaged, which is then reported.
+std::optional<ParsedFile::Superblock> ParsedFile::readSuperblock()
 {
     if (m_file->size() < firstObject) {
         constexpr ByteRange endField = {textHeaderSize + endAddressOffset, sizeof(Address)};
@@ -124,7 +124,7 @@ std::optional<ReadFile::Superblock> ReadFile::readSuperblock()
     return std::nullopt;
 }
 
-Refs ReadFile::readClosedFile(const Superblock& superblock)
+Refs ParsedFile::readClosedFile(const Superblock& superblock)
 {
     const std::stop_token& stop = m_contents.graph.stopToken();
     if (superblock.end > m_file->size())
@@ -133,10 +133,10 @@ Refs ReadFile::readClosedFile(const Superblock& superblock)
     const Object* root = m_decoder.objectAt(superblock.root);
     Refs variables = root->kind == Kind::Group ? root->items : Refs();
     if (root->kind == Kind::Group)
-        m_rootAddress = m_tops.emplace_back(superblock.root);
+        m_rootAddress = m_topLevel.emplace_back(superblock.root);
     if (root->kind != Kind::Group && m_contents.findings.empty())
         m_contents.noteDamage({.code = FindingCode::Malformed, .message = "The root of the file is not a group."});
-    describeLosses(m_contents.graph);
+    inferLostTypes(m_contents.graph);
     // A cut can take a group's continuation, and with it some names, without leaving a lost object.
     if (root->kind != Kind::Group || superblock.end > m_file->size() || mayHideObjects(m_contents.graph)) {
         const std::vector<Address> found = m_decoder.records().scan(firstObject, stop);
@@ -154,7 +154,7 @@ Refs ReadFile::readClosedFile(const Superblock& superblock)
 }
 
 /// Appending goes on from the recorded end, with an object or a heap. Any other bytes there are not this file's.
-void ReadFile::readTail(ByteRange tail, Refs& variables)
+void ParsedFile::readTail(ByteRange tail, Refs& variables)
 {
     const Bytes start = m_file->read({tail.offset, std::min(tail.size, heapPrefixSize)});
     const std::string_view first = asText(start).substr(std::min(asText(start).find_first_not_of('\0'), start.size()));
@@ -181,9 +181,9 @@ void ReadFile::readTail(ByteRange tail, Refs& variables)
 }
 
 /// Adds the objects that nothing refers to. Holders come before what they hold, so fields keep their names.
-void ReadFile::salvage(const std::vector<Address>& found, Refs& variables)
+void ParsedFile::salvage(const std::vector<Address>& found, Refs& variables)
 {
-    std::vector<std::pair<Address, Ref>> tops;
+    std::vector<std::pair<Address, Ref>> topLevel;
     std::vector<Address> groups;
     std::vector<Address> datasets;
     std::unordered_set<Address> roots;
@@ -199,13 +199,13 @@ void ReadFile::salvage(const std::vector<Address>& found, Refs& variables)
     for (const std::vector<Address>* addresses : {&groups, &datasets}) {
         for (const Address address : *addresses) {
             if (!m_decoder.hasDecoded(address))
-                tops.emplace_back(address, m_decoder.objectAt(address));
+                topLevel.emplace_back(address, m_decoder.objectAt(address));
         }
     }
 
-    for (const auto& [address, object] : tops) {
+    for (const auto& [address, object] : topLevel) {
         if (!isBookkeeping(object))
-            m_tops.push_back(address);
+            m_topLevel.push_back(address);
         if (roots.contains(address)) {
             variables.insert(variables.end(), object->items.begin(), object->items.end());
         } else if (!m_decoder.isReferredTo(address) && !isBookkeeping(object)) {

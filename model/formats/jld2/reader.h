@@ -10,9 +10,9 @@ constexpr std::string_view textSignature = "HDF5-based Julia Data Format, versio
 bool looksLikeJld2(std::string_view head);
 
 /// All that survives of a file. None of its numeric arrays is read.
-class ReadFile {
+class ParsedFile {
 public:
-    ReadFile(const SharedBytes& file, const std::stop_token& stop);
+    ParsedFile(const SharedBytes& file, const std::stop_token& stop);
 
     julia::Contents& contents() { return m_contents; }
     const Decoder& decoder() const { return m_decoder; }
@@ -26,7 +26,7 @@ public:
     std::optional<Address> rootAddress() const { return m_rootAddress; }
 
     /// The root group, and the objects that were found without one.
-    const std::vector<Address>& tops() const { return m_tops; }
+    const std::vector<Address>& topLevel() const { return m_topLevel; }
 
 private:
     struct Superblock {
@@ -45,7 +45,7 @@ private:
     Decoder m_decoder;
     std::string m_textHeader;
     std::optional<Address> m_rootAddress;
-    std::vector<Address> m_tops;
+    std::vector<Address> m_topLevel;
     std::uint64_t m_inventedNames = 0;
 };
 

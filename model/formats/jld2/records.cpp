@@ -13,7 +13,7 @@ namespace {
 constexpr std::uint64_t longestPrefix = 40; ///< Of an object header, before its messages.
 constexpr std::string_view continuationSignature = "OCHK";
 
-/// An honest file has each record read a few times at most.
+/// Records can overlap and be shared, which could make the work quadratic. In a real file each is read a few times.
 constexpr Limit rereading = {"readings of the same JLD2 record", 64};
 
 void require(bool isValid, const char* what)
@@ -22,23 +22,23 @@ void require(bool isValid, const char* what)
         throw Error(ErrorKind::Malformed, what);
 }
 
-ObjectHeader::Seal sealOf(ByteSpan block)
+ObjectHeader::Checksum checksumOf(ByteSpan block)
 {
     const auto stored = load<std::uint32_t>(block, block.size() - checksumSize);
     if (stored == lookup3(block.first(block.size() - checksumSize)))
-        return ObjectHeader::Seal::Intact;
-    return stored == 0 ? ObjectHeader::Seal::Missing : ObjectHeader::Seal::Broken;
+        return ObjectHeader::Checksum::Intact;
+    return stored == 0 ? ObjectHeader::Checksum::Missing : ObjectHeader::Checksum::Broken;
 }
 
 } // namespace
 
-ByteSpan Records::read(ByteRange range)
+ByteSpan RecordReader::read(ByteRange range)
 {
     m_cursor.seek(range.offset);
     return m_cursor.take(range.size);
 }
 
-ByteSpan Records::readCounted(ByteRange range)
+ByteSpan RecordReader::readCounted(ByteRange range)
 {
     m_file->require(range);
     limits::headerBytes.enforce(range.size);
@@ -47,7 +47,7 @@ ByteSpan Records::readCounted(ByteRange range)
     return read(range);
 }
 
-ObjectHeader Records::headerAt(Address address)
+ObjectHeader RecordReader::headerAt(Address address)
 {
     const std::uint64_t start = offsetOf(address);
     m_file->require({start, headerSignature.size()});
@@ -60,7 +60,7 @@ ObjectHeader Records::headerAt(Address address)
 
     ObjectHeader header = {.extent = {start, checkedAdd(size, prefix.position() + checksumSize)}};
     const ByteSpan block = readCounted(header.extent);
-    header.seal = sealOf(block);
+    header.checksum = checksumOf(block);
     MessageParser messages(header, (flags & 0x04) != 0);
     try {
         messages.parseBlock(block.subspan(prefix.position(), size), start + prefix.position());
@@ -72,7 +72,7 @@ ObjectHeader Records::headerAt(Address address)
             require(more.size() >= framing && asText(more).starts_with(continuationSignature) &&
                         visited.insert(range.offset).second,
                     "The continuation of an object's header is missing.");
-            header.seal = std::max(header.seal, sealOf(more));
+            header.checksum = std::max(header.checksum, checksumOf(more));
             messages.parseBlock(more.subspan(continuationSignature.size(), more.size() - framing),
                                 range.offset + continuationSignature.size());
         }
@@ -85,7 +85,7 @@ ObjectHeader Records::headerAt(Address address)
     return header;
 }
 
-const std::unordered_map<std::uint32_t, ByteRange>& Records::heapAt(Address address)
+const std::unordered_map<std::uint32_t, ByteRange>& RecordReader::heapAt(Address address)
 {
     const auto [heap, isNew] = m_heaps.try_emplace(address);
     if (!isNew)
@@ -108,7 +108,7 @@ const std::unordered_map<std::uint32_t, ByteRange>& Records::heapAt(Address addr
     return heap->second;
 }
 
-std::optional<Bytes> Records::heapObject(ByteSpan element)
+std::optional<Bytes> RecordReader::heapObject(ByteSpan element)
 {
     const auto address = load<Address>(element, 4);
     if (address == 0)
@@ -121,7 +121,7 @@ std::optional<Bytes> Records::heapObject(ByteSpan element)
     return Bytes(bytes.begin(), bytes.end());
 }
 
-std::vector<Address> Records::scan(std::uint64_t start, const std::stop_token& stop)
+std::vector<Address> RecordReader::scan(std::uint64_t start, const std::stop_token& stop)
 {
     std::vector<Address> addresses;
     Cursor cursor(*m_file, std::min(start, m_file->size()));
@@ -137,7 +137,7 @@ std::vector<Address> Records::scan(std::uint64_t start, const std::stop_token& s
         std::uint64_t next = position + 1;
         try {
             const ObjectHeader header = headerAt(position - textHeaderSize);
-            if (header.seal != ObjectHeader::Seal::Broken) {
+            if (header.checksum != ObjectHeader::Checksum::Broken) {
                 // An array's values follow its header, aligned. They may look like anything, so step over them.
                 next = header.extent.end();
                 if (header.layout && header.layout->range.offset - next <= 8)

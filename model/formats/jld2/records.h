@@ -23,9 +23,9 @@ inline bool isZeros(std::string_view bytes)
 }
 
 /// Reads records at any address. However they overlap, the work stays proportional to the file.
-class Records {
+class RecordReader {
 public:
-    explicit Records(SharedBytes file) : m_file(std::move(file)), m_cursor(*m_file) {}
+    explicit RecordReader(SharedBytes file) : m_file(std::move(file)), m_cursor(*m_file) {}
 
     const SharedBytes& file() const { return m_file; }
 

@@ -30,7 +30,7 @@ std::vector<Filter> filtersIn(std::string_view message)
     return filters;
 }
 
-std::string obstacleOf(Filter filter)
+std::string whyUndecodable(Filter filter)
 {
     std::string name = "filter " + std::to_string(indexOf(filter));
     switch (filter) {
@@ -53,7 +53,7 @@ void locateValues(const SharedBytes& file, const DataLayout& layout, std::uint64
         return;
     }
     if (!layout.isOneRun) {
-        elements.obstacle = "The values are stored in several chunks, or were never written.";
+        elements.whyUnreadable = "The values are stored in several chunks, or were never written.";
         return;
     }
     const std::vector<Filter> filters = filtersIn(layout.filters);
@@ -76,7 +76,7 @@ void locateValues(const SharedBytes& file, const DataLayout& layout, std::uint64
             isDecompressed = true;
         } else {
             storage.bytes = nullptr;
-            elements.obstacle = obstacleOf(filter);
+            elements.whyUnreadable = whyUndecodable(filter);
             return;
         }
     }

@@ -1,5 +1,7 @@
 #include "model/formats/jld2/type_table.h"
 
+#include <fmt/core.h>
+
 #include <array>
 
 namespace ckpt::jld2 {
@@ -90,12 +92,9 @@ TypeUse TypeTable::useOf(const Encoding& encoding)
 
 Draft TypeTable::links() const
 {
-    constexpr std::size_t digits = 8;
     Draft links;
-    for (std::size_t i = 0; i < m_order.size(); ++i) {
-        const std::string number = std::to_string(i + 1);
-        links.append(spell::link(std::string(digits - std::min(digits, number.size()), '0') + number, m_order[i]));
-    }
+    for (std::size_t i = 0; i < m_order.size(); ++i)
+        links.append(spell::link(fmt::format("{:08}", i + 1), m_order[i]));
     return links;
 }
 

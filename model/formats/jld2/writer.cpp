@@ -1,6 +1,6 @@
 #include "model/formats/jld2/writer.h"
 
-#include "model/formats/jld2/scalars.h"
+#include "model/formats/jld2/scalar_encoder.h"
 
 #include <algorithm>
 
@@ -16,7 +16,7 @@ constexpr std::uint64_t largestCompact = 8 * kibibyte;
 /// to the declared type, so no struct's layout has to be known.
 class Writer {
 public:
-    Writer(Graph& graph, const ReadFile* source, ReadFile* second)
+    Writer(Graph& graph, const ParsedFile* source, ParsedFile* second)
         : m_graph(graph),
           m_source(source),
           m_second(second),
@@ -28,7 +28,7 @@ public:
             return;
         for (const Object& object : second->contents().graph.objects()) {
             if (object.kind == Kind::Buffer)
-                m_secondsBuffers.insert(&object);
+                m_buffersOfSecond.insert(&object);
         }
     }
 
@@ -94,7 +94,7 @@ private:
         } else if (object->kind == Kind::Array) {
             addArray(label, object);
         } else {
-            const Scalars::Dataset scalar = m_scalars.datasetOf(object);
+            const ScalarEncoder::Dataset scalar = m_scalars.datasetOf(object);
             addDataset(label, spell::datasetStart(scalar.type, scalar.space, {}), scalar.data);
         }
     }
@@ -139,10 +139,10 @@ private:
     void addBuffer(Label label, const Object* buffer)
     {
         const Elements& elements = *buffer->elements;
-        const ReadFile* file = m_secondsBuffers.contains(buffer) ? m_second : m_source;
+        const ParsedFile* file = m_buffersOfSecond.contains(buffer) ? m_second : m_source;
         const StoredArray* stored = file ? file->decoder().storedArray(buffer) : nullptr;
-        if (stored ? !stored->isOneRun && !elements.obstacle.empty() : !elements.storage.bytes)
-            throw Error(ErrorKind::Unsupported, elements.obstacle);
+        if (stored ? !stored->isOneRun && !elements.whyUnreadable.empty() : !elements.storage.bytes)
+            throw Error(ErrorKind::Unsupported, elements.whyUnreadable);
         const TypeUse type = stored ? m_table.useOf(*stored->encoding)
                                     : m_table.useOf(m_scalars.numberEntry(buffer->type, sizeOf(elements.dtype)));
         Draft messages = arrayStart(buffer, type, elements.shape);
@@ -165,19 +165,19 @@ private:
     }
 
     Graph& m_graph;
-    const ReadFile* m_source;
-    const ReadFile* m_second;
-    std::unordered_set<const Object*> m_secondsBuffers;
+    const ParsedFile* m_source;
+    const ParsedFile* m_second;
+    std::unordered_set<const Object*> m_buffersOfSecond;
     std::shared_ptr<Assembler> m_file = std::make_shared<Assembler>();
     TypeTable m_table;
-    Scalars m_scalars;
+    ScalarEncoder m_scalars;
     std::unordered_map<Ref, Label> m_labels;
     std::deque<Ref> m_pending;
     std::deque<Ref> m_pendingParameters;
     std::deque<Ref>* m_queue = &m_pending; ///< What a parameter holds is written with the parameters.
 };
 
-std::string textHeaderFor(const ReadFile* source)
+std::string textHeaderFor(const ParsedFile* source)
 {
     if (source && !source->textHeader().empty())
         return source->textHeader();
@@ -188,7 +188,7 @@ std::string textHeaderFor(const ReadFile* source)
 
 } // namespace
 
-void planFile(Contents& contents, const ReadFile* source, WritePlan& plan, ReadFile* second)
+void planFile(Contents& contents, const ParsedFile* source, WritePlan& plan, ParsedFile* second)
 {
     auto [file, root] = Writer(contents.graph, source, second).assemble(contents.root);
     plan.size = file->fileSize();

@@ -1,6 +1,7 @@
 #include "model/formats/julia/advice.h"
 
 #include "model/codecs/julia/types.h"
+#include "model/core/words.h"
 
 #include <fmt/core.h>
 
@@ -9,11 +10,10 @@
 namespace ckpt::julia {
 namespace {
 
-bool usesPackage(const Graph& graph, std::initializer_list<std::string_view> packages)
+bool usesPackage(const Graph& graph, Vocabulary packages)
 {
-    return std::ranges::any_of(graph.objects(), [&](const Object& object) {
-        return std::ranges::find(packages, packageOf(&object)) != packages.end();
-    });
+    return std::ranges::any_of(graph.objects(),
+                               [&](const Object& object) { return isAmong(packageOf(&object), packages); });
 }
 
 /// Lux's parameters are bare named tuples, so often only their generated names give it away.

@@ -52,7 +52,7 @@ std::optional<FoundArray> hostArray(Ref object)
 }
 
 /// Values that a hook saved in place of the pointer: an Array, or a struct that holds only an Array.
-std::optional<FoundArray> keptBehind(Ref wrapper, Placement placement)
+std::optional<FoundArray> valuesSavedByHook(Ref wrapper, Placement placement)
 {
     Ref written = wrapper->items.front();
     const bool isBoxed = written->kind == Kind::Struct && written->items.size() == 1;
@@ -89,10 +89,11 @@ FoundArray gpuStruct(Ref array)
         if (const std::optional<std::uint64_t> start = startOfView(array)) {
             found.byteOffset = *start;
             elements.storage = memory->elements->storage;
-            elements.obstacle = memory->elements->obstacle;
+            elements.whyUnreadable = memory->elements->whyUnreadable;
         } else {
-            elements.obstacle = "This is a view into a larger array, and the file does not tell whether its offset "
-                                "counts elements or bytes.";
+            elements.whyUnreadable =
+                "This is a view into a larger array, and the file does not tell whether its offset "
+                "counts elements or bytes.";
         }
         found.damage = memory->damage;
     } else if (memory->kind == Kind::Lost && (name == "KnetArray" || name == "JLArray")) {
@@ -128,9 +129,9 @@ std::optional<FoundArray> bitArray(Ref array)
 std::optional<FoundArray> denseArray(Ref object)
 {
     if (isGpuArray(object))
-        return object->kind == Kind::Custom ? keptBehind(object, placementOf(object)) : gpuStruct(object);
+        return object->kind == Kind::Custom ? valuesSavedByHook(object, placementOf(object)) : gpuStruct(object);
     if (object->kind == Kind::Struct && bareNameOf(object->type) == "KnetJLD" && object->items.size() == 1)
-        return keptBehind(object, {.kind = "cuda"});
+        return valuesSavedByHook(object, {.kind = "cuda"});
     if (object->kind == Kind::Struct && isType(object->type, "Base.BitArray"))
         return bitArray(object);
     return hostArray(object);

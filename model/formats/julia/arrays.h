@@ -4,7 +4,7 @@
 
 namespace ckpt::julia {
 
-/// A tensor among Julia's values, once the wrappers that are mere plumbing have been looked through.
+/// A tensor among Julia's values, with GPU wrappers and serialization hooks taken off.
 struct FoundArray {
     Ref identity = nullptr;       ///< The same for every name of the tensor.
     Ref elementType = nullptr;    ///< Null if damage took it.

@@ -2,8 +2,8 @@
 
 #include "model/core/text.h"
 #include "model/formats/julia/flat_names.h"
-#include "model/formats/julia/maker.h"
 #include "model/formats/julia/outline.h"
+#include "model/formats/julia/value_factory.h"
 
 #include <algorithm>
 #include <charconv>
@@ -11,7 +11,8 @@
 namespace ckpt::julia {
 namespace {
 
-/// Julia compiles code for each tuple type, and HDF5 has 64 KiB for a type's members. Beyond this, containers serve.
+/// Julia compiles code for each tuple type, and HDF5 has 64 KiB for a type's members. So a longer tuple becomes a
+/// Vector or a Dict.
 constexpr std::size_t longestTuple = 1000;
 
 std::optional<std::int64_t> numberIn(const Segment& name)
@@ -31,10 +32,10 @@ bool isSymbol(const Segment& name)
 class Converter {
 public:
     Converter(const Checkpoint& content, Graph& graph, WritePlan& plan)
-        : m_content(content), m_graph(graph), m_maker(graph), m_plan(plan)
+        : m_content(content), m_graph(graph), m_factory(graph), m_plan(plan)
     {
         for (const TensorId id : content.tensorIds())
-            m_arrays[id] = m_maker.array(TensorReader(content, id));
+            m_arrays[id] = m_factory.array(TensorReader(content, id));
     }
 
     const std::map<TensorId, Ref>& arrays() const { return m_arrays; }
@@ -106,24 +107,19 @@ private:
         case Value::Kind::List: break;
         case Value::Kind::Opaque: ++m_inexpressible; return m_graph.nothing();
         }
-        Refs items;
-        for (const Value& item : value.items)
-            items.push_back(objectFor(item));
+        Refs items = mapEach(value.items, [&](const Value& item) { return objectFor(item); });
         return sequence(std::move(items), value.kind == Value::Kind::Tuple);
     }
 
-    static std::vector<Maker::Slot> slotsFor(const Refs& items)
+    static std::vector<ValueFactory::Slot> slotsFor(const Refs& items)
     {
-        std::vector<Maker::Slot> slots;
-        for (Ref item : items)
-            slots.push_back({item});
-        return slots;
+        return mapEach(items, [](Ref item) { return ValueFactory::Slot{item}; });
     }
 
     Ref sequence(Refs items, bool isTuple)
     {
         if (isTuple && items.size() <= longestTuple)
-            return m_maker.tuple(slotsFor(items));
+            return m_factory.tuple(slotsFor(items));
         const Elements* elements = m_graph.keep(Elements{.shape = {items.size()}});
         return m_graph.add(
             {.kind = Kind::Array, .type = m_graph.any(), .elements = elements, .items = std::move(items)});
@@ -148,14 +144,12 @@ private:
         if (!countsFromOne && !hasFields)
             return dictionary(children);
 
-        Refs items;
-        for (const NodeId child : children)
-            items.push_back(objectAt(child));
-        return hasFields ? m_maker.namedTuple(names, slotsFor(items))
+        Refs items = mapEach(children, [&](NodeId child) { return objectAt(child); });
+        return hasFields ? m_factory.namedTuple(names, slotsFor(items))
                          : sequence(std::move(items), kind != GroupKind::List);
     }
 
-    /// Also a list that counts from 0: as a Dict it keeps its own numbers.
+    /// A list that counts from 0 becomes a Dict too, so that its positions keep their numbers.
     Ref dictionary(std::vector<NodeId> children)
     {
         const bool isKeyedByArrays = std::ranges::any_of(children, [&](NodeId child) { return keyArrayOf(child); });
@@ -169,7 +163,7 @@ private:
             Ref key = keyFor(child);
             while (!keys.insert(key).second)
                 key = m_graph.string(m_content.node(child).name.text + "_" + std::to_string(keys.size() + m_clashes++));
-            keyType = !keyType || keyType == m_maker.typeOf(key) ? m_maker.typeOf(key) : m_graph.any();
+            keyType = !keyType || keyType == m_factory.typeOf(key) ? m_factory.typeOf(key) : m_graph.any();
             pairs.insert(pairs.end(), {key, objectAt(child)});
         }
         Ref type = isKeyedByArrays ? m_graph.type("Base.IdDict", {m_graph.any(), m_graph.any()})
@@ -214,7 +208,7 @@ private:
 
     const Checkpoint& m_content;
     Graph& m_graph;
-    Maker m_maker;
+    ValueFactory m_factory;
     WritePlan& m_plan;
     std::map<TensorId, Ref> m_arrays;
     std::unordered_map<std::string, Ref> m_arraysByName;

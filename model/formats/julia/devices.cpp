@@ -38,21 +38,21 @@ constexpr auto devicesOfPackages = nameTable<std::string_view>({
     {"JLArrays", anyDevice},
 });
 
-/// A pointer's plumbing is a few small structs, so a search through it stops after this many.
-constexpr std::size_t mostPlumbing = 48;
+/// A GPU array wraps its pointer in a few small structs, so a search through its fields stops after this many.
+constexpr std::size_t mostSearched = 48;
 
 /// The object and what its structs and tuples hold, nearest first.
-std::vector<const Object*> plumbingOf(const Object* object)
+std::vector<const Object*> nestedPartsOf(const Object* object)
 {
-    std::vector plumbing = {object};
-    for (std::size_t next = 0; next < plumbing.size(); ++next) {
-        if (plumbing[next]->kind != Kind::Struct && plumbing[next]->kind != Kind::Tuple)
+    std::vector parts = {object};
+    for (std::size_t next = 0; next < parts.size(); ++next) {
+        if (parts[next]->kind != Kind::Struct && parts[next]->kind != Kind::Tuple)
             continue;
-        const Refs& items = plumbing[next]->items;
-        const std::size_t count = std::min(items.size(), mostPlumbing - plumbing.size());
-        plumbing.insert(plumbing.end(), items.begin(), items.begin() + static_cast<std::ptrdiff_t>(count));
+        const Refs& items = parts[next]->items;
+        const std::size_t count = std::min(items.size(), mostSearched - parts.size());
+        parts.insert(parts.end(), items.begin(), items.begin() + static_cast<std::ptrdiff_t>(count));
     }
-    return plumbing;
+    return parts;
 }
 
 bool mentions(const Object* type, std::string_view word)
@@ -95,15 +95,15 @@ bool holdsOnlyAPointer(const Object* object)
 {
     if (!looksLikeArray(object))
         return false;
-    const std::vector<const Object*> plumbing = plumbingOf(object);
+    const std::vector<const Object*> parts = nestedPartsOf(object);
     const auto mayHoldValues = [&](const Object* part) {
         const bool isInnerArray = part != object && (isGpuArrayType(part->type) || looksLikeArray(part));
         const bool isHooked = part->kind == Kind::Custom && !isPointer(part);
         return isInnerArray || isHooked || part->kind == Kind::Buffer || part->kind == Kind::Array ||
                part->kind == Kind::Lost || isDictionary(part);
     };
-    return plumbing.size() < mostPlumbing && std::ranges::any_of(plumbing, isPointer) &&
-           std::ranges::none_of(plumbing, mayHoldValues);
+    return parts.size() < mostSearched && std::ranges::any_of(parts, isPointer) &&
+           std::ranges::none_of(parts, mayHoldValues);
 }
 
 std::optional<std::int64_t> deviceNumberOf(const Object* record)
@@ -113,7 +113,7 @@ std::optional<std::int64_t> deviceNumberOf(const Object* record)
         return integerIn(itemOf(record, 2));
     if (name != "CuDevice" && name != "HIPDevice")
         return std::nullopt;
-    for (std::size_t i = 0; i < mostPlumbing; ++i) {
+    for (std::size_t i = 0; i < mostSearched; ++i) {
         if (const std::optional<std::int64_t> number = integerIn(itemOf(record, i)))
             return name == "HIPDevice" && *number > 0 ? *number - 1 : *number; // AMDGPU.jl counts from 1.
     }
@@ -132,7 +132,7 @@ std::string_view deviceOf(const Object* object)
     if (!isType(object->type, "GPUArrays.RNG"))
         return deviceOfType(object->type);
     const Object* arrayType = parameterOf(object->type, 0);
-    for (std::size_t step = 0; step < mostPlumbing && arrayType && arrayType->field("body"); ++step)
+    for (std::size_t step = 0; step < mostSearched && arrayType && arrayType->field("body"); ++step)
         arrayType = arrayType->field("body"); // CuArray is short for CuArray{T,N,M} where {T,N,M}.
     const Object* state = itemOf(object, 0);
     return deviceOfType(arrayType || !state ? arrayType : state->type);
@@ -184,7 +184,7 @@ bool isGpuGenerator(const Object* object)
 Placement placementOf(const Object* object)
 {
     Placement placement = {.kind = std::string(deviceOf(object))};
-    for (const Object* part : plumbingOf(object)) {
+    for (const Object* part : nestedPartsOf(object)) {
         if (const std::optional<std::int64_t> number = deviceNumberOf(part)) {
             if (*number >= 0 && *number <= INT32_MAX)
                 placement.index = static_cast<int>(*number);
@@ -200,7 +200,7 @@ std::optional<Shape> dimsOf(const Object* array)
     const std::optional<std::int64_t> rank = integerIn(parameterOf(array->type, 1));
     if (rank == 0 || isGpuNumberType(array->type))
         return Shape();
-    for (std::size_t i = 0; i < mostPlumbing; ++i) {
+    for (std::size_t i = 0; i < mostSearched; ++i) {
         const Object* item = itemOf(array, i);
         if (!is(item, Kind::Tuple) || item->isPartial || (rank && *rank != std::ssize(item->items)))
             continue;
@@ -212,7 +212,7 @@ std::optional<Shape> dimsOf(const Object* array)
 
 Ref memoryBehind(Ref array)
 {
-    for (std::size_t step = 0; step < mostPlumbing && itemOf(array, 0); ++step)
+    for (std::size_t step = 0; step < mostSearched && itemOf(array, 0); ++step)
         array = array->items.front();
     return array;
 }

@@ -23,10 +23,10 @@ bool isTrailingBytes(const Finding& finding)
 
 void addNotes(const Contents& contents, const Rewriter::Effects& effects, WritePlan& plan)
 {
-    if (!effects.dissolvedTypes.empty())
+    if (!effects.demotedTypes.empty())
         plan.notes.push_back("Some structs cannot be rebuilt from what is left, and become tuples of their fields: " +
-                             inWords(effects.dissolvedTypes) + ".");
-    if (effects.dissolvedTypes.contains("Optimisers.Leaf"))
+                             inWords(effects.demotedTypes) + ".");
+    if (effects.demotedTypes.contains("Optimisers.Leaf"))
         plan.notes.emplace_back("Optimisers does not update a weight that has no Leaf. Call `setup` again before "
                                 "training goes on.");
     if (!effects.typesWithGaps.empty())
@@ -69,10 +69,10 @@ WritePlan planCopy(const Checkpoint& source)
     return plan;
 }
 
-void refuseToLoseStructs(const Contents& contents, const Error& obstacle)
+void refuseToLoseStructs(const Contents& contents, const Error& error)
 {
-    if (obstacle.kind() != ErrorKind::Unsupported)
-        throw obstacle;
+    if (error.kind() != ErrorKind::Unsupported)
+        throw error;
     const auto hasOwnType = [](const Object* object) {
         return object->kind == Kind::Struct && !object->items.empty() && !isNamedTuple(object) &&
                packageOf(object->type) != "JLD2";
@@ -81,7 +81,7 @@ void refuseToLoseStructs(const Contents& contents, const Error& obstacle)
     for (const Object* record : reachableFrom(contents.root, hasOwnType))
         types.insert(displayNameOf(record->type));
     if (!types.empty())
-        throw Error(ErrorKind::Refused, std::string(obstacle.what()) +
+        throw Error(ErrorKind::Refused, std::string(error.what()) +
                                             " The new file would have named tuples in place of " + inWords(types) +
                                             ", and code that needs those types would fail or do nothing. Export the "
                                             "weights only, or load the file in Julia and save it again.");

@@ -20,8 +20,8 @@ using Translate = std::function<Ref(Ref)>;
 std::optional<WritePlan> applyEdits(Contents& contents, const Checkpoint& source, const Edits& edits,
                                     const Translate& translate = {});
 
-/// For an edit that has met an `obstacle`. This returns if a file that is built from the tree would mean the same.
+/// For an edit that has failed with `error`. This returns if a file that is built from the tree would mean the same.
 /// It refuses if that file would lack a struct's type, and throws any error but `ErrorKind::Unsupported` again.
-void refuseToLoseStructs(const Contents& contents, const Error& obstacle);
+void refuseToLoseStructs(const Contents& contents, const Error& error);
 
 } // namespace ckpt::julia

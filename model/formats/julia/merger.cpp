@@ -2,7 +2,6 @@
 
 #include "model/codecs/julia/types.h"
 #include "model/formats/julia/arrays.h"
-#include "model/formats/julia/holders.h"
 
 #include <algorithm>
 
@@ -15,8 +14,8 @@ bool lacksValues(Object& object)
     return object.kind == Kind::Lost || object.isPartial || object.damage || (array && array->isPointerOnly);
 }
 
-/// The graph knows nothing of the losses that only the values showed, so those are marked first.
-std::unordered_set<Ref> spoiledIn(Graph& graph, const Twins& twins)
+/// The objects that lack values, and their holders. Losses that only the scan found are marked in the graph first.
+std::unordered_set<Ref> damagedObjectsIn(Graph& graph, const Twins& twins)
 {
     std::set<std::uint64_t> offsets;
     for (const TensorId id : twins.lost) {
@@ -42,7 +41,7 @@ bool areAlike(const Object* own, const Object* twin)
            (!is(own->type, Kind::Type) || !twin->type || bareNameOf(own->type) == bareNameOf(twin->type));
 }
 
-/// A vector may be a history, which grows.
+/// Vectors may differ in length, since a history such as that of the loss grows between saves.
 bool areAlike(const FoundArray& own, const FoundArray& twin)
 {
     const Shape& shape = own.elements.shape;
@@ -60,7 +59,7 @@ bool isLeaf(const Object* object)
 } // namespace
 
 Merger::Merger(const Twins& twins, Contents& cut, Contents& twin)
-    : m_twins(twins), m_twin(twin), m_plain(twins.stop), m_spoiled(spoiledIn(cut.graph, twins))
+    : m_twins(twins), m_twin(twin), m_plain(twins.stop), m_damaged(damagedObjectsIn(cut.graph, twins))
 {
 }
 
@@ -78,7 +77,7 @@ bool Merger::fits(Ref own, Ref twin)
 Ref Merger::merge(Ref variables)
 {
     pair(variables, m_twin.root);
-    // An entry can be keyed by an array, so it waits until the arrays have met.
+    // An entry can be keyed by an array, so such entries are paired after the arrays.
     for (; !m_dictionaries.empty(); m_dictionaries.pop_front())
         pairKeyedEntries(m_dictionaries.front().first, m_dictionaries.front().second);
     return build(variables, m_twin.root);
@@ -109,7 +108,7 @@ std::vector<Merger::Entry> Merger::entriesOf(const Object* own, const Object* tw
         entry.twin = twin->items[i + 1];
     }
 
-    // One variable under two names.
+    // If each file has one variable that the other lacks, and they fit, it was renamed.
     const auto onlyOwn = std::ranges::find(entries, nullptr, &Entry::twin);
     if (twin == m_twin.root && std::ranges::count(entries, nullptr, &Entry::twin) == 1 &&
         std::ranges::count(entries, nullptr, &Entry::own) == 1 && fits(onlyOwn->own, entries.back().twin)) {
@@ -142,16 +141,16 @@ void Merger::pair(Ref own, Ref twin)
     m_dictionaries.emplace_back(own, twin);
 }
 
-/// A key that survives nowhere else has only its position, which holds within one run.
+/// A key that survives nowhere else is matched by its position, which is the same in the saves of one run.
 void Merger::pairKeyedEntries(const Object* own, const Object* twin)
 {
-    std::set<Ref> strangers;
+    std::set<Ref> unmatched;
     for (const Entry& entry : entriesOf(own, twin)) {
         if (!entry.twin && !m_plain.hasText(entry.ownKey))
-            strangers.insert(entry.ownKey);
+            unmatched.insert(entry.ownKey);
     }
     for (std::size_t i = 0; i < std::min(own->items.size(), twin->items.size()); i += 2) {
-        if (strangers.contains(own->items[i]) && !m_counterparts.contains(twin->items[i]))
+        if (unmatched.contains(own->items[i]) && !m_counterparts.contains(twin->items[i]))
             pair(own->items[i], twin->items[i]);
     }
     for (const Entry& entry : entriesOf(own, twin)) {
@@ -199,7 +198,7 @@ Refs Merger::buildEntries(const Object* own, const Object* twin)
     for (const Entry& entry : entries) {
         if (entry.twin && (entry.own || lacksEntries))
             items.insert(items.end(), {build(entry.ownKey, entry.twinKey), build(entry.own, entry.twin)});
-        else if (entry.own && !m_spoiled.contains(entry.ownKey) && !m_spoiled.contains(entry.own))
+        else if (entry.own && !m_damaged.contains(entry.ownKey) && !m_damaged.contains(entry.own))
             items.insert(items.end(), {entry.ownKey, entry.own});
         else if (entry.own)
             m_twins.refuse("it lacks an entry that the source has lost");

@@ -30,7 +30,7 @@ private:
         Ref twin = nullptr;
     };
 
-    bool isWhole(Ref own) const { return own->kind != Kind::Group && !m_spoiled.contains(own); }
+    bool isWhole(Ref own) const { return own->kind != Kind::Group && !m_damaged.contains(own); }
     std::vector<Entry> entriesOf(const Object* own, const Object* twin);
 
     void pair(Ref own, Ref twin);
@@ -43,7 +43,7 @@ private:
     const Twins& m_twins;
     Contents& m_twin;
     PlainValues m_plain;
-    std::unordered_set<Ref> m_spoiled;
+    std::unordered_set<Ref> m_damaged;
     std::unordered_map<const Object*, Ref> m_counterparts; ///< Of the twin's objects that have an identity.
     std::set<std::pair<Ref, Ref>> m_paired;
     std::deque<std::pair<Ref, Ref>> m_dictionaries;

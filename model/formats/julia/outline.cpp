@@ -79,11 +79,6 @@ Segment Outline::nameOfKey(Ref key)
     return {Identity, "[" + (path == m_paths.end() ? "?" : path->second) + "]"};
 }
 
-std::vector<Outline::Entry> Outline::entriesOf(Ref container)
-{
-    return entriesOf(container, true);
-}
-
 std::vector<Outline::Entry> Outline::entriesOf(Ref container, bool withObjectKeys)
 {
     std::vector<Entry> entries;

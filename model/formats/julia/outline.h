@@ -22,7 +22,7 @@ public:
     PlainValues& plainValues() { return m_plain; }
 
     /// `container` is neither plain nor an array, and has no hooks.
-    std::vector<Entry> entriesOf(Ref container);
+    std::vector<Entry> entriesOf(Ref container, bool withObjectKeys = true);
     static GroupKind groupKindOf(const Object* container);
 
     /// The objects that are keys of `dictionary` and occur nowhere else.
@@ -32,7 +32,6 @@ public:
     Segment nameOfKey(Ref key);
 
 private:
-    std::vector<Entry> entriesOf(Ref container, bool withObjectKeys);
     Refs objectKeysOf(const Object* container);
 
     void locateEverything();

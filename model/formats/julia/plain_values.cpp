@@ -7,6 +7,8 @@
 #include "model/formats/julia/devices.h"
 #include "model/values/element.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace ckpt::julia {
@@ -56,12 +58,9 @@ Value valueOfBits(const Object* bits)
         const std::string character(bits->text.rbegin(), bits->text.rend());
         return Value::opaque("'" + character.substr(0, character.find('\0')) + "'");
     }
-    constexpr std::string_view digits = "0123456789abcdef";
     std::string hex;
-    for (std::size_t i = std::min<std::size_t>(bits->text.size(), 32); i-- > 0;) {
-        const auto byte = static_cast<std::uint8_t>(bits->text[i]);
-        hex += {digits[byte >> 4], digits[byte & 0xF]};
-    }
+    for (std::size_t i = std::min<std::size_t>(bits->text.size(), 32); i-- > 0;)
+        hex += fmt::format("{:02x}", static_cast<std::uint8_t>(bits->text[i]));
     return Value::opaque(displayNameOf(bits->type) + "(0x" + hex + ")");
 }
 
@@ -104,7 +103,7 @@ Ref withoutHooks(Ref object)
     return isHooked && !findArray(object) ? object->items.front() : object;
 }
 
-std::uint64_t PlainValues::weightOf(Ref object)
+std::uint64_t PlainValues::foldedSizeOf(Ref object)
 {
     object = withoutHooks(object);
     if (!isSequence(object)) {
@@ -113,29 +112,26 @@ std::uint64_t PlainValues::weightOf(Ref object)
         return isGroup || findArray(object) ? 0 : 1;
     }
 
-    // A sequence that holds itself meets the 0 that this leaves.
-    if (const auto [known, isNew] = m_weights.try_emplace(object, 0); !isNew)
+    // The entry is 0 until the end, so a sequence that holds itself is not plain.
+    if (const auto [known, isNew] = m_foldedSizes.try_emplace(object, 0); !isNew)
         return known->second;
     const NestingGuard guard(m_depth);
-    std::uint64_t weight = 1;
+    std::uint64_t size = 1;
     for (Ref item : object->items) {
-        const std::uint64_t itemWeight = weightOf(item);
-        weight += itemWeight + withoutHooks(item)->text.size() / sizeof(Value);
-        if (itemWeight == 0 || weight > mostFolded)
+        const std::uint64_t itemSize = foldedSizeOf(item);
+        size += itemSize + withoutHooks(item)->text.size() / sizeof(Value);
+        if (itemSize == 0 || size > mostFolded)
             return 0;
     }
-    return m_weights[object] = weight;
+    return m_foldedSizes[object] = size;
 }
 
 Value PlainValues::valueOf(Ref object)
 {
     object = withoutHooks(object);
     if (isSequence(object) || isComplexNumber(object)) {
-        m_made.spend(sizeof(Value));
-        std::vector<Value> items;
-        items.reserve(object->items.size());
-        for (Ref item : object->items)
-            items.push_back(valueOf(item));
+        m_madeBytes.spend(sizeof(Value));
+        std::vector<Value> items = mapEach(object->items, [&](Ref item) { return valueOf(item); });
         const bool isList = object->kind == Kind::Array || object->kind == Kind::Buffer;
         return isList ? Value::ofList(std::move(items)) : Value::ofTuple(std::move(items));
     }
@@ -146,7 +142,7 @@ Value PlainValues::valueOf(Ref object)
         if (object->items[i]->kind == Kind::Bits) // Its seed and its counter.
             value.text += " " + valueOfBits(object->items[i]).toString();
     }
-    m_made.spend(value.footprint());
+    m_madeBytes.spend(value.footprint());
     return value;
 }
 
@@ -169,10 +165,7 @@ std::string PlainValues::textOf(Ref key)
 {
     if (isPlain(key))
         return valueOf(key).toString(SIZE_MAX);
-    std::vector<std::string> fields;
-    fields.reserve(key->items.size());
-    for (Ref item : key->items)
-        fields.push_back(valueOf(item).toString());
+    const std::vector<std::string> fields = mapEach(key->items, [&](Ref item) { return valueOf(item).toString(); });
     return displayNameOf(key->type) + "(" + join(fields, ", ") + ")";
 }
 

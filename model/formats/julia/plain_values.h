@@ -13,7 +13,7 @@ class PlainValues {
 public:
     explicit PlainValues(std::stop_token stop) : m_stop(std::move(stop)) {}
 
-    bool isPlain(Ref object) { return weightOf(object) > 0; }
+    bool isPlain(Ref object) { return foldedSizeOf(object) > 0; }
 
     /// `object` must be plain.
     Value valueOf(Ref object);
@@ -24,15 +24,15 @@ public:
 
 private:
     /// The number of values in it, or 0 if it is not plain.
-    std::uint64_t weightOf(Ref object);
+    std::uint64_t foldedSizeOf(Ref object);
 
-    /// An array whose elements we cannot show is told from another by this.
+    /// For an array whose elements cannot be shown. The digest lets a diff tell two of them apart.
     const std::string& digestOf(Ref buffer);
 
     std::stop_token m_stop;
-    std::unordered_map<Ref, std::uint64_t> m_weights;
+    std::unordered_map<Ref, std::uint64_t> m_foldedSizes;
     std::unordered_map<Ref, std::string> m_digests;
-    Budget m_made{limits::textBytes}; ///< A shared object becomes a new value at each use.
+    Budget m_madeBytes{limits::textBytes}; ///< A shared object becomes a new value at each use.
     std::size_t m_depth = 0;
 };
 

@@ -1,6 +1,5 @@
 #include "model/formats/julia/rewriter.h"
 
-#include "model/formats/julia/holders.h"
 #include "model/io/error.h"
 
 #include <algorithm>
@@ -19,7 +18,7 @@ bool isUnionAll(const Object* object)
     return isSpelled && object->field("var") && object->field("body");
 }
 
-/// Says yes rather than search a large type to its end.
+/// Also true for a type that is too large to search.
 bool mayMention(const Object* type, const Object* variable)
 {
     constexpr std::size_t mostParts = 1000;
@@ -35,21 +34,21 @@ bool mayMention(const Object* type, const Object* variable)
 } // namespace
 
 Rewriter::Rewriter(Graph& graph, Ref root)
-    : m_graph(graph), m_maker(graph), m_outline(root, graph.stopToken()), m_copies(graph)
+    : m_graph(graph), m_factory(graph), m_outline(root, graph.stopToken()), m_copies(graph)
 {
     for (const Object& object : graph.objects()) {
         if (isGpuArray(&object) && integerIn(parameterOf(object.type, 1)))
             m_gpuTypeNames.insert(object.type->text);
     }
     if (graph.hasLosses())
-        m_spoiled = withHolders(graph, [](Object& each) { return each.kind == Kind::Lost || each.isPartial; });
+        m_damaged = withHolders(graph, [](Object& each) { return each.kind == Kind::Lost || each.isPartial; });
 }
 
 void Rewriter::fill(Ref array, const TensorReader& values)
 {
-    Ref filled = m_maker.array(values);
+    Ref filled = m_factory.array(values);
     if (const Storage& storage = filled->elements->storage; isGpuNumberType(array->type) && values.shape().empty())
-        filled = m_maker.number(values.dtype(), storage.bytes->read({0, storage.size}));
+        filled = m_factory.number(values.dtype(), storage.bytes->read({0, storage.size}));
     m_replacements[array] = filled;
 }
 
@@ -69,7 +68,7 @@ bool Rewriter::isDropped(Ref object) const
     }
     const bool isContainer = isDictionary(object) || object->kind == Kind::Tuple || object->kind == Kind::Array ||
                              object->kind == Kind::Custom || (object->kind == Kind::Struct && !object->items.empty());
-    return !isContainer && m_spoiled.contains(object);
+    return !isContainer && m_damaged.contains(object);
 }
 
 /// Null for an array that stays as it is.
@@ -83,7 +82,7 @@ Ref Rewriter::replacementFor(const FoundArray& array)
     Elements elements = array.elements;
     if (!elements.storage.bytes || elements.dtype == DType::Unknown)
         throw Error(ErrorKind::Refused, "The bytes of a " + displayNameOf(array.gpuType) + " cannot be decoded." +
-                                            (elements.obstacle.empty() ? "" : " " + elements.obstacle));
+                                            (elements.whyUnreadable.empty() ? "" : " " + elements.whyUnreadable));
     const std::uint64_t size = elementCount(elements.shape) * sizeOf(elements.dtype);
     elements.storage = {.bytes = slice(elements.storage.bytes, {array.byteOffset, size}), .size = size};
     return m_replacements[array.identity] = m_graph.add(
@@ -92,7 +91,7 @@ Ref Rewriter::replacementFor(const FoundArray& array)
 
 Ref Rewriter::typeIfWhole(Ref type)
 {
-    return type && !m_spoiled.contains(type) && !is(type, Kind::Lost) ? rewrite(type) : nullptr;
+    return type && !m_damaged.contains(type) && !is(type, Kind::Lost) ? rewrite(type) : nullptr;
 }
 
 Ref Rewriter::rewrite(Ref object)
@@ -108,7 +107,7 @@ Ref Rewriter::rewrite(Ref object)
     }
     const std::optional<FoundArray> array = findArray(object);
     if (Ref replacement = array && !array->isWrapped ? replacementFor(*array) : nullptr) {
-        if (m_spoiled.contains(object) || typeIfWhole(m_maker.typeOf(object)) != m_maker.typeOf(replacement))
+        if (m_damaged.contains(object) || typeIfWhole(m_factory.typeOf(object)) != m_factory.typeOf(replacement))
             m_retyped.insert(object);
         return replacement;
     }
@@ -117,7 +116,7 @@ Ref Rewriter::rewrite(Ref object)
     if (!object->isInterned)
         return m_copies.get(object, [&] { return copy(object); });
 
-    // A cycle always passes through an object with identity, and is tied there.
+    // Every cycle passes through an object with identity, so an interned one needs no placeholder.
     if (const auto known = m_internedCopies.find(object); known != m_internedCopies.end())
         return known->second;
     const NestingGuard guard(m_depth);
@@ -127,11 +126,7 @@ Ref Rewriter::rewrite(Ref object)
 
 Refs Rewriter::rewriteEach(const Refs& objects)
 {
-    Refs rewritten;
-    rewritten.reserve(objects.size());
-    for (Ref object : objects)
-        rewritten.push_back(rewrite(object));
-    return rewritten;
+    return mapEach(objects, [&](Ref object) { return rewrite(object); });
 }
 
 Ref Rewriter::copy(Ref object)
@@ -151,7 +146,7 @@ Ref Rewriter::copy(Ref object)
     }
 
     const bool holdsRetyped = std::ranges::any_of(object->items, [&](Ref item) { return m_retyped.contains(item); });
-    if (!holdsRetyped && !object->isPartial && !m_spoiled.contains(object->type))
+    if (!holdsRetyped && !object->isPartial && !m_damaged.contains(object->type))
         return copyAsItIs(object, std::move(items));
     switch (object->kind) {
     case Kind::Tuple: return copyTuple(object, items);
@@ -161,10 +156,10 @@ Ref Rewriter::copy(Ref object)
         return m_graph.add(
             {.kind = Kind::Array, .type = m_graph.any(), .elements = object->elements, .items = std::move(items)});
     case Kind::Custom:
-        if (!m_spoiled.contains(object->type) && !m_dissolved.contains(object->items.front()))
+        if (!m_damaged.contains(object->type) && !m_demoted.contains(object->items.front()))
             break;
         m_retyped.insert(object); // The hook could not be undone.
-        m_dissolved.insert(object);
+        m_demoted.insert(object);
         return items.front();
     default: break;
     }
@@ -194,14 +189,14 @@ Ref Rewriter::copyTuple(Ref tuple, const Refs& items)
 {
     const Refs* declared = slotTypesOf(tuple->type);
     const bool keepsSlots = declared && declared->size() == items.size() && tuple->form != Form::AsVector;
-    std::vector<Maker::Slot> slots;
+    std::vector<ValueFactory::Slot> slots;
     for (std::size_t i = 0; i < items.size(); ++i) {
         const bool isSame = keepsSlots && !m_retyped.contains(tuple->items[i]);
         slots.push_back({items[i], isSame ? typeIfWhole((*declared)[i]) : nullptr, tuple->omits(i)});
     }
     m_retyped.insert(tuple);
-    return tuple->kind == Kind::Struct && tuple->hasFieldNames() ? m_maker.namedTuple(tuple->fields->names, slots)
-                                                                 : m_maker.tuple(slots);
+    return tuple->kind == Kind::Struct && tuple->hasFieldNames() ? m_factory.namedTuple(tuple->fields->names, slots)
+                                                                 : m_factory.tuple(slots);
 }
 
 Ref Rewriter::copyDictionary(Ref dictionary)

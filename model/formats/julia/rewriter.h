@@ -2,8 +2,8 @@
 
 #include "model/formats/julia/arrays.h"
 #include "model/formats/julia/devices.h"
-#include "model/formats/julia/maker.h"
 #include "model/formats/julia/outline.h"
+#include "model/formats/julia/value_factory.h"
 
 #include <map>
 #include <set>
@@ -16,7 +16,7 @@ class Rewriter {
 public:
     /// Names of types, for telling the user.
     struct Effects {
-        std::set<std::string> dissolvedTypes;
+        std::set<std::string> demotedTypes;
         std::set<std::string> typesWithGaps;
         std::set<std::string> deviceTypes;
         std::set<std::string> generatorTypes;
@@ -51,20 +51,20 @@ private:
     Ref copyStruct(Ref record, Refs items);
     std::optional<Refs> parametersFor(Ref record, const Refs& items, std::vector<bool>& isParametric);
     std::vector<std::size_t> fieldsTypedBy(Ref parameter, Ref record);
-    Ref dissolve(Ref record, const Refs& items);
+    Ref demoteToTuple(Ref record, const Refs& items);
 
     Graph& m_graph;
-    Maker m_maker;
+    ValueFactory m_factory;
     Outline m_outline;
-    Once<Ref> m_copies;
+    ObjectMemo<Ref> m_copies;
     std::unordered_map<Ref, Ref> m_internedCopies;
     std::unordered_map<Ref, Ref> m_replacements;
     std::map<std::pair<Ref, Ref>, Ref> m_renames;
     std::set<std::string> m_gpuTypeNames;
     std::unordered_set<Ref> m_dropped;
-    std::unordered_set<Ref> m_spoiled;   ///< Whatever holds something lost, however deep.
-    std::unordered_set<Ref> m_retyped;   ///< Originals whose type changed by more than GPU array to Array.
-    std::unordered_set<Ref> m_dissolved; ///< Structs that became tuples.
+    std::unordered_set<Ref> m_damaged; ///< Whatever holds something lost, however deep.
+    std::unordered_set<Ref> m_retyped; ///< Originals whose type changed by more than GPU array to Array.
+    std::unordered_set<Ref> m_demoted; ///< Structs that became tuples.
     Effects m_effects;
     std::size_t m_depth = 0;
 };

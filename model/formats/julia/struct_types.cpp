@@ -31,7 +31,7 @@ std::vector<std::size_t> Rewriter::fieldsTypedBy(Ref parameter, Ref record)
     std::vector<std::size_t> fields;
     for (std::size_t i = 0; i < record->items.size(); ++i) {
         Ref item = record->items[i];
-        Ref type = m_maker.typeOf(item);
+        Ref type = m_factory.typeOf(item);
         const bool isSame = type == parameter || (whole && typeIfWhole(type) == whole);
         // BSON gives no type for a tuple or for a vector of objects, so those are known by their outline.
         const bool isThatTuple = item->kind == Kind::Tuple && !item->type && isType(parameter, "Core.Tuple") &&
@@ -58,7 +58,7 @@ std::optional<Refs> Rewriter::parametersFor(Ref record, const Refs& items, std::
         if ((*parameter)->kind == Kind::Lost && !arraysFit)
             return std::nullopt;
         if ((*parameter)->kind == Kind::Lost) {
-            parameters.push_back(m_maker.typeOf(arrays[nextArray++]));
+            parameters.push_back(m_factory.typeOf(arrays[nextArray++]));
             continue;
         }
         // As many equal parameters as fields go together in order. One parameter for several fields must suit all.
@@ -67,8 +67,8 @@ std::optional<Refs> Rewriter::parametersFor(Ref record, const Refs& items, std::
             fields = {fields[std::count(old.begin(), parameter, *parameter)]};
         Ref type = typeIfWhole(*parameter);
         if (std::ranges::any_of(fields, [&](std::size_t i) { return m_retyped.contains(record->items[i]); })) {
-            type = m_maker.typeOf(items[fields.front()]);
-            if (std::ranges::any_of(fields, [&](std::size_t i) { return m_maker.typeOf(items[i]) != type; }))
+            type = m_factory.typeOf(items[fields.front()]);
+            if (std::ranges::any_of(fields, [&](std::size_t i) { return m_factory.typeOf(items[i]) != type; }))
                 return std::nullopt;
         }
         if (!type)
@@ -84,24 +84,24 @@ Ref Rewriter::copyStruct(Ref record, Refs items)
 {
     Ref type = record->type;
     if (record->isPartial || !is(type, Kind::Type) || type->items.size() * items.size() > mostPairings)
-        return dissolve(record, items);
+        return demoteToTuple(record, items);
     std::vector<bool> isParametric(items.size());
     std::optional<Refs> parameters = parametersFor(record, items, isParametric);
     if (!parameters)
-        return dissolve(record, items);
+        return demoteToTuple(record, items);
 
     Fields fields = record->fields ? *record->fields : Fields();
     fields.omitted.resize(items.size());
     bool hasGap = false;
     for (std::size_t i = 0; i < items.size(); ++i) {
         Ref old = record->items[i];
-        const bool isGap = isDropped(old) || m_dissolved.contains(old);
+        const bool isGap = isDropped(old) || m_demoted.contains(old);
         const bool mayBeParametric =
             old->kind == Kind::Lost && !old->type && std::ranges::any_of(type->items, isArrayType);
         if (isGap && (mayBeParametric || (isParametric[i] && hasBounds(type))))
-            return dissolve(record, items);
+            return demoteToTuple(record, items);
         if (m_retyped.contains(old))
-            fields.omitted[i] = isParametric[i] && Maker::holdsNoData(items[i]);
+            fields.omitted[i] = isParametric[i] && ValueFactory::holdsNoData(items[i]);
         hasGap = hasGap || isDropped(old);
     }
     if (hasGap && packageOf(type).empty())
@@ -113,22 +113,22 @@ Ref Rewriter::copyStruct(Ref record, Refs items)
                               .type = newType,
                               .fields = m_graph.keep(std::move(fields)),
                               .items = std::move(items)});
-    if (newType != typeIfWhole(type) || Maker::holdsNoData(copied))
+    if (newType != typeIfWhole(type) || ValueFactory::holdsNoData(copied))
         m_retyped.insert(record);
     return copied;
 }
 
 /// A named tuple can hold anything, and its fields are reached in the same way.
-Ref Rewriter::dissolve(Ref record, const Refs& items)
+Ref Rewriter::demoteToTuple(Ref record, const Refs& items)
 {
     const std::string name = displayNameOf(record->type);
-    m_effects.dissolvedTypes.insert(name.empty() ? "a struct whose type is lost" : name);
+    m_effects.demotedTypes.insert(name.empty() ? "a struct whose type is lost" : name);
     m_retyped.insert(record);
-    m_dissolved.insert(record);
-    std::vector<Maker::Slot> slots;
+    m_demoted.insert(record);
+    std::vector<ValueFactory::Slot> slots;
     for (Ref item : items)
         slots.push_back({item->kind == Kind::Undefined && item->isInterned ? m_graph.nothing() : item});
-    return record->hasFieldNames() ? m_maker.namedTuple(record->fields->names, slots) : m_maker.tuple(slots);
+    return record->hasFieldNames() ? m_factory.namedTuple(record->fields->names, slots) : m_factory.tuple(slots);
 }
 
 } // namespace ckpt::julia

@@ -7,14 +7,13 @@
 #include "model/formats/julia/devices.h"
 #include "model/formats/julia/outline.h"
 #include "model/formats/julia/views.h"
-#include "model/io/error.h"
 
 #include <algorithm>
 
 namespace ckpt::julia {
 namespace {
 
-/// Further damage shares one finding, so that a ruined file does not bury the user.
+/// Further damage shares one finding, so that the report on a ruined file stays short.
 constexpr std::size_t mostFindings = 100;
 
 std::string typeNameOf(const Object* container)
@@ -113,8 +112,8 @@ private:
             m_builder.report(pointerOnly(array), id);
         else if (array.damage)
             m_builder.report(*array.damage, id);
-        else if (!elements.obstacle.empty())
-            m_builder.report({.code = FindingCode::UnsupportedTensor, .message = elements.obstacle}, id);
+        else if (!elements.whyUnreadable.empty())
+            m_builder.report({.code = FindingCode::UnsupportedTensor, .message = elements.whyUnreadable}, id);
         slotFor(id, m_index.tensors) = array.identity;
         return m_tensors[array.identity] = id;
     }
@@ -176,7 +175,7 @@ const Finding* Contents::noteCut(std::uint64_t recordedSize, std::uint64_t actua
 void Contents::finish(Refs variables)
 {
     root = graph.add({.kind = Kind::Group, .items = std::move(variables)});
-    describeLosses(graph);
+    inferLostTypes(graph);
     settleOffsetUnit(graph);
 }
 

@@ -7,7 +7,7 @@ namespace ckpt::julia {
 namespace {
 
 /// Where a view starts under each reading of its offset that keeps it inside the buffer.
-struct Starts {
+struct ViewStarts {
     std::optional<std::uint64_t> byElements{};
     std::optional<std::uint64_t> byBytes{};
 };
@@ -20,7 +20,7 @@ const Object* offsetOf(const Object* array)
     return hasLayout && integerIn(array->items[1]) ? array->items[1] : array->field("offset");
 }
 
-Starts startsOf(Ref array)
+ViewStarts startsOf(Ref array)
 {
     const std::int64_t number = integerIn(offsetOf(array)).value_or(0);
     if (number == 0)
@@ -53,7 +53,7 @@ void settleOffsetUnit(Graph& graph)
     for (Object& object : graph.objects()) {
         if (object.isInterned || !isGpuArray(&object) || memoryBehind(&object)->kind != Kind::Buffer)
             continue;
-        const Starts starts = startsOf(&object);
+        const ViewStarts starts = startsOf(&object);
         mayCountElements = mayCountElements && starts.byElements;
         mayCountBytes = mayCountBytes && starts.byBytes;
         views.push_back(&object);

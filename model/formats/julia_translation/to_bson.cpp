@@ -1,3 +1,4 @@
+#include "model/core/words.h"
 #include "model/formats/bson/elements.h"
 #include "model/formats/bson/field_names.h"
 #include "model/formats/bson/writer.h"
@@ -16,7 +17,7 @@ using Names = std::vector<std::string>;
 /// `relu`. Format 0.2.0 lists those, unless the struct has no others. Format 0.1.1 leaves only a type parameter.
 class ToBson final : public Translator {
 public:
-    explicit ToBson(jld2::ReadFile& file)
+    explicit ToBson(jld2::ParsedFile& file)
         : Translator(file.contents(), "BSON", bson::backrefsKey),
           m_listsAllFields(file.decoder().encodings().listsAllFields()),
           m_singletons(graph())
@@ -46,10 +47,10 @@ private:
         graph().charge(record->type->items.size() * record->items.size() / mostListed);
         Refs parameters = record->type->items;
         std::erase_if(parameters, [&](Ref parameter) {
-            const auto surelyHaveData = {"Core.Any", "Core.Array", "Core.String", "Core.Symbol"};
-            const auto isItsValue = [&](Ref item) { return maker().typeOf(item) == parameter && !isNothing(item); };
-            return parameter->kind != Kind::Type || dtypeOf(parameter) != DType::Unknown ||
-                   std::ranges::find(surelyHaveData, parameter->text) != surelyHaveData.end() ||
+            const bool surelyHasData =
+                isAmong(parameter->text, {"Core.Any", "Core.Array", "Core.String", "Core.Symbol"});
+            const auto isItsValue = [&](Ref item) { return factory().typeOf(item) == parameter && !isNothing(item); };
+            return parameter->kind != Kind::Type || dtypeOf(parameter) != DType::Unknown || surelyHasData ||
                    std::ranges::any_of(record->items, isItsValue);
         });
         return parameters;
@@ -65,7 +66,8 @@ private:
         }
         const auto isComplete = [&](const Names& names) { return interleave(names, record, {}).has_value(); };
         if (versions.empty() ? !parameters.empty() : std::ranges::none_of(versions, isComplete))
-            giveUp("the fields of " + displayNameOf(record->type) + ", which this file may not list in full,");
+            throwUnsupported("the fields of " + displayNameOf(record->type) +
+                             ", which this file may not list in full,");
         return record->items;
     }
 
@@ -91,7 +93,7 @@ private:
     {
         const bool isVectorOfNumbers = isType(buffer->type, "Core.Tuple") || bareNameOf(buffer->type) == "SArray";
         if (!isVectorOfNumbers || buffer->elements->dtype == DType::Unknown)
-            giveUp("an array of " + displayNameOf(buffer->type));
+            throwUnsupported("an array of " + displayNameOf(buffer->type));
         return graph().add({.kind = Kind::Buffer, .type = translate(buffer->type), .elements = buffer->elements});
     }
 
@@ -106,7 +108,7 @@ private:
 
 std::optional<WritePlan> jld2ToBson(const Checkpoint& source, const Edits& edits, const std::stop_token& stop)
 {
-    jld2::ReadFile file(source.openFiles().front(), stop);
+    jld2::ParsedFile file(source.openFiles().front(), stop);
     return ToBson(file).plan(source, edits);
 }
 

@@ -22,14 +22,14 @@ private:
             return translateSingleton(record);
         Ref copied = beginStruct(record);
         if (!record->hasFieldNames())
-            giveUp("the fields of " + displayNameOf(record->type) + ", whose names BSON does not store,");
+            throwUnsupported("the fields of " + displayNameOf(record->type) + ", whose names BSON does not store,");
 
         copied->items = translateEach(record->items);
         Fields fields = {.names = record->fields->names};
         for (std::size_t i = 0; i < copied->items.size(); ++i) {
             Ref item = copied->items[i];
-            fields.omitted.push_back(Maker::holdsNoData(item) &&
-                                     declaresExactly(copied->type, fields.names[i], maker().typeOf(item)));
+            fields.omitted.push_back(ValueFactory::holdsNoData(item) &&
+                                     declaresExactly(copied->type, fields.names[i], factory().typeOf(item)));
         }
         copied->fields = graph().keep(std::move(fields));
         // Of the known structs that can be left with no data, only this one is mutable.
@@ -45,7 +45,7 @@ private:
             return beginStruct(record);
         Ref type = translate(record->type);
         if (packageOf(type).empty() && !bareNameOf(type).starts_with('#'))
-            giveUp(displayNameOf(type) + ", whose definition BSON does not store,");
+            throwUnsupported(displayNameOf(type) + ", whose definition BSON does not store,");
         return graph().singleton(type);
     }
 
@@ -60,7 +60,7 @@ private:
 
     Ref translateRecords(Ref buffer) override
     {
-        giveUp("an array of " + displayNameOf(buffer->type) + ", whose layout BSON does not store,");
+        throwUnsupported("an array of " + displayNameOf(buffer->type) + ", whose layout BSON does not store,");
     }
 
     void planFile(Contents& contents, WritePlan& plan) override { jld2::planFile(contents, nullptr, plan); }

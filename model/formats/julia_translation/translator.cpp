@@ -1,10 +1,10 @@
 #include "model/formats/julia_translation/translator.h"
 
+#include "model/core/words.h"
 #include "model/formats/julia/editing.h"
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <utility>
 
 namespace ckpt::julia {
@@ -14,9 +14,8 @@ namespace {
 /// them.
 bool isInternal(const Object* type)
 {
-    const auto ordinary = {"Nothing", "NamedTuple", "Pair", "Box"};
-    const bool isOrdinary =
-        std::ranges::find(ordinary, bareNameOf(type)) != ordinary.end() || bareNameOf(type).starts_with('#');
+    const std::string_view name = bareNameOf(type);
+    const bool isOrdinary = isAmong(name, {"Nothing", "NamedTuple", "Pair", "Box"}) || name.starts_with('#');
     return (packageOf(type) == "Core" && !isOrdinary) || packageOf(type) == "JLD2";
 }
 
@@ -45,7 +44,7 @@ std::string describe(const Object* object)
 } // namespace
 
 Translator::Translator(Contents& contents, std::string_view formatName, std::string_view reservedName)
-    : m_contents(contents), m_maker(contents.graph), m_formatName(formatName), m_reservedName(reservedName)
+    : m_contents(contents), m_factory(contents.graph), m_formatName(formatName), m_reservedName(reservedName)
 {
 }
 
@@ -55,7 +54,7 @@ std::optional<WritePlan> Translator::plan(const Checkpoint& source, const Edits&
         std::optional<WritePlan> plan =
             applyEdits(m_contents, source, edits, [this](Ref object) { return translate(object); });
         if (!plan)
-            giveUp("a new name for a key that is not text");
+            throwUnsupported("a new name for a key that is not text");
         planFile(m_contents, *plan);
         return plan;
     } catch (const Error& error) {
@@ -64,7 +63,7 @@ std::optional<WritePlan> Translator::plan(const Checkpoint& source, const Edits&
     }
 }
 
-void Translator::giveUp(const std::string& what) const
+void Translator::throwUnsupported(const std::string& what) const
 {
     throw Error(ErrorKind::Unsupported, fmt::format("Only Julia can carry {} over to {}.", what, m_formatName));
 }
@@ -80,11 +79,7 @@ Ref Translator::translate(Ref object)
 
 Refs Translator::translateEach(const Refs& objects)
 {
-    Refs translated;
-    translated.reserve(objects.size());
-    for (Ref object : objects)
-        translated.push_back(translate(object));
-    return translated;
+    return mapEach(objects, [&](Ref object) { return translate(object); });
 }
 
 Ref Translator::tryType(Ref type)
@@ -122,7 +117,7 @@ Ref Translator::copy(Ref object)
         break;
     default: break;
     }
-    giveUp(describe(object));
+    throwUnsupported(describe(object));
 }
 
 Ref Translator::copyVariables(const Object* root)
@@ -132,7 +127,7 @@ Ref Translator::copyVariables(const Object* root)
         const std::string& name = root->items[i]->text;
         if (name == m_reservedName || name.empty() || name == "." ||
             name.find_first_of(std::string_view("/\0", 2)) != std::string::npos)
-            giveUp("the variable named \"" + name + "\"");
+            throwUnsupported("the variable named \"" + name + "\"");
         pairs.insert(pairs.end(), {graph().string(name), translate(root->items[i + 1])});
     }
     return graph().add({.kind = Kind::Group, .items = std::move(pairs)});
@@ -144,7 +139,7 @@ Ref Translator::copyDictionary(Ref dictionary)
     const bool isGroup = dictionary->kind == Kind::Group;
     const bool hasLayout = isType(dictionary->type, "Base.Dict") || isType(dictionary->type, "Base.IdDict");
     if (!isGroup && (!hasLayout || dictionary->type->items.size() != 2))
-        giveUp(describe(dictionary));
+        throwUnsupported(describe(dictionary));
     Ref groupKey = graph().type(m_contents.library == Library::Jld2 ? "Core.String" : "Core.Symbol");
     Refs parameters = isGroup ? Refs{groupKey, graph().any()} : dictionary->type->items;
     for (Ref& parameter : parameters) {
@@ -157,8 +152,8 @@ Ref Translator::copyDictionary(Ref dictionary)
     copied->items = translateEach(dictionary->items);
     Fields fields;
     for (std::size_t i = 0; i < parameters.size() && i < copied->items.size(); ++i)
-        fields.omitted.push_back(Maker::holdsNoData(copied->items[i]) &&
-                                 m_maker.typeOf(copied->items[i]) == parameters[i]);
+        fields.omitted.push_back(ValueFactory::holdsNoData(copied->items[i]) &&
+                                 m_factory.typeOf(copied->items[i]) == parameters[i]);
     copied->fields = graph().keep(std::move(fields));
     return copied;
 }
@@ -176,7 +171,7 @@ Ref Translator::arrayOf(const Object* original, Refs items)
 Ref Translator::copyArray(Ref array)
 {
     if (array->form == Form::Memory)
-        giveUp("a Memory");
+        throwUnsupported("a Memory");
     Ref copied = m_copies[array] = arrayOf(array, {});
     copied->items = translateEach(array->items);
     return copied;
@@ -186,9 +181,9 @@ Ref Translator::copyBuffer(Ref buffer)
 {
     const Elements& elements = *buffer->elements;
     if (buffer->form == Form::Memory)
-        giveUp("a Memory");
+        throwUnsupported("a Memory");
     if (!elements.storage.bytes || elements.storage.byteOrder != std::endian::little)
-        giveUp(describe(buffer) + " in this encoding");
+        throwUnsupported(describe(buffer) + " in this encoding");
     if (dtypeOf(buffer->type) != DType::Unknown)
         return buffer;
     if (std::cmp_equal(buffer->items.size(), elementCount(elements.shape)))
@@ -196,22 +191,22 @@ Ref Translator::copyBuffer(Ref buffer)
     return translateRecords(buffer);
 }
 
-/// Named tuples too. Their slots keep the types that are declared for them, where the other format can spell those.
+/// A tuple or a named tuple. The slots of the latter keep their declared types, where the other format has those.
 Ref Translator::copyTuple(const Object* tuple)
 {
     const Refs* declared = tuple->kind == Kind::Struct ? slotTypesOf(tuple->type) : nullptr;
     const std::vector<std::string> names = slotNamesOf(tuple->type);
     if (tuple->kind == Kind::Struct &&
         (!declared || declared->size() != tuple->items.size() || names.size() != declared->size()))
-        giveUp(describe(tuple));
+        throwUnsupported(describe(tuple));
 
-    std::vector<Maker::Slot> slots;
+    std::vector<ValueFactory::Slot> slots;
     for (std::size_t i = 0; i < tuple->items.size(); ++i) {
         Ref item = translate(tuple->items[i]);
         Ref type = declared ? tryType((*declared)[i]) : nullptr;
-        slots.push_back({item, type, Maker::holdsNoData(item) && type == m_maker.typeOf(item)});
+        slots.push_back({item, type, ValueFactory::holdsNoData(item) && type == m_factory.typeOf(item)});
     }
-    return declared ? m_maker.namedTuple(names, slots) : m_maker.tuple(slots);
+    return declared ? m_factory.namedTuple(names, slots) : m_factory.tuple(slots);
 }
 
 bool Translator::mayHaveIdentity(const Object* record)

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "model/formats/contract/write_plan.h"
-#include "model/formats/julia/maker.h"
 #include "model/formats/julia/tree.h"
+#include "model/formats/julia/value_factory.h"
 
 namespace ckpt::julia {
 
@@ -21,7 +21,7 @@ protected:
     Translator(Contents& contents, std::string_view formatName, std::string_view reservedName);
 
     Graph& graph() { return m_contents.graph; }
-    Maker& maker() { return m_maker; }
+    ValueFactory& factory() { return m_factory; }
 
     Ref translate(Ref object);
     Refs translateEach(const Refs& objects);
@@ -32,11 +32,8 @@ protected:
     /// For a struct with no fields: whether two of its type can differ, as those of a mutable one do.
     static bool mayHaveIdentity(const Object* record);
 
-    /// A vector or array of `items` that are translated already.
-    Ref arrayOf(const Object* original, Refs items);
-
     /// Throws `ErrorKind::Unsupported`.
-    [[noreturn]] void giveUp(const std::string& what) const;
+    [[noreturn]] void throwUnsupported(const std::string& what) const;
 
     virtual Ref translateStruct(Ref record) = 0;
 
@@ -50,6 +47,8 @@ private:
     Ref copyVariables(const Object* root);
     Ref copyDictionary(Ref dictionary);
     Ref copyArray(Ref array);
+    /// A vector or array of `items` that are translated already.
+    Ref arrayOf(const Object* original, Refs items);
     Ref copyBuffer(Ref buffer);
     Ref copyTuple(const Object* tuple);
 
@@ -57,7 +56,7 @@ private:
     Ref tryType(Ref type);
 
     Contents& m_contents;
-    Maker m_maker;
+    ValueFactory m_factory;
     std::string_view m_formatName;
     std::string_view m_reservedName;
     std::unordered_map<const Object*, Ref> m_copies;

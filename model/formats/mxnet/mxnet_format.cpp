@@ -101,27 +101,19 @@ struct Params {
     }
 };
 
-/// An array as it is to be written.
-struct Planned {
-    std::string name;
-    std::function<void(pickle::Splice&)> append;
-};
-
-WritePlan planFile(const std::vector<Planned>& arrays, bool withNames, WritePlan plan = {})
+/// `arrays` holds one record for each of the `names`.
+SharedBytes assemble(SharedBytes arrays, const std::vector<std::string>& names, bool withNames)
 {
     auto out = std::make_shared<pickle::Splice>();
     out->appendText(signature);
-    out->appendNumber<std::uint64_t>(arrays.size());
-    for (const Planned& array : arrays)
-        array.append(*out);
-    out->appendNumber<std::uint64_t>(withNames ? arrays.size() : 0);
-    for (const Planned& array : withNames ? std::span(arrays) : std::span<const Planned>()) {
-        out->appendNumber<std::uint64_t>(array.name.size());
-        out->appendText(array.name);
+    out->appendNumber<std::uint64_t>(names.size());
+    out->append(std::move(arrays));
+    out->appendNumber<std::uint64_t>(withNames ? names.size() : 0);
+    for (const std::string& name : withNames ? std::span(names) : std::span<const std::string>()) {
+        out->appendNumber<std::uint64_t>(name.size());
+        out->appendText(name);
     }
-    plan.size = out->size();
-    plan.files.push_back(PlannedFile::copyOf(out));
-    return plan;
+    return out;
 }
 
 bool recognises(const Input& input)
@@ -167,27 +159,29 @@ std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, cons
     const Params params(*bytes, stop);
     const bool isNumpyMode = std::ranges::any_of(params.records, &Record::hasNumpyShape);
 
-    std::vector<Planned> arrays;
+    const auto arrays = std::make_shared<pickle::Splice>();
+    std::vector<std::string> names;
     for (const NodeId id : source.children(rootNode)) {
         const Node& node = source.node(id);
         const std::string& name = edits.renames.contains(id) ? edits.renames.at(id) : node.name.text;
         const std::optional<TensorId> tensor =
             node.kind == NodeKind::Tensor ? std::optional(source.tensorAt(id)) : std::nullopt;
         const Placement target = edits.devices.targetOf(tensor ? source.placementOf(*tensor) : Placement::cpu());
-        if (tensor && edits.fills.contains(*tensor)) {
-            const TensorReader& values = edits.fills.at(*tensor);
-            arrays.push_back({name, [=](pickle::Splice& out) { appendArray(out, values, target, isNumpyMode); }});
-        } else if (tensor && edits.drops.contains(*tensor)) {
-            if (params.isList)
-                arrays.push_back({name, [=](pickle::Splice& out) { appendUnsetArray(out, isNumpyMode); }});
-        } else if (node.row < params.records.size()) {
-            const Record* record = &params.records[node.row];
-            arrays.push_back({name, [=](pickle::Splice& out) { record->copyTo(out, bytes, target); }});
-        }
+        const bool isDropped = tensor && edits.drops.contains(*tensor);
+        if (tensor && edits.fills.contains(*tensor))
+            appendArray(*arrays, edits.fills.at(*tensor), target, isNumpyMode);
+        else if (isDropped && params.isList)
+            appendUnsetArray(*arrays, isNumpyMode);
+        else if (!isDropped && node.row < params.records.size())
+            params.records[node.row].copyTo(*arrays, bytes, target);
+        else
+            continue;
+        names.push_back(name);
     }
     WritePlan plan;
     noteTrailingBytes(source, plan.notes);
-    return planFile(arrays, !params.isList || !edits.renames.empty(), std::move(plan));
+    plan.setFile(assemble(arrays, names, !params.isList || !edits.renames.empty()));
+    return plan;
 }
 
 WritePlan write(const Checkpoint& content)
@@ -204,15 +198,14 @@ WritePlan write(const Checkpoint& content)
     if (std::ranges::count(content.subtree(), NodeKind::Value, [&](NodeId id) { return content.node(id).kind; }) > 0)
         plan.notes.emplace_back("MXNet's parameter files hold only arrays, so plain values are left out.");
 
-    std::vector<Planned> arrays;
-    arrays.reserve(tensors.size());
+    const auto arrays = std::make_shared<pickle::Splice>();
+    std::vector<std::string> names;
     for (const FlatTensor& each : tensors) {
-        arrays.push_back({each.name, [&](pickle::Splice& out) {
-                              appendArray(out, TensorReader(content, each.id), content.placementOf(each.id),
-                                          isNumpyMode);
-                          }});
+        appendArray(*arrays, TensorReader(content, each.id), content.placementOf(each.id), isNumpyMode);
+        names.push_back(each.name);
     }
-    return planFile(arrays, true, std::move(plan));
+    plan.setFile(assemble(arrays, names, true));
+    return plan;
 }
 
 /// Arrays have only their order, until the names at the end.

@@ -205,7 +205,8 @@ void MxnetLibrary::relocate(Object& object, const Relocate& relocate)
 
 void MxnetLibrary::relocateArray(Object& array, const Relocate& relocate)
 {
-    try {
+    // A damaged array was reported when the tree was built.
+    ignoreDamage([&] {
         const python::Payload& handle = m_context.payloads.of(array.state().get("handle"));
         const Record record = recordIn(handle);
         const Placement target = relocate(record.device.placement());
@@ -215,10 +216,7 @@ void MxnetLibrary::relocateArray(Object& array, const Relocate& relocate)
         record.copyTo(*moved, handle.bytes, target);
         Object*& slot = array.state().find("handle")->value;
         slot = &python::withBytes(m_context.graph, *slot, moved);
-    } catch (const Error& error) {
-        if (!error.isDamage()) // The array has been reported.
-            throw;
-    }
+    });
 }
 
 /// From MXNet 1.5 the steps are counted under each device's number. Where a run resumes under another number it

@@ -103,7 +103,7 @@ Record Record::read(Cursor& cursor)
     const auto magic = cursor.read<std::uint32_t>();
     record.hasNumpyShape = magic == version3;
     if (magic == version2 || magic == version3) {
-        const auto indexCount = cursor.read<std::uint32_t>(); // The storage type happens to be that.
+        const auto indexCount = cursor.read<std::uint32_t>(); // The storage type equals the index count.
         require(indexCount <= 2, "storage type");
         record.indices.resize(indexCount);
         if (indexCount > 0)

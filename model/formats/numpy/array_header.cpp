@@ -18,9 +18,9 @@ constexpr std::uint64_t alignment = 64;
 }
 
 /// The few Python literals that a header holds.
-class Literals {
+class LiteralParser {
 public:
-    explicit Literals(std::string_view text) : m_text(text) {}
+    explicit LiteralParser(std::string_view text) : m_text(text) {}
 
     bool accept(std::string_view token)
     {
@@ -108,7 +108,7 @@ private:
     std::string_view m_text;
 };
 
-void readType(Literals& literals, ArrayHeader& header)
+void readType(LiteralParser& literals, ArrayHeader& header)
 {
     if (literals.accept("[")) {
         header.holdsObjects = literals.skipFields();
@@ -123,7 +123,7 @@ void readType(Literals& literals, ArrayHeader& header)
 
 void parseDictionary(std::string_view text, ArrayHeader& header)
 {
-    Literals literals(text);
+    LiteralParser literals(text);
     unsigned seen = 0;
     literals.expect("{");
     literals.readItems("}", [&] {

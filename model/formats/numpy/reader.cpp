@@ -73,7 +73,7 @@ public:
     void addMember(const zip::Archive& archive, const zip::Entry& entry)
     {
         std::string_view name = entry.name;
-        if (name.ends_with('/') || zip::isFinderLitter(name))
+        if (name.ends_with('/') || zip::isMacMetadata(name))
             return; // The archive was packed by hand.
         if (name.ends_with(memberExtension)) {
             name.remove_suffix(memberExtension.size());
@@ -155,7 +155,7 @@ void readNpz(const Input& input, CheckpointBuilder& builder)
 {
     builder.setFormat({.id = "npz", .name = "NumPy archive", .checksumsValues = true});
     zip::Archive archive(input.bytes, builder.stopToken());
-    archive.settleNames([](std::string_view name) { return name.ends_with(memberExtension); });
+    archive.resolveNameMismatches([](std::string_view name) { return name.ends_with(memberExtension); });
     if (archive.damage())
         builder.report(*archive.damage());
     else if (archive.end() < input.bytes->size())

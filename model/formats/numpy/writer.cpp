@@ -48,9 +48,7 @@ WritePlan writeNpy(const Checkpoint& content)
         if (content.node(id).kind == NodeKind::Tensor)
             plan.flatNames[id] = loneArrayName;
     }
-    const SharedBytes file = arrayFile(TensorReader(content, TensorId{0}));
-    plan.size = file->size();
-    plan.files.push_back(PlannedFile::copyOf(file));
+    plan.setFile(arrayFile(TensorReader(content, TensorId{0})));
     return plan;
 }
 

@@ -16,39 +16,39 @@ namespace {
 using Effect = Instruction::Effect;
 using Position = Instructions::Position;
 
-enum class Skip : std::uint8_t { Done, NotThere, RanOut };
+enum class SkipResult : std::uint8_t { Done, NotThere, RanOut };
 
 /// Moves to just before the instruction that closes the innermost open mark, if that appends to a list.
-Skip skipToAppends(Instructions& program)
+SkipResult skipToAppends(Instructions& program)
 {
     for (std::uint64_t depth = 0;;) {
         const Position before = program.position();
         const std::optional<Instruction> instruction = program.next();
         if (!instruction)
-            return Skip::RanOut;
+            return SkipResult::RanOut;
         depth += instruction->opcode == Opcode::Mark ? 1 : 0;
         if (instruction->closesMark() && depth-- == 0) {
             program.seek(before);
-            return instruction->opcode == Opcode::Appends ? Skip::Done : Skip::NotThere;
+            return instruction->opcode == Opcode::Appends ? SkipResult::Done : SkipResult::NotThere;
         }
     }
 }
 
 /// Passes over items of a list that the other pickle lacks, as it does the later epochs of a history. `other` is what
 /// that pickle does at this point.
-Skip skipItems(Instructions& program, Opcode other)
+SkipResult skipItems(Instructions& program, Opcode other)
 {
     if (other == Opcode::Appends)
         return skipToAppends(program);
     const Instruction first = *program.next();
-    const Skip batch = first.opcode == Opcode::Mark ? skipToAppends(program) : Skip::Done;
-    if (batch != Skip::Done || (first.opcode != Opcode::Mark && first.effect != Effect::Scalar))
-        return batch == Skip::RanOut ? batch : Skip::NotThere;
+    const SkipResult batch = first.opcode == Opcode::Mark ? skipToAppends(program) : SkipResult::Done;
+    if (batch != SkipResult::Done || (first.opcode != Opcode::Mark && first.effect != Effect::Scalar))
+        return batch == SkipResult::RanOut ? batch : SkipResult::NotThere;
     const std::optional<Instruction> last = program.next();
     if (!last)
-        return Skip::RanOut;
-    return last->opcode == (first.opcode == Opcode::Mark ? Opcode::Appends : Opcode::Append) ? Skip::Done
-                                                                                             : Skip::NotThere;
+        return SkipResult::RanOut;
+    return last->opcode == (first.opcode == Opcode::Mark ? Opcode::Appends : Opcode::Append) ? SkipResult::Done
+                                                                                             : SkipResult::NotThere;
 }
 
 /// Nothing can be read past damage, so it is as good as a cut.
@@ -60,9 +60,9 @@ SharedBytes soundPartOf(const SharedBytes& bytes, const std::stop_token& stop)
 }
 
 /// Copies instructions in as few runs as it can.
-class Copier {
+class RangeCopier {
 public:
-    Copier(SharedBytes source, Splice& out) : m_source(std::move(source)), m_out(out) {}
+    RangeCopier(SharedBytes source, Splice& out) : m_source(std::move(source)), m_out(out) {}
 
     void add(ByteRange range)
     {
@@ -111,13 +111,13 @@ public:
 
 private:
     /// Where a list starts that has held only numbers so far.
-    struct Numbers {
+    struct NumberListStart {
         Position own;
         Position twin;
         bool isOpen = false; ///< Some are still on their way into it.
     };
 
-    void followNumbers(const Instruction& instruction, Numbers here)
+    void followNumbers(const Instruction& instruction, NumberListStart here)
     {
         const bool continues = instruction.effect == Effect::Put ||
                                (instruction.effect == Effect::Scalar && m_numbers && m_numbers->isOpen);
@@ -147,12 +147,12 @@ private:
 
         m_own.seek(ownStart);
         m_twin.seek(twinStart);
-        const Skip ownSkip = skipItems(m_own, twin->opcode);
-        if (ownSkip != Skip::Done) {
+        const SkipResult ownSkip = skipItems(m_own, twin->opcode);
+        if (ownSkip != SkipResult::Done) {
             m_own.seek(ownStart);
-            if (skipItems(m_twin, own->opcode) != Skip::Done) {
+            if (skipItems(m_twin, own->opcode) != SkipResult::Done) {
                 m_twin.seek(twinStart);
-                if (ownSkip == Skip::NotThere)
+                if (ownSkip == SkipResult::NotThere)
                     refuse(ownStart);
                 return false;
             }
@@ -183,7 +183,7 @@ private:
 
     void copyOwn(Position end)
     {
-        Copier copier(m_ownBytes, *m_out);
+        RangeCopier copier(m_ownBytes, *m_out);
         for (m_own.seek({}); m_own.position().offset < end.offset;)
             copier.add(m_own.next()->range);
         copier.flush();
@@ -191,7 +191,7 @@ private:
 
     void copyRestOfTwin()
     {
-        Copier copier(m_twins.twinBytes(), *m_out);
+        RangeCopier copier(m_twins.twinBytes(), *m_out);
         std::uint64_t nextSlot = m_own.position().nextSlot;
         while (const std::optional<Instruction> instruction = m_twin.next()) {
             throwIfCancelled(m_twins.stop);
@@ -223,7 +223,7 @@ private:
     Instructions m_own;
     Instructions m_twin;
     std::unordered_map<std::uint64_t, std::uint64_t> m_slots; ///< From the twin's memo to the source's.
-    std::optional<Numbers> m_numbers;
+    std::optional<NumberListStart> m_numbers;
     bool m_isRenumbered = false;
     std::shared_ptr<Splice> m_out = std::make_shared<Splice>();
 };

@@ -29,9 +29,9 @@ bool isStatelessOptimizer(const Object& root)
 }
 
 /// A file, read into a builder.
-class Reading {
+class ParsedFile {
 public:
-    Reading(const SharedBytes& bytes, CheckpointBuilder& builder, python::Origins* origins)
+    ParsedFile(const SharedBytes& bytes, CheckpointBuilder& builder, python::Origins* origins)
         : m_pickles(readAll(m_graph, bytes, builder.stopToken())),
           m_trailingBytes(slice(bytes, {m_pickles.back().end, m_pickles.back().damage ? 0 : bytes->size()})),
           m_context{
@@ -64,8 +64,7 @@ public:
         auto out = std::make_shared<Splice>();
         writeAll(*out, m_pickles);
         out->append(m_trailingBytes); // The script that wrote them may read them too.
-        plan->size = out->size();
-        plan->files.push_back(PlannedFile::copyOf(out));
+        plan->setFile(out);
         return plan;
     }
 
@@ -127,7 +126,7 @@ bool recognises(const Input& input)
 void readFile(const Input& input, CheckpointBuilder& builder)
 {
     builder.setFormat(plainPickle);
-    const Reading reading(input.bytes, builder, nullptr);
+    const ParsedFile file(input.bytes, builder, nullptr);
 }
 
 std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, const std::stop_token& stop)
@@ -136,14 +135,14 @@ std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, cons
         return std::nullopt;
     CheckpointBuilder builder(source.path(), stop);
     python::Origins origins;
-    return Reading(source.openFiles().front(), builder, &origins).edit(origins, edits);
+    return ParsedFile(source.openFiles().front(), builder, &origins).edit(origins, edits);
 }
 
 WritePlan rewrite(const Extract& extract, const std::stop_token& stop)
 {
     CheckpointBuilder builder(extract.source.path(), stop);
     python::Origins origins;
-    return Reading(extract.source.openFiles().front(), builder, &origins).rewrite(origins, extract);
+    return ParsedFile(extract.source.openFiles().front(), builder, &origins).rewrite(origins, extract);
 }
 
 } // namespace

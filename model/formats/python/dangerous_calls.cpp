@@ -93,11 +93,6 @@ struct Meaning {
     }
 };
 
-std::string startOf(const Object& literal, std::uint64_t size)
-{
-    return std::string(asText(literal.bytes()->read({0, std::min(size, literal.byteCount())})));
-}
-
 Graph::Objects argumentsOf(const Object& call)
 {
     return call.arguments().items().first(std::min(mostArguments, call.arguments().items().size()));
@@ -108,9 +103,9 @@ std::string argumentText(const Object& call)
 {
     constexpr std::size_t longest = 80;
     const Object& first = call.argument(0);
-    std::string text = first.isString() ? startOf(first, longest + 1) : "";
+    std::string text = first.isString() ? first.bytes()->readText(longest + 1) : "";
     for (std::size_t i = 0; first.item(i).isString() && text.size() <= longest; ++i)
-        text += (i > 0 ? " " : "") + startOf(first.item(i), longest + 1);
+        text += (i > 0 ? " " : "") + first.item(i).bytes()->readText(longest + 1);
     if (text.empty())
         return {};
     return "('" + printable(text.substr(0, longest)) + (text.size() > longest ? "…')" : "')");
@@ -124,10 +119,10 @@ bool holdsStorage(const Object& bytes)
     const Object& literal = literalOf(bytes);
     const std::string expected =
         literal.is(Kind::Text) ? transcode(pickle::Transcoding::Latin1ToUtf8, start) : std::string(start);
-    return startOf(literal, expected.size()) == expected;
+    return literal.bytes()->readText(expected.size()) == expected;
 }
 
-class Search {
+class DangerSearch {
 public:
     std::vector<std::string> run(Graph& graph) &&
     {
@@ -137,7 +132,7 @@ public:
         for (const Object* call : graph.calls())
             visit(*call);
         for (const Object* setter : m_setters)
-            handOver({.name = "an object"}, *setter);
+            noteIndirectCall({.name = "an object"}, *setter);
         for (const Meaning* meaning : m_named) {
             if (!m_called.contains(meaning->name))
                 add("import " + printable(meaning->name) + ", which " + std::string(meaning->danger->effect));
@@ -193,7 +188,7 @@ private:
         case Helper::Wraps:
             remember(call, meaningOf(call.state().is(Kind::Tuple) ? call.state().item(0) : first));
             break;
-        case Helper::Calls: handOver(callee, first); break;
+        case Helper::Calls: noteIndirectCall(callee, first); break;
         case Helper::MakesCode: inspectCode(call); break;
         case Helper::MakesFunction: remember(call, {"function", Helper::CarriedFunction}); break;
         case Helper::EvaluatesRepr:
@@ -232,7 +227,7 @@ private:
     }
 
     /// The arguments that `function` will get are not known, so a helper can be made to do anything.
-    void handOver(const Meaning& caller, const Object& function)
+    void noteIndirectCall(const Meaning& caller, const Object& function)
     {
         const Meaning& callee = meaningOf(function);
         noteCall(callee, Object::missing());
@@ -271,7 +266,7 @@ private:
 
 std::vector<std::string> findDangers(Graph& graph)
 {
-    return Search().run(graph);
+    return DangerSearch().run(graph);
 }
 
 } // namespace ckpt::python

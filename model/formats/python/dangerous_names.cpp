@@ -97,7 +97,7 @@ std::vector<std::string_view> split(std::string_view text, char separator)
     return parts;
 }
 
-bool isAmong(std::string_view word, std::string_view patterns)
+bool matchesAny(std::string_view word, std::string_view patterns)
 {
     return std::ranges::any_of(split(patterns, ' '), [&](std::string_view pattern) {
         return pattern.ends_with('*') ? word.starts_with(pattern.substr(0, pattern.size() - 1)) : word == pattern;
@@ -115,9 +115,9 @@ std::optional<Danger> dangerOf(std::string_view name)
     for (const Rule& rule : rules) {
         const auto isPackage = [&](std::string_view part) {
             return rule.packages.empty() ||
-                   (rule.packages.find(part) != std::string_view::npos && isAmong(part, rule.packages));
+                   (rule.packages.find(part) != std::string_view::npos && matchesAny(part, rule.packages));
         };
-        const auto isMember = [&](std::string_view part) { return isAmong(part, rule.members); };
+        const auto isMember = [&](std::string_view part) { return matchesAny(part, rule.members); };
         const auto package = std::ranges::find_if(parts, isPackage);
         const std::span<const std::string_view> below(package == parts.end() ? package : std::next(package),
                                                       parts.end());
@@ -130,7 +130,7 @@ std::optional<Danger> dangerOf(std::string_view name)
 bool runsSomething(std::string_view word)
 {
     // Not `eval`, which is also a method of every PyTorch module.
-    return isAmong(word, "system popen Popen subprocess exec execv* execl* __import__");
+    return matchesAny(word, "system popen Popen subprocess exec execv* execl* __import__");
 }
 
 } // namespace ckpt::python

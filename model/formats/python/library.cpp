@@ -7,15 +7,6 @@
 
 namespace ckpt::python {
 
-TensorId Context::addLost(Finding cause, DType dtype, const std::optional<Shape>& shape, Placement placement)
-{
-    const StorageId storage = builder.addStorage({.placement = std::move(placement)});
-    const TensorId id = builder.addTensor(
-        {.view = TensorView::rowMajor(storage, dtype, shape.value_or(Shape())), .shapeIsKnown = shape.has_value()});
-    builder.report(std::move(cause), id);
-    return id;
-}
-
 Finding Context::causeOf(const Error& error) const
 {
     if (error.kind() == ErrorKind::Unsupported)
@@ -35,7 +26,7 @@ Library* ownerOf(const Libraries& libraries, const Object& object)
 
 void relocateAll(Graph& graph, const Libraries& libraries, const Relocate& relocate)
 {
-    // What a library makes on the way has moved already.
+    // Objects that a library adds during the loop already have the new device, so they are not visited.
     for (std::size_t index = 0, count = graph.size(); index < count; ++index) {
         if (graph[index].kind() <= Kind::Global)
             continue;

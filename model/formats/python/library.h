@@ -20,10 +20,6 @@ struct Context {
     /// Sentences about what an edit could not keep.
     std::set<std::string> notes{};
 
-    /// A tensor that has no values, on a storage of its own.
-    TensorId addLost(Finding cause, DType dtype = DType::Unknown, const std::optional<Shape>& shape = {},
-                     Placement placement = {});
-
     /// The finding for a tensor whose description is not valid.
     Finding causeOf(const Error& error) const;
 };

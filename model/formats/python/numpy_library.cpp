@@ -163,15 +163,16 @@ TensorId NumpyLibrary::addArray(const Object& array, const Placement& placement)
     const Shape shape = shapeIn(parts->shape);
     const numpy::ElementType type = typeIn(parts->dtype);
     if (parts->data.is(Kind::OutOfBandBuffer))
-        return m_context.addLost({.code = FindingCode::PointerOnly,
-                                  .message = "The pickle was written with out-of-band buffers, so the values went to "
-                                             "its buffer_callback and are not in this file.",
-                                  .remedy = "Load it together with those buffers, or pickle it again without them.",
-                                  .snippet = "pickle.dump(state, file, protocol=5)  # no buffer_callback"},
-                                 type.dtype, shape, placement);
+        return m_context.builder.addLost(
+            {.code = FindingCode::PointerOnly,
+             .message = "The pickle was written with out-of-band buffers, so the values went to "
+                        "its buffer_callback and are not in this file.",
+             .remedy = "Load it together with those buffers, or pickle it again without them.",
+             .snippet = "pickle.dump(state, file, protocol=5)  # no buffer_callback"},
+            type.dtype, shape, placement);
     const Object& mask = isMasked(array) ? array.state().item(maskIndex) : Object::missing();
     if (m_context.damage && !literalOf(isMasked(array) ? mask : parts->data).exists())
-        return m_context.addLost(*m_context.damage, type.dtype, shape, placement);
+        return m_context.builder.addLost(*m_context.damage, type.dtype, shape, placement);
 
     const Payload& payload = m_context.payloads.of(parts->data);
     Tensor tensor = {.view = viewOf(*parts, type.dtype)};

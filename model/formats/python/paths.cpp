@@ -1,7 +1,5 @@
 #include "model/formats/python/paths.h"
 
-#include "model/core/limits.h"
-
 #include <algorithm>
 
 namespace ckpt::python {
@@ -20,7 +18,7 @@ std::optional<std::string> pathIn(const Object& object)
     const char separator = isWindows ? '\\' : '/';
     std::string path;
     for (const Object* part : parts) {
-        std::string text(asText(part->bytes()->read({0, part->byteCount()})));
+        std::string text = part->bytes()->readText();
         std::ranges::replace(text, '/', separator);
         // From Python 3.13 the parts are whatever was joined, and an absolute one starts the path anew.
         if (text.starts_with(separator) && !path.ends_with(':'))

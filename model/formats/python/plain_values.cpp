@@ -18,7 +18,7 @@ constexpr std::uint64_t bytesPerWeight = 64;
 constexpr std::uint64_t heaviest = std::uint64_t{1} << 48;
 
 /// As Python prints bytes. No two spell the same.
-std::string quoted(std::string_view bytes)
+std::string bytesLiteral(std::string_view bytes)
 {
     std::string text = "'";
     for (const char letter : bytes) {
@@ -203,7 +203,7 @@ Value PlainValues::textValue(const Object& literal)
         return Value::ofText(std::string(literal.text()));
     if (literal.byteCount() > longestText)
         return largeValue("text", literal);
-    return Value::ofText(std::string(asText(literal.bytes()->read({0, literal.byteCount()}))));
+    return Value::ofText(literal.bytes()->readText());
 }
 
 /// The same bytes give the same value, however their protocol spells them.
@@ -211,10 +211,10 @@ Value PlainValues::bytesValue(const Object& object)
 {
     const Object& literal = literalOf(object);
     if (literal.byteCount() <= Object::longestLoaded && !literal.is(Kind::Text))
-        return Value::opaque("b" + quoted(literal.text()));
+        return Value::opaque("b" + bytesLiteral(literal.text()));
     const ByteSource& bytes = *m_context.payloads.of(object).bytes;
     if (bytes.size() <= Object::longestLoaded)
-        return Value::opaque("b" + quoted(asText(bytes.read({0, bytes.size()}))));
+        return Value::opaque("b" + bytesLiteral(bytes.readText()));
     const auto [known, isNew] = m_longBytes.try_emplace(&literal);
     if (isNew) {
         m_undecodedBytes += bytes.size();

@@ -11,7 +11,7 @@ namespace ckpt::python {
 namespace {
 
 /// Every module has a dozen private attributes for hooks, which are empty in nearly all.
-bool isUnusedPlumbing(const Object::Entry& attribute)
+bool isUnusedPrivateAttribute(const Object::Entry& attribute)
 {
     const Object& value = *attribute.value;
     const Instance instance = Instance::of(value);
@@ -56,15 +56,15 @@ public:
             add(rootNode, {Segment::Kind::Invented, "tensor"}, root);
         } else if (std::optional<Value> value = m_plain.valueOf(root)) {
             if (!root.is(Kind::Unfinished))
-                placed(m_builder.addValue(rootNode, {Segment::Kind::Invented, "value"}, std::move(*value)), root);
+                recordPlace(m_builder.addValue(rootNode, {Segment::Kind::Invented, "value"}, std::move(*value)), root);
         } else {
             const Instance instance = instanceOf(root);
             m_builder.describeRoot(groupKindOf(root, instance), instance.typeName);
             addContent(rootNode, root, instance);
         }
-        // Adding one can put off more.
-        while (m_putOffDone < m_putOff.size())
-            addKeyedByObject(m_putOff[m_putOffDone++]);
+        // Adding one can defer more.
+        while (m_deferredDone < m_deferred.size())
+            addKeyedByObject(m_deferred[m_deferredDone++]);
         if (m_tensors.empty() && m_plain.undecodedBytes() > 0)
             m_builder.report({.code = FindingCode::UnsupportedTensor,
                               .message = "The pickle holds no tensor that is known here, but " +
@@ -74,7 +74,7 @@ public:
 
 private:
     /// An entry that is named after its key, which may not have a name itself until the rest has been added.
-    struct PutOff {
+    struct DeferredEntry {
         NodeId parent;
         Object::Entry* entry;
         std::size_t position;
@@ -97,10 +97,10 @@ private:
     NodeId add(NodeId parent, Segment name, Object& object, NodeRole role = NodeRole::Content)
     {
         const NestingGuard guard(m_depth);
-        return placed(addNode(parent, std::move(name), object, std::max(role, nodeAt(parent).role)), object);
+        return recordPlace(addNode(parent, std::move(name), object, std::max(role, nodeAt(parent).role)), object);
     }
 
-    NodeId placed(NodeId node, Object& object)
+    NodeId recordPlace(NodeId node, Object& object)
     {
         if (m_origins)
             m_origins->places[node] = {.object = &object};
@@ -133,8 +133,8 @@ private:
         const NodeId repeat = m_builder.addRepeat(parent, std::move(name), first);
         if (role != NodeRole::Content)
             demote(repeat, role);
-        if (m_origins || !m_putOff.empty())
-            mirror(repeat, first);
+        if (m_origins || !m_deferred.empty())
+            copyPlacesAndDeferred(repeat, first);
         return repeat;
     }
 
@@ -144,21 +144,21 @@ private:
             m_builder.setRole(id, std::max(role, nodeAt(id).role));
     }
 
-    /// The builder copies only nodes. A repeat also needs their places, and the entries that are still put off.
-    void mirror(NodeId repeat, NodeId first)
+    /// The builder copies only nodes. A repeat also needs their places, and the entries that are still deferred.
+    void copyPlacesAndDeferred(NodeId repeat, NodeId first)
     {
-        if (const auto waiting = m_putOffIn.find(first);
-            waiting != m_putOffIn.end() && nodeAt(repeat).kind == NodeKind::Group) {
+        if (const auto waiting = m_deferredByParent.find(first);
+            waiting != m_deferredByParent.end() && nodeAt(repeat).kind == NodeKind::Group) {
             for (const std::size_t index : waiting->second) {
-                if (index >= m_putOffDone)
-                    putOff({repeat, m_putOff[index].entry, m_putOff[index].position});
+                if (index >= m_deferredDone)
+                    defer({repeat, m_deferred[index].entry, m_deferred[index].position});
             }
         }
         for (const NodeId child : m_builder.draft().children(repeat)) {
             const NodeId original = m_builder.draft().children(first)[nodeAt(child).row];
             if (m_origins)
                 m_origins->places[child] = m_origins->places[original];
-            mirror(child, original);
+            copyPlacesAndDeferred(child, original);
         }
     }
 
@@ -185,7 +185,7 @@ private:
         try {
             id = library.addTensor(object);
         } catch (const Error& error) {
-            id = m_context.addLost(m_context.causeOf(error));
+            id = m_builder.addLost(m_context.causeOf(error));
         }
         if (m_origins) {
             m_origins->tensors[id].library = &library;
@@ -239,11 +239,11 @@ private:
             Object::Entry& entry = entries[position];
             const std::optional<Value> key = isDevice(*entry.key) ? std::nullopt : m_plain.valueOf(*entry.key);
             if (!key) {
-                putOff({group, &entry, position});
+                defer({group, &entry, position});
                 continue;
             }
             const auto kind = entry.key->is(Kind::Integer) ? Segment::Kind::NumberKey : Segment::Kind::Key;
-            remember(add(group, {kind, key->toString(SIZE_MAX)}, *entry.value), entry);
+            recordKey(add(group, {kind, key->toString(SIZE_MAX)}, *entry.value), entry);
         }
     }
 
@@ -252,25 +252,26 @@ private:
         return std::ranges::any_of(m_libraries, [&](const Library* library) { return library->isDevice(object); });
     }
 
-    void putOff(const PutOff& entry)
+    void defer(const DeferredEntry& entry)
     {
         m_context.graph.charge(1);
-        m_putOffIn[entry.parent].push_back(m_putOff.size());
-        m_putOff.push_back(entry);
+        m_deferredByParent[entry.parent].push_back(m_deferred.size());
+        m_deferred.push_back(entry);
     }
 
-    void addKeyedByObject(PutOff putOff)
+    void addKeyedByObject(DeferredEntry deferred)
     {
-        Object& key = *putOff.entry->key;
+        Object& key = *deferred.entry->key;
         const auto named = m_tensors.find(&key);
         const std::string label =
-            named == m_tensors.end() ? std::to_string(putOff.position) : m_builder.draft().pathOf(named->second);
+            named == m_tensors.end() ? std::to_string(deferred.position) : m_builder.draft().pathOf(named->second);
         if (named == m_tensors.end() && !m_groups.contains(&key))
-            add(putOff.parent, {Segment::Kind::Identity, "[" + label + "].key"}, key, NodeRole::KeyUse);
-        remember(add(putOff.parent, {Segment::Kind::Identity, "[" + label + "]"}, *putOff.entry->value), *putOff.entry);
+            add(deferred.parent, {Segment::Kind::Identity, "[" + label + "].key"}, key, NodeRole::KeyUse);
+        recordKey(add(deferred.parent, {Segment::Kind::Identity, "[" + label + "]"}, *deferred.entry->value),
+                  *deferred.entry);
     }
 
-    void remember(NodeId node, Object::Entry& entry)
+    void recordKey(NodeId node, Object::Entry& entry)
     {
         if (!m_origins)
             return;
@@ -337,7 +338,7 @@ private:
                 addAttribute(group, entry, caches.contains(entry.key->text()) ? NodeRole::Metadata : NodeRole::Content);
         }
         for (const Object::Entry& attribute : state.entries()) {
-            if (std::ranges::count(moduleRegisters, attribute.key->text()) == 0 && !isUnusedPlumbing(attribute))
+            if (std::ranges::count(moduleRegisters, attribute.key->text()) == 0 && !isUnusedPrivateAttribute(attribute))
                 addAttribute(group, attribute, NodeRole::Attribute);
         }
     }
@@ -349,9 +350,9 @@ private:
     PlainValues m_plain;
     std::unordered_map<const Object*, NodeId> m_groups;
     std::unordered_map<const Object*, TensorId> m_tensors;
-    std::vector<PutOff> m_putOff;
-    std::unordered_map<NodeId, std::vector<std::size_t>> m_putOffIn;
-    std::size_t m_putOffDone = 0;
+    std::vector<DeferredEntry> m_deferred;
+    std::unordered_map<NodeId, std::vector<std::size_t>> m_deferredByParent;
+    std::size_t m_deferredDone = 0;
     std::size_t m_depth = 0;
 };
 

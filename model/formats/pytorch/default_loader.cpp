@@ -65,8 +65,8 @@ constexpr std::uint64_t longestShort = UINT8_MAX;
 
 bool isUtf8(const Object& literal)
 {
-    const Bytes bytes = literal.bytes()->read({0, std::min(literal.byteCount(), mebibyte)});
-    return literal.byteCount() <= mebibyte && validUtf8(asText(bytes)) == asText(bytes);
+    const std::string text = literal.bytes()->readText(mebibyte);
+    return literal.byteCount() <= mebibyte && validUtf8(text) == text;
 }
 
 bool isLazyClass(const Object* global)
@@ -117,14 +117,14 @@ bool isCompoundTensor(const Object* call)
            python::isFrom(call->callee(), "torch", "ShardedTensor");
 }
 
-Cure cureFor(const Refusal& refusal, Graph& graph, const Checkpoint& tree)
+Cure cureFor(const LoaderRefusal& refusal, Graph& graph, const Checkpoint& tree)
 {
     bool needsClasses = std::ranges::count(tree.findings(), FindingCode::UnsupportedTensor, &Finding::code) > 0;
     for (const TensorId id : tree.tensorIds()) {
         const Tensor& tensor = tree.tensor(id);
         needsClasses = needsClasses || (tensor.status == TensorStatus::Ok && tensor.dtype() == DType::Unknown);
     }
-    if (refusal.isOnlyOfForm)
+    if (refusal.isFixedByExport)
         return Cure::PlainExport;
     for (const NodeId id : tree.nodeIds()) {
         const Node& node = tree.node(id);
@@ -177,19 +177,19 @@ void respellInProtocol2(Graph& graph)
     }
 }
 
-std::optional<Refusal> refusalOf(Graph& graph, const pickle::Pickle& pickle, Packaging packaging)
+std::optional<LoaderRefusal> refusalOf(Graph& graph, const pickle::Pickle& pickle, Packaging packaging)
 {
     if (packaging == Packaging::LegacyStream)
-        return Refusal{"it holds several saves in the container from before PyTorch 1.6"};
+        return LoaderRefusal{"it holds several saves in the container from before PyTorch 1.6"};
     if (const std::string objects = refusedObjectsIn(graph); !objects.empty())
-        return Refusal{"it holds " + objects};
+        return LoaderRefusal{"it holds " + objects};
     const auto uses = [&](pickle::Opcode opcode) { return pickle.opcodes.test(static_cast<std::size_t>(opcode)); };
     if (!pickle.damage && (uses(Pop) || uses(PopMark))) // Python discards a first try at such a tuple.
-        return Refusal{"it holds a tuple that contains itself"};
+        return LoaderRefusal{"it holds a tuple that contains itself"};
     if (std::ranges::any_of(graph.calls(), isLazyClass, [](const Object* call) { return &call->callee(); }))
-        return Refusal{"it holds the placeholders of lazy layers", true}; // Every export fills or drops them.
+        return LoaderRefusal{"it holds the placeholders of lazy layers", true}; // Every export fills or drops them.
     if (packaging == Packaging::Legacy)
-        return Refusal{"it has the container from before PyTorch 1.6", true};
+        return LoaderRefusal{"it has the container from before PyTorch 1.6", true};
 
     auto unknown = pickle.opcodes;
     for (const pickle::Opcode opcode : knownOpcodes)
@@ -197,13 +197,13 @@ std::optional<Refusal> refusalOf(Graph& graph, const pickle::Pickle& pickle, Pac
     if (unknown.none() || (pickle.damage && pickle.protocol == 2)) // Damage can pass for any opcode.
         return std::nullopt;
     if (pickle.protocol == 2)
-        return Refusal{"its pickle has opcodes that the loader lacks", true};
-    return Refusal{"it was saved with pickle protocol " +
-                       (pickle.protocol < 2 ? "0 or 1" : std::to_string(pickle.protocol)),
-                   true};
+        return LoaderRefusal{"its pickle has opcodes that the loader lacks", true};
+    return LoaderRefusal{"it was saved with pickle protocol " +
+                             (pickle.protocol < 2 ? "0 or 1" : std::to_string(pickle.protocol)),
+                         true};
 }
 
-Finding Refusal::asFinding(Graph& graph, const Checkpoint& tree) const
+Finding LoaderRefusal::asFinding(Graph& graph, const Checkpoint& tree) const
 {
     const Cure cure = cureFor(*this, graph, tree);
     return {.code = FindingCode::WillNotLoad,

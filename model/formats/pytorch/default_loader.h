@@ -14,14 +14,14 @@ void respellInProtocol2(Graph& graph);
 enum class Packaging : std::uint8_t { Zip, Legacy, LegacyStream };
 
 /// Why it refuses a file.
-struct Refusal {
-    std::string cause;         ///< A clause that follows "because".
-    bool isOnlyOfForm = false; ///< What an export keeps loads once it is in a zip and in protocol 2.
+struct LoaderRefusal {
+    std::string cause;            ///< A clause that follows "because".
+    bool isFixedByExport = false; ///< What an export keeps loads once it is in a zip and in protocol 2.
 
     /// `tree` is the one that was built from `graph`.
     Finding asFinding(Graph& graph, const Checkpoint& tree) const;
 };
 
-std::optional<Refusal> refusalOf(Graph& graph, const pickle::Pickle& pickle, Packaging packaging);
+std::optional<LoaderRefusal> refusalOf(Graph& graph, const pickle::Pickle& pickle, Packaging packaging);
 
 } // namespace ckpt::pytorch

@@ -2,8 +2,6 @@
 
 #include "model/formats/pytorch/rebuild_calls.h"
 
-#include <algorithm>
-
 namespace ckpt::pytorch {
 namespace {
 
@@ -114,10 +112,10 @@ Object& makeDevice(Graph& graph, const Placement& placement)
 void relocateStorage(Graph& graph, Object& persistentId, const Relocate& relocate)
 {
     const Object& fields = persistentId.id();
-    const std::optional<Placement> target = targetOf(fields.item(StorageTicket::locationIndex), relocate);
+    const std::optional<Placement> target = targetOf(fields.item(StorageRef::locationIndex), relocate);
     if (target)
         persistentId.become(
-            graph.persistentId(graph.withItem(fields, StorageTicket::locationIndex, graph.word(locationOf(*target)))));
+            graph.persistentId(graph.withItem(fields, StorageRef::locationIndex, graph.word(locationOf(*target)))));
 }
 
 void relocateObject(python::Context& context, Object& object, const Relocate& relocate)

@@ -47,23 +47,23 @@ LegacyFile::LegacyFile(Graph& graph, const python::Payload& file, const std::sto
         offset = part.end;
     }
     objects = pickle::read(graph, file.bytes, offset, stop);
-    const Tickets tickets = StorageTicket::allIn(graph, firstObject);
+    const StorageRefs refs = StorageRef::allIn(graph, firstObject);
     const pickle::Pickle keys = objects.damage ? objects : pickle::read(graph, file.bytes, objects.end, stop);
     damage = keys.damage;
     if (!damage)
-        locateStorages(tickets, file, keys);
+        locateStorages(refs, file, keys);
     else if (damage->code == FindingCode::Truncated)
-        measureCut(tickets, file.bytes->size());
+        measureCut(refs, file.bytes->size());
 }
 
 /// The cut is in a pickle, so the list of keys and all the storages that the objects have named so far are gone too.
-void LegacyFile::measureCut(const Tickets& tickets, std::uint64_t fileSize)
+void LegacyFile::measureCut(const StorageRefs& refs, std::uint64_t fileSize)
 {
     std::uint64_t keysEnd = objects.end;
     std::uint64_t storageBytes = 0;
-    for (const auto& [key, ticket] : tickets) {
+    for (const auto& [key, ref] : refs) {
         keysEnd += key.size();
-        storageBytes = checkedAdd(storageBytes, checkedAdd(countSize, ticket.size));
+        storageBytes = checkedAdd(storageBytes, checkedAdd(countSize, ref.size));
     }
     const std::uint64_t picklesEnd = std::max(keysEnd, damage->extent ? damage->extent->range.end() : fileSize);
     damage = Finding::cutShort(checkedAdd(picklesEnd, storageBytes), fileSize);
@@ -71,36 +71,36 @@ void LegacyFile::measureCut(const Tickets& tickets, std::uint64_t fileSize)
         objects.damage = damage;
 }
 
-void LegacyFile::locateStorages(const Tickets& tickets, const python::Payload& file, const pickle::Pickle& keys)
+void LegacyFile::locateStorages(const StorageRefs& refs, const python::Payload& file, const pickle::Pickle& keys)
 {
     const ByteSource& bytes = *file.bytes;
     std::uint64_t offset = keys.end;
     std::string previous;
     for (const Object* key : keys.root->items()) {
-        const auto ticket = tickets.find(StorageTicket::keyIn(*key));
+        const auto ref = refs.find(StorageRef::keyIn(*key));
         const bool isReadable = bytes.contains({offset, countSize});
-        if (ticket == tickets.end() || (isReadable && load<std::uint64_t>(bytes.read({offset, countSize})) !=
-                                                          ticket->second.size / sizeOf(ticket->second.dtype))) {
+        if (ref == refs.end() || (isReadable && load<std::uint64_t>(bytes.read({offset, countSize})) !=
+                                                    ref->second.size / sizeOf(ref->second.dtype))) {
             damage = {.code = FindingCode::BadOffsets,
                       .message = "A storage is not where the ones before it end, so bytes were changed, added or lost.",
                       .extent = Extent{.range = {offset, countSize}}};
-            // Nothing vouches for the end of the storage before it.
+            // The change may lie inside the storage before it, so that one is not trusted either.
             storages.erase(previous);
             return;
         }
-        const ByteRange range = {checkedAdd(offset, countSize), ticket->second.size};
+        const ByteRange range = {checkedAdd(offset, countSize), ref->second.size};
         offset = checkedAdd(range.offset, range.size);
-        storages[ticket->first].storage = file.storageAt(range);
-        previous = ticket->first;
+        storages[ref->first].storage = file.storageAt(range);
+        previous = ref->first;
     }
     end = offset;
     if (end > bytes.size())
         damage = Finding::cutShort(end, bytes.size());
 }
 
-void LegacyFile::modernise(Graph& graph)
+void LegacyFile::convertForZip(Graph& graph)
 {
-    constexpr std::size_t viewIndex = StorageTicket::countIndex + 1;
+    constexpr std::size_t viewIndex = StorageRef::countIndex + 1;
     const std::size_t count = graph.size();
 
     // Before PyTorch 0.4 a storage could be a part of another. The tensor's own offset can say the same.
@@ -115,7 +115,7 @@ void LegacyFile::modernise(Graph& graph)
     for (std::size_t index = 0; index < count; ++index) {
         Object& object = graph[index];
         const Graph::Objects fields = object.id().items();
-        if (StorageTicket::isOne(object) && fields.size() > viewIndex)
+        if (StorageRef::matches(object) && fields.size() > viewIndex)
             object.become(graph.persistentId(graph.collection(Kind::Tuple, fields.first(viewIndex))));
         else if (object.id().item(0).text() == "module" && object.id().item(1).is(Kind::Global))
             object.become(object.id().item(1)); // ("module", class, path, source)

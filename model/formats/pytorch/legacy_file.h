@@ -21,13 +21,13 @@ public:
     static SharedBytes assemble(const SavedObjects& saved);
 
     /// Rewrites the persistent ids that only this container's loader understands, so that the objects fit in a zip.
-    static void modernise(Graph& graph);
+    static void convertForZip(Graph& graph);
 
 private:
-    using Tickets = std::map<std::string, StorageTicket>;
+    using StorageRefs = std::map<std::string, StorageRef>;
 
-    void locateStorages(const Tickets& tickets, const python::Payload& file, const pickle::Pickle& keys);
-    void measureCut(const Tickets& tickets, std::uint64_t fileSize);
+    void locateStorages(const StorageRefs& refs, const python::Payload& file, const pickle::Pickle& keys);
+    void measureCut(const StorageRefs& refs, std::uint64_t fileSize);
 };
 
 } // namespace ckpt::pytorch

@@ -14,11 +14,11 @@ void appendToKeys(Graph& graph, std::size_t firstObject, const std::string& suff
 {
     for (std::size_t index = firstObject, count = graph.size(); index < count; ++index) {
         Object& object = graph[index];
-        const Object& key = object.id().item(StorageTicket::keyIndex);
-        if (!StorageTicket::isOne(object) || !key.exists())
+        const Object& key = object.id().item(StorageRef::keyIndex);
+        if (!StorageRef::matches(object) || !key.exists())
             continue;
-        Object& longer = graph.text(StorageTicket::keyIn(key) + suffix);
-        object.become(graph.persistentId(graph.withItem(object.id(), StorageTicket::keyIndex, longer)));
+        Object& longer = graph.text(StorageRef::keyIn(key) + suffix);
+        object.become(graph.persistentId(graph.withItem(object.id(), StorageRef::keyIndex, longer)));
     }
 }
 

@@ -22,11 +22,6 @@ constexpr auto ownStateDicts = std::to_array<std::string_view>({
     "transformer_engine.pytorch.",
 });
 
-bool contains(std::string_view text, std::string_view part)
-{
-    return text.find(part) != std::string_view::npos;
-}
-
 bool hasOwnStateDict(std::string_view typeName)
 {
     const auto matches = [&](std::string_view start) { return typeName.starts_with(start); };

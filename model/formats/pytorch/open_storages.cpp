@@ -25,21 +25,21 @@ OpenStorages::Opened OpenStorages::open(const Object& storage, const std::option
 {
     if (isEmbeddedStorage(storage))
         return openEmbedded(storage, placement);
-    const StorageTicket ticket = StorageTicket::of(storage);
-    if (const auto known = m_byKey.find(ticket.key); known != m_byKey.end())
-        return {known->second, ticket};
+    const StorageRef ref = StorageRef::of(storage);
+    if (const auto known = m_byKey.find(ref.key); known != m_byKey.end())
+        return {known->second, ref};
 
     StoredBytes stored;
-    if (m_source.table && m_source.table->contains(ticket.key))
-        stored = m_source.table->at(ticket.key);
-    else if (m_source.damage && ticket.size == 0)
+    if (m_source.table && m_source.table->contains(ref.key))
+        stored = m_source.table->at(ref.key);
+    else if (m_source.damage && ref.size == 0)
         stored.storage.bytes = inMemory({});
     else
         stored.fault = m_source.damage.value_or(
             Finding{.code = FindingCode::Malformed, .message = "The file has no record for the values."});
-    const StorageId id = add(ticket, std::move(stored), placement);
-    m_byKey.emplace(ticket.key, id);
-    return {id, ticket};
+    const StorageId id = add(ref, std::move(stored), placement);
+    m_byKey.emplace(ref.key, id);
+    return {id, ref};
 }
 
 OpenStorages::Opened OpenStorages::openEmbedded(const Object& call, const std::optional<Placement>& placement)
@@ -50,9 +50,9 @@ OpenStorages::Opened OpenStorages::openEmbedded(const Object& call, const std::o
         Graph graph;
         LegacyFile file(graph, m_context.payloads.of(call.argument(0)), m_context.builder.stopToken());
         m_imports.collect(graph);
-        if (!file.damage && StorageTicket::isOne(*file.objects.root)) {
-            const StorageTicket ticket = StorageTicket::of(*file.objects.root);
-            opened = {add(ticket, std::move(file.storages[ticket.key]), placement), ticket};
+        if (!file.damage && StorageRef::matches(*file.objects.root)) {
+            const StorageRef ref = StorageRef::of(*file.objects.root);
+            opened = {add(ref, std::move(file.storages[ref.key]), placement), ref};
         }
     }
     if (!opened)
@@ -60,18 +60,18 @@ OpenStorages::Opened OpenStorages::openEmbedded(const Object& call, const std::o
     return *opened;
 }
 
-StorageId OpenStorages::add(const StorageTicket& ticket, StoredBytes stored, const std::optional<Placement>& placement)
+StorageId OpenStorages::add(const StorageRef& ref, StoredBytes stored, const std::optional<Placement>& placement)
 {
     Storage& storage = stored.storage;
     if (!storage.isWhole())
-        storage.size = ticket.size;
-    else if (storage.size != ticket.size)
+        storage.size = ref.size;
+    else if (storage.size != ref.size)
         m_context.builder.report({.code = FindingCode::BadOffsets,
                                   .message = "A storage's record is not as long as the pickle says.",
                                   .extent = storage.extent});
-    storage.placement = placement.value_or(ticket.placement);
+    storage.placement = placement.value_or(ref.placement);
     storage.byteOrder = m_source.byteOrder;
-    if (ticket.placement.kind == "meta") {
+    if (ref.placement.kind == "meta") {
         storage.bytes = nullptr;
         stored.fault = metaFinding();
     }
@@ -83,8 +83,8 @@ StorageId OpenStorages::add(const StorageTicket& ticket, StoredBytes stored, con
 
 bool OpenStorages::isUnopened(const Object& object) const
 {
-    if (StorageTicket::isOne(object))
-        return !m_byKey.contains(StorageTicket::of(object).key);
+    if (StorageRef::matches(object))
+        return !m_byKey.contains(StorageRef::of(object).key);
     return isEmbeddedStorage(object) && !m_embedded.contains(literalIn(object));
 }
 
@@ -105,7 +105,7 @@ Object& OpenStorages::make(const TensorReader& values, const Placement& placemen
     const SharedBytes file = LegacyFile::assemble(SavedObjects::of(inner, {.root = &storage}, table));
     Object& call =
         graph.call("torch.storage", "_load_from_bytes", {&python::makeBytes(graph, m_context.protocol, file)});
-    m_embedded[literalIn(call)].opened = {{}, StorageTicket::of(storage)};
+    m_embedded[literalIn(call)].opened = {{}, StorageRef::of(storage)};
     return call;
 }
 
@@ -115,7 +115,7 @@ void OpenStorages::relocateEmbedded(Object& call, const python::Relocate& reloca
     if (known == m_embedded.end() || !known->second.opened)
         return;
     auto& [opened, moved] = known->second;
-    if (relocate(opened->ticket.placement) == opened->ticket.placement)
+    if (relocate(opened->ref.placement) == opened->ref.placement)
         return;
     if (!moved) {
         Graph graph;

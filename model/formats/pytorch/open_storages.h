@@ -18,7 +18,7 @@ class OpenStorages {
 public:
     struct Opened {
         StorageId id;
-        StorageTicket ticket;
+        StorageRef ref;
     };
 
     OpenStorages(python::Context& context, python::Imports& imports, StorageSource source);
@@ -44,7 +44,7 @@ private:
     };
 
     Opened openEmbedded(const Object& call, const std::optional<Placement>& placement);
-    StorageId add(const StorageTicket& ticket, StoredBytes stored, const std::optional<Placement>& placement);
+    StorageId add(const StorageRef& ref, StoredBytes stored, const std::optional<Placement>& placement);
 
     python::Context& m_context;
     python::Imports& m_imports;

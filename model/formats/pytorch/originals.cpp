@@ -91,15 +91,15 @@ Object& Originals::likeOriginal(NodeId id, Object& tensor)
     const Checkpoint& content = m_extract.content;
     if (content.node(content.node(id).parent).groupKind == GroupKind::Module)
         return tensor; // A state dict's tensors are detached.
-    const auto [dressed, isNew] = m_dressed.try_emplace(&original);
+    const auto [wrapped, isNew] = m_wrapped.try_emplace(&original);
     if (!isNew && original.exists())
-        return dressed->second->share();
+        return wrapped->second->share();
     if (!call.attributes->entries().empty())
         m_withoutAttributes.push_back(m_extract.source.pathOf(origin));
-    return *(dressed->second = &dress(original, tensor));
+    return *(wrapped->second = &wrapLike(original, tensor));
 }
 
-Object& Originals::dress(const Object& original, Object& tensor)
+Object& Originals::wrapLike(const Object& original, Object& tensor)
 {
     const RebuildCall call = RebuildCall::of(original);
     const bool isPlainCall = RebuildCall::of(tensor).isStrided();

@@ -38,14 +38,14 @@ public:
 
 private:
     python::Origins::Place placeOf(NodeId id) const;
-    Object& dress(const Object& original, Object& tensor);
+    Object& wrapLike(const Object& original, Object& tensor);
 
     const Extract& m_extract;
     const python::Origins& m_origins;
     Graph& m_graph;
     PlainObjects m_plain;
     std::unordered_map<const Object*, NodeId> m_tensorNodes;
-    std::unordered_map<const Object*, Object*> m_dressed;
+    std::unordered_map<const Object*, Object*> m_wrapped;
     std::set<std::string> m_subclasses;
     std::vector<std::string> m_incomplete;
     std::vector<std::string> m_withoutAttributes;

@@ -13,13 +13,12 @@
 namespace ckpt::pytorch {
 namespace {
 
-WritePlan& addZip(WritePlan& plan, ZipLayout layout, SavedObjects saved)
+void addZip(WritePlan& plan, ZipLayout layout, SavedObjects saved)
 {
     plan.size = saved.size();
     plan.files.push_back({.write = [layout = std::move(layout), saved = std::move(saved)](ByteSink& sink) {
         layout.write(sink, saved);
     }});
-    return plan;
 }
 
 WritePlan writeZip(const Checkpoint& content, Graph& graph, Originals* originals)
@@ -27,13 +26,14 @@ WritePlan writeZip(const Checkpoint& content, Graph& graph, Originals* originals
     WritePlan plan;
     StorageTable storages;
     Object& root = graphOf(content, originals, graph, storages, plan);
-    return std::move(addZip(plan, ZipLayout::usual(), SavedObjects::of(graph, {.root = &root}, storages)));
+    addZip(plan, ZipLayout::usual(), SavedObjects::of(graph, {.root = &root}, storages));
+    return plan;
 }
 
 /// A file in either container, read into a builder.
-class Reading {
+class ParsedFile {
 public:
-    Reading(const Input& input, CheckpointBuilder& builder, python::Origins* origins)
+    ParsedFile(const Input& input, CheckpointBuilder& builder, python::Origins* origins)
     {
         if (LegacyFile::recognises(input.head()))
             openLegacy(input.bytes, builder);
@@ -65,8 +65,9 @@ public:
         if (!plan)
             return std::nullopt;
         noteTrailingBytes(m_context->builder.draft(), plan->notes);
+        // Zip archives cannot be loaded one after the other from one file, so a stream keeps its container.
         if (packaging() == Packaging::LegacyStream)
-            planStream(*plan);
+            plan->setFile(m_legacy->assemble(m_graph));
         else
             planZip(*plan);
         return plan;
@@ -88,25 +89,17 @@ private:
     void planZip(WritePlan& plan)
     {
         if (m_legacy) {
-            LegacyFile::modernise(m_graph);
+            LegacyFile::convertForZip(m_graph);
             plan.formatName = "PyTorch";
             plan.notes.emplace_back("The new file is a zip archive, as from PyTorch 1.6 on, since torch.load now "
                                     "refuses the older container by default.");
         }
         pickle::Pickle objects = *m_objects;
-        if (m_refusal && m_refusal->isOnlyOfForm) {
+        if (m_refusal && m_refusal->isFixedByExport) {
             respellInProtocol2(m_graph);
             objects.protocol = 2;
         }
         addZip(plan, m_zip ? m_zip->layout : ZipLayout::usual(), SavedObjects::of(m_graph, objects, *m_source.table));
-    }
-
-    /// Zip archives cannot be loaded one after the other from one file, so the container stays.
-    void planStream(WritePlan& plan)
-    {
-        const SharedBytes file = m_legacy->assemble(m_graph);
-        plan.size = file->size();
-        plan.files.push_back(PlannedFile::copyOf(file));
     }
 
     void openLegacy(const SharedBytes& bytes, CheckpointBuilder& builder)
@@ -142,7 +135,7 @@ private:
     std::optional<python::NumpyLibrary> m_numpy;
     std::optional<TorchLibrary> m_torch;
     python::Libraries m_libraries;
-    std::optional<Refusal> m_refusal;
+    std::optional<LoaderRefusal> m_refusal;
 };
 
 bool recognises(const Input& input)
@@ -152,7 +145,7 @@ bool recognises(const Input& input)
 
 void read(const Input& input, CheckpointBuilder& builder)
 {
-    const Reading reading(input, builder, nullptr);
+    const ParsedFile file(input, builder, nullptr);
 }
 
 std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, const std::stop_token& stop)
@@ -161,7 +154,7 @@ std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, cons
         return std::nullopt;
     CheckpointBuilder builder(source.path(), stop);
     python::Origins origins;
-    return Reading(Input(source.openFiles().front(), source.path()), builder, &origins).edit(origins, edits);
+    return ParsedFile(Input(source.openFiles().front(), source.path()), builder, &origins).edit(origins, edits);
 }
 
 WritePlan write(const Checkpoint& content)
@@ -175,7 +168,7 @@ WritePlan rewriteFile(const Extract& extract, const std::stop_token& stop)
     const Checkpoint& source = extract.source;
     CheckpointBuilder builder(source.path(), stop);
     python::Origins origins;
-    return Reading(Input(source.openFiles().front(), source.path()), builder, &origins).rewrite(origins, extract);
+    return ParsedFile(Input(source.openFiles().front(), source.path()), builder, &origins).rewrite(origins, extract);
 }
 
 } // namespace

@@ -56,7 +56,7 @@ Form RebuildCall::formOf(const Object& function)
 
 RebuildCall RebuildCall::of(const Object& object)
 {
-    if (StorageTicket::isOne(object) || isEmbeddedStorage(object))
+    if (StorageRef::matches(object) || isEmbeddedStorage(object))
         return {Form::Storage, &object, &object.arguments()};
     if (object.is(Kind::Unfinished)) {
         const Object& function = object.item(0);

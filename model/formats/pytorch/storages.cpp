@@ -35,44 +35,40 @@ constexpr auto deviceKinds = std::to_array<std::string_view>(
 
 } // namespace
 
-std::string StorageTicket::keyIn(const Object& key)
+std::string StorageRef::keyIn(const Object& key)
 {
     return key.integer() ? std::to_string(*key.integer()) : std::string(key.text());
 }
 
-StorageTicket StorageTicket::of(const Object& persistentId)
+StorageRef StorageRef::of(const Object& persistentId)
 {
     const Object& fields = persistentId.id();
     const Object& key = fields.item(keyIndex);
     const std::optional<Placement> placement = Placement::parse(fields.item(locationIndex).text());
-    if (!isOne(persistentId) || !fields.item(1).is(Kind::Global) || !placement ||
+    if (!matches(persistentId) || !fields.item(1).is(Kind::Global) || !placement ||
         (key.text().empty() && !key.integer()))
         throw Error(ErrorKind::Malformed, "A tensor's storage is not described as it should be.");
 
-    StorageTicket ticket = {
-        .key = keyIn(key), .className = std::string(fields.item(1).name()), .placement = *placement};
-    ticket.dtype = storageClasses.meaningOf(ticket.className).value_or(DType::Unknown);
-    ticket.size = checkedMultiply(python::countIn(fields.item(countIndex)), sizeOf(ticket.dtype));
+    StorageRef ref = {.key = keyIn(key), .className = std::string(fields.item(1).name()), .placement = *placement};
+    ref.dtype = storageClasses.meaningOf(ref.className).value_or(DType::Unknown);
+    ref.size = checkedMultiply(python::countIn(fields.item(countIndex)), sizeOf(ref.dtype));
     if (const Object& view = fields.item(countIndex + 1); view.isSequence())
-        ticket.viewOffset = checkedMultiply(python::countIn(view.item(1)), sizeOf(ticket.dtype));
-    return ticket;
+        ref.viewOffset = checkedMultiply(python::countIn(view.item(1)), sizeOf(ref.dtype));
+    return ref;
 }
 
-std::map<std::string, StorageTicket> StorageTicket::allIn(Graph& graph, std::size_t first)
+std::map<std::string, StorageRef> StorageRef::allIn(Graph& graph, std::size_t first)
 {
-    std::map<std::string, StorageTicket> tickets;
+    std::map<std::string, StorageRef> refs;
     for (std::size_t index = first; index < graph.size(); ++index) {
-        try {
-            if (isOne(graph[index])) {
-                const StorageTicket ticket = of(graph[index]);
-                tickets.try_emplace(ticket.key, ticket);
-            }
-        } catch (const Error& error) {
-            if (!error.isDamage())
-                throw;
-        }
+        if (!matches(graph[index]))
+            continue;
+        ignoreDamage([&] {
+            const StorageRef ref = of(graph[index]);
+            refs.try_emplace(ref.key, ref);
+        });
     }
-    return tickets;
+    return refs;
 }
 
 std::string_view storageClassOf(DType dtype)
@@ -122,12 +118,12 @@ SavedObjects SavedObjects::of(Graph& graph, const pickle::Pickle& pickle, const 
     SavedObjects saved;
     std::unordered_map<const StoredBytes*, std::size_t> numbers;
     const auto renumber = [&](Object& persistentId) -> Object& {
-        if (!StorageTicket::isOne(persistentId))
+        if (!StorageRef::matches(persistentId))
             return persistentId.id();
-        const StorageTicket ticket = StorageTicket::of(persistentId);
-        const auto stored = table.find(ticket.key);
-        if (ticket.size > 0 && (stored == table.end() || !stored->second.storage.bytes))
-            throw Error(ErrorKind::Refused, "The values of the storage " + printable(ticket.key) +
+        const StorageRef ref = StorageRef::of(persistentId);
+        const auto stored = table.find(ref.key);
+        if (ref.size > 0 && (stored == table.end() || !stored->second.storage.bytes))
+            throw Error(ErrorKind::Refused, "The values of the storage " + printable(ref.key) +
                                                 " are lost, and something that cannot be left out refers to it.");
         const StoredBytes* known = stored == table.end() ? nullptr : &stored->second;
         const auto [number, isNew] = numbers.try_emplace(known, saved.records.size());
@@ -135,17 +131,17 @@ SavedObjects SavedObjects::of(Graph& graph, const pickle::Pickle& pickle, const 
             number->second = saved.records.size();
             const Storage storage = known ? known->storage : Storage();
             const SharedBytes bytes = storage.bytes ? storage.bytes : inMemory({});
-            const std::uint64_t count = bytes->size() / sizeOf(ticket.dtype);
-            const std::uint64_t size = count * sizeOf(ticket.dtype);
+            const std::uint64_t count = bytes->size() / sizeOf(ref.dtype);
+            const std::uint64_t size = count * sizeOf(ref.dtype);
             saved.records.push_back({std::to_string(number->second),
                                      size == bytes->size() ? bytes : slice(bytes, {0, size}), count,
                                      size == storage.size ? storage.crc32 : std::nullopt});
         }
         const Record& record = saved.records[number->second];
         std::vector<Object*> fields(persistentId.id().items().begin(), persistentId.id().items().end());
-        fields[StorageTicket::keyIndex] = &graph.text(record.key);
-        fields[StorageTicket::countIndex] =
-            &graph.integer(static_cast<std::int64_t>(record.bytes->size() / sizeOf(ticket.dtype)));
+        fields[StorageRef::keyIndex] = &graph.text(record.key);
+        fields[StorageRef::countIndex] =
+            &graph.integer(static_cast<std::int64_t>(record.bytes->size() / sizeOf(ref.dtype)));
         return graph.collection(Kind::Tuple, fields);
     };
     auto out = std::make_shared<pickle::Splice>();

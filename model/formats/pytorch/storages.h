@@ -10,7 +10,7 @@ using python::Kind;
 using python::Object;
 
 /// What the pickle says of a storage: ("storage", class, key, location, element count), and in legacy files a view.
-struct StorageTicket {
+struct StorageRef {
     std::string key;
     DType dtype = DType::Unknown; ///< Bytes, for an untyped storage.
     std::string className;
@@ -22,16 +22,16 @@ struct StorageTicket {
     static constexpr std::size_t locationIndex = 3;
     static constexpr std::size_t countIndex = 4;
 
-    static bool isOne(const Object& object) { return object.id().item(0).text() == "storage"; }
+    static bool matches(const Object& object) { return object.id().item(0).text() == "storage"; }
 
     /// A key is text, or in old files a number.
     static std::string keyIn(const Object& key);
 
     /// Throws `ErrorKind::Malformed`.
-    static StorageTicket of(const Object& persistentId);
+    static StorageRef of(const Object& persistentId);
 
-    /// The tickets of a graph by their keys, from its object `first` on, without the ones that are not valid.
-    static std::map<std::string, StorageTicket> allIn(Graph& graph, std::size_t first = 0);
+    /// Those of a graph by their keys, from its object `first` on, without the ones that are not valid.
+    static std::map<std::string, StorageRef> allIn(Graph& graph, std::size_t first = 0);
 };
 
 /// The name of the storage class for `dtype`, such as "FloatStorage". Newer dtypes have none.

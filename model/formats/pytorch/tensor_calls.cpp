@@ -18,7 +18,7 @@ bool hasPlainIndices(const Sparsity& sparsity)
 
 } // namespace
 
-void TensorCalls::Uses::add(const TensorView& view)
+void TensorCalls::StorageViews::add(const TensorView& view)
 {
     const ByteRange span = view.span();
     if (span.size == 0)
@@ -75,7 +75,7 @@ Object& TensorCalls::store(const TensorReader& values, const Placement& placemen
 std::pair<Object*, TensorView> TensorCalls::place(TensorView view)
 {
     const Storage& source = m_content.storage(view.storage);
-    Uses& uses = m_uses[indexOf(view.storage)];
+    StorageViews& uses = m_uses[indexOf(view.storage)];
     if (!uses.areWorthSharing() || view.span().size == 0)
         return {&store(TensorReader(m_content, view), source.placement),
                 TensorView::rowMajor({}, view.dtype, view.shape)};

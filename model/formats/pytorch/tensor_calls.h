@@ -15,7 +15,7 @@ public:
 
 private:
     /// The views of one storage.
-    struct Uses {
+    struct StorageViews {
         std::optional<TensorView> first;
         std::uint64_t begin = UINT64_MAX;
         std::uint64_t end = 0;
@@ -42,7 +42,7 @@ private:
     const Checkpoint& m_content;
     Graph& m_graph;
     StorageTable& m_storages;
-    std::vector<Uses> m_uses;
+    std::vector<StorageViews> m_uses;
     std::unordered_map<TensorId, Object*> m_calls;
 };
 

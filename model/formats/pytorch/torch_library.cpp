@@ -69,14 +69,15 @@ TensorId TorchLibrary::addTensor(Object& object)
     const RebuildCall call = RebuildCall::of(object);
     switch (call.form) {
     case Form::Meta:
-        return m_context.addLost(metaFinding(), dtypeIn(call.argument(0)), shapeIn(call.argument(1)), {.kind = "meta"});
-    case Form::Lazy: return m_context.addLost(lazyFinding());
+        return m_context.builder.addLost(metaFinding(), dtypeIn(call.argument(0)), shapeIn(call.argument(1)),
+                                         {.kind = "meta"});
+    case Form::Lazy: return m_context.builder.addLost(lazyFinding());
     case Form::Wrapper:
-        return m_context.addLost({.code = FindingCode::UnsupportedTensor,
-                                  .message = "The values of " + std::string(call.argument(0).text()) +
-                                             " are in a form that only that class knows."},
-                                 dtypeIn(call.argument(1)), shapeIn(call.argument(2)),
-                                 deviceIn(call.argument(6)).value_or(Placement::cpu()));
+        return m_context.builder.addLost({.code = FindingCode::UnsupportedTensor,
+                                          .message = "The values of " + std::string(call.argument(0).text()) +
+                                                     " are in a form that only that class knows."},
+                                         dtypeIn(call.argument(1)), shapeIn(call.argument(2)),
+                                         deviceIn(call.argument(6)).value_or(Placement::cpu()));
     case Form::Moved: {
         const std::optional<Placement> placement = deviceIn(call.argument(2));
         require(placement.has_value());
@@ -110,10 +111,9 @@ Tensor TorchLibrary::describe(const RebuildCall& call, const std::optional<Place
         return describeSparse(call, placement);
     if (call.form == Form::Storage) {
         const OpenStorages::Opened storage = m_storages.open(*call.call, placement);
-        const DType dtype = storage.ticket.dtype;
-        const std::uint64_t offset = std::min(storage.ticket.viewOffset, storage.ticket.size);
-        return {.view =
-                    TensorView::rowMajor(storage.id, dtype, {(storage.ticket.size - offset) / sizeOf(dtype)}, offset)};
+        const DType dtype = storage.ref.dtype;
+        const std::uint64_t offset = std::min(storage.ref.viewOffset, storage.ref.size);
+        return {.view = TensorView::rowMajor(storage.id, dtype, {(storage.ref.size - offset) / sizeOf(dtype)}, offset)};
     }
     Tensor tensor = describeStrided(call, placement);
     if (call.form == Form::Quantized && tensor.dtype() != DType::Unknown)
@@ -126,18 +126,18 @@ Tensor TorchLibrary::describeStrided(const RebuildCall& call, const std::optiona
     require(call.isStrided() || call.form == Form::Quantized);
     const OpenStorages::Opened storage = m_storages.open(call.argument(0), placement);
     const bool namesDType = call.form == Form::StridedWithDType;
-    const DType dtype = namesDType ? dtypeIn(call.argument(6)) : storage.ticket.dtype;
+    const DType dtype = namesDType ? dtypeIn(call.argument(6)) : storage.ref.dtype;
     const std::uint64_t offset = checkedMultiply(countIn(call.argument(1)), sizeOf(dtype));
 
     const Shape shape = shapeIn(call.argument(2));
     const bool hasStrides = !call.argument(3).is(Kind::None);
-    Tensor tensor = {.view = {storage.id, checkedAdd(storage.ticket.viewOffset, offset), dtype, shape,
+    Tensor tensor = {.view = {storage.id, checkedAdd(storage.ref.viewOffset, offset), dtype, shape,
                               hasStrides ? shapeIn(call.argument(3)) : rowMajorStrides(shape)}};
     if (dtype == DType::Unknown) {
         // Packed types have less than a byte an element, so claim no more than the first.
-        tensor.foreignDType = namesDType ? call.argument(6).name() : storage.ticket.className;
+        tensor.foreignDType = namesDType ? call.argument(6).name() : storage.ref.className;
         std::ranges::fill(tensor.view.strides, 0);
-        tensor.view.byteOffset = std::min(tensor.view.byteOffset, std::max<std::uint64_t>(storage.ticket.size, 1) - 1);
+        tensor.view.byteOffset = std::min(tensor.view.byteOffset, std::max<std::uint64_t>(storage.ref.size, 1) - 1);
     }
     if (const Object& flags = call.argument(namesDType ? 7 : 6); flags.entries().size() <= 8) {
         tensor.negated = flags.get("neg").integer() == 1;
@@ -258,7 +258,7 @@ void TorchLibrary::fill(Graph::Objects names, const TensorReader& values, const 
 
 void TorchLibrary::relocate(Object& object, const python::Relocate& relocate)
 {
-    if (StorageTicket::isOne(object))
+    if (StorageRef::matches(object))
         relocateStorage(m_context.graph, object, relocate);
     else if (isEmbeddedStorage(object))
         m_storages.relocateEmbedded(object, relocate);

@@ -20,7 +20,7 @@ using State = zip::Entry::State;
 constexpr std::uint64_t latestVersion = 10;
 
 /// Other things that PyTorch keeps in the same container, and a record that gives each away.
-struct Relative {
+struct RelatedFormat {
     std::string_view recordPrefix;
     FormatInfo format;
     std::string_view message;
@@ -33,7 +33,7 @@ constexpr FormatInfo torchExport = {.id = "pytorch-export", .name = "torch.expor
 constexpr std::string_view isTorchExport = "This is a torch.export (PT2) archive, which is not read here. Load it with "
                                            "torch.export.load, and save its state_dict.";
 
-constexpr auto relatives = std::to_array<Relative>({
+constexpr auto relatedFormats = std::to_array<RelatedFormat>({
     {"constants.pkl", torchScript, isTorchScript},
     {"code/__torch__", torchScript, isTorchScript},
     {"archive_format", torchExport, isTorchExport},
@@ -49,11 +49,11 @@ std::string_view folderOf(std::string_view name)
     return name.substr(0, name.find('/') + 1);
 }
 
-/// PyTorch takes the first entry's. One that a Mac added or that is damaged says nothing, though.
+/// PyTorch takes the folder of the first entry. Entries that a Mac added or that are misplaced are passed over.
 std::string_view folderOf(const zip::Archive& archive)
 {
     const auto tells = [](const zip::Entry& entry) {
-        return entry.state != State::Misplaced && !zip::isFinderLitter(entry.name);
+        return entry.state != State::Misplaced && !zip::isMacMetadata(entry.name);
     };
     const std::span<const zip::Entry> entries = archive.entries();
     const auto first = std::ranges::find_if(entries, tells);
@@ -77,19 +77,19 @@ std::uint64_t numberIn(std::string_view text)
     return number;
 }
 
-const Relative* relativeWith(const zip::Archive& archive, std::string_view folder)
+const RelatedFormat* relatedFormatOf(const zip::Archive& archive, std::string_view folder)
 {
     for (const zip::Entry& entry : archive.entries()) {
-        for (const Relative& relative : relatives) {
+        for (const RelatedFormat& related : relatedFormats) {
             if (entry.name.starts_with(folder) &&
-                entry.name.compare(folder.size(), relative.recordPrefix.size(), relative.recordPrefix) == 0)
-                return &relative;
+                entry.name.compare(folder.size(), related.recordPrefix.size(), related.recordPrefix) == 0)
+                return &related;
         }
     }
     return nullptr;
 }
 
-/// Only the two ends are read. Together with a CRC of 0 that is proof enough.
+/// Whether both ends are zeros. The middle is not read, since the caller also asks for a CRC of 0.
 bool looksBlank(const ByteSource& bytes)
 {
     const std::uint64_t reach = std::min(bytes.size(), kibibyte);
@@ -124,14 +124,14 @@ public:
         zip::Archive archive(m_file, m_builder.stopToken(), std::bind_front(&Reader::expectedSize, this),
                              zip::Loader::Miniz);
         m_folder = folderOf(archive);
-        archive.settleNames([&](std::string_view name) { return isExpected(archive, name); });
-        refuseRelatives(archive);
+        archive.resolveNameMismatches([&](std::string_view name) { return isExpected(archive, name); });
+        refuseRelatedFormats(archive);
         readPickle(archive);
         if (archive.damage())
-            m_builder.report(m_result.damage.emplace(weighDamage(archive)));
+            m_builder.report(m_result.damage.emplace(describeDamage(archive)));
         else if (archive.end() < m_file->size())
             m_builder.report(trailingBytes(archive.end(), m_file->size(), "torch.load"));
-        reportStrangers(archive);
+        reportOutsideFolder(archive);
 
         checkPickle(*archive.find(m_folder + std::string(pickleName)));
         m_result.layout.folder = m_folder;
@@ -158,32 +158,32 @@ private:
         m_builder.report(std::move(damage));
     }
 
-    const std::map<std::string, StorageTicket>& tickets(const zip::Archive& archive)
+    const std::map<std::string, StorageRef>& refs(const zip::Archive& archive)
     {
-        if (!m_tickets) {
+        if (!m_refs) {
             readPickle(archive);
-            m_tickets = StorageTicket::allIn(m_graph);
+            m_refs = StorageRef::allIn(m_graph);
         }
-        return *m_tickets;
+        return *m_refs;
     }
 
     /// What data.pkl says of the record with this name, if it is a storage's.
-    const StorageTicket* ticketFor(const zip::Archive& archive, std::string_view name)
+    const StorageRef* refFor(const zip::Archive& archive, std::string_view name)
     {
         const std::string prefix = m_folder + std::string(storagePrefix);
         const zip::Entry* objects = archive.find(m_folder + std::string(pickleName));
         if (!name.starts_with(prefix) || !objects || objects->state == State::Misplaced)
             return nullptr;
-        const auto ticket = tickets(archive).find(std::string(name.substr(prefix.size())));
-        return ticket == m_tickets->end() ? nullptr : &ticket->second;
+        const auto ref = refs(archive).find(std::string(name.substr(prefix.size())));
+        return ref == m_refs->end() ? nullptr : &ref->second;
     }
 
     /// Without a directory, data.pkl tells how long each storage is.
     std::optional<std::uint64_t> expectedSize(const zip::Archive& soFar, const zip::Entry& entry)
     {
         m_folder = folderOf(soFar);
-        const StorageTicket* ticket = ticketFor(soFar, entry.name);
-        return ticket ? std::optional(ticket->size) : std::nullopt;
+        const StorageRef* ref = refFor(soFar, entry.name);
+        return ref ? std::optional(ref->size) : std::nullopt;
     }
 
     bool isExpected(const zip::Archive& archive, std::string_view name)
@@ -191,23 +191,22 @@ private:
         if (!name.starts_with(m_folder))
             return false;
         const std::string_view record = name.substr(m_folder.size());
-        return record == pickleName || record == "byteorder" || isBookkeeping(record) || ticketFor(archive, name);
+        return record == pickleName || record == "byteorder" || isBookkeeping(record) || refFor(archive, name);
     }
 
     /// data.pkl declares every storage, so it tells whether any is lost, and how long a cut file was.
-    Finding weighDamage(const zip::Archive& archive)
+    Finding describeDamage(const zip::Archive& archive)
     {
         const zip::Entry& objects = *archive.find(m_folder + std::string(pickleName));
         bool hasEveryEntry = objects.state == State::Whole && !m_result.objects.damage;
         std::uint64_t leastSize = archive.end();
-        for (const auto& [key, ticket] : tickets(archive)) {
+        for (const auto& [key, ref] : refs(archive)) {
             const std::string name = m_folder + std::string(storagePrefix) + key;
             const zip::Entry* entry = archive.find(name);
-            hasEveryEntry = hasEveryEntry && (ticket.size == 0 || (entry && entry->state == State::Whole));
+            hasEveryEntry = hasEveryEntry && (ref.size == 0 || (entry && entry->state == State::Whole));
             if (!entry && objects.method == zip::Entry::Method::Stored)
-                leastSize =
-                    checkedAdd(leastSize, checkedAdd(ticket.size,
-                                                     zip::localHeaderSize + zip::centralHeaderSize + 2 * name.size()));
+                leastSize = checkedAdd(
+                    leastSize, checkedAdd(ref.size, zip::localHeaderSize + zip::centralHeaderSize + 2 * name.size()));
         }
         Finding damage = *archive.damage();
         if (damage.code == FindingCode::Truncated && leastSize > m_file->size())
@@ -216,31 +215,31 @@ private:
         return damage;
     }
 
-    /// An export leaves them out, which costs nothing if a Mac put them there.
-    void reportStrangers(const zip::Archive& archive)
+    /// An export leaves out the members outside the folder. That loses nothing if they are only a Mac's metadata.
+    void reportOutsideFolder(const zip::Archive& archive)
     {
         std::vector<std::string> names;
-        bool areLitter = true;
+        bool areMacMetadata = true;
         for (const zip::Entry& entry : archive.entries()) {
             if (entry.name.starts_with(m_folder))
                 continue;
             names.push_back(printable(entry.name));
-            areLitter = areLitter && zip::isFinderLitter(entry.name);
+            areMacMetadata = areMacMetadata && zip::isMacMetadata(entry.name);
         }
         if (names.empty())
             return;
         Finding damage = {.code = FindingCode::Malformed,
                           .message = "PyTorch refuses an archive with members outside its folder, and this one has " +
                                      listInWords(names, 3) + "."};
-        zip::setCurable(damage, areLitter);
+        zip::setCurable(damage, areMacMetadata);
         m_builder.report(std::move(damage));
     }
 
-    void refuseRelatives(const zip::Archive& archive)
+    void refuseRelatedFormats(const zip::Archive& archive)
     {
-        if (const Relative* relative = relativeWith(archive, m_folder)) {
-            m_builder.setFormat(relative->format);
-            throw Error(ErrorKind::Unsupported, std::string(relative->message));
+        if (const RelatedFormat* related = relatedFormatOf(archive, m_folder)) {
+            m_builder.setFormat(related->format);
+            throw Error(ErrorKind::Unsupported, std::string(related->message));
         }
         if (archive.isFollowedByAnother()) {
             m_builder.setFormat({.id = "pytorch-distributed", .name = "torch.distributed.checkpoint"});
@@ -304,7 +303,7 @@ private:
         }
         const SharedBytes bytes = archive.open(entry);
         if (entry.state == State::Cut)
-            stored.storage.size = UINT64_MAX; // The pickle knows better.
+            stored.storage.size = UINT64_MAX; // It is replaced by the size that the pickle gives.
         else if (m_hasChecksums && entry.crc32 == 0U && entry.size > 0 && looksBlank(*bytes))
             stored.fault = skippedData();
         else if (entry.crc32 != 0U)
@@ -364,7 +363,7 @@ private:
     const SharedBytes& m_file;
     CheckpointBuilder& m_builder;
     std::string m_folder;
-    std::optional<std::map<std::string, StorageTicket>> m_tickets;
+    std::optional<std::map<std::string, StorageRef>> m_refs;
     bool m_hasChecksums = true;
     bool m_hasVersion = false;
 };
@@ -384,7 +383,7 @@ bool ZipFile::recognises(const Input& input)
     if (!folderOf(first).empty() && first.substr(folderOf(first).size()) == pickleName && isPadded)
         return true;
 
-    // Anyone's archive can hold a data.pkl.
+    // Other programs' archives can hold a data.pkl too, so ask for a second sign.
     const zip::Archive archive(input.bytes, {}, {}, zip::Loader::Miniz);
     const std::string folder(folderOf(archive));
     if (folder.empty())
@@ -392,7 +391,7 @@ bool ZipFile::recognises(const Input& input)
     const auto has = [&](std::string_view name) { return archive.find(folder + std::string(name)) != nullptr; };
     const bool hasVersion = has("version") || has(".data/version");
     return (has(pickleName) && (hasVersion || has("data/0") || isPadded)) || (hasVersion && has("data/0")) ||
-           (isPadded && relativeWith(archive, folder));
+           (isPadded && relatedFormatOf(archive, folder));
 }
 
 } // namespace ckpt::pytorch

@@ -16,7 +16,7 @@ ZipLayout ZipLayout::usual()
 
 void ZipLayout::addText(std::string_view name, std::string_view text, bool precedesStorages)
 {
-    records.push_back({std::string(name), inMemory({asBytes(text).begin(), asBytes(text).end()}), precedesStorages});
+    records.push_back({std::string(name), textInMemory(text), precedesStorages});
 }
 
 void ZipLayout::write(ByteSink& sink, const SavedObjects& saved) const

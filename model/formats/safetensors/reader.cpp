@@ -16,7 +16,7 @@ constexpr std::uint64_t lengthSize = 8;
 constexpr std::uint64_t longestLength = std::uint64_t{1} << 56; // Far past any file, and safe to add to.
 
 /// A tensor and its place among the values.
-struct Placed {
+struct PlacedTensor {
     ByteRange range;
     TensorId id;
 };
@@ -94,7 +94,7 @@ private:
                 tensor.foreignDType = entry.dtype;
                 std::ranges::fill(tensor.view.strides, 0);
             }
-            return m_placed.emplace_back(Placed{range, m_builder.addTensor(std::move(tensor))}).id;
+            return m_placed.emplace_back(PlacedTensor{range, m_builder.addTensor(std::move(tensor))}).id;
         } catch (const Error& error) {
             if (!error.isDamage())
                 throw;
@@ -156,7 +156,7 @@ private:
     std::vector<TensorId> allPlaced() const
     {
         std::vector<TensorId> tensors(m_placed.size());
-        std::ranges::transform(m_placed, tensors.begin(), &Placed::id);
+        std::ranges::transform(m_placed, tensors.begin(), &PlacedTensor::id);
         return tensors;
     }
 
@@ -164,10 +164,10 @@ private:
     /// Returns where they end.
     std::uint64_t checkTiling(bool allArePlaced)
     {
-        std::ranges::stable_sort(m_placed, {},
-                                 [](const Placed& each) { return std::pair(each.range.offset, each.range.size); });
+        std::ranges::stable_sort(
+            m_placed, {}, [](const PlacedTensor& each) { return std::pair(each.range.offset, each.range.size); });
         m_furthest = {{m_valuesStart, 0}, {}};
-        for (const Placed& next : m_placed) {
+        for (const PlacedTensor& next : m_placed) {
             const std::uint64_t end = m_furthest.range.end();
             if (next.range.size == 0) {
                 if (next.range.offset != end && allArePlaced)
@@ -219,8 +219,8 @@ private:
     SharedBytes m_file;
     CheckpointBuilder& m_builder;
     std::uint64_t m_valuesStart = 0;
-    std::vector<Placed> m_placed;
-    Placed m_furthest{};
+    std::vector<PlacedTensor> m_placed;
+    PlacedTensor m_furthest{};
 };
 
 } // namespace

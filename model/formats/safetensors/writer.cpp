@@ -50,7 +50,7 @@ WritePlan write(const Checkpoint& content)
 
     // Wide elements first keeps every tensor aligned without padding, which the format forbids.
     std::ranges::stable_sort(tensors, std::greater(),
-                             [&](const FlatTensor& each) { return sizeOf(logicalDType(content.tensor(each.id))); });
+                             [&](const FlatTensor& each) { return sizeOf(content.tensor(each.id).decodedDType()); });
     Header header;
     header.metadata = metadataOf(content, plan);
     for (const FlatTensor& each : tensors) {

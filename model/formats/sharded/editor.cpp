@@ -1,6 +1,7 @@
 #include "model/core/text.h"
 #include "model/formats/contract/plain_copy.h"
 #include "model/formats/contract/tree_copier.h"
+#include "model/formats/contract/twins.h"
 #include "model/formats/sharded/reader.h"
 #include "model/io/error.h"
 
@@ -200,7 +201,7 @@ private:
         for (const NodeId id : contribution.lacking)
             fromWhole.copyTree(id, rootNode);
 
-        // A shard that is gone takes after the others. Transformers asks its metadata which framework it is for.
+        // Transformers reads the framework from a shard's metadata, so a lost shard gets that of the others.
         if (const auto metadata = m_topsByName.find(metadataKey); !format && metadata != m_topsByName.end())
             fromWhole.copyTree(metadata->second, rootNode);
         for (auto other = m_contributions.begin(); !format && other != m_contributions.end(); ++other)
@@ -247,8 +248,7 @@ private:
     {
         const std::string json = Index::rewritten(
             m_indexFile, m_shardOf, m_edits.drops.empty() ? std::map<std::string, std::uint64_t>() : totalsKept());
-        add(m_indexFile.path(), WritePlan::ofOneFile(json.size(), [json](ByteSink& sink) { sink.writeText(json); }),
-            nullptr);
+        add(m_indexFile.path(), planBytes(textInMemory(json)), nullptr);
     }
 
     const Checkpoint& m_source;

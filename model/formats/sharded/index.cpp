@@ -109,8 +109,7 @@ bool staysInFolder(const std::string& name)
 Index Index::read(const ByteSource& file, const std::stop_token& stop)
 {
     limits::headerBytes.enforce(file.size());
-    const Bytes bytes = file.read({0, file.size()});
-    const std::string_view text = asText(bytes); // The parser skips a byte-order mark.
+    const std::string text = file.readText(); // The parser skips a byte-order mark.
 
     Index index;
     IndexParser parser(index, stop);
@@ -129,7 +128,7 @@ Index Index::read(const ByteSource& file, const std::stop_token& stop)
 std::string Index::rewritten(const ByteSource& file, const std::map<std::string, std::string>& shardOf,
                              const std::map<std::string, std::uint64_t>& totals)
 {
-    Json json = Json::parse(asText(file.read({0, file.size()})), nullptr, false);
+    Json json = Json::parse(file.readText(), nullptr, false);
     if (!json.is_object())
         throw Error(ErrorKind::ChangedOnDisk, "The index changed on disk while it was open.");
     json["weight_map"] = shardOf;
@@ -171,7 +170,7 @@ Shard Shard::open(const std::string& indexPath, const std::string& name, const s
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::System)
             throw;
-        return {.failure = Finding::from(error)}; // That we may not read it says nothing against it.
+        return {.failure = Finding::from(error)}; // A shard that we may not read is not therefore damaged.
     }
     return {formats.open(path, stop)};
 }
@@ -186,9 +185,11 @@ bool recognises(const Input& input)
         return false;
 
     // The metadata comes first, and can be long or all that a cut has left.
-    const auto hasKey = [&](std::string_view key) { return head.find(key) != std::string_view::npos; };
-    const bool isNamedSo = input.path.ends_with(".index.json") && !hasKey("\"error\"") && !hasKey("\"message\"");
-    return hasKey("\"weight_map\"") || (hasKey("\"metadata\"") && hasKey("\"total_size\"")) || isNamedSo;
+
+    const bool isNamedSo =
+        input.path.ends_with(".index.json") && !contains(head, "\"error\"") && !contains(head, "\"message\"");
+    return contains(head, "\"weight_map\"") || (contains(head, "\"metadata\"") && contains(head, "\"total_size\"")) ||
+           isNamedSo;
 }
 
 std::optional<std::string> chooseIndex(std::span<const std::string> names)

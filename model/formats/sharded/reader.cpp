@@ -47,18 +47,18 @@ public:
     }
 
     /// Says once what several shards have in common, such as being in a format that their loader refuses.
-    void reportRemarks(std::size_t shardCount)
+    void reportCommonFindings(std::size_t shardCount)
     {
-        for (auto& [cause, remark] : m_remarks) {
-            if (remark.finding.severity() != Severity::Note || remark.shards.size() < shardCount)
-                remark.finding.message = listInWords(remark.shards, 2) + ": " + remark.finding.message;
-            m_builder.report(std::move(remark.finding));
+        for (auto& [cause, common] : m_commonFindings) {
+            if (common.finding.severity() != Severity::Note || common.shards.size() < shardCount)
+                common.finding.message = listInWords(common.shards, 2) + ": " + common.finding.message;
+            m_builder.report(std::move(common.finding));
         }
     }
 
 private:
     /// A finding that costs no values, and the shards that have it.
-    struct Remark {
+    struct CommonFinding {
         Finding finding;
         std::vector<std::string> shards{};
     };
@@ -96,7 +96,7 @@ private:
         if (copy.extent)
             copy.extent->file = m_builder.addFile(shard.openFiles().front());
         if (copy.code == FindingCode::UnsupportedFormat && !shard.format().isKnown())
-            copy.code = FindingCode::Malformed; // The index vouches that it was a checkpoint once.
+            copy.code = FindingCode::Malformed; // The index lists it, so it is a damaged checkpoint.
         return copy;
     }
 
@@ -111,9 +111,10 @@ private:
             Finding copy = translated(finding, contribution);
             if (copy.tensorStatus() == TensorStatus::Ok) {
                 const std::vector<TensorId> tensors = std::exchange(copy.tensors, {});
-                Remark& remark = m_remarks.try_emplace({copy.code, copy.message}, Remark{copy}).first->second;
-                remark.finding.tensors.insert(remark.finding.tensors.end(), tensors.begin(), tensors.end());
-                remark.shards.push_back(shardName);
+                CommonFinding& common =
+                    m_commonFindings.try_emplace({copy.code, copy.message}, CommonFinding{copy}).first->second;
+                common.finding.tensors.insert(common.finding.tensors.end(), tensors.begin(), tensors.end());
+                common.shards.push_back(shardName);
                 continue;
             }
             copy.message = shardName + ": " + copy.message;
@@ -143,7 +144,7 @@ private:
     const Index& m_index;
     CheckpointBuilder& m_builder;
     std::set<std::string> m_unlisted;
-    std::map<std::pair<FindingCode, std::string>, Remark> m_remarks;
+    std::map<std::pair<FindingCode, std::string>, CommonFinding> m_commonFindings;
 };
 
 void addMetadata(const Index& index, CheckpointBuilder& builder)
@@ -200,7 +201,7 @@ std::vector<Contribution> readShards(const Index& index, const std::string& inde
     std::vector<Contribution> contributions;
     for (const auto& [name, keys] : index.tensorsByShard())
         contributions.push_back(reader.add(name, Shard::open(indexPath, name, builder.stopToken(), formats), keys));
-    reader.reportRemarks(contributions.size());
+    reader.reportCommonFindings(contributions.size());
     return contributions;
 }
 

@@ -5,7 +5,7 @@
 /// One state dict in several files, and a JSON index that says which tensor is in which, as Hugging Face saves them.
 namespace ckpt::sharded {
 
-/// The table of formats, which lies above this layer and knows what the shards are.
+/// The registry's functions. It depends on this folder, so they are passed in.
 struct Formats {
     SharedCheckpoint (*open)(const std::string& path, const std::stop_token& stop);
     const Format* (*formatOf)(const Checkpoint& checkpoint);

@@ -1,5 +1,6 @@
 #include "model/gpu/verify/verify.h"
 
+#include "model/core/totals.h"
 #include "model/gpu/client/pipeline.h"
 
 #include <algorithm>
@@ -82,7 +83,7 @@ private:
             if (!m_result.find(id))
                 unwanted.add({.tensors = {std::make_shared<TensorResult>(TensorResult{id})}});
             else if (const Tensor& tensor = m_checkpoint.tensor(id); tensor.status == TensorStatus::Ok)
-                total += std::min(tensor.byteCount(), tensor.view.span().size);
+                total += storedBytes(tensor);
         }
         Pipeline pipeline(worker, m_execution, [&](std::uint64_t done) {
             if (onProgress)

@@ -24,7 +24,7 @@ mode_t fileMode(Permissions permissions)
 }
 
 /// Repeats a call that a signal has interrupted.
-std::optional<std::size_t> countOf(const auto& call)
+std::optional<std::size_t> retryOnInterrupt(const auto& call)
 {
     ssize_t count = call();
     while (count < 0 && errno == EINTR)
@@ -53,15 +53,15 @@ std::size_t openFileLimit()
 
 std::optional<std::size_t> readAt(const Handle& file, std::uint64_t offset, std::span<std::byte> out)
 {
-    const auto count =
-        countOf([&] { return ::pread(file.descriptor(), out.data(), out.size(), static_cast<off_t>(offset)); });
+    const auto count = retryOnInterrupt(
+        [&] { return ::pread(file.descriptor(), out.data(), out.size(), static_cast<off_t>(offset)); });
     return !count && errno == ESTALE ? 0 : count;
 }
 
 std::optional<std::uint64_t> firstHole(const Handle& file)
 {
     // Moving the position is harmless, since every read names its own.
-    return countOf([&] { return ::lseek(file.descriptor(), 0, SEEK_HOLE); });
+    return retryOnInterrupt([&] { return ::lseek(file.descriptor(), 0, SEEK_HOLE); });
 }
 
 bool createFolder(const std::string& path, Permissions permissions)
@@ -94,7 +94,8 @@ bool nameFile(const std::string& unnamedPath, const std::string& path)
 
 std::optional<std::size_t> writeAt(const Handle& file, std::uint64_t offset, ByteSpan bytes)
 {
-    return countOf([&] { return ::pwrite(file.descriptor(), bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
+    return retryOnInterrupt(
+        [&] { return ::pwrite(file.descriptor(), bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
 }
 
 void startWriteBack(const Handle& file, std::uint64_t offset)
@@ -156,14 +157,15 @@ std::string hostName()
 
 std::optional<std::size_t> trySend(const Handle& connection, ByteSpan bytes)
 {
-    const auto count = countOf(
+    const auto count = retryOnInterrupt(
         [&] { return ::send(connection.descriptor(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT); });
     return !count && errno == EAGAIN ? 0 : count;
 }
 
 std::optional<std::size_t> tryReceive(const Handle& connection, std::span<std::byte> out)
 {
-    const auto count = countOf([&] { return ::recv(connection.descriptor(), out.data(), out.size(), MSG_DONTWAIT); });
+    const auto count =
+        retryOnInterrupt([&] { return ::recv(connection.descriptor(), out.data(), out.size(), MSG_DONTWAIT); });
     if (count == 0U)
         return std::nullopt;
     return !count && errno == EAGAIN ? 0 : count;

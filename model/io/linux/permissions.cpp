@@ -20,11 +20,11 @@ bool hasAccessList(const std::string& path)
 
 } // namespace
 
-Permissions permissionsLike(std::span<const std::string> models, const std::string& folder)
+Permissions permissionsLike(std::span<const std::string> references, const std::string& folder)
 {
     const gid_t group = groupOfNewFilesIn(folder);
     mode_t allowed = 0066; // The user's umask still applies.
-    for (const std::string& path : models) {
+    for (const std::string& path : references) {
         struct stat status = {};
         if (::stat(path.c_str(), &status) != 0)
             continue;

@@ -6,8 +6,8 @@
 namespace ckpt {
 namespace {
 
-/// The runner goes first, so nothing is posted to this object once it starts to die.
-class Mailbox : public QObject {
+/// A member is destroyed before its base, so the runner has stopped posting before the QObject is torn down.
+class RunnerHost : public QObject {
 public:
     using QObject::QObject;
 
@@ -21,10 +21,10 @@ public:
 
 JobRunner& backgroundJobs()
 {
-    static QPointer<Mailbox> mailbox;
-    if (!mailbox)
-        mailbox = new Mailbox(QCoreApplication::instance());
-    return mailbox->runner;
+    static QPointer<RunnerHost> host;
+    if (!host)
+        host = new RunnerHost(QCoreApplication::instance());
+    return host->runner;
 }
 
 } // namespace ckpt

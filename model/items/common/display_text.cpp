@@ -10,18 +10,6 @@
 #include <cmath>
 
 namespace ckpt {
-namespace {
-
-QString formatNumber(double number, int precision)
-{
-    if (std::isnan(number))
-        return QStringLiteral("NaN");
-    if (std::isinf(number))
-        return number < 0 ? QStringLiteral("-Inf") : QStringLiteral("Inf");
-    return QString::number(number, 'g', precision);
-}
-
-} // namespace
 
 QString toQString(std::string_view utf8)
 {
@@ -77,12 +65,16 @@ QString countedText(std::uint64_t count, const QString& singular, const QString&
 
 QString numberText(double number, int digits)
 {
-    return formatNumber(number, digits);
+    if (std::isnan(number))
+        return QStringLiteral("NaN");
+    if (std::isinf(number))
+        return number < 0 ? QStringLiteral("-Inf") : QStringLiteral("Inf");
+    return QString::number(number, 'g', digits);
 }
 
 QString exactNumberText(double number)
 {
-    return formatNumber(number, QLocale::FloatingPointShortest);
+    return numberText(number, QLocale::FloatingPointShortest);
 }
 
 QString percentText(double share)

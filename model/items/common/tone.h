@@ -6,7 +6,7 @@
 
 namespace ckpt {
 
-/// How a piece of news should look, from the calmest up. Models give tones; the theme turns them into icons and
+/// How a message should look, from the least alarming up. Models give tones; the theme turns them into icons and
 /// colours.
 enum class Tone : std::uint8_t { Neutral, Good, Info, Warning, Bad };
 

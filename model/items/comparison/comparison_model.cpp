@@ -110,13 +110,6 @@ int ComparisonModel::columnCount(const QModelIndex& /*parent*/) const
     return static_cast<int>(ChangeColumn::Remarks) + 1;
 }
 
-Qt::ItemFlags ComparisonModel::flags(const QModelIndex& index) const
-{
-    if (!index.isValid())
-        return {};
-    return Qt::ItemIsEnabled | Qt::ItemIsSelectable;
-}
-
 QString ComparisonModel::textOf(const MergedTree::Row& row, ChangeColumn column) const
 {
     const Difference& difference = row.difference;

@@ -10,10 +10,10 @@ namespace {
 using Row = MergedTree::Row;
 using RowNumber = MergedTree::RowNumber;
 
-/// A name can be all dots.
+/// A name from a file can have any number of dots, so the depth of the tree is capped.
 constexpr std::size_t deepest = 40;
 
-/// The dots that part a name. Those in the brackets of an entry that is named after its key do not.
+/// The dots at which a name splits into groups. Dots in brackets belong to a key, as in "state.[fc.weight]".
 std::vector<std::size_t> cutsIn(std::string_view name)
 {
     std::vector<std::size_t> cuts;
@@ -26,14 +26,14 @@ std::vector<std::size_t> cutsIn(std::string_view name)
     return cuts;
 }
 
-std::pair<int, double> weightOf(const Row& row)
+std::pair<int, double> changeRank(const Row& row)
 {
-    return weightOf(row.change(), row.tensor ? &row.difference : nullptr);
+    return changeRank(row.change(), row.tensor ? &row.difference : nullptr);
 }
 
-std::pair<int, double> interestOf(const Row& row)
+std::pair<int, double> rankIgnoringScalars(const Row& row)
 {
-    return {weightOf(row).first, row.difference.elements > 1 ? weightOf(row).second : 0};
+    return {changeRank(row).first, row.difference.elements > 1 ? changeRank(row).second : 0};
 }
 
 std::pair<int, double> sortKeyOf(const Row& row, ChangeColumn column)
@@ -41,7 +41,7 @@ std::pair<int, double> sortKeyOf(const Row& row, ChangeColumn column)
     const Difference& difference = row.difference;
     if (column == ChangeColumn::Elements && difference.changed > 0)
         return {1, difference.changedShare()};
-    return column == ChangeColumn::Elements ? std::pair(0, 0.0) : weightOf(row);
+    return column == ChangeColumn::Elements ? std::pair(0, 0.0) : changeRank(row);
 }
 
 bool matches(const Row& row, const ChangeQuery& query)
@@ -84,7 +84,7 @@ public:
         for (std::size_t number = m_rows.size(); number-- > 1;) {
             Row& row = m_rows[number];
             if (row.children.size() == 1 && m_rows[row.children.front()].isGroup())
-                swallowOnlyChild(static_cast<RowNumber>(number));
+                mergeOnlyChild(static_cast<RowNumber>(number));
             Row& parent = m_rows[row.parent];
             parent.difference.merge(row.difference);
             for (const Change change : allChanges)
@@ -101,7 +101,7 @@ private:
         return number;
     }
 
-    void swallowOnlyChild(RowNumber number)
+    void mergeOnlyChild(RowNumber number)
     {
         Row& row = m_rows[number];
         Row& child = m_rows[row.children.front()];
@@ -141,7 +141,7 @@ MergedTree::MergedTree(SharedComparison comparison) : m_comparison(std::move(com
 
     for (RowNumber number = 1; number < m_rows.size(); ++number) {
         if (!row(number).isGroup() &&
-            (m_mostChanged == root || interestOf(row(number)) > interestOf(row(m_mostChanged))))
+            (m_mostChanged == root || rankIgnoringScalars(row(number)) > rankIgnoringScalars(row(m_mostChanged))))
             m_mostChanged = number;
     }
 }

@@ -40,7 +40,8 @@ public:
     RowNumber rowOfTensor(std::size_t place) const { return m_tensorRows[place]; }
     std::size_t placeOf(const TensorPair& pair) const { return &pair - m_comparison->tensors.data(); }
 
-    /// The entry to look at first, or the root if there is none. A step counter yields to a weight.
+    /// The entry to look at first, or the root if there is none. The size of a scalar's change is
+    /// ignored, or a step counter would always win.
     RowNumber mostChanged() const { return m_mostChanged; }
 
     std::optional<RowNumber> rowNamed(std::string_view name) const;

@@ -19,16 +19,14 @@ DeviceList::DeviceList(Engine& engine, QObject* parent)
 
 void DeviceList::search(gpu::FreeMemory freeMemory)
 {
-    m_searching =
-        m_engine.findGpus(freeMemory, {[this](gpu::Machine machine) { adopt(std::move(machine)); },
-                                       [this](const Failure& failure) {
-                                           adopt({.failure = gpu::Failure::from(Error(failure.kind, failure.message))});
-                                       }});
+    m_searching = m_engine.findGpus(
+        freeMemory, {[this](gpu::Machine machine) { adopt(std::move(machine)); },
+                     [this](const Failure& failure) { adopt({.failure = gpu::Failure{.message = failure.message}}); }});
 }
 
 void DeviceList::adopt(gpu::Machine machine)
 {
-    // A reset would close the list under the pointer.
+    // A reset would close the combo box's open popup, so the same number of GPUs is updated in place.
     if (rowCount() > 0 && rowCount() == std::ssize(machine.devices)) {
         m_machine = std::move(machine);
         emit dataChanged(index(0), index(rowCount() - 1));

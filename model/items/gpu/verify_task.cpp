@@ -56,7 +56,7 @@ void VerifyTask::start(const CheckpointHandle& checkpoint, const Outline& outlin
                        const TensorMarks& earlier)
 {
     const auto fail = [this, earlier](const Failure& failure) {
-        emit finished({.failure = gpu::Failure::from(Error(failure.kind, failure.message))}, earlier);
+        emit finished({.failure = gpu::Failure{.message = failure.message}}, earlier);
     };
     m_job = checkpoint.engine().verify(
         {checkpoint.id(), device, tensorsBelow(outline, row)},

@@ -59,7 +59,7 @@ void WatchedFolder::chooseLayer(std::string layer)
 
 void WatchedFolder::updateTimeline()
 {
-    // Starting over at every snapshot, a long run would never get its timeline.
+    // Snapshots of a long run can arrive faster than its timeline is built, so a running job is left to finish.
     m_timelineIsStale = m_updatingTimeline.isRunning();
     if (m_timelineIsStale)
         return;

@@ -26,7 +26,7 @@ public:
     /// Why the folder, or one below it, cannot be listed.
     const QString& listingError() const { return m_listingError; }
 
-    /// It follows the run a moment later.
+    /// It is built in a job, so it may lag behind `run`.
     const watch::Timeline& timeline() const { return m_timeline; }
 
     /// An index into `run().series()`, which is in range unless there are none.

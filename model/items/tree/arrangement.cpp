@@ -151,14 +151,14 @@ Arrangement::Arrangement(const TreeFacts& facts, const TreeQuery& query, const s
     }
 
     m_positions.assign(shown.size(), -1);
-    std::vector<bool> isCounted(outline.checkpoint().tensorIds().size());
+    std::vector<NodeId> names;
     for (std::uint32_t place = 0; place < m_children.size(); ++place) {
         const RowId id = m_children[place];
         m_positions[indexOf(id)] = static_cast<int>(place - m_starts[indexOf(outline.row(id).parent)]);
-        if (const std::optional<TensorId> tensor = outline.tensorAt(id); tensor && outline.roleOf(id) != NodeRole::Part)
-            isCounted[indexOf(*tensor)] = true;
+        if (outline.tensorAt(id) && outline.roleOf(id) != NodeRole::Part)
+            names.push_back(outline.row(id).node);
     }
-    m_shownTensors = std::count(isCounted.begin(), isCounted.end(), true);
+    m_shownTensors = tensorsAt(outline.checkpoint(), names).size();
 }
 
 void Arrangement::gatherChildren(const Outline& outline, const std::vector<bool>& shown)

@@ -142,11 +142,17 @@ void Outline::findTies()
 
 void Outline::addUp()
 {
-    const auto tensors = rollUp([](TensorId) { return 1; });
-    const auto parameters = rollUp([this](TensorId id) { return m_checkpoint->tensor(id).elementCount(); });
-    const auto bytes = rollUp([this](TensorId id) { return m_checkpoint->tensor(id).byteCount(); });
-    for (std::size_t index = 0; index < m_rows.size(); ++index)
-        m_rows[index].totals = {tensors[index], parameters[index], bytes[index]};
+    for (const RowId id : rowIds()) {
+        const std::optional<TensorId> tensor = countedTensorAt(id);
+        if (!tensor)
+            continue;
+        // From `tiedWithin` up, an earlier name of the same tensor has already been counted.
+        for (RowId above = id; above != row(id).tiedWithin; above = row(above).parent) {
+            m_rows[indexOf(above)].totals.add(m_checkpoint->tensor(*tensor));
+            if (above == rootRow)
+                break;
+        }
+    }
 }
 
 NodeKind Outline::kindOf(RowId id) const

@@ -22,7 +22,7 @@ ParameterModel::ParameterModel(const Document& document, QObject* parent)
     connect(&document, &Document::opened, this, &ParameterModel::rebuild);
     connect(&document, &Document::scanned, this, &ParameterModel::figuresChanged);
     connect(&document, &Document::diagnosed, this, &ParameterModel::updateFindings);
-    connect(&document, &Document::stateChanged, this, &ParameterModel::settle);
+    connect(&document, &Document::stateChanged, this, &ParameterModel::rearrangeAfterScan);
     if (m_document.manifest())
         rebuild();
 }
@@ -86,8 +86,8 @@ void ParameterModel::updateFindings()
     emit figuresChanged();
 }
 
-/// Rows keep their places while figures arrive, since nobody can click on a row that runs away.
-void ParameterModel::settle()
+/// A row that moves is hard to click, so new figures are sorted and filtered only when the scan ends.
+void ParameterModel::rearrangeAfterScan()
 {
     const bool hasEnded =
         m_document.state() == Document::State::Finished || m_document.state() == Document::State::Stopped;
@@ -152,11 +152,6 @@ int ParameterModel::rowCount(const QModelIndex& parent) const
 int ParameterModel::columnCount(const QModelIndex& /*parent*/) const
 {
     return treeColumnCount;
-}
-
-bool ParameterModel::hasChildren(const QModelIndex& parent) const
-{
-    return !childrenOf(parent).empty();
 }
 
 Qt::ItemFlags ParameterModel::flags(const QModelIndex& index) const

@@ -38,7 +38,6 @@ public:
     QModelIndex parent(const QModelIndex& child) const override;
     int rowCount(const QModelIndex& parent = {}) const override;
     int columnCount(const QModelIndex& parent = {}) const override;
-    bool hasChildren(const QModelIndex& parent = {}) const override;
     Qt::ItemFlags flags(const QModelIndex& index) const override;
     QVariant data(const QModelIndex& index, int role = Qt::DisplayRole) const override;
     QVariant headerData(int section, Qt::Orientation orientation, int role = Qt::DisplayRole) const override;
@@ -60,7 +59,7 @@ private:
     void rearrange();
     void adopt(SharedOutline outline, std::shared_ptr<const Arrangement> arrangement);
     void updateFindings();
-    void settle();
+    void rearrangeAfterScan();
 
     const Document& m_document;
     SharedOutline m_outline;

@@ -17,13 +17,13 @@ void GridModel::clear()
 {
     m_fetching.cancel();
     m_tensor.reset();
-    m_rulings.reset();
+    m_lastRequest.reset();
 }
 
-void GridModel::fetch(const Ruling& rows, const Ruling& columns)
+void GridModel::fetch(const BlockAxis& rows, const BlockAxis& columns)
 {
-    const std::pair rulings(rows, columns);
-    if (std::exchange(m_rulings, rulings) == rulings)
+    const std::pair request(rows, columns);
+    if (std::exchange(m_lastRequest, request) == request)
         return;
     m_fetching =
         m_tensor->engine->grid({m_tensor->values, m_plane, rows, columns},

@@ -17,8 +17,8 @@ public:
     void clear();
     bool hasTensor() const { return m_tensor.has_value(); }
 
-    /// Does nothing if these are the rulings that were last asked for.
-    void fetch(const Ruling& rows, const Ruling& columns);
+    /// Does nothing if these are the blocks that were last asked for.
+    void fetch(const BlockAxis& rows, const BlockAxis& columns);
     bool isFetching() const { return m_fetching.isRunning(); }
 
 signals:
@@ -28,7 +28,7 @@ signals:
 private:
     std::optional<ShownTensor> m_tensor;
     Plane m_plane;
-    std::optional<std::pair<Ruling, Ruling>> m_rulings;
+    std::optional<std::pair<BlockAxis, BlockAxis>> m_lastRequest;
     Job m_fetching;
 };
 

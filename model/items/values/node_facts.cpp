@@ -77,22 +77,9 @@ private:
 
     void describeGroup()
     {
-        std::vector<bool> isCounted(m_checkpoint.tensorIds().size());
-        std::uint64_t tensors = 0;
-        std::uint64_t elements = 0;
-        std::uint64_t bytes = 0;
-        std::uint64_t values = 0;
-        for (const NodeId id : m_checkpoint.subtree(m_id)) {
-            const Node& below = m_checkpoint.node(id);
-            values += below.kind == NodeKind::Value ? 1 : 0;
-            if (below.kind != NodeKind::Tensor || below.role == NodeRole::Part || isCounted[below.payload])
-                continue;
-            isCounted[below.payload] = true;
-            ++tensors;
-            elements += m_checkpoint.tensor(m_checkpoint.tensorAt(id)).elementCount();
-            bytes += m_checkpoint.tensor(m_checkpoint.tensorAt(id)).byteCount();
-        }
-        m_facts += factsOfGroup(tensors, elements, bytes);
+        const auto isValue = [this](NodeId id) { return m_checkpoint.node(id).kind == NodeKind::Value; };
+        const std::uint64_t values = std::ranges::count_if(m_checkpoint.subtree(m_id), isValue);
+        m_facts += factsOfGroup(totalsOf(m_checkpoint, m_id));
         add(tr("Plain values"), exactCountText(values));
         if (m_id == rootNode) {
             add(tr("Format"), toQString(m_checkpoint.format().name));
@@ -205,11 +192,11 @@ Facts factsOf(const Manifest& checkpoint, NodeId node)
     return Describer(checkpoint, node).facts();
 }
 
-Facts factsOfGroup(std::uint64_t tensors, std::uint64_t elements, std::uint64_t bytes)
+Facts factsOfGroup(const Totals& totals)
 {
-    return {{Describer::tr("Tensors"), exactCountText(tensors)},
-            {Describer::tr("Elements"), exactCountText(elements)},
-            {Describer::tr("Size"), sizeText(bytes)}};
+    return {{Describer::tr("Tensors"), exactCountText(totals.tensors)},
+            {Describer::tr("Elements"), exactCountText(totals.elements)},
+            {Describer::tr("Size"), sizeText(totals.bytes)}};
 }
 
 Facts figuresOf(const Summary* summary)

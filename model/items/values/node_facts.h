@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/analysis/scan/scan_results.h"
+#include "model/core/totals.h"
 #include "model/items/common/tone.h"
 
 #include <QList>
@@ -23,7 +24,7 @@ QString breadcrumbsOf(const Manifest& checkpoint, NodeId node);
 QString subtitleOf(const Manifest& checkpoint, NodeId node);
 
 Facts factsOf(const Manifest& checkpoint, NodeId node);
-Facts factsOfGroup(std::uint64_t tensors, std::uint64_t elements, std::uint64_t bytes);
+Facts factsOfGroup(const Totals& totals);
 
 /// Always the same labels. Without a summary, none has a figure.
 Facts figuresOf(const Summary* summary);

@@ -114,10 +114,7 @@ std::string CheckReport::toJson() const
     writeRemedies(json, *this);
     writeDigests(json, *this);
 
-    json.key("devices").beginArray();
-    for (const Placement& device : checkpoint.devices())
-        json.value(device.toString());
-    json.endArray();
+    json.arrayField("devices", checkpoint.devices(), &Placement::toString);
 
     const std::vector<NodeId> nodes = checkpoint.subtree();
     json.key("tensors").beginArray();

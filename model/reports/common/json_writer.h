@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -40,12 +41,12 @@ public:
         return key(name).value(scalar);
     }
 
-    template <typename Scalars>
-    JsonWriter& arrayField(std::string_view name, const Scalars& scalars)
+    template <typename Items, typename Projection = std::identity>
+    JsonWriter& arrayField(std::string_view name, const Items& items, Projection projection = {})
     {
         key(name).beginArray();
-        for (const auto& scalar : scalars)
-            value(scalar);
+        for (const auto& item : items)
+            value(std::invoke(projection, item));
         return endArray();
     }
 

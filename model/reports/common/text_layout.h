@@ -37,6 +37,7 @@ public:
 
     /// In a row with fewer cells than columns, the last cell runs on without widening its column.
     void addRow(std::vector<Cell> cells);
+    bool isEmpty() const { return m_rows.empty(); }
 
     /// Columns with no text below their heading are left out.
     std::string toString(const TextStyle& style, std::string_view indent = {}) const;

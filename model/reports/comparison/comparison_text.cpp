@@ -1,5 +1,4 @@
 #include "model/analysis/compare/wording.h"
-#include "model/core/text.h"
 #include "model/reports/common/text_layout.h"
 #include "model/reports/comparison/comparison_report.h"
 
@@ -32,7 +31,6 @@ std::string tensorTable(const Comparison& comparison, const TextStyle& style, bo
                      {"Largest", right},
                      {"At"},
                      {"Remarks"}});
-    bool isEmpty = true;
     for (const TensorPair* pair : comparison.ranked()) {
         const std::string remarks = remarksOn(comparison, *pair);
         if (pair->change == Change::Identical && remarks.empty() && !withIdentical)
@@ -42,23 +40,19 @@ std::string tensorTable(const Comparison& comparison, const TextStyle& style, bo
             cells.push_back({std::move(figure)});
         cells.push_back({remarks, Ink::Faint});
         table.addRow(std::move(cells));
-        isEmpty = false;
     }
-    return isEmpty ? "" : "\n" + table.toString(style);
+    return table.isEmpty() ? "" : "\n" + table.toString(style);
 }
 
 std::string valueTable(std::span<const ValuePair> values, std::string heading, const TextStyle& style,
                        bool withIdentical)
 {
     TextTable table({{"Change"}, {std::move(heading)}, {""}});
-    bool isEmpty = true;
     for (const ValuePair& pair : values) {
-        if (pair.change == Change::Identical && !withIdentical)
-            continue;
-        table.addRow({changeCell(pair.change), {pair.name}, {remarksOn(pair)}});
-        isEmpty = false;
+        if (pair.change != Change::Identical || withIdentical)
+            table.addRow({changeCell(pair.change), {pair.name}, {remarksOn(pair)}});
     }
-    return isEmpty ? "" : "\n" + table.toString(style);
+    return table.isEmpty() ? "" : "\n" + table.toString(style);
 }
 
 } // namespace

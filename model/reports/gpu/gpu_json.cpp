@@ -85,12 +85,8 @@ std::string VerifyReport::toJson() const
         json.field("bytes_uploaded", transfer.bytes).field("upload_bytes_per_second", transfer.uploadRate());
         json.field("overall_bytes_per_second", transfer.overallRate());
     }
-    if (verification.mismatch) {
-        json.key("missing_devices").beginArray();
-        for (const Placement& missing : verification.mismatch->missing)
-            json.value(missing.toString());
-        json.endArray();
-    }
+    if (verification.mismatch)
+        json.arrayField("missing_devices", verification.mismatch->missing, &Placement::toString);
 
     json.key("tensors").beginArray();
     for (const NodeId id : checkpoint.subtree()) {

@@ -52,7 +52,7 @@ SharedSave Run::donorFor(const Save& save) const
     return donor && donor->id != save.id ? donor : nullptr;
 }
 
-SharedSave Run::unansweredAlarm() const
+SharedSave Run::activeAlarm() const
 {
     std::vector<SharedSave> bad;
     for (const Series& each : m_series) {
@@ -62,7 +62,7 @@ SharedSave Run::unansweredAlarm() const
         if (last != each.saves.rend() && (*last)->isBad())
             bad.push_back(*last);
     }
-    // One that was too damaged to show its tensors has only its date.
+    // A save too damaged to show its tensors is in no series, so its date decides whether a healthy one followed.
     const SharedSave healthy = m_series.empty() ? nullptr : m_series.front().lastHealthy();
     for (const SharedSave& save : m_present) {
         if (save->isBad() && save->figures.empty() && (!healthy || timeOf(save) >= timeOf(healthy)))

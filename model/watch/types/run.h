@@ -35,7 +35,7 @@ public:
     bool isLastHealthy(const Save& save) const;
 
     /// Of the bad saves that no healthy one of their model has followed, a new one or else the worst. May be null.
-    SharedSave unansweredAlarm() const;
+    SharedSave activeAlarm() const;
 
 private:
     std::vector<SharedSave> m_present;

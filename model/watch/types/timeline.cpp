@@ -14,7 +14,7 @@ namespace {
 constexpr std::string_view separators = "/.";
 
 /// Pools tensors as if their values were one array.
-class Pool {
+class PooledFigures {
 public:
     void add(const TensorFigures& tensor, double distance)
     {
@@ -119,7 +119,7 @@ Timeline timelineOf(const Series& series, std::string_view layer)
     for (const SharedSave& save : series.saves) {
         const bool isMeasured = previous && save->movement && save->movement->since == previous->id;
         const std::vector<Track*>& own = tracks.of(save->names);
-        Pool pool;
+        PooledFigures pool;
         std::vector<std::string> nonFinite;
         for (std::size_t i = 0; i < own.size(); ++i) {
             const TensorFigures& figures = save->figures[i];

@@ -1,4 +1,4 @@
-#include "model/gpu/client/find_gpus.h"
+#include "model/gpu/client/worker.h"
 #include "model/io/file.h"
 #include "tests/gpu/device/samples.h"
 

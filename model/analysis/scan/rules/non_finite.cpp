@@ -3,7 +3,6 @@
 #include "model/core/words.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace ckpt::rules {
 namespace {

@@ -92,7 +92,7 @@ struct Dataset {
     std::uint64_t chunkSize = 0; ///< In bytes, decompressed.
     std::uint64_t slabSize = 0;  ///< Of the chunks that reading in order needs at one time.
     bool isChecksummed = false;
-    std::string obstacle{}; ///< The filter that we lack, or the file that holds the values.
+    std::string dependency{}; ///< The filter that we lack, or the file that holds the values.
 
     std::string stored{}; ///< In a new file: an encoded `Stored`, for a dataset that is not a tensor.
 
@@ -101,7 +101,7 @@ struct Dataset {
     static auto fields(auto& d)
     {
         return std::tie(d.space, d.shape, d.dtype, d.typeClass, d.typeAddress, d.elementSize, d.isBigEndian, d.layout,
-                        d.offset, d.storedSize, d.chunkSize, d.slabSize, d.isChecksummed, d.obstacle, d.stored);
+                        d.offset, d.storedSize, d.chunkSize, d.slabSize, d.isChecksummed, d.dependency, d.stored);
     }
 };
 

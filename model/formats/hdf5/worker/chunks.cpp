@@ -36,7 +36,7 @@ ChunkGrid::ChunkGrid(hid_t dataset)
         throw Error(ErrorKind::Malformed, "The chunks of a dataset do not fit its shape.");
 }
 
-/// Along the axes before it, each chunk is met once.
+/// The first axis along which a chunk has several elements. Reading in order revisits chunks only from that axis on.
 std::size_t ChunkGrid::firstThickAxis() const
 {
     std::size_t axis = 0;

@@ -1,6 +1,7 @@
 #include "model/formats/hdf5/worker/datatypes.h"
 
 #include "model/core/limits.h"
+#include "model/core/words.h"
 #include "model/io/checked.h"
 #include "model/values/element.h"
 
@@ -66,9 +67,8 @@ DType dtypeOf(hid_t type);
 /// HDF5 1 has no complex type, so each language spells a record of two parts in its own way.
 DType complexDType(hid_t type)
 {
-    constexpr auto spellings = std::to_array<std::string_view>({"r i", "re im", "re_ im_", "real imag"});
     if (H5Tget_nmembers(type) != 2 ||
-        std::ranges::count(spellings, memberName(type, 0) + " " + memberName(type, 1)) == 0)
+        !isAmong(memberName(type, 0) + " " + memberName(type, 1), {"r i", "re im", "re_ im_", "real imag"}))
         return DType::Unknown;
     const Id real(H5Tget_member_type(type, 0));
     const Id imaginary(H5Tget_member_type(type, 1));
@@ -109,7 +109,7 @@ std::string classNameOf(hid_t type)
 }
 
 /// Turns elements in memory into data, within one budget for all that they nest.
-class Decoder {
+class ElementDecoder {
 public:
     Datum decodeArray(hid_t type, const std::byte* elements, std::uint64_t count)
     {
@@ -231,14 +231,14 @@ Datum decode(hid_t type, hid_t space, const ReadElements& read)
     const std::uint64_t count = spaceClass == H5S_NULL ? 0 : elementCount(shapeOf(space));
     if (count == 0)
         return {.kind = Datum::Kind::Array};
-    Decoder::requireFew(count);
+    ElementDecoder::requireFew(count);
 
     const Id memoryType(H5Tget_native_type(type, H5T_DIR_ASCEND));
     const std::uint64_t size = checkedMultiply(count, H5Tget_size(memoryType));
-    Decoder::requireFew(size, mostDecodedBytes);
+    ElementDecoder::requireFew(size, mostDecodedBytes);
     Bytes elements(size);
     check(read(memoryType, elements.data()));
-    Decoder decoder;
+    ElementDecoder decoder;
     Datum datum = spaceClass == H5S_SCALAR ? decoder.decodeOne(memoryType, elements.data())
                                            : decoder.decodeArray(memoryType, elements.data(), count);
     datum.shape = shapeOf(space);

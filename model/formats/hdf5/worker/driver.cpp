@@ -65,35 +65,30 @@ struct VirtualFile {
     }
 };
 
-VirtualFile& theFile()
-{
-    static VirtualFile file;
-    return file;
-}
+VirtualFile theFile;
 
 H5FD_t* openHandle(const char* /*name*/, unsigned flags, hid_t /*access*/, haddr_t /*mostBytes*/)
 {
     // Before it creates a file, the library tries to open one of that name.
-    VirtualFile& file = theFile();
-    if (file.wasOpened || (!file.fetch && (flags & H5F_ACC_CREAT) == 0))
+    if (theFile.wasOpened || (!theFile.fetch && (flags & H5F_ACC_CREAT) == 0))
         return nullptr;
-    file.wasOpened = true;
-    return &file.handle;
+    theFile.wasOpened = true;
+    return &theFile.handle;
 }
 
 herr_t readBytes(H5FD_t* /*handle*/, H5FD_mem_t /*use*/, hid_t /*transfer*/, haddr_t offset, std::size_t size,
                  void* out)
 {
-    if (theFile().read(offset, {static_cast<std::byte*>(out), size}))
+    if (theFile.read(offset, {static_cast<std::byte*>(out), size}))
         return 0;
-    theFile().ranPastTheCut = true;
+    theFile.ranPastTheCut = true;
     return -1;
 }
 
 herr_t writeBytes(H5FD_t* /*handle*/, H5FD_mem_t /*use*/, hid_t /*transfer*/, haddr_t offset, std::size_t size,
                   const void* bytes)
 {
-    theFile().write(offset, {static_cast<const std::byte*>(bytes), size});
+    theFile.write(offset, {static_cast<const std::byte*>(bytes), size});
     return 0;
 }
 
@@ -113,10 +108,10 @@ Id accessThroughDriver()
         *features = H5FD_FEAT_AGGREGATE_METADATA;
         return 0;
     };
-    driver.get_eof = [](const H5FD_t*, H5FD_mem_t) -> haddr_t { return theFile().size; };
-    driver.get_eoa = [](const H5FD_t*, H5FD_mem_t) -> haddr_t { return theFile().allocated; };
+    driver.get_eof = [](const H5FD_t*, H5FD_mem_t) -> haddr_t { return theFile.size; };
+    driver.get_eoa = [](const H5FD_t*, H5FD_mem_t) -> haddr_t { return theFile.allocated; };
     driver.set_eoa = [](H5FD_t*, H5FD_mem_t, haddr_t end) -> herr_t {
-        theFile().allocated = end;
+        theFile.allocated = end;
         return 0;
     };
     driver.read = readBytes;
@@ -131,15 +126,15 @@ Id accessThroughDriver()
 
 Id openFetchedFile(std::uint64_t size, Fetch fetch)
 {
-    theFile().size = size;
-    theFile().fetch = std::move(fetch);
-    theFile().wasOpened = false; // An attempt that failed may be made again.
+    theFile.size = size;
+    theFile.fetch = std::move(fetch);
+    theFile.wasOpened = false; // An attempt that failed may be made again.
     return Id(H5Fopen("checkpoint", H5F_ACC_RDONLY, accessThroughDriver()));
 }
 
 bool ranPastTheCut()
 {
-    return std::exchange(theFile().ranPastTheCut, false);
+    return std::exchange(theFile.ranPastTheCut, false);
 }
 
 Id createSparseFile()
@@ -155,8 +150,8 @@ Id createSparseFile()
 
 Skeleton takeSparseFile()
 {
-    Skeleton skeleton = {.size = theFile().allocated};
-    for (const auto& [offset, page] : std::exchange(theFile().pages, {}))
+    Skeleton skeleton = {.size = theFile.allocated};
+    for (const auto& [offset, page] : std::exchange(theFile.pages, {}))
         skeleton.pieces.push_back({offset, std::string(asText(page))});
     return skeleton;
 }

@@ -14,7 +14,7 @@ using Fetch = std::function<Bytes(ByteRange range)>;
 /// `size` is what the file should have. The library then opens a cut one, and fails only on what is missing.
 Id openFetchedFile(std::uint64_t size, Fetch fetch);
 
-/// Whether a read has failed for that reason since this was last asked.
+/// Whether a read has reached past the end of a cut file since this was last asked.
 bool ranPastTheCut();
 
 /// A file that keeps in memory what is written to it, and spends nothing on what is not.

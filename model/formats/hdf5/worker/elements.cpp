@@ -146,7 +146,7 @@ OpenDataset& RecentDatasets::open(hid_t file, Address address)
         return m_recent.front();
     }
 
-    // The cache is sized by whoever opens the dataset first, so this look must be over before the real opening.
+    // The first open handle fixes the size of the cache, so this one is closed before the dataset is opened to read.
     ChunkGrid grid(openOwnValues(file, address));
     OpenDataset& opened = m_recent.emplace_front(file, address, std::move(grid));
 

@@ -9,31 +9,23 @@
 namespace ckpt::hdf5 {
 namespace {
 
-struct ProgressReports {
-    std::function<void()> report;
-    std::chrono::steady_clock::time_point last;
-};
-
-ProgressReports& theProgressReports()
-{
-    static ProgressReports reports;
-    return reports;
-}
+std::function<void()> progressCallback;
+std::chrono::steady_clock::time_point lastProgress;
 
 } // namespace
 
 void noteProgress()
 {
     using namespace std::chrono_literals;
-    if (const auto now = std::chrono::steady_clock::now(); now - theProgressReports().last > 250ms) {
-        theProgressReports().last = now;
-        theProgressReports().report();
+    if (const auto now = std::chrono::steady_clock::now(); now - lastProgress > 250ms) {
+        lastProgress = now;
+        progressCallback();
     }
 }
 
 void startLibrary(std::function<void()> onProgress)
 {
-    theProgressReports().report = std::move(onProgress);
+    progressCallback = std::move(onProgress);
     H5dont_atexit(); // After a damaged file, its own clean-up can loop.
     check(H5open());
     H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);

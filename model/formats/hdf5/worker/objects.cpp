@@ -119,9 +119,9 @@ void describeFilters(hid_t creation, Dataset& dataset)
         if (H5Zfilter_avail(filter) > 0)
             continue;
         const std::string_view words = name.data(); // Plugins add a web address after a semicolon.
-        dataset.obstacle = std::to_string(filter);
+        dataset.dependency = std::to_string(filter);
         if (!words.empty())
-            dataset.obstacle += " (" + std::string(words.substr(0, words.find(';'))) + ")";
+            dataset.dependency += " (" + std::string(words.substr(0, words.find(';'))) + ")";
     }
 }
 
@@ -147,7 +147,7 @@ void describeStorage(hid_t id, Dataset& dataset)
         else
             H5Pget_external(creation, 0, file.size() - 1, file.data(), nullptr, nullptr);
         dataset.layout = Dataset::Layout::External;
-        dataset.obstacle = file.data();
+        dataset.dependency = file.data();
         return;
     }
 
@@ -160,7 +160,7 @@ void describeStorage(hid_t id, Dataset& dataset)
     dataset.storedSize = H5Dget_storage_size(id);
     if (dataset.storedSize == 0 && H5Eget_num(H5E_DEFAULT) > 0)
         throwLibraryError(); // The index of the chunks is damaged.
-    if (layout == H5D_CHUNKED && dataset.obstacle.empty())
+    if (layout == H5D_CHUNKED && dataset.dependency.empty())
         limitExpansion(id, dataset);
     if (layout == H5D_CONTIGUOUS && dataset.storedSize > 0) {
         dataset.layout = Dataset::Layout::Contiguous;

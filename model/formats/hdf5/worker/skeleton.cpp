@@ -14,7 +14,7 @@ Id withUtf8Names(hid_t propertyClass)
     return properties;
 }
 
-/// Without them, the same content gives the same bytes.
+/// Turns timestamps off, so that the same content gives the same bytes.
 Id withoutTimes(hid_t propertyClass)
 {
     Id properties(H5Pcreate(propertyClass));
@@ -74,9 +74,9 @@ Id elementTypeOf(const Dataset& dataset)
     return dataset.typeClass == "opaque" ? Id(H5Tcreate(H5T_OPAQUE, sizeOf(dataset.dtype))) : typeOf(dataset.dtype);
 }
 
-class Architect {
+class SkeletonBuilder {
 public:
-    explicit Architect(const std::vector<Object>& objects)
+    explicit SkeletonBuilder(const std::vector<Object>& objects)
         : m_objects(objects), m_addresses(objects.size()), m_offsets(objects.size())
     {
         check(H5Pset_alloc_time(m_datasetCreation, H5D_ALLOC_TIME_EARLY));
@@ -144,7 +144,7 @@ private:
 
 Skeleton layOut(const std::vector<Object>& objects)
 {
-    std::vector<std::uint64_t> offsets = Architect(objects).build(createSparseFile());
+    std::vector<std::uint64_t> offsets = SkeletonBuilder(objects).build(createSparseFile());
     Skeleton skeleton = takeSparseFile();
     skeleton.offsets = std::move(offsets);
     return skeleton;

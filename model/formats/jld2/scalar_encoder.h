@@ -6,7 +6,7 @@
 namespace ckpt::jld2 {
 
 /// Spells each value that is neither an array nor a group as a single element.
-class Scalars {
+class ScalarEncoder {
 public:
     struct Dataset {
         spell::TypeUse type;
@@ -15,8 +15,8 @@ public:
     };
 
     /// `source` is null for a new file. `referenceTo` gives the address of a value that has a dataset of its own.
-    Scalars(Assembler& file, julia::Graph& graph, TypeTable& table, const Encodings* source,
-            std::function<Draft(julia::Ref)> referenceTo);
+    ScalarEncoder(Assembler& file, julia::Graph& graph, TypeTable& table, const Encodings* source,
+                  std::function<Draft(julia::Ref)> referenceTo);
 
     /// Commits the types that it needs. What is no Julia value is `ErrorKind::Unsupported`.
     Dataset datasetOf(julia::Ref object);
@@ -43,7 +43,7 @@ private:
     TypeTable& m_table;
     const Encodings* m_source;
     std::function<Draft(julia::Ref)> m_referenceTo;
-    julia::TypeOracle m_types;
+    julia::TypeResolver m_types;
     std::size_t m_depth = 0;
 };
 

@@ -7,21 +7,21 @@
 namespace ckpt::bson {
 
 /// Gives BSON.jl's tagged documents their meaning as Julia values. It throws for one that breaks the rules.
-class Raiser {
+class TagDecoder {
 public:
-    Raiser(SharedBytes file, julia::Graph& graph) : m_file(std::move(file)), m_graph(graph) {}
+    TagDecoder(SharedBytes file, julia::Graph& graph) : m_file(std::move(file)), m_graph(graph) {}
 
     julia::Ref valueOf(const Element& element);
-    julia::Ref raise(const Element& document);
+    julia::Ref decodeDocument(const Element& document);
 
 private:
     julia::Refs valuesOf(const Element& array);
-    julia::Ref raiseGroup(const Element& document);
-    julia::Ref raiseType(const Element& document);
-    julia::Ref raiseArray(const Element& document);
-    julia::Ref raiseStruct(const Element& document);
-    julia::Ref raiseDict(julia::Ref type, const julia::Refs& halves, const Finding* damage);
-    julia::Ref raiseOther(const Element& document, const std::string& tag);
+    julia::Ref decodeGroup(const Element& document);
+    julia::Ref decodeType(const Element& document);
+    julia::Ref decodeArray(const Element& document);
+    julia::Ref decodeStruct(const Element& document);
+    julia::Ref decodeDict(julia::Ref type, const julia::Refs& halves, const Finding* damage);
+    julia::Ref decodeOther(const Element& document, const std::string& tag);
 
     julia::Ref buffer(julia::Ref type, Shape shape, const Element& data);
     std::optional<julia::Refs> unpack(const julia::Object* array);

@@ -1,6 +1,7 @@
-#include "model/formats/bson/raiser.h"
+#include "model/formats/bson/tag_decoder.h"
 
 #include "model/codecs/julia/types.h"
+#include "model/core/words.h"
 #include "model/formats/bson/field_names.h"
 #include "model/io/checked.h"
 
@@ -49,7 +50,7 @@ bool namesFloats(const Object* type)
 
 } // namespace
 
-Ref Raiser::valueOf(const Element& element)
+Ref TagDecoder::valueOf(const Element& element)
 {
     switch (element.type) {
     case ElementType::String: return m_graph.string(element.text);
@@ -63,24 +64,20 @@ Ref Raiser::valueOf(const Element& element)
     }
 }
 
-Refs Raiser::valuesOf(const Element& array)
+Refs TagDecoder::valuesOf(const Element& array)
 {
-    Refs values;
-    values.reserve(array.items.size());
-    for (const Element& item : array.items)
-        values.push_back(valueOf(item));
-    return values;
+    return mapEach(array.items, [&](const Element& item) { return valueOf(item); });
 }
 
-Ref Raiser::raise(const Element& document)
+Ref TagDecoder::decodeDocument(const Element& document)
 {
     const std::string tag = tagOf(document);
     if (tag == "datatype")
-        return raiseType(document);
+        return decodeType(document);
     if (tag == "array")
-        return raiseArray(document);
+        return decodeArray(document);
     if (tag == "struct")
-        return raiseStruct(document);
+        return decodeStruct(document);
     if (tag == "symbol")
         return m_graph.symbol(required(document, "name", {ElementType::String}).text);
     if (tag == "tuple") {
@@ -88,14 +85,12 @@ Ref Raiser::raise(const Element& document)
         return m_graph.intern(
             {.kind = Kind::Tuple, .isPartial = data.damage != nullptr, .damage = data.damage, .items = valuesOf(data)});
     }
-    for (const std::string_view other : {"ref", "svec", "unionall", "jl_bottom_type", "jl_anonymous"}) {
-        if (tag == other)
-            return raiseOther(document, tag);
-    }
-    return raiseGroup(document);
+    if (isAmong(tag, {"ref", "svec", "unionall", "jl_bottom_type", "jl_anonymous"}))
+        return decodeOther(document, tag);
+    return decodeGroup(document);
 }
 
-Ref Raiser::raiseGroup(const Element& document)
+Ref TagDecoder::decodeGroup(const Element& document)
 {
     m_entries.spend(document.items.size());
     Refs pairs;
@@ -103,15 +98,14 @@ Ref Raiser::raiseGroup(const Element& document)
         pairs.insert(pairs.end(), {m_graph.symbol(item.key), valueOf(item)});
     // A tagged document that was cut before its tag is no dictionary.
     const auto isOfTagged = [](const Element& item) {
-        const auto keys = {"type", "size", "name", "params", "ref", "path", "typename", "body", "var"};
-        return std::ranges::find(keys, item.key) != keys.end();
+        return isAmong(item.key, {"type", "size", "name", "params", "ref", "path", "typename", "body", "var"});
     };
     if (document.damage && std::ranges::all_of(document.items, isOfTagged))
         return m_graph.lost(document.damage);
     return m_graph.add({.kind = Kind::Group, .items = std::move(pairs)});
 }
 
-Ref Raiser::raiseType(const Element& document)
+Ref TagDecoder::decodeType(const Element& document)
 {
     if (document.damage)
         return m_graph.lost(document.damage);
@@ -130,7 +124,7 @@ Ref Raiser::raiseType(const Element& document)
     return m_graph.add({.kind = Kind::Type, .form = Form::Packed, .text = name, .items = {parameters.object}});
 }
 
-Ref Raiser::raiseArray(const Element& document)
+Ref TagDecoder::decodeArray(const Element& document)
 {
     Ref type = required(document, "type", {ElementType::Document}).object;
     const Element& size = required(document, "size", {ElementType::Array});
@@ -146,7 +140,7 @@ Ref Raiser::raiseArray(const Element& document)
     data = &required(document, "data", {ElementType::Binary, ElementType::Array});
     if (data->type == ElementType::Binary)
         return type->kind == Kind::Lost ? m_graph.lost(type->damage) : buffer(type, std::move(*shape), *data);
-    if (data->damage) // The shape no longer fits.
+    if (data->damage) // Some elements are lost, so the shape does not apply.
         return valueOf(*data);
     if (elementCount(*shape) != data->items.size())
         throw Error(ErrorKind::Malformed, "An array's size does not match its elements.");
@@ -154,7 +148,7 @@ Ref Raiser::raiseArray(const Element& document)
     return m_graph.add({.kind = Kind::Array, .type = type, .elements = elements, .items = valuesOf(*data)});
 }
 
-Ref Raiser::buffer(Ref type, Shape shape, const Element& data)
+Ref TagDecoder::buffer(Ref type, Shape shape, const Element& data)
 {
     const std::uint64_t count = elementCount(shape);
     Elements elements = {.shape = std::move(shape), .dtype = dtypeOf(type), .storage = Storage::at(m_file, data.bytes)};
@@ -179,7 +173,7 @@ Ref Raiser::buffer(Ref type, Shape shape, const Element& data)
 }
 
 /// Fails for a struct, whose layout only its definition knows.
-std::optional<Refs> Raiser::unpack(const Object* array)
+std::optional<Refs> TagDecoder::unpack(const Object* array)
 {
     if (array->kind == Kind::Array) {
         m_graph.charge(array->items.size());
@@ -204,7 +198,7 @@ std::optional<Refs> Raiser::unpack(const Object* array)
     return items;
 }
 
-Ref Raiser::unpackOne(Ref type, ByteSpan bytes)
+Ref TagDecoder::unpackOne(Ref type, ByteSpan bytes)
 {
     if (bytes.empty())
         return isType(type, "Core.Tuple") ? nullptr : m_graph.singleton(type);
@@ -226,7 +220,7 @@ Ref Raiser::unpackOne(Ref type, ByteSpan bytes)
     return m_graph.intern({.kind = Kind::Tuple, .items = std::move(items)});
 }
 
-Ref Raiser::raiseStruct(const Element& document)
+Ref TagDecoder::decodeStruct(const Element& document)
 {
     const Element* data = document.find("data");
     const bool lacksType = document.damage && !document.find("type");
@@ -242,7 +236,7 @@ Ref Raiser::raiseStruct(const Element& document)
 
     const bool isPartial = data->damage != nullptr;
     Refs items = valuesOf(*data);
-    if (Ref dict = raiseDict(type, items, data->damage))
+    if (Ref dict = decodeDict(type, items, data->damage))
         return dict;
     if (items.empty() && !isPartial)
         return m_graph.singleton(type);
@@ -262,7 +256,7 @@ Ref Raiser::raiseStruct(const Element& document)
 }
 
 /// Null if this is no dictionary, or one whose keys or values cannot be told apart.
-Ref Raiser::raiseDict(Ref type, const Refs& halves, const Finding* damage)
+Ref TagDecoder::decodeDict(Ref type, const Refs& halves, const Finding* damage)
 {
     if (!isType(type, "Base.Dict") && !isType(type, "Base.IdDict") && !isType(type, "Base.ObjectIdDict"))
         return nullptr;
@@ -279,8 +273,8 @@ Ref Raiser::raiseDict(Ref type, const Refs& halves, const Finding* damage)
     return m_graph.add({.kind = Kind::Dict, .type = type, .items = std::move(pairs)});
 }
 
-/// These are types, or parts of them. Like types they are interned, so that two mentions of a closure are equal.
-Ref Raiser::raiseOther(const Element& document, const std::string& tag)
+/// The other tags describe types or parts of them. They are interned like types, so two uses of a closure are equal.
+Ref TagDecoder::decodeOther(const Element& document, const std::string& tag)
 {
     if (document.damage)
         return m_graph.lost(document.damage);

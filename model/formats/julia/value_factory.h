@@ -6,7 +6,7 @@
 namespace ckpt::julia {
 
 /// Makes new values, with the concrete types that Julia would give them.
-class Maker {
+class ValueFactory {
 public:
     /// A place in a tuple. Without a `type` it takes its value's own, and `isOmitted` follows from that.
     struct Slot {
@@ -15,7 +15,7 @@ public:
         bool isOmitted = false;
     };
 
-    explicit Maker(Graph& graph) : m_graph(graph), m_types(graph) {}
+    explicit ValueFactory(Graph& graph) : m_graph(graph), m_types(graph) {}
 
     Ref typeOf(Ref value) { return m_types.typeOf(value); }
 
@@ -33,7 +33,7 @@ private:
     Object fill(const std::vector<Slot>& slots, std::vector<std::string> names);
 
     Graph& m_graph;
-    TypeOracle m_types;
+    TypeResolver m_types;
     std::unordered_map<Ref, const Fields*> m_tupleFields;
 };
 

@@ -1,4 +1,4 @@
-#include "model/formats/julia/maker.h"
+#include "model/formats/julia/value_factory.h"
 
 #include <algorithm>
 
@@ -10,7 +10,7 @@ constexpr std::size_t longestInlineTuple = 10;
 
 } // namespace
 
-bool Maker::holdsNoData(const Object* value)
+bool ValueFactory::holdsNoData(const Object* value)
 {
     const bool isImmutable =
         value->kind == Kind::Tuple ? value->form != Form::AsVector : isNamedTuple(value) || value->form == Form::Inline;
@@ -21,7 +21,7 @@ bool Maker::holdsNoData(const Object* value)
     return isImmutable || (value->kind == Kind::Struct && value->isInterned && value->items.empty());
 }
 
-Ref Maker::array(const TensorReader& values)
+Ref ValueFactory::array(const TensorReader& values)
 {
     // Julia varies the first axis fastest.
     SharedBytes bytes = values.withAxesReversed().asBytes();
@@ -31,7 +31,7 @@ Ref Maker::array(const TensorReader& values)
     return m_graph.add({.kind = Kind::Buffer, .type = typeFor(m_graph, values.dtype()), .elements = elements});
 }
 
-Ref Maker::number(DType dtype, ByteSpan bytes)
+Ref ValueFactory::number(DType dtype, ByteSpan bytes)
 {
     Ref type = typeFor(m_graph, dtype);
     if (kindOf(dtype) != DTypeKind::Complex)
@@ -44,7 +44,7 @@ Ref Maker::number(DType dtype, ByteSpan bytes)
                         .items = {number(part, bytes.first(sizeOf(part))), number(part, bytes.last(sizeOf(part)))}});
 }
 
-Object Maker::fill(const std::vector<Slot>& slots, std::vector<std::string> names)
+Object ValueFactory::fill(const std::vector<Slot>& slots, std::vector<std::string> names)
 {
     Object tuple = {.kind = Kind::Tuple};
     Fields fields = {.names = std::move(names)};
@@ -59,7 +59,7 @@ Object Maker::fill(const std::vector<Slot>& slots, std::vector<std::string> name
     return tuple;
 }
 
-Ref Maker::tuple(const std::vector<Slot>& slots)
+Ref ValueFactory::tuple(const std::vector<Slot>& slots)
 {
     Object tuple = fill(slots, {});
     const Refs& types = tuple.type->items;
@@ -70,12 +70,10 @@ Ref Maker::tuple(const std::vector<Slot>& slots)
     return m_graph.intern(std::move(tuple));
 }
 
-Ref Maker::namedTuple(const std::vector<std::string>& names, const std::vector<Slot>& slots)
+Ref ValueFactory::namedTuple(const std::vector<std::string>& names, const std::vector<Slot>& slots)
 {
-    std::vector<Slot> symbols;
-    symbols.reserve(names.size());
-    for (const std::string& name : names)
-        symbols.push_back({m_graph.symbol(name)});
+    const std::vector<Slot> symbols =
+        mapEach(names, [&](const std::string& name) { return Slot{m_graph.symbol(name)}; });
     Object object = fill(slots, names);
     object.kind = Kind::Struct;
     object.type = m_graph.type("Core.NamedTuple", {tuple(symbols), object.type});

@@ -1,4 +1,4 @@
-#include "model/formats/jld2/scalars.h"
+#include "model/formats/jld2/scalar_encoder.h"
 
 #include <algorithm>
 #include <array>
@@ -21,8 +21,8 @@ TypeTable::Entry emptyEntry(Ref type)
 
 } // namespace
 
-Scalars::Scalars(Assembler& file, Graph& graph, TypeTable& table, const Encodings* source,
-                 std::function<Draft(Ref)> referenceTo)
+ScalarEncoder::ScalarEncoder(Assembler& file, Graph& graph, TypeTable& table, const Encodings* source,
+                             std::function<Draft(Ref)> referenceTo)
     : m_file(file),
       m_graph(graph),
       m_table(table),
@@ -32,7 +32,7 @@ Scalars::Scalars(Assembler& file, Graph& graph, TypeTable& table, const Encoding
 {
 }
 
-Scalars::Dataset Scalars::datasetOf(Ref object)
+ScalarEncoder::Dataset ScalarEncoder::datasetOf(Ref object)
 {
     Scalar scalar = scalarOf(object);
     return {.type = m_table.useOf(scalar.entry, [&] { return fieldListOf(scalar.record); }),
@@ -40,7 +40,7 @@ Scalars::Dataset Scalars::datasetOf(Ref object)
             .data = std::move(scalar.data)};
 }
 
-TypeTable::Entry Scalars::numberEntry(Ref type, std::uint64_t size) const
+TypeTable::Entry ScalarEncoder::numberEntry(Ref type, std::uint64_t size) const
 {
     if (isType(type, "Base.Complex") && dtypeOf(type) != DType::Unknown) {
         const std::string part = spell::numberType(type->items.front()->text);
@@ -53,7 +53,7 @@ TypeTable::Entry Scalars::numberEntry(Ref type, std::uint64_t size) const
     return {spell::opaqueType(size), type};
 }
 
-Scalars::Scalar Scalars::scalarOf(Ref object)
+ScalarEncoder::Scalar ScalarEncoder::scalarOf(Ref object)
 {
     switch (object->kind) {
     case Kind::Bits: return {numberEntry(object->type, object->text.size()), Draft(object->text)};
@@ -78,7 +78,7 @@ Scalars::Scalar Scalars::scalarOf(Ref object)
 }
 
 /// A value of `type` that is stored as `written`.
-Scalars::Scalar Scalars::hooked(Ref type, Ref written)
+ScalarEncoder::Scalar ScalarEncoder::hooked(Ref type, Ref written)
 {
     const NestingGuard guard(m_depth);
     Scalar scalar = scalarOf(written);
@@ -88,7 +88,7 @@ Scalars::Scalar Scalars::hooked(Ref type, Ref written)
     return scalar;
 }
 
-Ref Scalars::writtenFormOf(const Object* dict)
+Ref ScalarEncoder::writtenFormOf(const Object* dict)
 {
     // Pair is defined in Core from Julia 1.7 on, and has always been known to Base.
     Ref pairType = m_graph.type("Base.Pair", dict->type->items);
@@ -106,7 +106,7 @@ Ref Scalars::writtenFormOf(const Object* dict)
                         .items = {vector}});
 }
 
-Scalars::Scalar Scalars::structOf(Ref record)
+ScalarEncoder::Scalar ScalarEncoder::structOf(Ref record)
 {
     std::vector<spell::Member> members;
     Draft data;
@@ -126,7 +126,7 @@ Scalars::Scalar Scalars::structOf(Ref record)
 }
 
 /// Format 0.2.0 names the fields that have no data too, for a Julia that lacks the struct's definition.
-Draft Scalars::fieldListOf(const Object* record)
+Draft ScalarEncoder::fieldListOf(const Object* record)
 {
     const bool omitsAny = record && record->fields && std::ranges::count(record->fields->omitted, true) > 0;
     // JLD2 0.4 ignores the list, so a new file has it wherever the type alone does not tell the fields.
@@ -145,7 +145,7 @@ Draft Scalars::fieldListOf(const Object* record)
         .append(spell::attribute("field_types", TypeUse::plain(spell::referenceType()), list, types));
 }
 
-Scalars::Scalar Scalars::unionOf(const Object* object)
+ScalarEncoder::Scalar ScalarEncoder::unionOf(const Object* object)
 {
     Ref type = m_graph.type("Core.Union");
     if (object->form == Form::AsVector) {

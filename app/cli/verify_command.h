@@ -1,9 +1,0 @@
-#pragma once
-
-#include "app/cli/command.h"
-
-namespace ckpt::cli {
-
-std::unique_ptr<Command> verifyCommand();
-
-} // namespace ckpt::cli
