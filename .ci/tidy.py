@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 TIDY = "clang-tidy-22"
+CLANG = "clang++-22"
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / os.environ.get("CKPT_BUILD", "build")
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "checkpoint-browser/tidy"
@@ -35,6 +36,7 @@ class Unit:
 
     sources: list[Path]
     flags: list[str]
+    precompiled: str  # The header that the build precompiles for it, if any.
     inputs: list[Path]
 
 
@@ -51,18 +53,24 @@ def inputs_by_object() -> dict[str, list[Path]]:
     return inputs
 
 
-def find_units(wanted: list[Path]) -> list[Unit]:
+def find_units() -> list[Unit]:
     inputs = inputs_by_object()
     units = []
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        compiler_and_flags, _, rest = entry["command"].partition(" -o ")
+        command, _, rest = entry["command"].partition(" -o ")
+        flags = shlex.split(re.sub(r" (-fpch-preprocess|-Werror)", "", command))[1:]
+        precompiled = flags[-1] if flags[-2:-1] == ["-include"] else ""
         read = inputs.get(rest.split()[0], [])
-        sources = [path for path in read if path.suffix == ".cpp" and not path.is_relative_to(BUILD)]
-        if any(source.is_relative_to(path) for source in sources for path in wanted):
-            # Clang cannot read GCC's precompiled header. Going without also shows a missing include.
-            flags = re.sub(r" (-include \S+cmake_pch\S+|-fpch-preprocess|-Werror)", "", compiler_and_flags)
-            units.append(Unit(sorted(set(sources)), shlex.split(flags)[1:], read))
+        sources = sorted({path for path in read if path.suffix == ".cpp" and not path.is_relative_to(BUILD)})
+        units.append(Unit(sources, flags[:-2] if precompiled else flags, precompiled, read))
     return units
+
+
+def precompile(header: Unit, folder: str) -> str:
+    """Clang cannot read what GCC has precompiled, so it makes its own."""
+    result = f"{folder}/{Path(header.precompiled).parent.name}.pch"
+    output_of(CLANG, *header.flags, "-w", "-fpch-instantiate-templates", header.precompiled, "-o", result)
+    return result
 
 
 @functools.cache
@@ -70,39 +78,48 @@ def digest(path: Path) -> bytes:
     return hashlib.sha256(path.read_bytes()).digest()
 
 
-def fingerprint(unit: Unit, version: str) -> str:
-    """Covers all that the result depends on, but not where the checkout is."""
+@functools.cache
+def version() -> str:
+    return output_of(TIDY, "--version").partition("Host")[0]
+
+
+def record_of(unit: Unit) -> Path:
+    """Its name covers all that the result depends on, but not where the checkout is."""
     settings = [folder / ".clang-tidy" for folder in unit.sources[0].parents if folder.is_relative_to(ROOT)]
-    result = hashlib.sha256(repr((version, ARGUMENTS, unit.flags)).replace(str(ROOT), "").encode())
+    result = hashlib.sha256(repr((version(), ARGUMENTS, unit.flags)).replace(str(ROOT), "").encode())
     for path in [*unit.inputs, *settings]:
-        if path.suffix in {".cpp", ".h", ""} and path.exists():
+        if path.suffix != ".gch" and path.exists():
             result.update(digest(path))
-    return result.hexdigest()
+    return PASSED / result.hexdigest()
 
 
-def passes(unit: Unit, version: str) -> bool:
-    record = PASSED / fingerprint(unit, version)
-    if record.exists():
-        return True
+def passes(unit: Unit, headers: dict[str, str]) -> bool:
     # The analyzer looks into included .cpp files only where the including one has this name.
     with tempfile.NamedTemporaryFile("w", prefix="UnifiedSource", suffix=".cpp", dir=BUILD) as unified:
         unified.writelines(f'#include "{source}" // NOLINT\n' for source in unit.sources)
         unified.flush()
-        command = [TIDY, *ARGUMENTS, unified.name, "--", *unit.flags]
+        source = unified.name if len(unit.sources) > 1 else str(unit.sources[0])
+        header = ["-include-pch", headers[unit.precompiled]] if unit.precompiled else []
+        command = [TIDY, *ARGUMENTS, source, "--", *unit.flags, *header]
         result = subprocess.run(command, cwd=BUILD, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr or f"{unit.sources[0]}: {TIDY} failed", flush=True)
-        return False
-    record.touch()
-    return True
+    else:
+        record_of(unit).touch()
+    return result.returncode == 0
 
 
 def main() -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
-    version = output_of(TIDY, "--version").partition("Host")[0]
-    units = find_units([Path(argument).resolve() for argument in sys.argv[1:]] or [ROOT])
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        failures = list(pool.map(functools.partial(passes, version=version), units)).count(False)
+    wanted = [Path(argument).resolve() for argument in sys.argv[1:]] or [ROOT]
+    built = find_units()
+    units = [unit for unit in built if any(file.is_relative_to(path) for file in unit.sources for path in wanted)]
+    changed = [unit for unit in units if not record_of(unit).exists()]
+    needed = {unit.precompiled for unit in changed}
+    headers = {unit.precompiled: unit for unit in built if "c++-header" in unit.flags and unit.precompiled in needed}
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool, tempfile.TemporaryDirectory() as folder:
+        made = dict(zip(headers, pool.map(functools.partial(precompile, folder=folder), headers.values()), strict=True))
+        failures = list(pool.map(functools.partial(passes, headers=made), changed)).count(False)
     files = {source for unit in units for source in unit.sources}
     print(f"clang-tidy: {len(files)} files in {len(units)} units, {failures} with findings")
     return 1 if failures or not units else 0

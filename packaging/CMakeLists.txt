@@ -4,8 +4,8 @@
 include(GNUInstallDirs)
 
 set(app_id org.checkpointbrowser.CheckpointBrowser)
-# Debian's format demands an address, and the project has none. The reserved domain "invalid" says so to any reader.
-set(CKPT_MAINTAINER "The Checkpoint Browser developers <no-address@checkpoint-browser.invalid>"
+# The project has no address. The changelog's format needs the brackets, and accepts them empty.
+set(CKPT_MAINTAINER "The Checkpoint Browser developers <>"
     CACHE STRING "Name <address> of whoever distributes the Debian packages")
 set(workers_folder libexec/checkpoint-browser)
 

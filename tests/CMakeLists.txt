@@ -10,10 +10,13 @@ function(add_qt_test name)
     if("ckpt::window_driver" IN_LIST arg_USES)
         set(pch qt_widgets_test)
     endif()
-    add_executable(tst_${name} tst_${name}.cpp)
+    # AUTOMOC would compile one more file for each test.
+    qt_generate_moc(tst_${name}.cpp tst_${name}.moc)
+    add_executable(tst_${name} tst_${name}.cpp "${CMAKE_CURRENT_BINARY_DIR}/tst_${name}.moc")
+    target_include_directories(tst_${name} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
     target_link_libraries(tst_${name} PRIVATE ckpt::test_support ${arg_USES})
     target_precompile_headers(tst_${name} REUSE_FROM pch_${pch})
-    set_target_properties(tst_${name} PROPERTIES AUTOMOC ON UNITY_BUILD OFF
+    set_target_properties(tst_${name} PROPERTIES UNITY_BUILD OFF
         RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/test-bin")
     add_test(NAME ${name} COMMAND tst_${name})
     set_tests_properties(${name} PROPERTIES TIMEOUT 600

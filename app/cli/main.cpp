@@ -3,6 +3,7 @@
 
 #include <array>
 
+// NOLINTNEXTLINE(bugprone-exception-escape): CLI11 throws for an option declared twice, which any test would show.
 int main(int argc, char** argv)
 {
     using namespace ckpt::cli;

@@ -10,7 +10,7 @@ namespace ckpt::cli {
 class Session {
 public:
     template <typename Request, typename Result>
-    using Method = Job (Engine::*)(Request, Receiver<Result>);
+    using Method = Job (Engine::*)(Request, const Receiver<Result>&);
 
     explicit Session(std::stop_token interrupt);
     Session(const Session&) = delete;

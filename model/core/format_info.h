@@ -12,7 +12,7 @@ struct FormatInfo {
     bool checksumsValues = false;
     bool holdsOptimizerState = false; ///< All of it is an optimizer's state, although its names do not say so.
 
-    // The registry of formats sets these two after reading.
+    // The registry of formats sets these after reading.
     bool hasWriter = false;              ///< Whether a new file in this format can be built from a tree.
     std::string_view rebuildExtension{}; ///< Where it cannot: the extension of the format to build instead.
     std::string_view

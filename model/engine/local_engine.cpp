@@ -87,7 +87,7 @@ public:
     {
     }
 
-    Job open(std::string path, Receiver<OpenedCheckpoint> receiver) override
+    Job open(std::string path, const Receiver<OpenedCheckpoint>& receiver) override
     {
         using Opened = std::pair<SharedCheckpoint, bool>;
         const auto keep = [this, received = receiver.received](const Opened& opened) {
@@ -110,30 +110,30 @@ public:
         m_runner.dispose(std::move(garbage));
     }
 
-    Job scan(ScanRequest request, Receiver<ScanUpdate> receiver) override
+    Job scan(ScanRequest request, const Receiver<ScanUpdate>& receiver) override
     {
         const std::shared_ptr<CheckpointState> state = stateOf(request.checkpoint);
-        receiver.received = [state, received = receiver.received](ScanUpdate update) {
+        Receiver<ScanUpdate> recording = recordingFailure(request.checkpoint, receiver);
+        recording.received = [state, received = receiver.received](ScanUpdate update) {
             state->results.add(update);
             received(std::move(update));
         };
-        return start(recordingFailure(request.checkpoint, std::move(receiver)),
-                     [request, open = only({request.checkpoint}), known = state->results,
-                      priorities = state->priorities](auto& task) {
-                         const Checkpoint& checkpoint = *open.at(request.checkpoint);
-                         if (request.onlyTensor) {
-                             Scan scan(checkpoint, request.options);
-                             scan.prefer({*request.onlyTensor});
-                             return scan.next(task.execution());
-                         }
-                         for (Scan scan(checkpoint, request.options, known);;) {
-                             priorities->applyTo(scan);
-                             ScanUpdate update = scan.next(task.execution(), task.onProgress());
-                             if (update.isLast)
-                                 return update;
-                             task.send(std::move(update));
-                         }
-                     });
+        return start(recording, [request, open = only({request.checkpoint}), known = state->results,
+                                 priorities = state->priorities](auto& task) {
+            const Checkpoint& checkpoint = *open.at(request.checkpoint);
+            if (request.onlyTensor) {
+                Scan scan(checkpoint, request.options);
+                scan.prefer({*request.onlyTensor});
+                return scan.next(task.execution());
+            }
+            for (Scan scan(checkpoint, request.options, known);;) {
+                priorities->applyTo(scan);
+                ScanUpdate update = scan.next(task.execution(), task.onProgress());
+                if (update.isLast)
+                    return update;
+                task.send(std::move(update));
+            }
+        });
     }
 
     void prioritize(CheckpointId checkpoint, std::vector<TensorId> tensors) override
@@ -141,33 +141,32 @@ public:
         stateOf(checkpoint)->priorities->set(std::move(tensors));
     }
 
-    Job checkUnchanged(CheckpointId checkpoint, Receiver<std::monostate> receiver) override
+    Job checkUnchanged(CheckpointId checkpoint, const Receiver<std::monostate>& receiver) override
     {
-        return start(recordingFailure(checkpoint, std::move(receiver)),
-                     [checkpoint, open = only({checkpoint})](auto& /*task*/) {
-                         open.at(checkpoint)->throwIfChanged();
-                         return std::monostate();
-                     });
+        return start(recordingFailure(checkpoint, receiver), [checkpoint, open = only({checkpoint})](auto& /*task*/) {
+            open.at(checkpoint)->throwIfChanged();
+            return std::monostate();
+        });
     }
 
-    Job diagnose(DiagnosisRequest request, Receiver<Diagnosis> receiver) override
+    Job diagnose(DiagnosisRequest request, const Receiver<Diagnosis>& receiver) override
     {
-        return start(std::move(receiver), [request, open = only({request.checkpoint}),
-                                           known = stateOf(request.checkpoint)->results](auto& /*task*/) {
+        return start(receiver, [request, open = only({request.checkpoint}),
+                                known = stateOf(request.checkpoint)->results](auto& /*task*/) {
             return ckpt::diagnose(*open.at(request.checkpoint), known, request.ignored);
         });
     }
 
-    Job summarize(std::vector<TensorExpression> tensors, Receiver<std::vector<Summary>> receiver) override
+    Job summarize(std::vector<TensorExpression> tensors, const Receiver<std::vector<Summary>>& receiver) override
     {
-        return readEach(tensors, std::move(receiver), [](const auto& open, const auto& tensor, const auto& execution) {
+        return readEach(tensors, receiver, [](const auto& open, const auto& tensor, const auto& execution) {
             return ckpt::summarize(open.readerOf(tensor), execution);
         });
     }
 
-    Job histograms(HistogramRequest request, Receiver<std::vector<Histogram>> receiver) override
+    Job histograms(HistogramRequest request, const Receiver<std::vector<Histogram>>& receiver) override
     {
-        return readEach(request.tensors, std::move(receiver),
+        return readEach(request.tensors, receiver,
                         [bins = request.bins](const auto& open, const auto& each, const auto& execution) {
                             const TensorReader reader = open.readerOf(each.tensor);
                             return each.minus
@@ -176,50 +175,51 @@ public:
                         });
     }
 
-    Job elementsAt(ElementRequest request, Receiver<std::vector<Value>> receiver) override
+    Job elementsAt(ElementRequest request, const Receiver<std::vector<Value>>& receiver) override
     {
-        return readEach(request.tensors, std::move(receiver),
+        return readEach(request.tensors, receiver,
                         [index = request.index](const auto& open, const auto& tensor, const auto& /*execution*/) {
                             return elementAt(open.readerOf(tensor), index);
                         });
     }
 
-    Job quantiles(QuantileRequest request, Receiver<std::vector<double>> receiver) override
+    Job quantiles(QuantileRequest request, const Receiver<std::vector<double>>& receiver) override
     {
-        return read(request.tensor, std::move(receiver), [request](const auto& reader, const auto& execution) {
+        return read(request.tensor, receiver, [request](const auto& reader, const auto& execution) {
             return quantilesOf(reader, request.shares, execution);
         });
     }
 
-    Job grid(GridRequest request, Receiver<Grid> receiver) override
+    Job grid(GridRequest request, const Receiver<Grid>& receiver) override
     {
-        return read(request.tensor, std::move(receiver), [request](const auto& reader, const auto& execution) {
+        return read(request.tensor, receiver, [request](const auto& reader, const auto& execution) {
             return gridOf(matrixOf(reader, request.plane), request.rows, request.columns, execution);
         });
     }
 
-    Job slice(SliceRequest request, Receiver<std::vector<Bytes>> receiver) override
+    Job slice(SliceRequest request, const Receiver<std::vector<Bytes>>& receiver) override
     {
-        return read(request.tensor, std::move(receiver), [request](const auto& reader, const auto& execution) {
+        return read(request.tensor, receiver, [request](const auto& reader, const auto& execution) {
             return elementsIn(matrixOf(reader, request.plane), request.regions, execution.stop);
         });
     }
 
-    Job findNonFinite(NonFiniteRequest request, Receiver<std::optional<std::uint64_t>> receiver) override
+    Job findNonFinite(NonFiniteRequest request, const Receiver<std::optional<std::uint64_t>>& receiver) override
     {
-        return read(request.tensor, std::move(receiver), [request](const auto& reader, const auto& execution) {
+        return read(request.tensor, receiver, [request](const auto& reader, const auto& execution) {
             return ckpt::findNonFinite(reader, request.from, execution.stop);
         });
     }
 
-    Job compare(ComparisonRequest request, Receiver<SharedComparison> receiver) override
+    Job compare(ComparisonRequest request, const Receiver<SharedComparison>& receiver) override
     {
         const std::shared_ptr<CheckpointState> state = stateOf(request.a);
-        receiver.received = [state, received = receiver.received](const SharedComparison& comparison) {
+        Receiver<SharedComparison> recording = receiver;
+        recording.received = [state, received = receiver.received](const SharedComparison& comparison) {
             state->lastComparison = comparison;
             received(comparison);
         };
-        return start(std::move(receiver),
+        return start(recording,
                      [request, open = only({request.a, request.b}), earlier = state->lastComparison](auto& task) {
                          return std::make_shared<const Comparison>(
                              compareCheckpoints(open.at(request.a), open.at(request.b), request.options,
@@ -227,17 +227,17 @@ public:
                      });
     }
 
-    Job previewExport(ExportJobRequest request, Receiver<ExportPreview> receiver) override
+    Job previewExport(ExportJobRequest request, const Receiver<ExportPreview>& receiver) override
     {
-        return start(std::move(receiver), [request, open = only({request.source}),
-                                           known = stateOf(request.source)->results](auto& task) {
+        return start(receiver, [request, open = only({request.source}),
+                                known = stateOf(request.source)->results](auto& task) {
             return ExportPreview(Export(open.at(request.source), request.options, task.execution(), known).preview());
         });
     }
 
-    Job exportCheckpoint(ExportJobRequest request, Receiver<ExportUpdate> receiver) override
+    Job exportCheckpoint(ExportJobRequest request, const Receiver<ExportUpdate>& receiver) override
     {
-        return start(std::move(receiver),
+        return start(receiver,
                      [request, open = only({request.source}), known = stateOf(request.source)->results](auto& task) {
                          Export planned(open.at(request.source), request.options, task.execution(), known);
                          task.send({planned.preview()});
@@ -246,25 +246,24 @@ public:
                      });
     }
 
-    Job findGpus(gpu::FreeMemory freeMemory, Receiver<gpu::Machine> receiver) override
+    Job findGpus(gpu::FreeMemory freeMemory, const Receiver<gpu::Machine>& receiver) override
     {
-        return start(std::move(receiver), [freeMemory, worker = m_gpuWorker](auto& task) {
+        return start(receiver, [freeMemory, worker = m_gpuWorker](auto& task) {
             return gpu::findGpus(worker, task.execution().stop, freeMemory);
         });
     }
 
-    Job verify(VerificationRequest request, Receiver<gpu::Verification> receiver) override
+    Job verify(VerificationRequest request, const Receiver<gpu::Verification>& receiver) override
     {
-        return start(std::move(receiver),
-                     [request, worker = m_gpuWorker, open = only({request.checkpoint})](auto& task) {
-                         return gpu::verify(*open.at(request.checkpoint), {request.device, request.selection, worker},
-                                            task.execution(), task.onProgress());
-                     });
+        return start(receiver, [request, worker = m_gpuWorker, open = only({request.checkpoint})](auto& task) {
+            return gpu::verify(*open.at(request.checkpoint), {request.device, request.selection, worker},
+                               task.execution(), task.onProgress());
+        });
     }
 
-    Job watch(WatchRequest request, Receiver<WatchEvent> receiver) override
+    Job watch(WatchRequest request, const Receiver<WatchEvent>& receiver) override
     {
-        return start(std::move(receiver), [request](auto& task) {
+        return start(receiver, [request](auto& task) {
             watch::WatchObservers observers = {
                 .judged = [&](const auto& save, const auto& judgement) { task.send(SaveJudged{save, judgement}); },
                 .waiting = [&](const watch::Save& save) { task.send(SaveUnfinished{save}); },
@@ -279,7 +278,7 @@ public:
 private:
     /// Runs `work(Task<Result>&)` on another thread, so it must own its inputs.
     template <typename Result, typename Work>
-    Job start(Receiver<Result> receiver, Work work)
+    Job start(const Receiver<Result>& receiver, Work work)
     {
         return m_runner.start(
             [receiver, work = std::move(work)](const JobContext& job) -> Result {
@@ -291,9 +290,9 @@ private:
 
     /// Answers with `work(const TensorReader&, const Execution&)`.
     template <typename Result, typename Work>
-    Job read(const TensorExpression& tensor, Receiver<Result> receiver, Work work)
+    Job read(const TensorExpression& tensor, const Receiver<Result>& receiver, const Work& work)
     {
-        return start(std::move(receiver), [tensor, work, open = m_open.only(std::span(&tensor, 1))](auto& task) {
+        return start(receiver, [tensor, work, open = m_open.only(std::span(&tensor, 1))](auto& task) {
             Result result = work(open.readerOf(tensor), task.execution());
             open.throwIfChanged();
             return result;
@@ -302,9 +301,10 @@ private:
 
     /// Answers with `work(const OpenCheckpoints&, const TensorExpression&, const Execution&)` for each tensor.
     template <typename Each, typename Work>
-    Job readEach(const std::vector<TensorExpression>& tensors, Receiver<std::vector<Each>> receiver, Work work)
+    Job readEach(const std::vector<TensorExpression>& tensors, const Receiver<std::vector<Each>>& receiver,
+                 const Work& work)
     {
-        return start(std::move(receiver), [tensors, work, open = m_open.only(tensors)](auto& task) {
+        return start(receiver, [tensors, work, open = m_open.only(tensors)](auto& task) {
             std::vector<Each> results;
             results.reserve(tensors.size());
             for (const TensorExpression& tensor : tensors)

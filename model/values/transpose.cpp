@@ -30,7 +30,7 @@ void transposeSquare(Rows<const std::byte> from, Rows<std::byte> to, std::index_
     (std::memcpy(&rows[I], from.start + I * from.step, vectorBytes), ...);
 #pragma GCC unroll 4
     for (std::size_t round = 1; round < side; round *= 2)
-        rows = { interleave.template operator()<I % 2>(rows[I / 2].lanes, rows[I / 2 + side / 2].lanes)... };
+        rows = {interleave.template operator()<I % 2>(rows[I / 2].lanes, rows[I / 2 + side / 2].lanes)...};
     (std::memcpy(to.start + I * to.step, &rows[I], vectorBytes), ...);
 }
 

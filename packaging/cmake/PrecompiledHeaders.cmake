@@ -1,7 +1,7 @@
 # Precompiled headers that the targets share. They hold only libraries' headers, so no edit rebuilds them.
 
 set(standard_headers algorithm array atomic bit charconv chrono cmath condition_variable deque filesystem functional map
-    memory mutex numeric optional set span stop_token string thread unordered_map unordered_set variant vector)
+    memory mutex numeric optional set span stop_token string thread unordered_map unordered_set utility variant vector)
 
 # add_precompiled_header(NAME [HEADERS ...] [USES ...]) is what `PCH NAME` of a target refers to.
 function(add_precompiled_header name)

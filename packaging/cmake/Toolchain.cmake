@@ -33,6 +33,8 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 set(CKPT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 if(CKPT_SANITIZE)
     add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${CKPT_SANITIZE};-fno-sanitize-recover=all>")
+    add_compile_options(
+        "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fsanitize-ignorelist=${CMAKE_CURRENT_LIST_DIR}/sanitizer-ignorelist.txt>")
     add_compile_definitions(CKPT_SANITIZED)
     add_link_options("-fsanitize=${CKPT_SANITIZE}")
 endif()

@@ -39,7 +39,7 @@ SharedCheckpoint withNames(const QString& names)
     });
 }
 
-Comparison compare(SharedCheckpoint a, SharedCheckpoint b, const PairingOptions& pairing = {})
+Comparison compare(const SharedCheckpoint& a, const SharedCheckpoint& b, const PairingOptions& pairing = {})
 {
     return compareCheckpoints(a, b, {.pairing = pairing});
 }

@@ -32,7 +32,7 @@ class TestEngine : public QObject {
     Q_OBJECT
 
     template <typename Request, typename Result>
-    Outcome<Result> ask(Job (Engine::*method)(Request, Receiver<Result>), std::type_identity_t<Request> request)
+    Outcome<Result> ask(Job (Engine::*method)(Request, const Receiver<Result>&), std::type_identity_t<Request> request)
     {
         Outcome<Result> outcome;
         const Job job = std::invoke(method, *m_engine, std::move(request), outcome.receiver());

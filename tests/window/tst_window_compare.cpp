@@ -208,6 +208,9 @@ private slots:
 
     void copesWithAHundredThousandPairs()
     {
+#ifdef CKPT_SANITIZED
+        QSKIP("It is a test of speed, and takes minutes under a sanitizer.");
+#endif
         Names names;
         for (int i = 0; i < 100'000; ++i)
             names.push_back("layers." + std::to_string(i / 100) + ".experts." + std::to_string(i % 100));

@@ -118,7 +118,7 @@ void SliceControls::moveTo(const Shape& element)
 
 void SliceControls::chooseAxis(std::vector<std::size_t>& mine, std::vector<std::size_t>& other, int axis)
 {
-    if (other.front() == static_cast<std::size_t>(axis))
+    if (std::cmp_equal(other.front(), axis))
         other = mine;
     mine = {static_cast<std::size_t>(axis)};
     refresh();

@@ -19,7 +19,7 @@ std::optional<ComponentRange> select(ComponentRange whole, const Object* indices
         return std::nullopt;
     const std::int64_t first = integerIn(isRange ? indices->items.front() : indices).value_or(0);
     const std::int64_t last = integerIn(isRange ? indices->items.back() : indices).value_or(0);
-    if (first < 1 || last < first || static_cast<std::uint64_t>(last) > whole.count)
+    if (first < 1 || last < first || std::cmp_greater(last, whole.count))
         return std::nullopt; // Layers without parameters have an empty range.
     return ComponentRange{whole.first + first - 1, static_cast<std::uint64_t>(last - first + 1)};
 }

@@ -35,7 +35,7 @@ DType readDType(Cursor& cursor)
 template <typename Dimension>
 std::optional<Shape> readDimensions(Cursor& cursor, std::int64_t count)
 {
-    require(count >= -1 && count <= static_cast<std::int64_t>(limits::rank.most), "shape");
+    require(count >= -1 && std::cmp_less_equal(count, limits::rank.most), "shape");
     Shape shape;
     bool isKnown = count >= 0;
     for (std::int64_t axis = 0; axis < count; ++axis) {

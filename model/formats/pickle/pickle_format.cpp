@@ -117,7 +117,7 @@ bool recognises(const Input& input)
     if (head.size() >= 2 && static_cast<Opcode>(head[0]) == Opcode::Proto)
         return head[1] >= 2 && head[1] <= highestProtocol && (!trial.damage || isCut || trial.opcodeCount >= 4);
     if (trial.damage)
-        return trial.usesMemo && trial.opcodeCount >= (isCut ? 4 : 16);
+        return trial.usesMemo && trial.opcodeCount >= (isCut ? 4U : 16U);
     const bool isStructured =
         trial.root->kind() >= Kind::Tuple && !trial.root->is(Kind::Global) && !trial.root->is(Kind::PersistentId);
     return isStructured && (trial.usesMemo || (trial.opcodeCount >= 4 && trial.end == input.bytes->size()));

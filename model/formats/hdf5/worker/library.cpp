@@ -10,7 +10,7 @@ namespace ckpt::hdf5 {
 namespace {
 
 std::function<void()> progressCallback;
-std::chrono::steady_clock::time_point lastProgress;
+constinit std::chrono::steady_clock::time_point lastProgress;
 
 } // namespace
 

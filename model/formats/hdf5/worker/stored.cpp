@@ -87,7 +87,7 @@ std::string store(std::string attributeName, hid_t type, hid_t space, const Read
     PointerWalk([&](std::byte* slot, std::optional<std::uint64_t> length) {
         std::byte* const pointee = pointerIn(slot);
         const std::size_t textSize = length || !pointee ? 0 : std::strlen(reinterpret_cast<char*>(pointee));
-        parts.emplace_back(pointee, pointee + length.value_or(textSize));
+        parts.emplace_back(pointee, pointee ? pointee + length.value_or(textSize) : nullptr);
         H5free_memory(pointee);
         setPointer(slot, nullptr);
         return parts.back().data();
