@@ -103,6 +103,7 @@ void FilePage::connectViews()
         emit changed();
     });
     connect(m_inspector, &TensorInspector::resultWanted, &m_document, &Document::scanTensor);
+    connect(m_inspector, &TensorInspector::resultNoLongerWanted, &m_document, &Document::cancelTensorScan);
     connect(&m_document, &Document::tensorFailed, m_inspector, &TensorInspector::showFailure);
     connect(m_exports, &ExportFlow::runningChanged, this, &FilePage::changed);
     connect(m_findingsPanel, &FindingsPanel::placeChosen, this, &FilePage::reveal);

@@ -41,6 +41,7 @@ FilePage* Workspace::open(const std::string& path)
         m_tabs->setCurrentWidget(page);
         // Whoever opens a file again wants what is there now. One that was missing has no stamp to tell by.
         if (page->document().state() == Document::State::ChangedOnDisk ||
+            page->document().state() == Document::State::Failed ||
             (page->document().isReadable() && page->document().manifest()->files().empty()))
             page->document().reload();
         return page;

@@ -24,8 +24,8 @@ void Session::wait()
 {
     while (m_job.isRunning()) {
         if (!m_events.runOne(m_interrupt)) {
-            m_job.cancel();
-            throwIfCancelled(m_interrupt);
+            m_job.interrupt(); // An export that has just given the file its name must still be reported.
+            m_events.runOne();
         }
     }
     if (const std::optional<Failure> failure = std::exchange(m_failure, std::nullopt))

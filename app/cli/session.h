@@ -35,6 +35,7 @@ public:
     void follow(Method<Request, Result> method, std::type_identity_t<Request> request,
                 std::type_identity_t<std::function<void(Result)>> receive, ProgressCallback onProgress = {})
     {
+        throwIfCancelled(m_interrupt);
         const auto failed = [this](const Failure& failure) { m_failure = failure; };
         m_job = std::invoke(method, *m_engine, std::move(request),
                             Receiver<Result>{std::move(receive), failed, std::move(onProgress)});

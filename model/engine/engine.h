@@ -31,7 +31,8 @@ public:
     /// Requests that are running go on; later ones fail.
     virtual void close(CheckpointId checkpoint) = 0;
 
-    /// Reads the values that earlier scans have not, and answers in batches. A failure is also recorded as a finding.
+    /// Reads the values that earlier scans have not, and answers in batches. A whole scan that fails records that as a
+    /// finding.
     virtual Job scan(ScanRequest request, const Receiver<ScanUpdate>& receiver) = 0;
 
     /// A running or later scan reads these first, in this order.

@@ -113,7 +113,7 @@ public:
     Job scan(ScanRequest request, const Receiver<ScanUpdate>& receiver) override
     {
         const std::shared_ptr<CheckpointState> state = stateOf(request.checkpoint);
-        Receiver<ScanUpdate> recording = recordingFailure(request.checkpoint, receiver);
+        Receiver<ScanUpdate> recording = request.onlyTensor ? receiver : recordingFailure(request.checkpoint, receiver);
         recording.received = [state, received = receiver.received](ScanUpdate update) {
             state->results.add(update);
             received(std::move(update));

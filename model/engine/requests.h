@@ -12,8 +12,8 @@
 
 #include <variant>
 
-/// What crosses between a front end and an `Engine`. Nothing here holds a file, a reader or a function, so that all of
-/// it can be sent to another process.
+/// What crosses between a front end and an `Engine`. Nothing here gives access to a file, a reader or a function, so
+/// all of it can be sent to another process.
 namespace ckpt {
 
 /// One opening of a checkpoint. An engine never gives out the same id twice.

@@ -211,6 +211,10 @@ Export::Export(SharedCheckpoint source, ExportRequest request, const Execution& 
     m_plan = std::make_unique<Plan>(Plan{std::move(source), std::move(request), std::move(donor)});
     Plan& plan = *m_plan;
     plan.target.requireNotAnInput();
+    if (plan.donorFile)
+        std::ranges::transform(plan.donorFile->openFiles(), std::back_inserter(plan.preview.donorStamps), &File::stamp);
+    if (!plan.request.donorStamps.empty() && plan.request.donorStamps != plan.preview.donorStamps)
+        throw Error(ErrorKind::ChangedOnDisk, plan.request.donor + " has changed on disk since the preview.");
 
     plan.format = &targetFormatFor(*plan.source, sourceFormat, plan.request.target);
     const bool keepsFormat = plan.format == &sourceFormat;

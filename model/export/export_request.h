@@ -3,6 +3,7 @@
 #include "model/core/manifest.h"
 #include "model/core/remedy.h"
 #include "model/core/totals.h"
+#include "model/io/paths.h"
 
 /// The plain values with which a front end asks for an export and is answered. Nothing here touches the disk.
 namespace ckpt {
@@ -29,9 +30,10 @@ struct ExportRequest {
     std::string target{};
     DeviceMap devices = DeviceMap::allToCpu();
 
-    std::string
-        donor{}; ///< The path of a checkpoint that gives values to lost tensors, and a cut file all that it lacks.
-    bool dropLost = false; ///< Tensors that stay lost are left out.
+    /// The path of a checkpoint that gives values to lost tensors, and a cut file all that it lacks.
+    std::string donor{};
+    std::vector<FileStamp> donorStamps{}; ///< From a preview. The export is refused if the donor has changed since.
+    bool dropLost = false;                ///< Tensors that stay lost are left out.
     bool weightsOnly = false;
     std::string stripPrefix{};
     NodeId subtree = rootNode; ///< A group, or one tensor.
@@ -67,6 +69,7 @@ struct ExportPreview {
     std::vector<std::string> dropped{};
     std::vector<std::string> notes{}; ///< Whole sentences, such as that nothing moves.
     std::vector<Warning> warnings{};
+    std::vector<FileStamp> donorStamps{};
 
     /// Whether the result is the source in another form, with nothing to beware of.
     bool isFaithful() const { return fills.empty() && filledValues.empty() && dropped.empty() && warnings.empty(); }

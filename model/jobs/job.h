@@ -10,25 +10,37 @@ class [[nodiscard]] Job {
 public:
     Job() = default;
 
-    /// Whoever runs the work ends it when a stop is requested, and requests one before its last callback.
-    explicit Job(std::stop_source stop) : m_stop(std::move(stop)) {}
+    /// Whoever runs the work ends it when `work` is stopped, and calls back until `callbacks` is. It stops that one
+    /// itself before its last callback.
+    Job(std::stop_source work, std::stop_source callbacks) : m_work(std::move(work)), m_callbacks(std::move(callbacks))
+    {
+    }
 
     Job(Job&&) noexcept = default;
     Job& operator=(Job&& other) noexcept
     {
         cancel();
-        m_stop = std::move(other.m_stop);
+        m_work = std::move(other.m_work);
+        m_callbacks = std::move(other.m_callbacks);
         return *this;
     }
     ~Job() { cancel(); }
 
-    void cancel() { m_stop.request_stop(); }
+    void cancel()
+    {
+        m_callbacks.request_stop();
+        interrupt();
+    }
+
+    /// Stops the work, and still hears how it ended: it may be past the point where it can stop.
+    void interrupt() { m_work.request_stop(); }
 
     /// Until it is cancelled, or its last callback is about to run.
-    bool isRunning() const { return m_stop.stop_possible() && !m_stop.stop_requested(); }
+    bool isRunning() const { return m_callbacks.stop_possible() && !m_callbacks.stop_requested(); }
 
 private:
-    std::stop_source m_stop{std::nostopstate};
+    std::stop_source m_work{std::nostopstate};
+    std::stop_source m_callbacks{std::nostopstate};
 };
 
 } // namespace ckpt

@@ -31,18 +31,13 @@ struct JobRunner::Shared {
     std::condition_variable threadEnded;
 };
 
-JobContext::JobContext(std::shared_ptr<JobRunner::Shared> shared, std::stop_source stop)
-    : m_shared(std::move(shared)), m_stop(std::move(stop))
-{
-}
-
 void JobContext::post(std::function<void()> callback) const
 {
     const std::scoped_lock lock(m_shared->mutex);
     if (!m_shared->dispatcher)
         return;
     // Jobs are cancelled on the home thread, so only a check on that thread cannot race with it.
-    m_shared->dispatcher([token = stop(), callback = std::move(callback)] {
+    m_shared->dispatcher([token = m_callbacks.get_token(), callback = std::move(callback)] {
         if (!token.stop_requested())
             callback();
     });
@@ -76,20 +71,20 @@ void JobRunner::detach(Callback run)
 
 Job JobRunner::launch(std::function<Callback(const JobContext&)> work, OnError failed)
 {
-    const std::stop_source stop;
-    detach([context = JobContext(m_shared, stop), work = std::move(work), failed = std::move(failed)] {
+    const JobContext context(m_shared);
+    detach([context, work = std::move(work), failed = std::move(failed)] {
         Callback outcome;
         try {
             outcome = work(context);
         } catch (...) {
             outcome = [failed, exception = std::current_exception()] { reportException(exception, failed); };
         }
-        context.post([source = context.m_stop, outcome = std::move(outcome)]() mutable {
+        context.post([source = context.m_callbacks, outcome = std::move(outcome)]() mutable {
             source.request_stop();
             outcome();
         });
     });
-    return Job(stop);
+    return {context.m_work, context.m_callbacks};
 }
 
 void JobRunner::dispose(std::shared_ptr<const void> garbage)

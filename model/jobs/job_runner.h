@@ -68,7 +68,7 @@ private:
 /// Lets running work see that it is cancelled, and report back.
 class JobContext {
 public:
-    std::stop_token stop() const { return m_stop.get_token(); }
+    std::stop_token stop() const { return m_work.get_token(); }
 
     /// Runs `callback` on the home thread, unless the job is cancelled by then. For progress and partial results.
     void post(std::function<void()> callback) const;
@@ -76,10 +76,11 @@ public:
 private:
     friend class JobRunner;
 
-    JobContext(std::shared_ptr<JobRunner::Shared> shared, std::stop_source stop);
+    explicit JobContext(std::shared_ptr<JobRunner::Shared> shared) : m_shared(std::move(shared)) {}
 
     std::shared_ptr<JobRunner::Shared> m_shared;
-    std::stop_source m_stop;
+    std::stop_source m_work;
+    std::stop_source m_callbacks;
 };
 
 } // namespace ckpt

@@ -21,6 +21,12 @@ class TestJobs : public QObject {
         }
     }
 
+    static void workUntilStopped(const JobContext& context)
+    {
+        while (!context.stop().stop_requested())
+            std::this_thread::sleep_for(1ms);
+    }
+
     EventQueue m_events;
     JobRunner m_runner{m_events.dispatcher(), ThreadPriority::Low};
 
@@ -70,15 +76,20 @@ private slots:
 
     void droppingAJobStopsItsWork()
     {
-        const auto work = [](const JobContext& context) {
-            while (!context.stop().stop_requested())
-                std::this_thread::sleep_for(1ms);
-        };
-        Job job = m_runner.start(work, [] {}, [](const Error&) {});
+        Job job = m_runner.start(workUntilStopped, [] {}, [](const Error&) {});
         QVERIFY(!m_runner.waitForAll(20ms));
         job = Job();
         QVERIFY(m_runner.waitForAll(30s));
         runAll();
+    }
+
+    void anInterruptedJobStillAnswers()
+    {
+        bool answered = false;
+        Job job = m_runner.start(workUntilStopped, [&] { answered = true; }, [](const Error&) {});
+        job.interrupt();
+        runAll();
+        QVERIFY(answered);
     }
 
     void aStopEndsTheWaitForACallback()

@@ -147,6 +147,7 @@ private slots:
         const std::string thousandNulls = "\0"s + littleEndian(nulls.size() + 5, 4) + nulls + '\0';
         row("BSON, one list", bsonOf('\x04', nulls), limits::nodes);
         row("BSON, small lists", bsonOf('\x04', '\x04' + thousandNulls), limits::objects);
+        row("BSON, lists under keys", bsonOf('\x03', '\x04' + thousandNulls), limits::nodes);
         row("BSON, small documents", bsonOf('\x03', '\x03' + thousandNulls), limits::nodes);
 
         const std::string member = "PK\3\4\x14"s + std::string(13, '\0') + littleEndian(1, 4) + littleEndian(1, 4) +

@@ -91,6 +91,7 @@ ExportDialog::ExportDialog(const Document& document, ExportSetup setup, QWidget*
     connect(&m_planner, &ExportPlanner::planned, this,
             [this](const ExportRequest& request, const ExportPreview& preview) {
                 m_planned = request;
+                m_planned.donorStamps = preview.donorStamps;
                 std::vector<Remedy> remedies;
                 for (const ExportPreview::Warning& warning : preview.warnings)
                     remedies.insert(remedies.end(), warning.remedies.begin(), warning.remedies.end());

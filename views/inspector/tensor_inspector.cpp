@@ -59,6 +59,7 @@ void TensorInspector::forget()
 {
     m_resultDelay.stop();
     m_awaitsResult = m_wantsNonFinite = false;
+    emit resultNoLongerWanted();
     m_banner->hide();
     m_pages->showFacts({}, {});
     m_checkpoint = {};

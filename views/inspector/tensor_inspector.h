@@ -41,6 +41,7 @@ public:
 signals:
     /// The scan has not reached the tensor that is shown, and the user is waiting.
     void resultWanted(ckpt::TensorId tensor);
+    void resultNoLongerWanted();
 
 private:
     void forget();

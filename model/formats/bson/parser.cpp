@@ -79,10 +79,12 @@ private:
     Ref valueAt(const RawElement& raw)
     {
         Ref value = nullptr;
+        const std::uint64_t before = m_undecoded;
         const Finding* damage = attempt(raw.value.offset, [&] {
             Cursor cursor(*m_file, raw.value.offset);
             value = m_tags.valueOf(readElement(cursor, raw));
         });
+        m_undecoded = before;
         return damage ? m_graph.lost(damage) : value;
     }
 
@@ -121,10 +123,13 @@ private:
         std::uint64_t reached = raw.value.offset + sizeof(std::uint32_t);
         const Finding* damage = attempt(raw.value.offset, [&] {
             forEachElement(cursor, raw.value, m_elements, m_graph.stopToken(), [&](const RawElement& item) {
+                const std::uint64_t before = m_undecoded;
                 Element& element = container.items.emplace_back(readElement(cursor, item));
                 // A list in a list means the same under any tag, so decode it at once: its elements take more memory.
                 if (raw.type == ElementType::Array && item.type == ElementType::Array)
                     element = {.object = m_tags.valueOf(element)};
+                m_undecoded = (element.items.empty() ? before : m_undecoded) + 1;
+                limits::nodes.enforce(m_undecoded);
                 reached = item.value.end();
             });
         });
@@ -221,6 +226,7 @@ private:
     Graph& m_graph;
     TagDecoder m_tags;
     Budget m_elements{limits::objects};
+    std::uint64_t m_undecoded = 0; ///< Elements that wait for the end of their document, which has the tag.
     std::vector<RawElement> m_backrefs;
     ObjectMemo<std::int64_t> m_shared;
     std::unordered_map<const Object*, bool> m_holdsFloats;

@@ -47,6 +47,7 @@ public:
 
     /// Reads one tensor at once, even while the scan is stopped or busy with a large one.
     void scanTensor(TensorId tensor);
+    void cancelTensorScan() { m_readingOneTensor.cancel(); }
 
     /// Globs, as for `diagnose`.
     const std::vector<std::string>& ignored() const { return m_ignored; }
