@@ -5,7 +5,6 @@ Run it through tests/bench/run. Every figure is a whole process, and the best of
 
 import argparse
 import os
-import re
 import shutil
 import subprocess
 import sys

@@ -320,7 +320,11 @@ def test_check_and_export_give_the_same_flags():
     os.truncate(path, 5000)
     drop, fill = cli.check(path)["actions"]
     assert drop == {"action": "drop-lost", "flags": "--drop-lost"}
-    assert fill == {"action": "fill-from-donor", "target": "cut.mended.safetensors", "flags": "--fill-from EARLIER_SAVE"}
+    assert fill == {
+        "action": "fill-from-donor",
+        "target": "cut.mended.safetensors",
+        "flags": "--fill-from EARLIER_SAVE",
+    }
     assert f"({fill['flags']} or {drop['flags']})." in cli.run("export", path, "rest.pt").stderr
     cli.export(path, "rest.pt", drop["flags"])
     assert "(--force)." in cli.run("export", path, "rest.pt", drop["flags"]).stderr
