@@ -10,7 +10,7 @@ namespace ckpt::hdf5 {
 namespace {
 
 std::function<void()> progressCallback;
-constinit std::chrono::steady_clock::time_point lastProgress;
+std::chrono::steady_clock::time_point lastProgress; // NOLINT(bugprone-throwing-static-initialization): it is zero.
 
 } // namespace
 
