@@ -94,6 +94,8 @@ bool naturalLess(std::string_view a, std::string_view b)
 
 std::string validUtf8(std::string_view text)
 {
+    if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; }))
+        return std::string(text);
     std::string result;
     result.reserve(text.size());
     while (!text.empty()) {

@@ -50,8 +50,10 @@ JsonWriter& JsonWriter::value(std::string_view text)
             m_text += "\\n";
         else if (byte < 0x20 || byte == 0x7F)
             m_text += fmt::format("\\u{:04x}", byte);
+        else if (byte == '"' || byte == '\\')
+            m_text += {'\\', valid[i]};
         else
-            m_text.append(byte == '"' || byte == '\\' ? "\\" : "").push_back(valid[i]);
+            m_text += valid[i];
     }
     m_text += '"';
     return *this;
