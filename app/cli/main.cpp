@@ -2,6 +2,8 @@
 #include "model/io/terminal.h"
 
 #include <array>
+#include <cstdlib>
+#include <iostream>
 
 // NOLINTNEXTLINE(bugprone-exception-escape): CLI11 throws for an option declared twice, which any test would show.
 int main(int argc, char** argv)
@@ -14,6 +16,8 @@ int main(int argc, char** argv)
         devicesCommand(), verifyCommand(), watchCommand(),
     };
     const ExitCode code = runCommandLine(commands, argc, argv);
+    std::cout.flush();
     ckpt::exitIfInterrupted();
-    return static_cast<int>(code);
+    // A thread may still be freeing a large tree, and it must not see statics destroyed.
+    std::quick_exit(static_cast<int>(code));
 }

@@ -11,8 +11,12 @@ Session::Session(std::stop_token interrupt) : m_interrupt(std::move(interrupt)),
 
 Session::~Session()
 {
-    m_job.cancel();
-    m_runner.waitForAll();
+    if (m_job.isRunning()) {
+        m_job.cancel();
+        m_runner.waitForAll(); // An export removes its unfinished file.
+    }
+    // This is enough to close most checkpoints and reap their workers. Freeing a huge tree is not worth waiting for.
+    m_runner.waitForAll(std::chrono::milliseconds(10));
 }
 
 CheckpointHandle Session::open(const std::string& path)

@@ -16,7 +16,7 @@ public:
     Session(const Session&) = delete;
     Session& operator=(const Session&) = delete;
 
-    /// Waits for cancelled jobs, so that an export has removed its unfinished file.
+    /// Cancels a request that an exception left running.
     ~Session();
 
     CheckpointHandle open(const std::string& path);
