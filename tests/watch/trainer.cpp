@@ -15,7 +15,6 @@ Bytes modelWith(float weight)
 Trainer::Trainer()
 {
     m_shell.setWorkingDirectory(QString::fromStdString(folder()));
-    m_shell.setChildProcessModifier([] {}); // Qt then forks in the plain way, which is the only one that TSan follows.
     m_shell.setProcessChannelMode(QProcess::ForwardedErrorChannel);
     m_shell.start(QStringLiteral("/bin/sh"), {});
 }
