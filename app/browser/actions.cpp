@@ -8,6 +8,8 @@ namespace ckpt {
 Actions::Actions(QObject* parent)
     : QObject(parent),
       open(makeAction(this, "open", tr("&Open…"), QKeySequence::Open, tr("Open checkpoints"))),
+      openFolder(makeAction(this, "openFolder", tr("Open a fol&der…"), tr("Ctrl+Alt+O"),
+                            tr("Open a checkpoint that is a folder"))),
       compare(makeAction(this, "compare", tr("&Compare…"), tr("Ctrl+D"), tr("Compare two checkpoints"))),
       closeTab(makeAction(this, "closeTab", tr("Close &tab"), tr("Ctrl+W"))),
       nextTab(makeAction(this, "nextTab", tr("&Next tab"), tr("Ctrl+PgDown"))),
@@ -15,6 +17,7 @@ Actions::Actions(QObject* parent)
       quit(makeAction(this, "quit", tr("&Quit"), tr("Ctrl+Q"))),
       about(makeAction(this, "about", tr("&About Checkpoint Browser"))),
       reload(makeAction(this, "reload", tr("Re&load"), QKeySequence::Refresh, tr("Read the file again"))),
+      watchAsRun(makeAction(this, "watchAsRun", tr("Watch &it as a run"), tr("Ctrl+Alt+R"))),
       cancelScan(makeAction(this, "cancelScan", tr("&Cancel the scan"), tr("Ctrl+."))),
       resumeScan(makeAction(this, "resumeScan", tr("&Resume the scan"), tr("Ctrl+Shift+R"))),
       showRemedy(makeAction(this, "showRemedy", tr("How to fix it"), QKeySequence::HelpContents)),
@@ -46,6 +49,8 @@ Actions::Actions(QObject* parent)
       exportTensor(makeAction(this, "exportTensor", tr("Export the tensor as .&npy…"), tr("Ctrl+Alt+N")))
 {
     open->setIcon(iconOf(Glyph::File));
+    openFolder->setIcon(iconOf(Glyph::Folder));
+    openFolder->setIconText(tr("Open a folder…"));
     compare->setIcon(iconOf(Glyph::Compare));
     compare->setIconText(tr("Compare…"));
     exportToCpu->setIcon(iconOf(Glyph::Export));

@@ -13,6 +13,7 @@ public:
     explicit Actions(QObject* parent = nullptr);
 
     QAction* open;
+    QAction* openFolder;
     QAction* compare;
     QAction* closeTab;
     QAction* nextTab;
@@ -22,6 +23,7 @@ public:
 
     // For the file in the current tab.
     QAction* reload;
+    QAction* watchAsRun;
     QAction* cancelScan;
     QAction* resumeScan;
     QAction* showRemedy;

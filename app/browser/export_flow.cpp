@@ -49,8 +49,8 @@ void ExportFlow::exportToCpu(ExportSetup fallback)
 {
     const Finding* refusal = m_document.diagnosis().find(FindingCode::WillNotLoad);
     const bool staysUnloadable = refusal && refusal->cure != Cure::PlainExport;
-    if (m_document.manifest()->devices().empty() || staysUnloadable ||
-        hasLostValues(*m_document.manifest(), m_document.diagnosis())) {
+    const bool isAlreadyDone = m_document.manifest()->devices().empty() && !m_document.manifest()->isSplit();
+    if (isAlreadyDone || staysUnloadable || hasLostValues(*m_document.manifest(), m_document.diagnosis())) {
         openDialog(std::move(fallback));
         return;
     }

@@ -63,8 +63,9 @@ MainWindow::MainWindow(Engine& engine, QWidget* parent)
     connect(m_menus, &Menus::recentFilesCleared, this, &MainWindow::showRecentFiles);
     connect(&m_workspace->welcome(), &WelcomePage::fileChosen, m_workspace, &Workspace::open);
     m_workspace->welcome().addButton(*m_actions->open);
+    m_workspace->welcome().addButton(*m_actions->openFolder);
     m_workspace->welcome().addButton(*m_actions->compare);
-    new RunCommands(*m_workspace, *m_menus, this);
+    new RunCommands(*m_actions, *m_workspace, *m_menus, this);
     new GpuCommands(*m_workspace, *m_menus, this);
     m_workspace->welcome().setFocus();
     showRecentFiles();
@@ -80,7 +81,11 @@ MainWindow::~MainWindow()
 
 void MainWindow::connectActions()
 {
-    connect(m_actions->open, &QAction::triggered, this, &MainWindow::askWhatToOpen);
+    const auto open = [this](const std::string& path) { m_workspace->open(path); };
+    connect(m_actions->open, &QAction::triggered, this,
+            [this, open] { askForCheckpoints(this, nearbyFolder(), open); });
+    connect(m_actions->openFolder, &QAction::triggered, this,
+            [this, open] { askForFolder(this, tr("Open a folder"), nearbyFolder(), open); });
     connect(m_actions->compare, &QAction::triggered, this, &MainWindow::askWhatToCompare);
     connect(m_actions->closeTab, &QAction::triggered, m_workspace, &Workspace::closeCurrentPage);
     connect(m_actions->nextTab, &QAction::triggered, this, [this] { m_workspace->stepThroughPages(1); });
@@ -128,13 +133,12 @@ void MainWindow::showRecentFiles()
     m_workspace->welcome().setRecentFiles(preferences::recentFiles());
 }
 
-void MainWindow::askWhatToOpen()
+std::string MainWindow::nearbyFolder() const
 {
-    const std::vector<std::string> recent = preferences::recentFiles();
-    std::string folder = recent.empty() ? std::string() : folderOf(recent.front());
     if (FilePage* page = m_workspace->currentFile())
-        folder = folderOf(page->document().path());
-    askForCheckpoints(this, folder, [this](const std::string& path) { m_workspace->open(path); });
+        return folderOf(page->document().path());
+    const std::vector<std::string> recent = preferences::recentFiles();
+    return recent.empty() ? std::string() : folderOf(recent.front());
 }
 
 void MainWindow::askWhatToCompare()

@@ -32,7 +32,7 @@ private:
     void followCurrentPage();
     void remember(FilePage* page);
     void showRecentFiles();
-    void askWhatToOpen();
+    std::string nearbyFolder() const;
     void askWhatToCompare();
     void showAbout();
 

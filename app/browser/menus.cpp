@@ -64,10 +64,10 @@ Menus::Menus(QMainWindow& window, const Actions& actions, const Samples& samples
 
 void Menus::fillFile(const Samples& samples)
 {
-    m_file->addAction(m_actions.open);
+    m_file->addActions({m_actions.open, m_actions.openFolder});
     addLiveMenu(*m_file, tr("Open &recent"), [this](QMenu& menu) { fillRecent(menu); })->setObjectName("recentFiles");
     m_file->addMenu(tr("Open &a sample"))->addActions(samples.actions());
-    addGroups(*m_file, {{m_actions.compare, m_actions.reload},
+    addGroups(*m_file, {{m_actions.compare, m_actions.reload, m_actions.watchAsRun},
                         {m_actions.exportToCpu, m_actions.exportWithOptions, m_actions.exportSelection,
                          m_actions.exportTensor, m_actions.cancelExport},
                         {m_actions.closeTab, m_actions.quit}});
@@ -133,7 +133,7 @@ void Menus::fillToolBar()
     m_toolBar->setMovable(false);
     m_toolBar->toggleViewAction()->setVisible(false);
     m_toolBar->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-    m_toolBar->addActions({m_actions.open, m_actions.compare});
+    m_toolBar->addActions({m_actions.open, m_actions.openFolder, m_actions.compare});
     m_toolBar->addSeparator();
     m_toolBar->addAction(m_actions.exportToCpu);
 

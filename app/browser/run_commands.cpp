@@ -1,5 +1,6 @@
 #include "app/browser/run_commands.h"
 
+#include "app/browser/actions.h"
 #include "app/browser/file_page.h"
 #include "app/browser/menus.h"
 #include "app/browser/run_page.h"
@@ -7,10 +8,10 @@
 #include "app/browser/workspace.h"
 #include "model/items/common/display_text.h"
 #include "views/parts/make_action.h"
+#include "views/parts/prompts.h"
 #include "views/theme/icons.h"
 #include "views/welcome/welcome_page.h"
 
-#include <QFileDialog>
 #include <QMenu>
 #include <QSettings>
 #include <QToolBar>
@@ -20,9 +21,19 @@ namespace {
 
 constexpr auto lastFolderKey = "run/lastFolder";
 
+/// A run's own folder is also a checkpoint, once it has a final model or DeepSpeed's `latest`.
+bool isFolder(FilePage* page)
+{
+    if (!page || !page->document().manifest())
+        return false;
+    const std::optional<Composition>& composition = page->document().manifest()->composition();
+    return composition ? composition->folder == page->document().path()
+                       : page->document().diagnosis().find(FindingCode::NoCheckpoint) != nullptr;
+}
+
 } // namespace
 
-RunCommands::RunCommands(Workspace& workspace, Menus& menus, QObject* parent)
+RunCommands::RunCommands(const Actions& actions, Workspace& workspace, Menus& menus, QObject* parent)
     : QObject(parent),
       m_workspace(workspace),
       m_watch(makeAction(this, "watchFolder", tr("&Watch a folder…"), tr("Ctrl+Shift+O"),
@@ -30,27 +41,33 @@ RunCommands::RunCommands(Workspace& workspace, Menus& menus, QObject* parent)
 {
     m_watch->setIcon(iconOf(Glyph::Eye));
     m_watch->setIconText(tr("Watch a folder…"));
-    menus.file().insertAction(menus.file().actions().at(1), m_watch);
-    menus.toolBar().insertAction(menus.toolBar().actions().at(1), m_watch);
+    menus.file().insertAction(menus.file().actions().at(2), m_watch);
+    menus.toolBar().insertAction(menus.toolBar().actions().at(2), m_watch);
     workspace.welcome().addButton(*m_watch);
 
-    connect(m_watch, &QAction::triggered, this, &RunCommands::askForFolder);
+    connect(m_watch, &QAction::triggered, this, &RunCommands::askWhatToWatch);
+    connect(actions.watchAsRun, &QAction::triggered, this, [this] { watchInPlaceOf(m_workspace.currentFile()); });
+    const auto offerRun = [this, action = actions.watchAsRun] {
+        action->setEnabled(isFolder(m_workspace.currentFile()));
+    };
+    connect(&workspace, &Workspace::currentPageChanged, this, offerRun);
+    offerRun();
     connect(&workspace, &Workspace::fileAdded, this, [this](FilePage* page) {
-        connect(&page->document(), &Document::opened, this, [this, page] { watchIfFolder(page); });
+        connect(&page->document(), &Document::opened, this, [this, page] {
+            if (page->document().diagnosis().find(FindingCode::FolderOfSaves))
+                watchInPlaceOf(page);
+        });
         suggestDonors();
     });
 }
 
-void RunCommands::askForFolder()
+void RunCommands::askWhatToWatch()
 {
-    auto* dialog = new QFileDialog(&m_workspace, tr("Watch a folder"), QSettings().value(lastFolderKey).toString());
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setFileMode(QFileDialog::Directory);
-    connect(dialog, &QFileDialog::fileSelected, this, [this](const QString& folder) {
-        QSettings().setValue(lastFolderKey, folder);
-        watch(pathFromQString(folder));
+    const std::string last = pathFromQString(QSettings().value(lastFolderKey).toString());
+    askForFolder(&m_workspace, tr("Watch a folder"), last, [this](const std::string& folder) {
+        QSettings().setValue(lastFolderKey, pathToQString(folder));
+        watch(folder);
     });
-    dialog->open();
 }
 
 RunPage& RunCommands::watch(const std::string& folder)
@@ -68,10 +85,9 @@ RunPage& RunCommands::watch(const std::string& folder)
     return *page;
 }
 
-/// A folder that is dropped on the window, or named on its command line, is a run unless it is a checkpoint itself.
-void RunCommands::watchIfFolder(FilePage* page)
+void RunCommands::watchInPlaceOf(FilePage* page)
 {
-    if (!page->document().checkpoint().isPlainFolder() || !m_workspace.showPage(page))
+    if (!page || !m_workspace.showPage(page))
         return;
     m_workspace.closeCurrentPage();
     watch(page->document().path());

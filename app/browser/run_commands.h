@@ -8,6 +8,7 @@ class QAction;
 
 namespace ckpt {
 
+class Actions;
 class FilePage;
 class Menus;
 class RunPage;
@@ -18,14 +19,14 @@ class RunCommands : public QObject {
     Q_OBJECT
 
 public:
-    RunCommands(Workspace& workspace, Menus& menus, QObject* parent = nullptr);
+    RunCommands(const Actions& actions, Workspace& workspace, Menus& menus, QObject* parent = nullptr);
 
     /// Shows the folder's tab, opening it if there is none. The path must be absolute.
     RunPage& watch(const std::string& folder);
 
 private:
-    void askForFolder();
-    void watchIfFolder(FilePage* page);
+    void askWhatToWatch();
+    void watchInPlaceOf(FilePage* page);
     void showFirstNan(const std::string& path);
     void suggestDonors();
 

@@ -13,7 +13,8 @@ const Finding* sideWarning(const Diagnosis& diagnosis)
 {
     const auto warning = std::ranges::find_if(diagnosis.findings, [](const Finding& finding) {
         return finding.verdict() == Verdict::Healthy && finding.severity() == Severity::Warning &&
-               finding.code != FindingCode::WillNotLoad;
+               finding.code != FindingCode::WillNotLoad &&
+               finding.code != FindingCode::NotJoined; // The headline has these.
     });
     return diagnosis.verdict <= Verdict::DeviceTagged && warning != diagnosis.findings.end() ? &*warning : nullptr;
 }
@@ -22,6 +23,12 @@ Tone toneOf(const Diagnosis& diagnosis)
 {
     const bool onlyFailsToLoad = diagnosis.verdict == Verdict::Healthy && diagnosis.find(FindingCode::WillNotLoad);
     return onlyFailsToLoad ? Tone::Warning : toneOf(diagnosis.verdict);
+}
+
+bool isReadyToJoin(const Document& document)
+{
+    return document.manifest()->isSplit() && document.diagnosis().verdict == Verdict::Healthy &&
+           !document.diagnosis().find(FindingCode::NotJoined);
 }
 
 QString detailOf(const Document& document)
@@ -34,6 +41,8 @@ QString detailOf(const Document& document)
         sentences << toQString(refusal->message);
     else if (diagnosis.verdict != Verdict::Healthy && !diagnosis.findings.empty())
         sentences << toQString(diagnosis.findings.front().remedy);
+    else if (isReadyToJoin(document))
+        sentences << VerdictBanner::tr("It is split over ranks. An export joins it into one file.");
     const std::span<const FileDigest> digests = document.results().digests();
     if (document.isDigestWanted() && !digests.empty() && !diagnosis.find(FindingCode::ChecksumMismatch))
         sentences << VerdictBanner::tr("Its SHA-256 is %1.").arg(toQString(digests.front().sha256));
@@ -56,6 +65,7 @@ QAction* buttonFor(Remedy::Action action, const Actions& actions)
     case ShowSnippet: return actions.showRemedy;
     case ResumeScan: return actions.resumeScan;
     case Reload: return actions.reload;
+    case WatchRun: return actions.watchAsRun;
     case ExportToCpu: return actions.exportToCpu;
     case ExportWeightsOnly: return actions.exportWeightsOnly;
     case FillFromDonor: return actions.fillFromDonor;
@@ -86,8 +96,11 @@ void VerdictBanner::refresh()
         setMessage(Tone::Bad, tr("This file could not be opened."), m_document.failure());
         setButtons({m_actions.reload});
     } else if (m_document.state() == Document::State::ChangedOnDisk) {
-        setMessage(Tone::Warning, tr("This file has changed on disk."),
-                   tr("What is shown is the file as it was. Reload it once its writer has finished."));
+        const bool isFolder = m_document.manifest()->composition().has_value();
+        setMessage(Tone::Warning,
+                   isFolder ? tr("This checkpoint has changed on disk.") : tr("This file has changed on disk."),
+                   tr("%1 It is shown as it was. Reload it once it is back, or its writer has finished.")
+                       .arg(m_document.failure()));
         setButtons({m_actions.reload});
     } else {
         setMessage(toneOf(diagnosis), toQString(diagnosis.headline), detailOf(m_document));
@@ -103,6 +116,8 @@ QList<QAction*> VerdictBanner::remedies() const
         if (remedy.action != Remedy::Action::ResumeScan || m_document.state() == Document::State::Stopped)
             buttons << buttonFor(remedy.action, m_actions);
     }
+    if (isReadyToJoin(m_document))
+        buttons << m_actions.exportToCpu;
     return buttons;
 }
 

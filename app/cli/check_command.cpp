@@ -15,6 +15,7 @@ public:
     {
         return {"check", "Read every value, and give each checkpoint a verdict",
                 "  checkpoint-cli check model.jld2\n"
+                "  checkpoint-cli check output/checkpoint-500\n"
                 "  checkpoint-cli check --strict runs/*.pt && sbatch resume.sh\n"
                 "  checkpoint-cli check --ignore 'replay_buffer/*' agent.pt\n"
                 "  checkpoint-cli check --expect-sha256 \"$published\" model.safetensors\n"
@@ -23,7 +24,7 @@ public:
 
     void declare(Arguments& arguments) override
     {
-        arguments.positionals("FILE", m_paths, "Checkpoints, indexes of shards, or folders that hold one");
+        arguments.positionals("FILE", m_paths, "Checkpoints: files, or folders such as checkpoint-500");
         arguments.flag("--json", m_json, "Print one JSON object for each file, one to a line");
         arguments.flag("--strict", m_strict, "Exit with 1 if loading asks for a device");
         arguments.flag("--brief", m_brief, "Print only verdicts and findings; the default for several files");

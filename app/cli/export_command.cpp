@@ -82,13 +82,15 @@ public:
                 "  checkpoint-cli export model.pt model.cpu.pt\n"
                 "  checkpoint-cli export trainer.states fixed.states --map cuda:2=cuda:0\n"
                 "  checkpoint-cli export model.pt model.safetensors --strip-prefix module.\n"
+                "  checkpoint-cli export output/global_step500 model.safetensors\n"
                 "  checkpoint-cli export broken.jld2 mended.jld2 --fill-from epoch3.jld2"};
     }
 
     void declare(Arguments& arguments) override
     {
         arguments.positional("IN", m_source, "The checkpoint, which is never changed");
-        arguments.positional("OUT", m_request.target, "The new file; its extension picks the format");
+        arguments.positional("OUT", m_request.target,
+                             "The new file, whose extension picks the format, or a new folder");
         arguments.option("--to", "DEVICE", m_to, "Move what was on a device to cpu (the default) or cuda:N");
         arguments.option("--map", "FROM=TO", m_maps, "Move one device, and without --to no other; may be repeated");
         arguments.option("--fill-from", "DONOR", m_request.donor, "Take what is lost from another checkpoint");

@@ -1,9 +1,14 @@
 #include "model/core/checkpoint.h"
 
+#include "model/io/error.h"
+
 namespace ckpt {
 
 void Checkpoint::throwIfChanged() const
 {
+    if (composition() && isMissing(composition()->folder))
+        throw Error(ErrorKind::ChangedOnDisk,
+                    "The folder " + composition()->folder + " was renamed or deleted while it was open.");
     for (const SharedFile& file : m_openFiles)
         file->throwIfChanged();
 }

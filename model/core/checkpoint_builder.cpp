@@ -5,6 +5,7 @@
 #include "model/io/checked.h"
 
 #include <algorithm>
+#include <atomic>
 #include <set>
 #include <utility>
 
@@ -17,6 +18,8 @@ constexpr std::uint64_t repeatAllowance = 20'000;
 /// Tensors with one hash are all compared with each other, so it covers each field in which many can differ.
 std::size_t hashOf(const Tensor& tensor)
 {
+    if (!tensor.pieces.empty())
+        return hashOf({.view = tensor.pieces.front().view});
     const std::size_t storage = indexOf(tensor.view.storage);
     std::size_t hash = 0;
     const auto mix = [&](std::uint64_t number) { hash = (hash ^ number) * 0x9E3779B97F4A7C15 + (hash >> 32); };
@@ -36,6 +39,8 @@ std::size_t hashOf(const Tensor& tensor)
 
 bool sameElements(const Tensor& a, const Tensor& b)
 {
+    if (!a.pieces.empty()) // Each has a storage of its own that joins them.
+        return a.pieces == b.pieces && a.shape() == b.shape();
     return a.view == b.view && a.quantization == b.quantization && a.sparsity == b.sparsity && a.mask == b.mask &&
            a.negated == b.negated && a.conjugated == b.conjugated;
 }
@@ -43,7 +48,7 @@ bool sameElements(const Tensor& a, const Tensor& b)
 /// Throws if a size of the tensor overflows, so later arithmetic on its sizes needs no checks.
 void requireNoOverflow(const Tensor& tensor)
 {
-    for (const TensorView* view : tensor.views()) {
+    for (const TensorView* view : tensor.viewsAndPieces()) {
         limits::rank.enforce(view->shape.size());
         if (view->strides.size() != view->shape.size())
             throw Error(ErrorKind::Malformed, "A tensor's shape and strides differ in length.");
@@ -81,6 +86,8 @@ std::uint64_t intendedSizeOf(const Checkpoint& checkpoint, const Finding& cut)
 
 CheckpointBuilder::CheckpointBuilder(std::string path, std::stop_token stop) : m_stop(std::move(stop))
 {
+    static std::atomic<std::uint64_t> serials;
+    m_checkpoint.m_serial = ++serials;
     m_checkpoint.m_path = std::move(path);
     m_checkpoint.m_nodes.emplace_back();
     m_checkpoint.m_children.emplace_back();
@@ -94,13 +101,18 @@ void CheckpointBuilder::addProperty(std::string name, std::string value)
 
 FileId CheckpointBuilder::addFile(const SharedFile& file)
 {
-    std::vector<SharedFile>& files = m_checkpoint.m_openFiles;
-    auto known = std::ranges::find(files, file);
-    if (known == files.end()) {
-        known = files.insert(known, file);
+    const auto [known, isNew] = m_fileIds.try_emplace(file.get(), static_cast<FileId>(m_fileIds.size()));
+    if (isNew) {
+        m_checkpoint.m_openFiles.push_back(file);
         m_checkpoint.m_files.push_back({file->path(), file->size()});
     }
-    return static_cast<FileId>(known - files.begin());
+    return known->second;
+}
+
+Composition& CheckpointBuilder::composition()
+{
+    std::optional<Composition>& composition = m_checkpoint.m_composition;
+    return composition ? *composition : composition.emplace();
 }
 
 void CheckpointBuilder::recordDevice(const Placement& placement)
@@ -114,7 +126,7 @@ void CheckpointBuilder::recordDevice(const Placement& placement)
 
 StorageId CheckpointBuilder::addStorage(Storage storage)
 {
-    limits::nodes.enforce(m_checkpoint.m_storages.size() + 1);
+    (draft().composition() ? limits::pieces : limits::nodes).enforce(m_checkpoint.m_storages.size() + 1);
     recordDevice(storage.placement);
     m_checkpoint.m_storages.push_back({storage.size, storage.extent, std::move(storage.placement),
                                        storage.bytes != nullptr, storage.byteOrder, storage.crc32});
@@ -173,25 +185,33 @@ void CheckpointBuilder::checkBounds(TensorId id)
     }
 }
 
+std::optional<Extent> CheckpointBuilder::adoptExtent(const Checkpoint& other, const std::optional<Extent>& extent)
+{
+    if (!extent || other.files().empty()) // What was read from memory has no place in a file.
+        return std::nullopt;
+    return Extent{addFile(other.openFiles()[indexOf(extent->file)]), extent->range};
+}
+
+StorageId CheckpointBuilder::adoptStorage(const Checkpoint& other, StorageId id,
+                                          const std::optional<Placement>& placement)
+{
+    std::vector<std::optional<StorageId>>& known = m_adoptedStorages[other.m_serial];
+    known.resize(other.storageIds().size());
+    std::optional<StorageId>& adopted = known[indexOf(id)];
+    if (!adopted) {
+        Storage storage = other.storage(id);
+        storage.placement = placement.value_or(storage.placement);
+        storage.extent = adoptExtent(other, storage.extent);
+        adopted = addStorage(std::move(storage));
+    }
+    return *adopted;
+}
+
 TensorId CheckpointBuilder::adoptTensor(const Checkpoint& other, TensorId id, const std::optional<Placement>& placement)
 {
-    const auto adoptExtent = [&](const std::optional<Extent>& extent) -> std::optional<Extent> {
-        if (!extent || other.files().empty()) // What was read from memory has no place in a file.
-            return std::nullopt;
-        return Extent{addFile(other.openFiles()[indexOf(extent->file)]), extent->range};
-    };
-
     Tensor tensor = other.tensor(id);
-    for (TensorView* view : tensor.views()) {
-        const auto [adopted, isNew] = m_adoptedStorages.try_emplace({&other, view->storage});
-        if (isNew) {
-            Storage storage = other.storage(view->storage);
-            storage.placement = placement.value_or(storage.placement);
-            storage.extent = adoptExtent(storage.extent);
-            adopted->second = addStorage(std::move(storage));
-        }
-        view->storage = adopted->second;
-    }
+    for (TensorView* view : tensor.viewsAndPieces())
+        view->storage = adoptStorage(other, view->storage, placement);
 
     const TensorId adopted = addTensor(std::move(tensor));
     if (other.tensor(id).status == TensorStatus::Ok)
@@ -200,9 +220,9 @@ TensorId CheckpointBuilder::adoptTensor(const Checkpoint& other, TensorId id, co
         if (!std::ranges::binary_search(cause.tensors, id))
             continue;
         Finding copy = {cause.code, cause.message, cause.remedy, cause.snippet};
-        if (other.path() != draft().path()) // One shard of several.
-            copy.message = printable(fileNameOf(other.path())) + ": " + copy.message;
-        copy.extent = adoptExtent(cause.extent);
+        if (other.path() != draft().path()) // One file of several.
+            copy.message = printable(draft().shortNameOf(other.path())) + ": " + copy.message;
+        copy.extent = adoptExtent(other, cause.extent);
         report(std::move(copy), adopted);
     }
     return adopted;
@@ -349,8 +369,8 @@ void CheckpointBuilder::discardContent()
 {
     CheckpointBuilder fresh(draft().path(), m_stop);
     fresh.m_checkpoint.m_format = m_checkpoint.m_format;
-    fresh.m_checkpoint.m_files = m_checkpoint.m_files;
-    fresh.m_checkpoint.m_openFiles = m_checkpoint.m_openFiles;
+    for (const SharedFile& file : draft().openFiles())
+        fresh.addFile(file);
     *this = std::move(fresh);
 }
 
@@ -365,7 +385,7 @@ void CheckpointBuilder::reportCutStorages()
                 .tensors = std::move(m_cutTensors)});
         known = std::ranges::find(findings, FindingCode::Truncated, &Finding::code);
     }
-    if (known == findings.end() || draft().files().size() != 1)
+    if (known == findings.end() || draft().files().size() != 1 || draft().composition())
         return;
     const std::uint64_t size = draft().files().front().size;
     const std::uint64_t intended = intendedSizeOf(draft(), *known);
@@ -404,6 +424,7 @@ SharedCheckpoint CheckpointBuilder::finish() &&
         }
     }
 
+    std::ranges::stable_sort(m_checkpoint.m_duplicates, {}, &Duplicate::tensor);
     for (Finding& finding : m_checkpoint.m_findings) {
         std::ranges::sort(finding.tensors);
         finding.tensors.erase(std::ranges::unique(finding.tensors).begin(), finding.tensors.end());

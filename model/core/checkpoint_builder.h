@@ -22,6 +22,9 @@ public:
     void addProperty(std::string name, std::string value);
     FileId addFile(const SharedFile& file);
 
+    /// The first call makes the checkpoint one of several files.
+    Composition& composition();
+
     /// For a device that is recorded apart from any storage.
     void recordDevice(const Placement& placement);
 
@@ -35,8 +38,13 @@ public:
     TensorId addLost(Finding cause, DType dtype = DType::Unknown, const std::optional<Shape>& shape = {},
                      Placement placement = {});
 
-    /// Takes over a tensor of another checkpoint, with its storages, files and findings. `other` must outlive the
-    /// builder.
+    void addDuplicate(Duplicate duplicate) { m_checkpoint.m_duplicates.push_back(std::move(duplicate)); }
+
+    /// Takes over a storage of another checkpoint, once, with its file.
+    StorageId adoptStorage(const Checkpoint& other, StorageId id, const std::optional<Placement>& placement = {});
+    std::optional<Extent> adoptExtent(const Checkpoint& other, const std::optional<Extent>& extent);
+
+    /// Takes over a tensor of another checkpoint, with its storages and findings.
     TensorId adoptTensor(const Checkpoint& other, TensorId id, const std::optional<Placement>& placement = {});
 
     /// The root is a dictionary unless this says otherwise.
@@ -85,7 +93,8 @@ private:
     std::uint64_t m_repeatedNodes = 0;
     std::unordered_multimap<std::size_t, TensorId> m_tensorsByHash;
     std::map<std::pair<FindingCode, std::string>, std::size_t> m_findingsByCause;
-    std::map<std::pair<const Checkpoint*, StorageId>, StorageId> m_adoptedStorages;
+    std::unordered_map<const File*, FileId> m_fileIds;
+    std::unordered_map<std::uint64_t, std::vector<std::optional<StorageId>>> m_adoptedStorages; ///< By serial.
     std::vector<TensorId> m_cutTensors;
 };
 

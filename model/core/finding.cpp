@@ -32,6 +32,9 @@ constexpr auto codes = std::to_array<CodeInfo>({
     {Wrapped, "wrapped", Severity::Error, Verdict::Unsupported, "Unpack it, and open what comes out."},
     {OverLimit, "over-limit", Severity::Error, Verdict::Unsupported,
      "Real checkpoints stay far below this limit, so do not trust this file."},
+    {NoCheckpoint, "no-checkpoint", Severity::Error, Verdict::Unsupported},
+    {FolderOfSaves, "folder-of-saves", Severity::Error, Verdict::Unsupported,
+     "Open one of them, or watch the folder as a run."},
     {Truncated, "truncated", Severity::Error, Verdict::Corrupt, salvage},
     {NeverClosed, "never-closed", Severity::Error, Verdict::Corrupt, salvage},
     {ChecksumMismatch, "checksum-mismatch", Severity::Error, Verdict::Corrupt, salvage},
@@ -39,13 +42,17 @@ constexpr auto codes = std::to_array<CodeInfo>({
     {Malformed, "malformed", Severity::Error, Verdict::Corrupt, salvage},
     {ReaderFailed, "reader-failed", Severity::Error, Verdict::Corrupt, salvage},
     {MissingShard, "missing-shard", Severity::Error, Verdict::Corrupt,
-     "Download or copy the shard into the folder that holds the index."},
+     "Download or copy what is missing into the folder."},
+    {IncompleteSave, "incomplete-save", Severity::Error, Verdict::Corrupt,
+     "If this is a copy or a download, fetch the rest. If the save was interrupted, use the one before it."},
     {EmptyFile, "empty-file", Severity::Error, Verdict::Corrupt, fetchAgain},
     {ZeroFilled, "zero-filled", Severity::Error, Verdict::Corrupt, fetchAgain},
     {GitLfsPointer, "git-lfs-pointer", Severity::Error, Verdict::Corrupt},
     {WebPage, "web-page", Severity::Error, Verdict::Corrupt},
     {TextMangled, "text-mangled", Severity::Error, Verdict::Corrupt},
     {PointerOnly, "pointer-only", Severity::Error, Verdict::PointerOnly},
+    {Partial, "partial", Severity::Error, Verdict::PointerOnly,
+     "Put the files of all ranks into one folder, under the names that they were saved with, and open that."},
     {NonFinite, "non-finite", Severity::Error, Verdict::NonFinite},
     {DangerousImport, "dangerous-import", Severity::Error, Verdict::Suspect},
     {ZeroRun, "zero-run", Severity::Error, Verdict::Suspect,
@@ -57,6 +64,15 @@ constexpr auto codes = std::to_array<CodeInfo>({
      "when it was saved."},
     {BlownUp, "blown-up", Severity::Error, Verdict::Suspect,
      "Resume from the last healthy save, with a lower learning rate or gradient clipping."},
+    {ConfigMismatch, "config-mismatch", Severity::Error, Verdict::Suspect,
+     "The two are from different models or saves, or the model was changed and its configuration was not. Put back "
+     "the file that belongs here."},
+    {ShadowedWeights, "shadowed-weights", Severity::Error, Verdict::Suspect,
+     "Compare the two, and move the stale one out of the folder."},
+    {MixedSaves, "mixed-saves", Severity::Error, Verdict::Suspect,
+     "A save was interrupted while it overwrote another, or files were copied from two. Use a save from one step."},
+    {ReplicasDiffer, "replicas-differ", Severity::Error, Verdict::Suspect,
+     "The files may be from different saves, or the ranks had drifted apart. Use another save."},
     {UnsupportedTensor, "unsupported-tensor", Severity::Warning, Verdict::Unchecked,
      "Check these values with the framework that saved them."},
     {NotScanned, "not-scanned", Severity::Note, Verdict::Unchecked},
@@ -66,9 +82,18 @@ constexpr auto codes = std::to_array<CodeInfo>({
     {WillNotLoad, "will-not-load", Severity::Warning, Verdict::Healthy},
     {AllZero, "all-zero", Severity::Warning, Verdict::Healthy},
     {UnlistedShard, "unlisted-shard", Severity::Warning, Verdict::Healthy},
+    {StaleIndex, "stale-index", Severity::Warning, Verdict::Healthy,
+     "An export to a folder writes an index that agrees with the shards."},
+    {DuplicateName, "duplicate-name", Severity::Warning, Verdict::Healthy,
+     "An export to one file keeps the copy that the index names."},
+    {NotJoined, "not-joined", Severity::Warning, Verdict::Healthy,
+     "Join them with the code that saved them, which knows how the model was divided."},
+    {RoundedWeights, "rounded-weights", Severity::Warning, Verdict::Healthy},
     {InterruptedAppend, "interrupted-append", Severity::Warning, Verdict::Healthy},
     {TrailingBytes, "trailing-bytes", Severity::Note, Verdict::Healthy},
     {ExternalData, "external-data", Severity::Note, Verdict::Healthy},
+    {NotLoaded, "not-loaded", Severity::Note, Verdict::Healthy},
+    {OneOfSeveral, "one-of-several", Severity::Note, Verdict::Healthy},
     {PickleImports, "pickle-imports", Severity::Note, Verdict::Healthy},
     {NoChecksum, "no-checksum", Severity::Note, Verdict::Healthy},
 });
@@ -127,7 +152,9 @@ Verdict Finding::verdict() const
 
 bool Finding::doubtsValues() const
 {
-    return verdict() == Verdict::NonFinite || (verdict() == Verdict::Suspect && code != DangerousImport);
+    const bool isOfFiles =
+        code == DangerousImport || code == ConfigMismatch || code == ShadowedWeights || code == MixedSaves;
+    return verdict() == Verdict::NonFinite || (verdict() == Verdict::Suspect && !isOfFiles);
 }
 
 TensorStatus Finding::tensorStatus() const

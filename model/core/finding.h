@@ -26,6 +26,8 @@ enum class FindingCode : std::uint8_t {
     UnsupportedFormat,
     Wrapped,
     OverLimit,
+    NoCheckpoint,
+    FolderOfSaves,
     // Damage.
     Truncated,
     NeverClosed,
@@ -34,6 +36,7 @@ enum class FindingCode : std::uint8_t {
     Malformed,
     ReaderFailed,
     MissingShard,
+    IncompleteSave,
     EmptyFile,
     ZeroFilled,
     GitLfsPointer,
@@ -41,6 +44,7 @@ enum class FindingCode : std::uint8_t {
     TextMangled,
     // Values.
     PointerOnly,
+    Partial,
     NonFinite,
     // Evidence against a model that would load.
     DangerousImport,
@@ -48,6 +52,10 @@ enum class FindingCode : std::uint8_t {
     Outlier,
     UntrainedAdapter,
     BlownUp,
+    ConfigMismatch,
+    ShadowedWeights,
+    MixedSaves,
+    ReplicasDiffer,
     // Values that were not checked, and devices that loading asks for.
     UnsupportedTensor,
     NotScanned,
@@ -57,9 +65,15 @@ enum class FindingCode : std::uint8_t {
     WillNotLoad,
     AllZero,
     UnlistedShard,
+    StaleIndex,
+    DuplicateName,
+    NotJoined,
+    RoundedWeights,
     InterruptedAppend,
     TrailingBytes,
     ExternalData,
+    NotLoaded,
+    OneOfSeveral,
     PickleImports,
     NoChecksum,
 };
@@ -80,7 +94,8 @@ struct Finding {
     std::optional<NodeId> node{};   ///< The place, where it is not a tensor.
     std::optional<Extent> extent{}; ///< The damaged bytes, where they are known.
     Cure cure = Cure::None;
-    bool excused = false; ///< Expected, or ignored on request: only a note, whatever its code.
+    bool excused = false;           ///< Expected, or ignored on request: only a note, whatever its code.
+    bool isOfTrainingState = false; ///< It is about a file of a folder that the weights do not need.
 
     /// A failure as a finding, with the usual advice for its kind.
     static Finding from(const Error& error);

@@ -18,6 +18,8 @@ namespace limits {
 constexpr Limit nesting = {"levels of nesting", 400};
 constexpr Limit rank = {"dimensions in a tensor", 64};
 constexpr Limit nodes = {"entries in the tree", 2'000'000};
+constexpr Limit pieces = {"pieces of tensors", 20'000'000};
+constexpr Limit ranks = {"ranks", 1'000'000};
 constexpr Limit devices = {"different devices", 20'000};
 constexpr Limit objects = {"decoded objects", 20'000'000};
 constexpr Limit headerBytes = {"bytes in a header", 256 * mebibyte};

@@ -1,9 +1,42 @@
 #include "model/core/manifest.h"
 
+#include "model/io/paths.h"
+
 #include <algorithm>
 #include <cassert>
 
 namespace ckpt {
+
+std::string Manifest::shortNameOf(const std::string& filePath) const
+{
+    const std::string prefix = m_composition ? joinPath(m_composition->folder, "") : "";
+    return m_composition && filePath.starts_with(prefix) ? filePath.substr(prefix.size()) : fileNameOf(filePath);
+}
+
+bool Manifest::isTrainingState(NodeId id) const
+{
+    if (!m_composition)
+        return false;
+    for (; id != m_composition->weights; id = node(id).parent) {
+        if (id == rootNode || std::ranges::count(m_composition->stateAmongWeights, id) > 0)
+            return true;
+    }
+    return false;
+}
+
+bool Manifest::concernsOnlyTrainingState(const Finding& finding) const
+{
+    const auto isState = [this](TensorId id) { return isTrainingState(tensor(id).mainName); };
+    if (!finding.tensors.empty())
+        return std::ranges::all_of(finding.tensors, isState);
+    return finding.isOfTrainingState || (finding.node.value_or(rootNode) != rootNode && isTrainingState(*finding.node));
+}
+
+const StorageInfo& Manifest::firstStorageOf(TensorId id) const
+{
+    const std::vector<RankPiece>& pieces = tensor(id).pieces;
+    return pieces.empty() ? storageOf(id) : storageInfo(pieces.front().view.storage);
+}
 
 std::vector<NodeId> Manifest::subtree(NodeId top) const
 {

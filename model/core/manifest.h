@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/core/composition.h"
 #include "model/core/finding.h"
 #include "model/core/format_info.h"
 #include "model/core/node.h"
@@ -46,12 +47,29 @@ public:
     std::span<const FileInfo> files() const { return m_files; }
     const FileInfo& fileInfo(FileId id) const { return m_files[indexOf(id)]; }
 
+    /// Empty for a checkpoint that is one file.
+    const std::optional<Composition>& composition() const { return m_composition; }
+
+    bool isSplit() const { return m_composition && m_composition->isSplit; }
+
+    /// The group whose names are the keys that a folder's framework loads. For a file it is the root.
+    NodeId weightsNode() const { return m_composition ? m_composition->weights : rootNode; }
+
+    /// What messages call one of the files: its path within the checkpoint's folder.
+    std::string shortNameOf(const std::string& filePath) const;
+
+    /// Whether only resuming a run needs the entry, as the layout of its folder says. Never so in one file.
+    bool isTrainingState(NodeId id) const;
+    bool concernsOnlyTrainingState(const Finding& finding) const;
+
     IdRange<StorageId> storageIds() const { return IdRange<StorageId>(m_storages.size()); }
     const StorageInfo& storageInfo(StorageId id) const { return m_storages[indexOf(id)]; }
 
     IdRange<TensorId> tensorIds() const { return IdRange<TensorId>(m_tensors.size()); }
     const Tensor& tensor(TensorId id) const { return m_tensors[indexOf(id)]; }
     const StorageInfo& storageOf(TensorId id) const { return storageInfo(tensor(id).view.storage); }
+    /// The storage that lies in a file. For a split tensor it is that of the first piece.
+    const StorageInfo& firstStorageOf(TensorId id) const;
     const Placement& placementOf(TensorId id) const { return storageOf(id).placement; }
 
     /// A parent's id is lower than its children's.
@@ -87,6 +105,7 @@ private:
     FormatInfo m_format;
     std::vector<Property> m_properties;
     std::vector<FileInfo> m_files;
+    std::optional<Composition> m_composition;
     std::vector<StorageInfo> m_storages;
     std::vector<Tensor> m_tensors;
     std::vector<Value> m_values;

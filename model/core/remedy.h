@@ -17,6 +17,7 @@ struct Remedy {
         ShowSnippet, ///< The lines that a finding gives to copy.
         ResumeScan,
         Reload,
+        WatchRun,
         // Exports, and their options.
         Export,
         ExportToCpu,

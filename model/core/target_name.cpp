@@ -4,11 +4,27 @@
 
 namespace ckpt {
 
+namespace {
+
+/// A snapshot in the Hugging Face cache is named after a commit, and an export there would spoil the cache.
+std::string stemBeside(const std::string& folder)
+{
+    constexpr std::string_view marker = "models--";
+    const std::string repository = fileNameOf(folderOf(folderOf(folder)));
+    if (fileNameOf(folderOf(folder)) == "snapshots" && repository.starts_with(marker))
+        return joinPath(homeFolder(), repository.substr(repository.rfind("--") + 2));
+    return joinPath(folderOf(folder), fileNameOf(folder));
+}
+
+} // namespace
+
 std::string taggedTarget(const Manifest& source, const std::string& tag)
 {
-    if (source.files().size() > 1) {
-        const std::string folder = absolutePath(folderOf(source.files().front().path));
-        return joinPath(folderOf(folder), fileNameOf(folder) + "." + tag);
+    if (const std::optional<Composition>& composition = source.composition()) {
+        const std::string_view joined = composition->hasOptimizer ? ".pt" : ".safetensors";
+        return stemBeside(absolutePath(composition->folder))
+            .append("." + tag)
+            .append(composition->isSplit ? joined : "");
     }
     std::string path = source.path();
     const std::string_view compound = source.format().compoundExtension;

@@ -25,6 +25,15 @@ auto viewsOf(AnyTensor& tensor)
     return views;
 }
 
+template <typename AnyTensor>
+auto viewsAndPiecesOf(AnyTensor& tensor)
+{
+    auto views = viewsOf(tensor);
+    for (auto& piece : tensor.pieces)
+        views.push_back(&piece.view);
+    return views;
+}
+
 } // namespace
 
 std::uint64_t elementCount(const Shape& shape)
@@ -95,9 +104,14 @@ std::vector<const TensorView*> Tensor::views() const
     return viewsOf(*this);
 }
 
-std::vector<TensorView*> Tensor::views()
+std::vector<const TensorView*> Tensor::viewsAndPieces() const
 {
-    return viewsOf(*this);
+    return viewsAndPiecesOf(*this);
+}
+
+std::vector<TensorView*> Tensor::viewsAndPieces()
+{
+    return viewsAndPiecesOf(*this);
 }
 
 } // namespace ckpt

@@ -77,6 +77,16 @@ struct Sparsity {
     bool operator==(const Sparsity&) const = default;
 };
 
+/// What one rank holds of a tensor that is split over several.
+struct RankPiece {
+    /// Of its first element. One number for a tensor that has another number of axes counts in row-major order.
+    Shape offset{};
+    TensorView view{};
+    std::uint32_t rank = 0;
+
+    bool operator==(const RankPiece&) const = default;
+};
+
 enum class TensorStatus : std::uint8_t { Ok, PointerOnly, Corrupt, Unsupported };
 
 std::string_view nameOf(TensorStatus status);
@@ -87,6 +97,9 @@ struct Tensor {
     std::optional<Quantization> quantization{};
     std::optional<Sparsity> sparsity{};
     std::optional<TensorView> mask{}; ///< Booleans of the same shape: true where an element stands for no value.
+    /// Of a split tensor, those that are here. If they are all of it, `view` is on a storage that joins them.
+    std::vector<RankPiece> pieces{};
+    std::uint32_t rankCount = 0; ///< How many ranks it was split over. 0 if it was saved whole.
     bool negated = false;
     bool conjugated = false;
 
@@ -109,7 +122,10 @@ struct Tensor {
 
     /// The values, then any scales, zero points, indices and mask.
     std::vector<const TensorView*> views() const;
-    std::vector<TensorView*> views();
+
+    /// Those, and then the pieces: every view whose storage the tensor depends on.
+    std::vector<const TensorView*> viewsAndPieces() const;
+    std::vector<TensorView*> viewsAndPieces();
 };
 
 } // namespace ckpt

@@ -38,9 +38,4 @@ const SharedManifest& CheckpointHandle::manifest() const
     return m_state->opened.manifest;
 }
 
-bool CheckpointHandle::isPlainFolder() const
-{
-    return m_state->opened.isPlainFolder;
-}
-
 } // namespace ckpt

@@ -19,7 +19,6 @@ public:
     Engine& engine() const;
     CheckpointId id() const;
     const SharedManifest& manifest() const;
-    bool isPlainFolder() const;
 
 private:
     struct State;

@@ -8,10 +8,10 @@
 #include "model/analysis/scan/scan.h"
 #include "model/engine/open_checkpoints.h"
 #include "model/export/export.h"
-#include "model/formats/registry.h"
 #include "model/gpu/client/worker.h"
 #include "model/gpu/verify/verify.h"
 #include "model/jobs/job_runner.h"
+#include "model/layouts/open.h"
 #include "model/watch/watcher.h"
 
 #include <mutex>
@@ -89,17 +89,13 @@ public:
 
     Job open(std::string path, const Receiver<OpenedCheckpoint>& receiver) override
     {
-        using Opened = std::pair<SharedCheckpoint, bool>;
-        const auto keep = [this, received = receiver.received](const Opened& opened) {
-            const CheckpointId id = m_open.add(opened.first);
+        const auto keep = [this, received = receiver.received](const SharedCheckpoint& checkpoint) {
+            const CheckpointId id = m_open.add(checkpoint);
             m_states.emplace(id, std::make_shared<CheckpointState>());
-            received({id, opened.first, opened.second});
+            received({id, checkpoint});
         };
-        return start<Opened>({keep, receiver.failed}, [path](auto& task) {
-            const SharedCheckpoint checkpoint = openCheckpoint(path, task.execution().stop);
-            const bool isFolder = stampOf(path).value_or(FileStamp()).kind == EntryKind::Folder;
-            return Opened(checkpoint, isFolder && checkpoint->files().empty() && !checkpoint->format().isKnown());
-        });
+        return start<SharedCheckpoint>({keep, receiver.failed},
+                                       [path](auto& task) { return openCheckpoint(path, task.execution().stop); });
     }
 
     void close(CheckpointId checkpoint) override

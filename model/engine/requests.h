@@ -22,7 +22,6 @@ enum class CheckpointId : std::uint64_t {};
 struct OpenedCheckpoint {
     CheckpointId id{};
     SharedManifest manifest{};
-    bool isPlainFolder = false; ///< The path is a folder that is no checkpoint itself, such as that of a run.
 };
 
 struct ScanRequest {

@@ -274,7 +274,7 @@ bool fillsByPath(const Checkpoint& source, const Donor& donor)
 
 bool mayLackEntries(const Checkpoint& source, const Checkpoint& donor)
 {
-    if (source.files().size() != 1 || !firstDamage(source.findings()))
+    if (source.composition() || source.files().size() != 1 || !firstDamage(source.findings()))
         return false;
     if (formatOf(source)->complete)
         return true;

@@ -5,6 +5,7 @@
 #include "model/export/damage.h"
 #include "model/export/donor_match.h"
 #include "model/export/optimizer_state.h"
+#include "model/formats/contract/plain_copy.h"
 
 #include <fmt/core.h>
 
@@ -23,10 +24,16 @@ using enum Remedy::Action;
                   {FillFromDonor, DropLost});
 }
 
-const Finding* firstDamage(const Checkpoint& source, const ScanResults& results)
+const Finding* firstDamage(const Checkpoint& source, const ScanResults& results, const ExportRequest& request)
 {
-    const Finding* inStructure = firstDamage(source.findings());
-    return inStructure ? inStructure : firstDamage(results.findings());
+    for (const std::span<const Finding> findings : {source.findings(), results.findings()}) {
+        for (const Finding& finding : findings) {
+            if (mayHaveTakenEntries(finding) &&
+                !(request.leavesTrainingState && source.concernsOnlyTrainingState(finding)))
+                return &finding;
+        }
+    }
+    return nullptr;
 }
 
 class Decider {
@@ -79,9 +86,9 @@ private:
                 paths.push_back(m_source.pathOf(id));
         }
         if (!paths.empty())
-            refuseLosses(fmt::format("The values of {} are not in this file: {}.", counted(paths.size(), "tensor"),
-                                     listInWords(paths)));
-        if (const Finding* damage = firstDamage(m_source, m_results); damage && m_request.coversWholeFile())
+            refuseLosses(fmt::format("The values of {} are not in this {}: {}.", counted(paths.size(), "tensor"),
+                                     m_source.composition() ? "checkpoint" : "file", listInWords(paths)));
+        if (const Finding* damage = firstDamage(m_source, m_results, m_request); damage && m_request.coversWholeFile())
             refuseLosses(damage->message + " Entries may have been lost without a trace.");
         if (!lost.empty())
             m_preview.notes.push_back("The values of " + counted(lost.size(), "placeholder") +
@@ -161,7 +168,7 @@ private:
 
     void noteDamage()
     {
-        const Finding* damage = firstDamage(m_source, m_results);
+        const Finding* damage = firstDamage(m_source, m_results, m_request);
         if (!damage || !m_request.coversWholeFile())
             return;
         if (m_source.tensorIds().size() == 0)
@@ -230,8 +237,9 @@ std::vector<NodeId> selectedNodes(const Checkpoint& source, const ExportRequest&
     if (source.node(request.subtree).kind != NodeKind::Group)
         return {request.subtree};
     std::vector<NodeId> nodes;
-    for (const NodeId child : source.children(request.subtree)) {
-        if (!source.node(child).name.text.starts_with(request.onlyPrefix))
+    for (const NodeId child : source.children(request.leavesTrainingState ? source.weightsNode() : request.subtree)) {
+        if (!source.node(child).name.text.starts_with(request.onlyPrefix) ||
+            (request.leavesTrainingState && source.isTrainingState(child)))
             continue;
         const std::vector<NodeId> below = source.subtree(child);
         nodes.insert(nodes.end(), below.begin(), below.end());

@@ -43,6 +43,11 @@ public:
             else if (takesNumbers && m_donor.node(id).kind == NodeKind::Value && m_donor.valueAt(id).isNumber())
                 m_numbers.emplace(m_donor.flatNameOf(id), id);
         }
+        const bool hasFolder = source.weightsNode() != rootNode || m_donor.weightsNode() != rootNode;
+        for (const NodeId id : hasFolder ? m_donor.subtree(m_donor.weightsNode()) : std::vector<NodeId>()) {
+            if (m_donor.node(id).kind == NodeKind::Tensor)
+                m_byKey[m_donor.flatNameOf(id, m_donor.weightsNode())].push_back(id);
+        }
         for (const NodeId id : source.nodeIds()) {
             if (source.node(id).kind != NodeKind::Tensor)
                 continue;
@@ -205,6 +210,9 @@ private:
 
     Names candidatesFor(NodeId name) const
     {
+        if (const auto sameKey = lookUp(m_byKey, m_source.flatNameOf(name, m_source.weightsNode()));
+            !sameKey.empty() && !m_source.isTrainingState(name))
+            return {sameKey.begin(), sameKey.end()};
         const NodeId ancestor = inventedAncestor(m_source, name);
         const std::string ending = m_source.flatNameOf(name, ancestor);
         Names candidates;
@@ -265,6 +273,7 @@ private:
     std::unordered_map<std::string, NodeId> m_numbers;
     std::map<NodeId, std::vector<std::string>> m_otherNames; ///< The donor's prefixes for a variable: "state.".
     Index m_byName;
+    Index m_byKey; ///< The weights as their framework names them, where either side is a folder with more around them.
     Index m_byEnding;
     std::map<TensorId, Names> m_namesOf;
     std::map<NodeId, Names> m_namesBelow;

@@ -5,9 +5,11 @@
 #include "model/export/damage.h"
 #include "model/export/decisions.h"
 #include "model/export/file_types.h"
+#include "model/export/joining.h"
 #include "model/export/read_back.h"
 #include "model/export/target.h"
-#include "model/formats/registry.h"
+#include "model/layouts/folder_format.h"
+#include "model/layouts/open.h"
 
 #include <fmt/core.h>
 
@@ -20,7 +22,7 @@ namespace {
 const Format& requireFormatOf(const Checkpoint& checkpoint)
 {
     checkpoint.throwIfChanged();
-    const Format* format = formatOf(checkpoint);
+    const Format* format = checkpoint.composition() ? &folderFormat() : formatOf(checkpoint);
     for (const Finding& finding : checkpoint.findings()) {
         if (!format || (finding.verdict() == Verdict::Unsupported && finding.tensors.empty()))
             throw Refusal(fmt::format("{} cannot be used. {}", checkpoint.path(), finding.message));
@@ -90,7 +92,8 @@ struct Export::Plan {
     ScanResults scanAndComplete(const ScanResults& known, const Execution& execution)
     {
         // A small part of a file is not worth a pass over all of it, unless a donor can mend what that finds.
-        const ScanOptions options = {.statistics = donorFile || request.coversWholeFile()};
+        const ScanOptions options = {.statistics = donorFile || request.coversWholeFile(),
+                                     .skipsTrainingState = request.leavesTrainingState};
         ScanResults results = scanForExport(*original, options, execution, known);
         requireTraceableDamage(*original, results);
         if (!donorFile)
@@ -119,15 +122,26 @@ struct Export::Plan {
 
     void planRebuild(const ScanResults& results, const Execution& execution, const Format& sourceFormat)
     {
+        const bool fillsFolder = format == &folderFormat();
+        if (fillsFolder && (!request.coversWholeFile() || source->composition()->weightsFile.empty()))
+            throw Refusal("This export cannot be a folder. End the name in an extension such as .pt or .safetensors.");
+        if (fillsFolder)
+            format = &targetFormatFor(*source, sourceFormat, source->composition()->weightsFile);
         if (!format->write)
             throw Refusal(
                 fmt::format("This export needs a new file, and {} files can only be edited. End the name in an "
                             "extension such as .pt or .safetensors.",
                             format->name));
         decisions = decide(*source, results, request, donor, Route::Rebuild, preview);
-        NewFile planned = planNewFile(*source, sourceFormat, *format, request, decisions, execution.stop, preview);
+        ExportRequest selection = request;
+        selection.subtree = request.leavesTrainingState ? source->weightsNode() : request.subtree;
+        NewFile planned = planNewFile(*source, sourceFormat, *format, selection, decisions, execution.stop, preview);
         content = std::move(planned.content);
         files = std::move(planned.files);
+        if (fillsFolder) {
+            putIntoModelFolder(*source, files);
+            files.formatName = "a folder for from_pretrained";
+        }
         if (!format->writesDevices && !content->devices().empty())
             preview.notes.push_back(
                 fmt::format("{} cannot record a device, so everything loads on the CPU.", format->name));
@@ -140,7 +154,8 @@ struct Export::Plan {
             !warning.empty())
             preview.warnings.push_back({std::move(warning)});
         for (const Finding& finding : source->findings()) {
-            const bool stays = content ? keepsFormat && finding.cure == Cure::None : finding.cure != Cure::PlainExport;
+            const bool stays = content ? keepsFormat && !source->composition() && finding.cure == Cure::None
+                                       : finding.cure != Cure::PlainExport;
             if (finding.code == FindingCode::WillNotLoad && stays) {
                 willNotLoad = true;
                 preview.warnings.push_back(
@@ -153,7 +168,7 @@ struct Export::Plan {
     }
 
     /// Warns once for each kind of finding that doubts values which the new file copies.
-    void warnOfValues(const ScanResults& results)
+    void warnOfValues(const Diagnosis& diagnosis)
     {
         const std::vector<TensorId> tensors = tensorsAt(*source, selectedNodes(*source, request));
         const std::set<TensorId> selected(tensors.begin(), tensors.end());
@@ -161,7 +176,7 @@ struct Export::Plan {
             return selected.contains(id) && !decisions.edits.fills.contains(id) && !decisions.edits.drops.contains(id);
         };
         std::set<FindingCode> said;
-        for (const Finding& finding : diagnose(*source, results).findings) {
+        for (const Finding& finding : diagnosis.findings) {
             const auto tensor = std::ranges::find_if(finding.tensors, isCopied);
             const bool hasTensor = tensor != finding.tensors.end();
             const bool stays = hasTensor || (finding.tensors.empty() && request.coversWholeFile());
@@ -221,15 +236,21 @@ Export::Export(SharedCheckpoint source, ExportRequest request, const Execution& 
     plan.preview.formatName = keepsFormat ? plan.source->format().name : plan.format->name;
 
     plan.target.requireVacantOrReplaceable(EntryKind::File); // Before the scan, which can take minutes.
+    plan.request.leavesTrainingState = takesOnlyWeights(*plan.source, *plan.format, plan.request);
     const ScanResults results = plan.scanAndComplete(known, execution);
+    const Diagnosis diagnosis = diagnose(*plan.source, results);
+    if (plan.format == &folderFormat() && dropsTrainingState(*plan.source, diagnosis, plan.request))
+        plan.request.leavesTrainingState = true;
+    judgeJoin(*plan.source, diagnosis, plan.request, plan.preview);
     describeMoves(*plan.source, plan.request.devices, *plan.format, plan.preview);
-    const bool keepsAll = !plan.request.weightsOnly && plan.request.coversWholeFile();
+    const bool keepsAll =
+        !plan.request.weightsOnly && !plan.request.leavesTrainingState && plan.request.coversWholeFile();
     const Editor edit = editorFor(sourceFormat, *plan.format);
     if (!(keepsAll && edit && plan.planEdit(edit, results, execution)))
         plan.planRebuild(results, execution, sourceFormat);
 
     plan.warnOfWhatStays(keepsFormat);
-    plan.warnOfValues(results);
+    plan.warnOfValues(diagnosis);
     if (!plan.files.formatName.empty())
         plan.preview.formatName = plan.files.formatName;
     plan.preview.size = plan.files.size;

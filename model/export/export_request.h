@@ -40,6 +40,9 @@ struct ExportRequest {
     std::string onlyPrefix{};  ///< Of that group, only the entries whose names start so, such as "encoder.".
     bool replaceTarget = false;
 
+    /// Of a folder, only the weights under their framework's keys. The export sets it for a target that holds no more.
+    bool leavesTrainingState = false;
+
     bool coversWholeFile() const { return subtree == rootNode && onlyPrefix.empty(); }
 };
 

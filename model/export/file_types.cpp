@@ -37,7 +37,9 @@ std::vector<FileType> fileTypes(Wanted wanted)
 
 std::vector<FileType> readableFileTypes()
 {
-    return fileTypes([](const Format& format) { return format.read != nullptr; });
+    std::vector<FileType> types = fileTypes([](const Format& format) { return format.read != nullptr; });
+    types.push_back({"A part of a folder", {".index.json", ".weights.json", ".metadata", ".distcp"}});
+    return types;
 }
 
 std::vector<FileType> conversionFileTypes()
@@ -51,9 +53,8 @@ const Format& targetFormatFor(const Manifest& source, const Format& sourceFormat
     const auto claims = [&](const Format* format) {
         return std::ranges::find(format->extensions, extension) != format->extensions.end();
     };
-    // The extension of an index of shards is not that of their format, so it does not count as unchanged.
-    const bool isIndex = source.files().size() > 1 && source.files().front().path == source.path();
-    if ((!isIndex && extensionOf(target) == extensionOf(source.path())) || claims(&sourceFormat))
+    // The extension of a folder or an index is not that of a format, so it does not count as unchanged.
+    if ((!source.composition() && extensionOf(target) == extensionOf(source.path())) || claims(&sourceFormat))
         return sourceFormat;
     const auto match =
         std::ranges::find_if(allFormats(), [&](const Format* each) { return each->write && claims(each); });

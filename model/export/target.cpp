@@ -1,8 +1,8 @@
 #include "model/export/target.h"
 
 #include "model/core/text.h"
-#include "model/formats/registry.h"
 #include "model/io/system.h"
+#include "model/layouts/open.h"
 
 #include <fmt/core.h>
 
@@ -69,8 +69,8 @@ std::vector<std::string> ExportTarget::inputPaths() const
     for (const SharedCheckpoint& input : m_inputs) {
         for (const FileInfo& file : input->files())
             paths.push_back(file.path);
-        if (input->files().size() > 1)
-            paths.push_back(folderOf(input->files().front().path));
+        if (input->composition())
+            paths.push_back(input->composition()->folder);
     }
     return paths;
 }
@@ -90,12 +90,15 @@ void ExportTarget::requireNotAnInput() const
 }
 
 /// Replacing a folder deletes it, so it may hold nothing but what an earlier run of this export wrote.
-void ExportTarget::requireReplaceableFolder(const WritePlan& plan) const
+void ExportTarget::requireReplaceableFolder(const WritePlan& plan, const std::string& subfolder) const
 {
-    for (const std::string& name : listFolder(m_path)) {
-        const std::optional<FileStamp> stamp = stampOf(joinPath(m_path, name));
-        if (std::ranges::find(plan.files, name, &PlannedFile::name) == plan.files.end() ||
-            (stamp && stamp->kind != EntryKind::File))
+    for (const FolderEntry& entry : entriesOf(joinPath(m_path, subfolder))) {
+        const std::string name = subfolder + entry.name;
+        const bool isFile = stampOf(joinPath(m_path, name)).value_or(FileStamp()).kind == EntryKind::File;
+        const auto liesBelow = [&](const PlannedFile& file) { return file.name.starts_with(name + "/"); };
+        if (entry.type == FolderEntry::Type::Folder && std::ranges::any_of(plan.files, liesBelow))
+            requireReplaceableFolder(plan, name + "/");
+        else if (!isFile || std::ranges::find(plan.files, name, &PlannedFile::name) == plan.files.end())
             refuse("holds " + name + ", which replacing the folder would delete");
     }
 }
@@ -132,16 +135,18 @@ void ExportTarget::throwIfInputsChanged() const
 Draft ExportTarget::writeDraft(const WritePlan& plan, const std::stop_token& stop,
                                const std::function<void(std::uint64_t)>& onWritten) const
 {
+    std::vector<std::string> inputs = inputPaths();
+    inputs.insert(inputs.end(), plan.otherInputs.begin(), plan.otherInputs.end());
     auto output = std::make_unique<AtomicOutput>(
-        m_path, writesFolder(plan) ? AtomicOutput::Kind::Folder : AtomicOutput::Kind::File, inputPaths());
+        m_path, writesFolder(plan) ? AtomicOutput::Kind::Folder : AtomicOutput::Kind::File, inputs);
     for (const PlannedFile& planned : plan.files) {
         FileSink& file = output->addFile(planned.name);
         ProgressSink sink(file, stop, onWritten);
         planned.write(sink);
         file.flush();
     }
-    SharedCheckpoint written = openCheckpoint(
-        writesFolder(plan) ? joinPath(output->draftPath(), plan.files.back().name) : output->draftPath(), stop);
+    const std::string& draft = output->draftPath();
+    SharedCheckpoint written = openCheckpoint(plan.entry.empty() ? draft : joinPath(draft, plan.entry), stop);
     return {std::move(output), std::move(written)};
 }
 

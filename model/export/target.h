@@ -37,7 +37,7 @@ public:
 
 private:
     [[noreturn]] void refuse(std::string_view reason, std::initializer_list<Remedy::Action> actions = {}) const;
-    void requireReplaceableFolder(const WritePlan& plan) const;
+    void requireReplaceableFolder(const WritePlan& plan, const std::string& subfolder = {}) const;
     std::vector<std::string> inputPaths() const;
 
     std::string m_path;

@@ -13,8 +13,6 @@
 #include "model/formats/pickle/pickle_format.h"
 #include "model/formats/pytorch/pytorch_format.h"
 #include "model/formats/safetensors/safetensors_format.h"
-#include "model/formats/sharded/index.h"
-#include "model/formats/sharded/sharded_format.h"
 #include "model/io/error.h"
 
 #include <algorithm>
@@ -27,26 +25,6 @@ void report(CheckpointBuilder& builder, impostors::Diagnosis diagnosis)
     if (diagnosis.format)
         builder.setFormat(*diagnosis.format);
     builder.report(std::move(diagnosis.finding));
-}
-
-/// Runs `read`, and turns a failure into a finding. Damage keeps what was read before it.
-template <typename Read>
-void attempt(CheckpointBuilder& builder, Read read)
-{
-    const auto giveUp = [&](const Error& error) {
-        if (error.kind() == ErrorKind::Cancelled)
-            throw error;
-        if (!error.isDamage() && error.kind() != ErrorKind::WorkerFailed)
-            builder.discardContent();
-        builder.report(Finding::from(error));
-    };
-    try {
-        read();
-    } catch (const Error& error) {
-        giveUp(error);
-    } catch (const std::bad_alloc&) {
-        giveUp(Error(ErrorKind::System, "There is not enough memory to read " + builder.draft().path() + "."));
-    }
 }
 
 /// Whether the tree was thrown away or never begun, whatever a reader can find in the file. An editor reads the file
@@ -83,9 +61,7 @@ void readInto(CheckpointBuilder& builder, const Input& input)
 {
     const Format* format = nullptr;
     attempt(builder, [&] {
-        if (std::optional<impostors::Diagnosis> lookalike = impostors::diagnoseLookalike(input))
-            report(builder, std::move(*lookalike));
-        else if (format = formatOf(input); format)
+        if (format = formatOf(input); format)
             format->read(input, builder);
         else
             report(builder, impostors::diagnoseUnrecognised(input, formatOf));
@@ -105,38 +81,6 @@ void readInto(CheckpointBuilder& builder, const Input& input)
     }
 }
 
-void readFile(CheckpointBuilder& builder, const std::string& path)
-{
-    const auto file = std::make_shared<const File>(path);
-    builder.addFile(file);
-    readInto(builder, Input(file, file->path()));
-    builder.draft().throwIfChanged();
-}
-
-void readFolder(CheckpointBuilder& builder, const std::string& folder)
-{
-    const std::vector<std::string> names = listFolder(folder);
-    if (const std::optional<std::string> index = sharded::chooseIndex(names))
-        readFile(builder, joinPath(folder, *index));
-    else
-        report(builder, impostors::diagnoseFolder(names, allFormats()));
-}
-
-/// Its shards are files of the other formats, so it gets the functions that open them.
-const Format& shardedFormat()
-{
-    static constexpr sharded::Formats formats = {openCheckpoint, formatOf};
-    static const Format row = {
-        .name = "Sharded checkpoint",
-        .extensions = {".index.json"},
-        .recognises = sharded::recognises,
-        .read = [](const Input& input, CheckpointBuilder& builder) { sharded::read(input, builder, formats); },
-        .edit = [](const Checkpoint& source, const Edits& edits,
-                   const std::stop_token& stop) { return sharded::edit(source, edits, stop, formats); },
-        .writesDevices = true};
-    return row;
-}
-
 } // namespace
 
 std::span<const Format* const> allFormats()
@@ -145,7 +89,7 @@ std::span<const Format* const> allFormats()
     static const std::vector<const Format*> formats = {
         &jld2::format(),  &hdf5::jldFormat(),     &hdf5::format(),     &pytorch::format(),
         &mxnet::format(), &hdf5::kerasFormat(),   &numpy::npzFormat(), &numpy::npyFormat(),
-        &bson::format(),  &safetensors::format(), &shardedFormat(),    &pickle::format(),
+        &bson::format(),  &safetensors::format(), &pickle::format(),
     };
     return formats;
 }
@@ -159,18 +103,42 @@ const Format* formatOf(const Input& input)
 
 const Format* formatOf(const Checkpoint& checkpoint)
 {
-    if (checkpoint.files().empty() || isSetAside(checkpoint))
+    if (checkpoint.files().empty() || checkpoint.composition() || isSetAside(checkpoint))
         return nullptr;
     const SharedFile& file = checkpoint.openFiles().front();
     return formatOf(Input(file, file->path()));
 }
 
-SharedCheckpoint openCheckpoint(const std::string& path, const std::stop_token& stop)
+void attempt(CheckpointBuilder& builder, const std::function<void()>& read)
 {
-    const std::optional<FileStamp> stamp = stampOf(path);
-    const auto read = stamp && stamp->kind == EntryKind::Folder ? readFolder : readFile;
+    const auto giveUp = [&](const Error& error) {
+        if (error.kind() == ErrorKind::Cancelled)
+            throw error;
+        if (!error.isDamage() && error.kind() != ErrorKind::WorkerFailed)
+            builder.discardContent();
+        builder.report(Finding::from(error));
+    };
+    try {
+        read();
+    } catch (const Error& error) {
+        giveUp(error);
+    } catch (const std::bad_alloc&) {
+        giveUp(Error(ErrorKind::System, "There is not enough memory to read " + builder.draft().path() + "."));
+    }
+}
+
+void readFile(CheckpointBuilder& builder, const std::string& path)
+{
+    const auto file = std::make_shared<const File>(path);
+    builder.addFile(file);
+    readInto(builder, Input(file, path));
+    file->throwIfChanged();
+}
+
+SharedCheckpoint openFile(const std::string& path, const std::stop_token& stop)
+{
     CheckpointBuilder builder(path, stop);
-    attempt(builder, [&] { read(builder, path); });
+    attempt(builder, [&] { readFile(builder, path); });
     return std::move(builder).finish();
 }
 
@@ -190,12 +158,12 @@ Editor editorFor(const Format& source, const Format& target)
     return &source == &target ? source.edit : nullptr;
 }
 
-std::vector<std::string> shardNamesIn(const ByteSource& index)
+bool reportForeignFolder(std::span<const std::string> names, CheckpointBuilder& builder)
 {
-    std::vector<std::string> names;
-    for (auto& [name, tensors] : sharded::Index::read(index).tensorsByShard())
-        names.push_back(std::move(name));
-    return names;
+    const std::optional<impostors::Diagnosis> foreign = impostors::diagnoseForeignFolder(names);
+    if (foreign)
+        report(builder, *foreign);
+    return foreign.has_value();
 }
 
 } // namespace ckpt

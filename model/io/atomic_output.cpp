@@ -15,7 +15,8 @@ native::Permissions permissionsFor(const std::string& target, std::span<const st
     std::vector<std::string> references(inputs.begin(), inputs.end());
     references.push_back(target);
     std::error_code notAFolder;
-    for (const auto& entry : std::filesystem::directory_iterator(target, notAFolder))
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(
+             target, std::filesystem::directory_options::skip_permission_denied, notAFolder))
         references.push_back(entry.path().string());
     return native::permissionsLike(references, folderOf(target));
 }
@@ -130,6 +131,11 @@ FileSink& AtomicOutput::addFile(const std::string& name)
     }
     m_draftPath = draftFolder().draftPath();
     const std::string finalPath = alone ? m_target : joinPath(m_target, name);
+    for (std::size_t slash = name.find('/'); slash != std::string::npos; slash = name.find('/', slash + 1)) {
+        const std::string subfolder = joinPath(m_draftPath, name.substr(0, slash));
+        if (isMissing(subfolder) && !native::createFolder(*m_subfolders.insert(subfolder).first, m_permissions))
+            throwSystemError("Cannot create " + finalPath);
+    }
     SharedHandle file = native::createFile(alone ? m_draftPath : joinPath(m_draftPath, name), m_permissions);
     if (!file)
         throwSystemError("Cannot create " + finalPath);
@@ -141,6 +147,8 @@ void AtomicOutput::commit(IfExists ifExists)
     if (m_file)
         m_file->sync();
     const std::string draft = draftFolder().draftPath();
+    for (const std::string& subfolder : m_subfolders)
+        native::syncFolder(subfolder);
     if (m_kind == Kind::Folder)
         native::syncFolder(draft);
     if (m_draftPath != draft && !native::nameFile(m_draftPath, draft))

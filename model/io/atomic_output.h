@@ -5,6 +5,7 @@
 #include "model/io/native.h"
 
 #include <optional>
+#include <set>
 
 namespace ckpt {
 
@@ -46,7 +47,8 @@ public:
     /// Nobody may read the output who may not read each of the `inputs`, and the target that it replaces.
     AtomicOutput(std::string target, Kind kind, std::span<const std::string> inputs = {});
 
-    /// Starts the output's one file, or the file called `name` in its folder. That finishes and closes the one before.
+    /// Starts the output's one file, or the file at the path `name` in its folder. That finishes and closes the one
+    /// before.
     FileSink& addFile(const std::string& name = {});
 
     /// Where the unfinished file or folder can be read back.
@@ -62,6 +64,7 @@ private:
     native::Permissions m_permissions;
     std::optional<DraftFolder> m_draftFolder; ///< A file with no name needs none until it is committed.
     std::string m_draftPath;
+    std::set<std::string> m_subfolders;
     std::optional<FileSink> m_file;
 };
 

@@ -121,7 +121,8 @@ bool File::hasHoles() const
 
 void File::throwChanged() const
 {
-    throw Error(ErrorKind::ChangedOnDisk, m_path + " changed on disk while it was open.");
+    throw Error(ErrorKind::ChangedOnDisk,
+                m_path + (isMissing(m_path) ? " was renamed or deleted" : " changed on disk") + " while it was open.");
 }
 
 void File::readInside(std::uint64_t offset, std::span<std::byte> out) const

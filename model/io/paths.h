@@ -19,6 +19,9 @@ std::string joinPath(std::string_view folder, std::string_view name);
 /// From the root, without "." and "..". Links are left as they are.
 std::string absolutePath(const std::string& path);
 
+/// The user's own.
+std::string homeFolder();
+
 /// True only if nothing is there, and so not for a path that we may not look at.
 bool isMissing(const std::string& path);
 

@@ -1,1 +1,1 @@
-add_layer(watch PCH std PUBLIC ckpt::analysis PRIVATE ckpt::formats ckpt::jobs fmt::fmt)
+add_layer(watch PCH std PUBLIC ckpt::analysis PRIVATE ckpt::layouts ckpt::jobs fmt::fmt)

@@ -1,41 +1,15 @@
 #include "model/watch/folder_poller.h"
 
-#include "model/formats/registry.h"
+#include "model/core/text.h"
 #include "model/io/error.h"
-#include "model/io/file.h"
+#include "model/watch/naming.h"
 
 #include <algorithm>
 #include <deque>
-#include <set>
 #include <utility>
 
 namespace ckpt::watch {
 namespace {
-
-/// Nothing where the index is still being written, or is not one.
-std::vector<std::string> readShardNames(const std::string& path)
-try {
-    return shardNamesIn(File(path));
-} catch (const Error&) {
-    return {};
-}
-
-/// Moves the last poll's entry for `key` into this poll's, so an entry that no poll asks for is dropped.
-template <typename Cache>
-auto* lookUp(Cache& cache, const std::string& key)
-{
-    auto known = cache.now.find(key);
-    if (known == cache.now.end())
-        known = cache.now.insert(cache.before.extract(key)).position;
-    return known == cache.now.end() ? nullptr : &known->second;
-}
-
-bool leadsToFolder(const std::string& folder, const FolderEntry& entry)
-{
-    if (entry.type != FolderEntry::Type::Link)
-        return entry.type == FolderEntry::Type::Folder;
-    return stampOf(joinPath(folder, entry.name)).value_or(FileStamp()).kind == EntryKind::Folder;
-}
 
 WatchedFile stamped(std::string path)
 {
@@ -43,18 +17,81 @@ WatchedFile stamped(std::string path)
     return {std::move(path), stamp};
 }
 
+bool isCurrent(const WatchedFile& file)
+{
+    return stampOf(file.path) == file.stamp;
+}
+
+/// A component of a pipeline, or a DeepSpeed folder within a Trainer's. No layout goes deeper.
+void addFilesIn(const std::string& folder, std::vector<WatchedFile>& files)
+{
+    const layouts::Listing listing = layouts::Listing::orEmpty(folder);
+    for (const std::string& name : listing.files())
+        files.push_back(stamped(listing.pathOf(name)));
+}
+
+Candidate candidateFor(const layouts::Save& save, const layouts::Listing& folder, const std::string& prefix)
+{
+    Candidate candidate = {.name = prefix + save.files.front(),
+                           .files = {},
+                           .kind = NameKind::Checkpoint,
+                           .hasLayout = true,
+                           .mayGrow = save.mayGrow,
+                           .lacksIndex = save.lacksIndex,
+                           .state = save.state};
+    for (const std::string& name : save.files)
+        candidate.files.push_back(stamped(folder.pathOf(name)));
+    for (const std::string& name : save.folders)
+        addFilesIn(folder.pathOf(name), candidate.files);
+    if (save.isWholeFolder) {
+        candidate.folder = folder.folder();
+        candidate.name =
+            prefix.empty() ? fileNameOf(absolutePath(folder.folder())) : prefix.substr(0, prefix.size() - 1);
+    }
+    return candidate;
+}
+
+std::string withoutNumbers(std::string name)
+{
+    std::erase_if(name, [](char letter) { return letter >= '0' && letter <= '9'; });
+    return name;
+}
+
+/// Finds the state that each step's folder lacks, and the steps before it have.
+void compareWithEarlierSteps(std::vector<Candidate>& candidates)
+{
+    // Of a step's several candidates, the one that is the whole folder comes first.
+    std::map<std::string, Candidate*, decltype(&naturalLess)> steps(naturalLess);
+    for (Candidate& candidate : candidates) {
+        const std::string folder = candidate.folder.empty() ? folderOf(candidate.name) : candidate.name;
+        if (candidate.kind == NameKind::Checkpoint && layouts::stepInName(fileNameOf(folder)))
+            steps.emplace(folder, &candidate);
+    }
+    std::map<std::string, std::map<std::string, std::string>> usualByRun;
+    for (const auto& [folder, step] : steps) {
+        auto& usual = usualByRun[joinPath(folderOf(folder), withoutNumbers(fileNameOf(folder)))];
+        auto lacked = usual;
+        for (const std::string& name : step->state) {
+            lacked.erase(withoutNumbers(name));
+            usual.emplace(withoutNumbers(name), name);
+        }
+        for (const auto& [kind, name] : lacked) {
+            if (isMissing(joinPath(step->folder.empty() ? folderOf(step->path()) : step->folder, name)))
+                step->lackedState.push_back(name);
+        }
+    }
+}
+
 } // namespace
 
 bool isUnchanged(const Candidate& candidate)
 {
-    return std::ranges::all_of(candidate.files,
-                               [](const WatchedFile& file) { return stampOf(file.path) == file.stamp; });
+    return std::ranges::all_of(candidate.files, isCurrent);
 }
 
 Listing FolderPoller::poll(const std::stop_token& stop)
 {
-    m_kinds.before = std::exchange(m_kinds.now, {});
-    m_indexes.before = std::exchange(m_indexes.now, {});
+    m_lastSurveys = std::exchange(m_surveys, {});
 
     Listing listing;
     std::set<std::pair<std::uint64_t, std::uint64_t>> visited;
@@ -63,93 +100,86 @@ Listing FolderPoller::poll(const std::stop_token& stop)
         throwIfCancelled(stop);
         const std::string prefix = std::move(prefixes.front());
         prefixes.pop_front();
-        const std::string folder = prefix.empty() ? m_folder : joinPath(m_folder, prefix);
-        const std::optional<FileStamp> stamp = stampOf(folder);
+        const std::string path = prefix.empty() ? m_folder : joinPath(m_folder, prefix.substr(0, prefix.size() - 1));
+        const std::optional<FileStamp> stamp = stampOf(path);
         if (stamp && !visited.emplace(stamp->device, stamp->inode).second)
             continue;
 
         std::vector<FolderEntry> entries;
         try {
-            entries = entriesOf(folder);
+            entries = entriesOf(path);
         } catch (const Error& error) {
             if (prefix.empty())
                 throw;
-            if (stampOf(folder)) // Otherwise it was just deleted.
+            if (stampOf(path)) // Otherwise it was just deleted.
                 listing.error = error.what();
         }
+        const layouts::Listing folder(path, entries);
+        const std::set<std::string> claimed = addCandidates(folder, prefix, listing);
 
         // Linked folders come last, so that latest -> step_500 does not take the place of step_500.
-        std::vector<std::string> files;
-        for (FolderEntry& entry : entries) {
-            const bool isLink = entry.type == FolderEntry::Type::Link;
-            if (!leadsToFolder(folder, entry))
-                files.push_back(std::move(entry.name));
-            else if (!isSkippedFolder(entry.name))
-                prefixes.insert(isLink ? prefixes.end() : prefixes.begin(), prefix + entry.name + "/");
+        for (const FolderEntry& entry : entries) {
+            if (folder.hasFolder(entry.name) && !claimed.contains(entry.name) && !isSkippedFolder(entry.name))
+                prefixes.insert(entry.type == FolderEntry::Type::Link ? prefixes.end() : prefixes.begin(),
+                                prefix + entry.name + "/");
         }
-        addFiles(prefix, std::move(files), listing);
     }
+    compareWithEarlierSteps(listing.candidates);
     return listing;
 }
 
-NameKind FolderPoller::kindOf(const std::string& name)
+const FolderPoller::Survey& FolderPoller::surveyOf(const layouts::Listing& folder)
 {
-    const NameKind* known = lookUp(m_kinds, name);
-    return known ? *known : m_kinds.now[name] = kindOfName(name);
-}
-
-const std::vector<std::string>& FolderPoller::shardsOf(const WatchedFile& index)
-{
-    const Index* known = lookUp(m_indexes, index.path);
-    if (!known || known->stamp != index.stamp)
-        known = &(m_indexes.now[index.path] = {*index.stamp, readShardNames(index.path)});
-    return known->shards;
-}
-
-void FolderPoller::addFiles(const std::string& prefix, std::vector<std::string> names, Listing& listing)
-{
-    std::string base = joinPath(m_folder, prefix + "x");
-    base.pop_back();
-
-    // Indexes first, so that each has claimed its shards before they come up.
-    std::ranges::sort(names);
-    std::ranges::stable_partition(names, isIndexName);
-    std::set<std::string> claimed;
-    std::map<std::string, std::size_t> sets; // By the name of the index, present or not.
-    std::vector<std::string> temporary;
-    for (const std::string& name : names) {
-        const NameKind kind = kindOf(name);
-        if (kind == NameKind::Temporary)
-            temporary.push_back(base + name);
-        if (kind < NameKind::Undecided || claimed.contains(name))
-            continue;
-        Candidate candidate = {prefix + name, {stamped(base + name)}, kind};
-        if (!candidate.files.front().stamp || candidate.files.front().stamp->kind != EntryKind::File)
-            continue;
-
-        if (isIndexName(name)) {
-            sets[name] = listing.candidates.size();
-            for (const std::string& shard : shardsOf(candidate.files.front())) {
-                claimed.insert(shard);
-                candidate.files.push_back(stamped(base + shard));
-            }
-        } else if (const std::optional<ShardName> shard = parseShardName(name)) {
-            const auto [set, isNew] = sets.try_emplace(shard->indexName, listing.candidates.size());
-            if (!isNew) {
-                listing.candidates[set->second].files.push_back(std::move(candidate.files.front()));
-                continue;
-            }
-            candidate.looseShards = std::max(shard->count, 1U);
-        }
-        listing.candidates.push_back(std::move(candidate));
+    std::vector<std::string> names = folder.files();
+    names.insert(names.end(), folder.folders().begin(), folder.folders().end());
+    auto last = m_lastSurveys.extract(folder.folder());
+    Survey& survey = m_surveys[folder.folder()] = last ? std::move(last.mapped()) : Survey();
+    if (survey.names != names) {
+        survey = {.names = std::move(names)};
+        std::ranges::transform(folder.files(), std::back_inserter(survey.kinds), kindOfName);
+    } else if (std::ranges::all_of(survey.files, isCurrent)) {
+        return survey;
     }
 
-    for (const auto& [index, place] : sets) {
-        for (const std::string& path : temporary) {
-            const FileStamp stamp = stampOf(path).value_or(FileStamp());
-            listing.candidates[place].activity += stamp.size + stamp.modifiedNanoseconds;
-        }
+    // Stamps come first, so that a file which changes while the layouts read it is read again.
+    survey.files.clear();
+    for (std::size_t i = 0; i < survey.kinds.size(); ++i) {
+        if (survey.kinds[i] >= NameKind::Undecided || layouts::mayDescribeSave(folder.files()[i]))
+            survey.files.push_back(stamped(folder.pathOf(folder.files()[i])));
     }
+    survey.saves = layouts::savesIn(folder);
+    std::erase_if(survey.saves, [](const layouts::Save& save) { return save.isPlainFile || layouts::isPointer(save); });
+    return survey;
+}
+
+std::set<std::string> FolderPoller::addCandidates(const layouts::Listing& folder, const std::string& prefix,
+                                                  Listing& listing)
+{
+    const Survey& survey = surveyOf(folder);
+    std::uint64_t activity = 0;
+    for (std::size_t i = 0; i < survey.kinds.size() && !survey.saves.empty(); ++i) {
+        const FileStamp stamp = survey.kinds[i] == NameKind::Temporary
+                                    ? stampOf(folder.pathOf(folder.files()[i])).value_or(FileStamp())
+                                    : FileStamp();
+        activity += stamp.size + stamp.modifiedNanoseconds;
+    }
+
+    std::set<std::string> claimedFiles;
+    std::set<std::string> claimedFolders;
+    for (const layouts::Save& save : survey.saves) {
+        for (const std::string& name : save.files)
+            claimedFiles.insert(folder.pathOf(name));
+        claimedFolders.insert(save.folders.begin(), save.folders.end());
+        listing.candidates.emplace_back(candidateFor(save, folder, prefix)).activity = activity;
+    }
+    for (const WatchedFile& file : survey.files) {
+        const std::string name = fileNameOf(file.path);
+        const NameKind kind = survey.kinds[std::ranges::lower_bound(folder.files(), name) - folder.files().begin()];
+        if (kind >= NameKind::Undecided && file.stamp && file.stamp->kind == EntryKind::File &&
+            !claimedFiles.contains(file.path))
+            listing.candidates.push_back({prefix + name, {file}, kind});
+    }
+    return claimedFolders;
 }
 
 } // namespace ckpt::watch

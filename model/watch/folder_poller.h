@@ -1,8 +1,10 @@
 #pragma once
 
-#include "model/watch/naming.h"
+#include "model/layouts/saves.h"
+#include "model/watch/types/candidate.h"
 
 #include <map>
+#include <set>
 #include <stop_token>
 
 namespace ckpt::watch {
@@ -15,7 +17,7 @@ struct Listing {
     std::string error{}; ///< Why a subfolder cannot be listed.
 };
 
-/// Lists a folder and those below it, again and again. The only files that it opens are indexes that have changed.
+/// Lists a folder and those below it, again and again. It opens files only in a folder that has changed.
 class FolderPoller {
 public:
     explicit FolderPoller(std::string folder) : m_folder(std::move(folder)) {}
@@ -24,25 +26,22 @@ public:
     Listing poll(const std::stop_token& stop);
 
 private:
-    struct Index {
-        FileStamp stamp;
-        std::vector<std::string> shards;
+    /// What the layouts made of a folder, which holds until a name or one of these files changes.
+    struct Survey {
+        std::vector<std::string> names{};
+        std::vector<NameKind> kinds{}; ///< Of the files among them.
+        std::vector<WatchedFile> files{};
+        std::vector<layouts::Save> saves{};
     };
 
-    /// The entries that this poll has used, and those of the poll before.
-    template <typename Entry>
-    struct Cache {
-        std::map<std::string, Entry> now;
-        std::map<std::string, Entry> before;
-    };
+    const Survey& surveyOf(const layouts::Listing& folder);
 
-    void addFiles(const std::string& prefix, std::vector<std::string> names, Listing& listing);
-    NameKind kindOf(const std::string& name);
-    const std::vector<std::string>& shardsOf(const WatchedFile& index);
+    /// Returns the subfolders that are parts of a save.
+    std::set<std::string> addCandidates(const layouts::Listing& folder, const std::string& prefix, Listing& listing);
 
     std::string m_folder;
-    Cache<NameKind> m_kinds;
-    Cache<Index> m_indexes;
+    std::map<std::string, Survey> m_surveys;
+    std::map<std::string, Survey> m_lastSurveys; ///< Of the poll before. One that no poll asks for is dropped.
 };
 
 } // namespace ckpt::watch

@@ -2,8 +2,8 @@
 
 #include "model/analysis/scan/scan.h"
 #include "model/core/text.h"
-#include "model/formats/registry.h"
 #include "model/io/error.h"
+#include "model/layouts/open.h"
 #include "model/watch/folder_poller.h"
 
 #include <algorithm>
@@ -23,6 +23,12 @@ bool looksIncomplete(const Finding& finding, const Checkpoint& checkpoint)
     case Malformed:
     case ReaderFailed:
     case MissingShard:
+    case IncompleteSave:
+    case Partial:
+    case MixedSaves:
+    case ReplicasDiffer:
+    case ShadowedWeights:
+    case ConfigMismatch:
     case EmptyFile:
     case ZeroFilled:
     case TextMangled:
@@ -51,34 +57,6 @@ try {
     return formatOf(Input(std::make_shared<File>(path), path)) != nullptr;
 } catch (const Error&) {
     return false;
-}
-
-SharedCheckpoint joinShards(const Candidate& candidate, const std::stop_token& stop)
-{
-    std::vector<SharedCheckpoint> shards;
-    CheckpointBuilder builder(candidate.path(), stop);
-    for (const WatchedFile& file : candidate.files) {
-        const Checkpoint& shard = *shards.emplace_back(openCheckpoint(file.path, stop));
-        builder.setFormat(shards.front()->format());
-        for (const SharedFile& each : shard.openFiles())
-            builder.addFile(each);
-        for (const TensorId id : shard.tensorIds())
-            builder.addName(rootNode, Segment::key(shard.pathOf(id)), builder.adoptTensor(shard, id));
-        for (const Finding& finding : shard.findings()) {
-            if (finding.tensors.empty() && finding.severity() == Severity::Error)
-                builder.report({finding.code, fileNameOf(file.path) + ": " + finding.message, finding.remedy});
-        }
-    }
-    if (candidate.files.size() < candidate.looseShards) {
-        builder.report({MissingShard,
-                        "The save stopped after " + groupDigits(candidate.files.size()) + " of " +
-                            counted(candidate.looseShards, "shard") + ", and before its index.",
-                        "Save again, or use an earlier checkpoint."});
-    } else {
-        builder.report({UnlistedShard, "All shards are here, but no index lists them.",
-                        "Loaders that expect an index (*.index.json) will not find them. Save again."});
-    }
-    return std::move(builder).finish();
 }
 
 /// For a file that is named like a log of the run. A real log may stay open and hold NaN for the epochs to come, so it
@@ -113,13 +91,24 @@ JudgeResult examine(const Candidate& candidate, WriteHistory history, std::span<
     const SharedCheckpoint checkpoint = openCandidate(candidate, execution.stop);
     if (mayBeRecord && !holdsModel(*checkpoint))
         return {JudgeResult::Kind::NotACheckpoint};
-    const auto isIncomplete = [&](const Finding& finding) { return looksIncomplete(finding, *checkpoint); };
-    if (!history.isSettled && std::ranges::any_of(checkpoint->findings(), isIncomplete))
+    const auto isIncomplete = [&](const Finding& finding) {
+        return !finding.excused && looksIncomplete(finding, *checkpoint);
+    };
+    if (!history.isSettled &&
+        (!candidate.lackedState.empty() || std::ranges::any_of(checkpoint->findings(), isIncomplete)))
         return {JudgeResult::Kind::BeingWritten};
     if (!isNamed && checkpoint->tensorIds().size() == 0)
         return {JudgeResult::Kind::NotACheckpoint};
 
     Judgement judgement = {checkpoint, scanAll(*checkpoint, {}, execution)};
+    if (!candidate.lackedState.empty() &&
+        std::ranges::count(checkpoint->findings(), IncompleteSave, &Finding::code) == 0) {
+        judgement.results.add(
+            {.findings = {{.code = IncompleteSave,
+                           .message = "The run's earlier saves have " + printable(listInWords(candidate.lackedState)) +
+                                      ", and this one does not.",
+                           .isOfTrainingState = true}}});
+    }
     judgement.diagnosis = diagnose(*checkpoint, judgement.results, ignored);
     const auto mayChange = [&](const Finding& finding) {
         return finding.code == ChangedOnDisk ||
@@ -134,7 +123,8 @@ JudgeResult examine(const Candidate& candidate, WriteHistory history, std::span<
 
 SharedCheckpoint openCandidate(const Candidate& candidate, const std::stop_token& stop)
 {
-    return candidate.looseShards > 0 ? joinShards(candidate, stop) : openCheckpoint(candidate.path(), stop);
+    return candidate.hasLayout ? openSaveOf(candidate.files.front().path, candidate.path(), stop)
+                               : openCheckpoint(candidate.path(), stop);
 }
 
 JudgeResult judge(const Candidate& candidate, WriteHistory history, std::span<const std::string> ignored,

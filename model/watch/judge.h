@@ -27,7 +27,6 @@ JudgeResult judge(const Candidate& candidate, WriteHistory history, std::span<co
 /// The judgement on a candidate that was not read. `finding` says why.
 Judgement judgementOf(const Candidate& candidate, Finding finding);
 
-/// Like `openCheckpoint`, and it also joins shards that have no index.
 SharedCheckpoint openCandidate(const Candidate& candidate, const std::stop_token& stop);
 
 } // namespace ckpt::watch

@@ -6,12 +6,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 namespace ckpt::watch {
 namespace {
 
-constexpr std::string_view indexSuffix = ".index.json";
 constexpr std::string_view digits = "0123456789";
 
 const Vocabulary otherExtensions = {".log", ".txt",  ".out",  ".err", ".csv",   ".tsv",     ".json", ".jsonl", ".yaml",
@@ -40,17 +38,10 @@ std::string_view withoutExtension(std::string_view path)
 
 } // namespace
 
-bool isIndexName(std::string_view fileName)
-{
-    return fileName.ends_with(indexSuffix);
-}
-
 NameKind kindOfName(std::string_view fileName)
 {
     if (isTemporary(fileName))
         return NameKind::Temporary;
-    if (isIndexName(fileName))
-        return std::max(kindOfName(fileName.substr(0, fileName.size() - indexSuffix.size())), NameKind::Undecided);
     const std::string extension = extensionOf(fileName);
     if (isAmong(extension, otherExtensions) || fileName.starts_with("events.out.tfevents"))
         return NameKind::Other;
@@ -84,23 +75,6 @@ bool mayBeTemporary(std::string_view path)
             return true;
     }
     return std::ranges::any_of(wordsOf(path), [](const std::string& word) { return word.starts_with("tmp"); });
-}
-
-std::optional<ShardName> parseShardName(std::string_view fileName)
-{
-    constexpr std::string_view of = "-of-";
-    const std::size_t middle = fileName.rfind(of);
-    if (middle == std::string_view::npos || middle == 0)
-        return std::nullopt;
-    const std::size_t dash = fileName.find_last_not_of(digits, middle - 1);
-    std::uint32_t count = 0;
-    const auto [end, failure] = std::from_chars(fileName.begin() + middle + of.size(), fileName.end(), count);
-    const std::string_view extension(end, fileName.end());
-
-    // Shards are numbered with leading zeros. Without them, "epoch-3-of-10.pt" is a checkpoint of its own.
-    if (failure != std::errc() || dash == std::string_view::npos || middle - dash <= 4 || !extension.starts_with('.'))
-        return std::nullopt;
-    return ShardName{std::string(fileName.substr(0, dash)).append(extension).append(indexSuffix), count};
 }
 
 bool isNumbered(std::string_view path)

@@ -16,16 +16,6 @@ bool isSkippedFolder(std::string_view folderName);
 /// Whether a relative path may be temporary, though it could also be meant: tmp-checkpoint-500/model.pt, tmpa1b2.pt.
 bool mayBeTemporary(std::string_view path);
 
-bool isIndexName(std::string_view fileName);
-
-/// model-00002-of-00005.safetensors
-struct ShardName {
-    std::string indexName; ///< model.safetensors.index.json
-    std::uint32_t count;
-};
-
-std::optional<ShardName> parseShardName(std::string_view fileName);
-
 /// Whether a path has a number that can place it in a run, as epoch_3.pt has and best.jld2 has not.
 bool isNumbered(std::string_view path);
 

@@ -16,6 +16,9 @@ constexpr Clock::duration quiet = 400ms;
 /// A file server's clock may be behind ours, so a file that claims to be old must be seen unchanged for this long.
 constexpr Clock::duration leastObserved = 1s;
 
+/// A save that is whole without its remaining files, such as weights before their optimizer, gets this long for them.
+constexpr Clock::duration betweenFiles = 5s;
+
 constexpr std::size_t longestHistory = 2000;
 
 bool isListed(const Save& save)
@@ -26,6 +29,14 @@ bool isListed(const Save& save)
 bool isSameFileAndSize(const WatchedFile& a, const WatchedFile& b)
 {
     return a.stamp && b.stamp && a.stamp->isSameFileAs(*b.stamp) && a.stamp->size == b.stamp->size;
+}
+
+/// A save that was judged before all its files were there is still one save, and one point on the timeline.
+bool hasOnlyGrown(const Candidate& before, const Candidate& now)
+{
+    return before.hasLayout && std::ranges::all_of(before.files, [&](const WatchedFile& file) {
+               return !file.stamp || std::ranges::find(now.files, file) != now.files.end();
+           });
 }
 
 } // namespace
@@ -43,7 +54,9 @@ void SaveTracker::update(std::vector<Candidate> candidates, Clock::time_point no
             m_entries.insert(std::move(node));
             continue;
         }
-        if (node)
+        if (node && hasOnlyGrown(node.mapped().save->candidate, candidate))
+            m_index.remove(node.mapped().save);
+        else if (node)
             moveToHistory(node.mapped());
         Entry entry = newEntry(std::move(candidate), node ? &node.mapped() : nullptr, date);
         m_entries.emplace(entry.save->candidate.name, entry);
@@ -58,9 +71,9 @@ SaveTracker::Entry SaveTracker::newEntry(Candidate candidate, const Entry* old,
 {
     Entry entry = {.stillSince = m_lastPoll,
                    .activity = candidate.activity,
-                   .mustSettle = candidate.looseShards > 0 || mayBeTemporary(candidate.name),
+                   .mustSettle = candidate.lacksIndex || mayBeTemporary(candidate.name),
                    .wasOverwrittenInPlace =
-                       old && isSameFileAndSize(old->save->candidate.files[0], candidate.files[0])};
+                       old && std::ranges::equal(old->save->candidate.files, candidate.files, isSameFileAndSize)};
     if (!m_hasPolled) {
         const Clock::duration age = date.time_since_epoch() - std::chrono::nanoseconds(candidate.modifiedNanoseconds());
         entry.stillSince -= std::max(std::min(age, m_settle - leastObserved), Clock::duration::zero());
@@ -101,7 +114,8 @@ std::vector<SaveTracker::Task> SaveTracker::dueTasks(bool evenIfChanging, Backlo
         const Clock::duration still = m_lastPoll - entry.stillSince;
         const bool isSettled = still >= std::max(m_settle, quiet);
         const Clock::time_point retryAt = std::min(entry.retryAt, entry.stillSince + m_settle);
-        const bool isReady = still >= quiet && m_lastPoll >= retryAt && (isSettled || !entry.mustSettle);
+        const Clock::duration pause = entry.save->candidate.mayGrow ? std::clamp(m_settle, quiet, betweenFiles) : quiet;
+        const bool isReady = still >= pause && m_lastPoll >= retryAt && (isSettled || !entry.mustSettle);
         if (!entry.isDecided && (isReady || evenIfChanging))
             tasks.push_back({entry.save, {isSettled, entry.wasOverwrittenInPlace}});
     }

@@ -16,6 +16,11 @@ bool byDate(const SharedSave& a, const SharedSave& b)
     return first == second ? byName(a, b) : first < second;
 }
 
+bool byStep(const SharedSave& a, const SharedSave& b)
+{
+    return a->step == b->step ? byName(a, b) : a->step < b->step;
+}
+
 SharedSave firstHealthy(auto saves)
 {
     const auto found = std::ranges::find_if(saves, [](const SharedSave* save) { return (*save)->isHealthy(); });
@@ -77,7 +82,7 @@ SharedSave SeriesIndex::add(Save save)
     Group* group = save.figures.empty() ? nullptr : &groupFor(save.names);
     auto kept = std::make_shared<const Save>(std::move(save));
     if (group && isNumbered(kept->candidate.name))
-        group->numbered.insert(std::ranges::upper_bound(group->numbered, kept, byName), kept);
+        group->numbered.insert(std::ranges::upper_bound(group->numbered, kept, byStep), kept);
     else if (group)
         group->dated.insert(std::ranges::upper_bound(group->dated, kept, byDate), kept);
     return kept;

@@ -36,7 +36,7 @@ private:
     struct Group {
         std::unordered_set<std::string> firstNames{}; ///< The tensor names of the save that began it.
         std::vector<std::weak_ptr<TensorNames::element_type>> nameLists{};
-        std::vector<SharedSave> numbered{}; ///< By name.
+        std::vector<SharedSave> numbered{}; ///< By step, and then by name.
         std::vector<SharedSave> dated{};    ///< Those with no number in their name, such as best.pt, by date.
 
         bool usesList(const TensorNames& names) const;

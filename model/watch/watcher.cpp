@@ -157,7 +157,7 @@ private:
             result = {candidate.kind == NameKind::Checkpoint && stampOf(candidate.path())
                           ? JudgeResult::Kind::Judged
                           : JudgeResult::Kind::NotACheckpoint,
-                      judgementOf(candidate, {FindingCode::ChangedOnDisk, "The file is still being written."})};
+                      judgementOf(candidate, {FindingCode::ChangedOnDisk, "It is still being written."})};
         }
         if (result.kind == JudgeResult::Kind::BeingWritten && task.save->state == Save::State::Waiting &&
             candidate.kind == NameKind::Checkpoint && m_observers.waiting)

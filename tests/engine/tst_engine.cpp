@@ -180,7 +180,8 @@ private slots:
         const CheckpointHandle a = open(scratch.copyFixture("python/base.safetensors"));
         const CheckpointHandle b = open(scratch.copyFixture("python/base.pt"));
         QVERIFY(ask(&Engine::compare, {a.id(), a.id()}).answers.at(0)->isIdentical());
-        QVERIFY(!b.isPlainFolder() && open(scratch.folder()).isPlainFolder());
+        QVERIFY(!ask(&Engine::compare, {a.id(), b.id()}).answers.empty());
+        QCOMPARE(open(scratch.folder()).manifest()->findings().front().code, FindingCode::FolderOfSaves);
 
         const std::vector<WatchEvent> events = ask(&Engine::watch, {scratch.folder(), {.once = true}}).answers;
         QCOMPARE(

@@ -197,7 +197,7 @@ private slots:
         QTest::newRow("above") << QByteArray("x/../../a.safetensors") << "outside the folder";
         QTest::newRow("absolute") << QByteArray::fromStdString(fixture("python/base.safetensors"))
                                   << "outside the folder";
-        QTest::newRow("itself") << QByteArray(indexName) << "itself an index";
+        QTest::newRow("itself") << QByteArray(indexName) << "This is a JSON file";
         QTest::newRow("folder") << QByteArray(".") << "not a regular file";
         QTest::newRow("another") << QByteArray(firstShard) << "does not hold them";
     }
@@ -247,7 +247,7 @@ private slots:
     {
         const Shards shards;
         shards.write("other.bin.index.json", {});
-        QVERIFY(shards.open()->findings().front().message.find("several") != std::string::npos);
+        QVERIFY(shards.open()->findings().front().message.find("It holds 2 saves") != std::string::npos);
         shards.write("model.safetensors.index.json", readFile(shards.path(indexName)));
         compareWithBase(*shards.open());
     }

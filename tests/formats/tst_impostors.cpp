@@ -90,9 +90,6 @@ private slots:
         row("a.index", raw("\0\0\6\x08\1\x57\xFB\x80\x8B\x24\x75\x47\xDB"), foreign, "TensorFlow checkpoint");
         row("a.data-00000-of-00001", QByteArray(900, '\0'), foreign, "TensorFlow checkpoint");
         row("_METADATA", R"({"tree_metadata": {}})", foreign, "Orbax");
-        row(".metadata", raw("\x80\4\x95\0\0\0\0\0\0\0\0\x8C%torch.distributed.checkpoint.metadata"), foreign,
-            "dcp_to_torch");
-        row("__0_0.distcp", fixtureBytes("python/base.pt"), foreign, "distributed");
         row("first.pth", tarOf("sys_info") + tarOf("pickle"), foreign, "earliest PyTorch");
         row("first, cut.pth", tarOf("sys_info").first(512) + "\x80\2}U\x10protocol_version", foreign,
             "earliest PyTorch");
@@ -142,7 +139,7 @@ private slots:
     {
         const Scratch scratch;
         scratch.copyFixture("python/base.safetensors");
-        QVERIFY(wordsOf(*openCheckpoint(scratch.folder())).contains("It has base.safetensors"));
+        QVERIFY(wordsOf(*openCheckpoint(scratch.folder())).contains("It holds 1 save: base.safetensors"));
         scratch.write("saved_model.pb", {});
         QCOMPARE(openCheckpoint(scratch.folder())->format().id, "tensorflow-savedmodel");
     }

@@ -1,5 +1,5 @@
-#include "model/formats/registry.h"
 #include "model/io/error.h"
+#include "model/layouts/open.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
 

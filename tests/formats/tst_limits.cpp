@@ -156,7 +156,6 @@ private slots:
         row("safetensors, tensors", safetensorsOf("{", R"("":{},)"), limits::nodes);
         row("safetensors, other members", safetensorsOf(R"({"":{},)", R"("":0,)"), limits::nodes);
         row("safetensors, metadata", safetensorsOf(R"({"__metadata__":{)", R"("":"",)"), limits::nodes);
-        row("index of shards", {R"({"metadata":{"total_size":0)", thousand(R"(,"":0)"), 5000}, limits::nodes);
     }
 
     void refusesWithTheLimitsName()

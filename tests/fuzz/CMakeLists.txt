@@ -1,4 +1,4 @@
-add_layer(exercise PCH std FILES exercise.* targets.* PUBLIC ckpt::formats PRIVATE ckpt::analysis)
+add_layer(exercise PCH std FILES exercise.* targets.* PUBLIC ckpt::layouts PRIVATE ckpt::analysis)
 
 if(CKPT_TESTS)
     add_qt_test(fuzz_seeds USES ckpt::exercise)

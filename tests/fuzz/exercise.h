@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/formats/registry.h"
+#include "model/layouts/open.h"
 
 namespace ckpt::test {
 

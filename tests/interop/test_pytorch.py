@@ -11,7 +11,6 @@ import cli
 import numpy as np
 import pytest
 import torch
-import torch.distributed.checkpoint
 from torch_samples import SAMPLES, assert_statistics, net, saved_from
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -133,9 +132,3 @@ def test_packed_dtypes_are_unchecked_and_still_move(tmp_path):
     assert cli.check(tmp_path / "packed.pt")["verdict"] == "unchecked"
     loaded = torch.load(cli.export(tmp_path / "packed.pt", tmp_path / "out.pt"))
     assert loaded["packed"].view(torch.uint8).tolist() == list(range(8))
-
-
-def test_a_part_of_a_distributed_checkpoint_is_named(tmp_path):
-    torch.distributed.checkpoint.save(net().state_dict(), checkpoint_id=tmp_path, no_dist=True)
-    report = cli.check(next(tmp_path.glob("*.distcp")))
-    assert (report["format"], report["verdict"]) == ("pytorch-distributed", "unsupported")

@@ -1,3 +1,3 @@
-add_layer(test_support PCH qt_test PUBLIC ckpt::codecs ckpt::formats Qt6::Test)
+add_layer(test_support PCH qt_test PUBLIC ckpt::codecs ckpt::layouts Qt6::Test)
 # A test may look into any layer.
 target_include_directories(ckpt_test_support PUBLIC "${PROJECT_SOURCE_DIR}")

@@ -5,6 +5,8 @@
 
 #include <QFile>
 
+#include <filesystem>
+
 namespace ckpt::test {
 
 std::string fixtureRoot()
@@ -46,7 +48,9 @@ std::string Scratch::write(std::string_view name, ByteSpan bytes) const
 
 std::string Scratch::copyFixture(std::string_view name) const
 {
-    return write(fileNameOf(name), readFile(fixture(name)));
+    std::filesystem::copy(fixture(name), path(fileNameOf(name)),
+                          std::filesystem::copy_options::recursive | std::filesystem::copy_options::overwrite_existing);
+    return path(fileNameOf(name));
 }
 
 } // namespace ckpt::test

@@ -25,7 +25,7 @@ public:
 
     /// Each returns the path of the new file.
     std::string write(std::string_view name, ByteSpan bytes) const;
-    std::string copyFixture(std::string_view name) const;
+    std::string copyFixture(std::string_view name) const; ///< A folder is copied with all that is in it.
 
 private:
     QTemporaryDir m_folder;

@@ -1,4 +1,5 @@
 #include "model/watch/folder_poller.h"
+#include "model/watch/naming.h"
 #include "model/watch/save_tracker.h"
 #include "model/watch/types/timeline.h"
 #include "model/watch/watcher.h"
@@ -54,7 +55,10 @@ Names namesOf(const std::vector<SharedSave>& saves)
 
 Candidate candidateOf(std::uint64_t size, std::uint64_t activity = 0)
 {
-    return {"a.pt", {{"a.pt", FileStamp{.size = size}}}, NameKind::Checkpoint, 0, activity};
+    return {.name = "a.pt",
+            .files = {{"a.pt", FileStamp{.size = size}}},
+            .kind = NameKind::Checkpoint,
+            .activity = activity};
 }
 
 } // namespace
@@ -65,18 +69,16 @@ class TestRun : public QObject {
 private slots:
     void tellsCheckpointsByName()
     {
-        for (const char* name : {"a.pt", "A.JLD2", "pytorch_model.bin", "checkpoint.pth.tar", "model.h5",
-                                 "model.safetensors.index.json", "log_reg_model.pt"})
+        for (const char* name :
+             {"a.pt", "A.JLD2", "pytorch_model.bin", "checkpoint.pth.tar", "model.h5", "log_reg_model.pt"})
             QVERIFY2(kindOfName(name) == NameKind::Checkpoint, name);
-        for (const char* name : {"train.bin", "step_100", "args.pkl", "docs.index.json"})
+        for (const char* name : {"train.bin", "step_100", "args.pkl"})
             QVERIFY2(kindOfName(name) == NameKind::Undecided, name);
         for (const char* name : {"a.pt.tmp", "a.pt.tmp123", ".nfs0001", "a.pt.part", "a.pt~"})
             QVERIFY2(kindOfName(name) == NameKind::Temporary, name);
         QCOMPARE(kindOfName("metrics.h5"), NameKind::MaybeRecord);
         QVERIFY(mayBeTemporary("temp_model.pt") && mayBeTemporary("model_tmp.pt"));
         QVERIFY(!mayBeTemporary("temp=0.7/model.pt") && !mayBeTemporary("attempt/template.pt"));
-        QCOMPARE(parseShardName("m-00002-of-00005.bin")->indexName, "m.bin.index.json");
-        QVERIFY(!parseShardName("epoch-3-of-10.pt"));
         QVERIFY(isNumbered("step-5/model.pt") && isNumbered("model.ckpt-500") && !isNumbered("best.jld2"));
     }
 

@@ -224,11 +224,40 @@ private slots:
         QCOMPARE(watch.exitCode(), 1);
     }
 
+    void judgesAStepOnceAllItsFilesAreThere()
+    {
+        Trainer trainer;
+        Watch watch(trainer);
+        const std::string zero = fixture("folders/zero3/global_step3");
+        trainer.run("mkdir global_step3; cp " + zero + "/*model_states.pt " + zero + "/*pp_rank_0*optim* global_step3");
+        trainer.run("mkdir step_3; cp " + fixture("folders/dcp") + "/*.distcp step_3");
+        trainer.run("cp -r " + fixture("folders/run/checkpoint-2") +
+                    " draft.tmp; mv draft.tmp/trainer_state.json .state");
+        trainer.run("mv draft.tmp checkpoint-2");
+        QCOMPARE(watch.newsSoFar(), nothing);
+
+        trainer.run("cp " + zero + "/*pp_rank_1*optim* global_step3; printf global_step3 > latest");
+        trainer.run("cp " + fixture("folders/dcp/.metadata") + " step_3; mv .state checkpoint-2/trainer_state.json");
+        QCOMPARE(watch.newsSoFar(), (QStringList{"checkpoint-2 healthy", "global_step3 healthy", "step_3 healthy"}));
+    }
+
+    void missesWhatTheEarlierStepsHave()
+    {
+        Trainer trainer;
+        trainer.run("cp -r " + fixture("folders/run") + "/* .; rm checkpoint-4/optimizer.pt checkpoint-4/scheduler.pt");
+        trainer.run("mkdir -p plain/step_1 plain/step_2; cp checkpoint-2/optimizer.pt plain/step_1");
+        trainer.save("plain/step_1/model.pt", fixtureBytes("python/base.pt"));
+        trainer.save("plain/step_2/model.pt", fixtureBytes("python/base.pt"));
+        Watch watch(trainer, {"--once", "--settle", "0", "--json"});
+        QCOMPARE(watch.rest(), (QStringList{"checkpoint-2 healthy", "checkpoint-4 corrupt", "plain/step_1 healthy",
+                                            "plain/step_2/model.pt corrupt"}));
+    }
+
     void passesOverOtherFilesAndWritesNothing()
     {
         Trainer trainer;
         trainer.run(": > train.log; : > DONE; : > tokens.bin; : > model.pt.tmp; : > metrics.h5; echo hi > notes");
-        trainer.run("echo '{}' > config.json; echo '{}' > docs.index.json; head -c 999 /dev/zero > cache.dat");
+        trainer.run("echo '{}' > settings.json; echo '{}' > docs.index.json; head -c 999 /dev/zero > cache.dat");
         trainer.run("mkfifo pipe.pt; ln -s nowhere dangling.pt");
         trainer.save("history.h5", fixtureBytes("containers/damaged_never_closed.h5"));
         trainer.save("model.safetensors", modelWith(1));

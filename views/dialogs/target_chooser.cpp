@@ -14,13 +14,14 @@
 #include <QPushButton>
 
 #include <algorithm>
+#include <utility>
 
 namespace ckpt {
 namespace {
 
-bool claims(const FileType& type, const std::string& path)
+bool claims(const FileType& type, const std::string& extension)
 {
-    return std::ranges::find(type.extensions, extensionOf(path)) != type.extensions.end();
+    return std::ranges::find(type.extensions, extension) != type.extensions.end();
 }
 
 } // namespace
@@ -34,9 +35,12 @@ TargetChooser::TargetChooser(SharedManifest source, QFormLayout& form, QWidget* 
 {
     // A format for one tensor has an action of its own.
     std::erase_if(m_conversions,
-                  [this](const FileType& type) { return claims(type, m_source->path()) || type.holdsOneTensor; });
+                  [this](const FileType& type) { return claims(type, ownExtension()) || type.holdsOneTensor; });
     m_format->setObjectName("format");
-    m_format->addItem(tr("%1, like the source").arg(toQString(m_source->format().name)));
+    if (m_source->composition())
+        m_format->addItem(m_source->isSplit() ? tr("A folder for from_pretrained") : tr("A folder, like the source"));
+    else
+        m_format->addItem(tr("%1, like the source").arg(toQString(m_source->format().name)));
     for (const FileType& type : m_conversions)
         m_format->addItem(tr("%1 (%2)").arg(toQString(type.name), toQString(type.extensions.front())));
 
@@ -75,7 +79,9 @@ std::string TargetChooser::target() const
 
 void TargetChooser::suggest(const std::string& target)
 {
-    m_suggestion = target;
+    // A folder's first suggestion can be a file, which then also picks the format.
+    if (std::exchange(m_suggestion, target).empty() && m_source->composition())
+        showFormatOf(target);
     if (!m_isUsersName)
         applyFormat();
 }
@@ -84,16 +90,26 @@ void TargetChooser::applyFormat()
 {
     const int index = m_format->currentIndex();
     const std::string base = m_isUsersName ? target() : m_suggestion;
-    const std::string extension =
-        index > 0 ? std::string(m_conversions[index - 1].extensions.front()) : extensionOf(m_source->path());
-    m_name->setText(pathToQString(index == 0 && !m_isUsersName ? base : withExtension(base, extension, *m_source)));
+    const std::string extension = index > 0 ? std::string(m_conversions[index - 1].extensions.front()) : ownExtension();
+    const bool fitsAsItIs = index == 0 && !m_isUsersName && !m_source->composition();
+    m_name->setText(pathToQString(fitsAsItIs ? base : withExtension(base, extension, *m_source)));
 }
 
 void TargetChooser::followName()
 {
     m_isUsersName = true;
+    showFormatOf(target());
+}
+
+std::string TargetChooser::ownExtension() const
+{
+    return m_source->composition() ? std::string() : extensionOf(m_source->path());
+}
+
+void TargetChooser::showFormatOf(const std::string& path)
+{
     const auto type =
-        std::ranges::find_if(m_conversions, [this](const FileType& each) { return claims(each, target()); });
+        std::ranges::find_if(m_conversions, [&](const FileType& each) { return claims(each, extensionOf(path)); });
     const QSignalBlocker blocker(m_format);
     m_format->setCurrentIndex(type == m_conversions.end() ? 0 : static_cast<int>(type - m_conversions.begin()) + 1);
 }

@@ -31,6 +31,8 @@ signals:
 private:
     void applyFormat();
     void followName();
+    void showFormatOf(const std::string& path);
+    std::string ownExtension() const;
 
     SharedManifest m_source;
     std::vector<FileType> m_conversions;

@@ -98,7 +98,7 @@ QStringList ByteMapView::describe(const ByteMap::Band* band, ByteMap::Stretch ar
             << displayName(checkpoint.pathOf(band->tensor))
             << tr("%1 from byte %2").arg(sizeText(band->extent.range.size), exactCountText(band->extent.range.offset));
         if (checkpoint.files().size() > 1)
-            lines << tr("in %1").arg(displayFileName(checkpoint.fileInfo(band->extent.file).path));
+            lines << tr("in %1").arg(displayName(checkpoint.shortNameOf(checkpoint.fileInfo(band->extent.file).path)));
     }
     if (const ByteMap::Damage* damage = map()->damageIn(around))
         lines << toQString(damage->message);

@@ -16,7 +16,7 @@ constexpr int visibleLetters = 44;
 
 } // namespace
 
-FileChooser::FileChooser(const QString& purpose, std::vector<std::string> candidates, std::string folder,
+FileChooser::FileChooser(const QString& purpose, std::vector<std::string> candidates, const std::string& folder,
                          QWidget* parent)
     : QWidget(parent), m_paths(std::move(candidates)), m_list(new QComboBox)
 {
@@ -32,18 +32,21 @@ FileChooser::FileChooser(const QString& purpose, std::vector<std::string> candid
         emit pathChanged();
     });
 
-    auto* browse = new QPushButton(tr("Browse…"));
-    browse->setAccessibleName(tr("Browse: %1").arg(purpose));
-    browse->setAutoDefault(false);
-    connect(browse, &QPushButton::clicked, this, [this, purpose, folder = std::move(folder)] {
-        askForCheckpoint(this, purpose, folder, [this](const std::string& chosen) { setPath(chosen); });
-    });
-
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins({});
     row->setSpacing(spacing::normal);
     row->addWidget(m_list, 1);
-    row->addWidget(browse);
+    const auto addButton = [&](const QString& text, const QString& accessibleName, auto ask) {
+        auto* button = new QPushButton(text);
+        button->setAccessibleName(accessibleName.arg(purpose));
+        button->setAutoDefault(false);
+        connect(button, &QPushButton::clicked, this, [this, ask, purpose, folder] {
+            ask(this, purpose, folder, [this](const std::string& chosen) { setPath(chosen); });
+        });
+        row->addWidget(button);
+    };
+    addButton(tr("File…"), tr("Browse for a file: %1"), askForCheckpoint);
+    addButton(tr("Folder…"), tr("Browse for a folder: %1"), askForFolder);
     setFocusProxy(m_list);
 }
 

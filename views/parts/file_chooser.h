@@ -15,7 +15,7 @@ class FileChooser : public QWidget {
 
 public:
     /// `purpose` is its accessible name, and the title of its file dialog. Nothing is chosen at first.
-    FileChooser(const QString& purpose, std::vector<std::string> candidates, std::string folder,
+    FileChooser(const QString& purpose, std::vector<std::string> candidates, const std::string& folder,
                 QWidget* parent = nullptr);
 
     /// Empty while nothing is chosen.

@@ -110,6 +110,12 @@ void askForCheckpoints(QWidget* parent, const std::string& folder, std::function
         ->open();
 }
 
+void askForFolder(QWidget* parent, const QString& title, const std::string& start,
+                  std::function<void(std::string)> chosen)
+{
+    fileDialog(parent, title, start, QFileDialog::Directory, std::move(chosen))->open();
+}
+
 void askForTarget(QWidget* parent, const QString& title, const std::string& suggestion,
                   std::function<void(std::string)> chosen)
 {

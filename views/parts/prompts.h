@@ -22,6 +22,8 @@ void confirm(QWidget* parent, const QString& question, const QString& detail, co
 void askForCheckpoint(QWidget* parent, const QString& title, const std::string& folder,
                       std::function<void(std::string)> chosen);
 void askForCheckpoints(QWidget* parent, const std::string& folder, std::function<void(std::string)> chosenEach);
+void askForFolder(QWidget* parent, const QString& title, const std::string& start,
+                  std::function<void(std::string)> chosen);
 
 /// It does not ask about replacing a file, since the export will.
 void askForTarget(QWidget* parent, const QString& title, const std::string& suggestion,

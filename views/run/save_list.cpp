@@ -54,8 +54,13 @@ SaveList::SaveList(SaveListModel& model, QWidget* parent) : QTreeView(parent), m
     header()->setStretchLastSection(false);
     header()->setSectionResizeMode(SaveListModel::NameColumn, QHeaderView::Stretch);
     header()->resizeSection(SaveListModel::VerdictColumn, 17 * digit);
+    header()->resizeSection(SaveListModel::StepColumn, 8 * digit);
     header()->resizeSection(SaveListModel::SizeColumn, 9 * digit);
     header()->resizeSection(SaveListModel::SavedColumn, 13 * digit);
+
+    const auto showSteps = [this] { setColumnHidden(SaveListModel::StepColumn, !m_model.hasSteps()); };
+    connect(&model, &QAbstractItemModel::dataChanged, this, showSteps);
+    showSteps();
 
     connect(verticalScrollBar(), &QScrollBar::rangeChanged, this, [this](int /*start*/, int end) {
         if (verticalScrollBar()->value() >= std::exchange(m_scrollEnd, end))

@@ -36,7 +36,7 @@ WelcomePage::WelcomePage(QWidget* parent)
     auto* start = new QHBoxLayout;
     start->setSpacing(spacing::wide);
     start->addLayout(m_buttons);
-    start->addWidget(quietParagraph(tr("or drop a file on this window")), 1);
+    start->addWidget(quietParagraph(tr("or drop one here")), 1);
     m_samples->setSpacing(spacing::wide);
     m_recent->setSpacing(0);
 

@@ -2,6 +2,7 @@
 
 #include "model/analysis/scan/non_finite_layout.h"
 #include "model/codecs/compression/crc32.h"
+#include "model/core/text.h"
 #include "model/io/error.h"
 
 #include <algorithm>
@@ -19,12 +20,13 @@ std::shared_ptr<const Finding> faultFrom(const Error& error)
     return std::make_shared<Finding>(Finding::from(error));
 }
 
-std::shared_ptr<const Finding> checksumFault(const Storage& storage)
+std::shared_ptr<const Finding> checksumFault(const Manifest& checkpoint, const Storage& storage)
 {
+    std::string message = "The values fail their CRC-32 checksum: some bytes changed after they were saved.";
+    if (checkpoint.composition() && storage.extent)
+        message.insert(0, printable(checkpoint.shortNameOf(checkpoint.fileInfo(storage.extent->file).path)) + ": ");
     return std::make_shared<Finding>(
-        Finding{.code = FindingCode::ChecksumMismatch,
-                .message = "The values fail their CRC-32 checksum: some bytes changed after they were saved.",
-                .extent = storage.extent});
+        Finding{.code = FindingCode::ChecksumMismatch, .message = std::move(message), .extent = storage.extent});
 }
 
 } // namespace
@@ -81,7 +83,7 @@ void Batch::planTensor(TensorResult& result)
     } catch (const Error& error) {
         result.fault = faultFrom(error);
     }
-    for (const TensorView* view : tensor.views())
+    for (const TensorView* view : tensor.viewsAndPieces())
         planStorage(view->storage);
 }
 
@@ -127,7 +129,8 @@ void Batch::conclude(const Pass& pass, std::span<const Chunk> chunks)
 
     if (pass.storage) {
         const Storage& storage = m_checkpoint.storage(*pass.storage);
-        m_checked[*pass.storage] = !fault && storage.crc32.value_or(crc32) != crc32 ? checksumFault(storage) : fault;
+        m_checked[*pass.storage] =
+            !fault && storage.crc32.value_or(crc32) != crc32 ? checksumFault(m_checkpoint, storage) : fault;
     }
     if (pass.result) {
         pass.result->fault = fault;
@@ -203,7 +206,7 @@ std::vector<TensorResult> Batch::read(std::span<const TensorId> tensors)
     runPasses();
 
     for (TensorResult& result : results) {
-        for (const TensorView* view : m_checkpoint.tensor(result.id).views()) {
+        for (const TensorView* view : m_checkpoint.tensor(result.id).viewsAndPieces()) {
             if (const auto checked = m_checked.find(view->storage); checked != m_checked.end() && checked->second)
                 result.fault = checked->second;
         }
@@ -219,7 +222,9 @@ std::vector<Finding> Batch::checkUnusedStorages()
 {
     std::vector<bool> used(m_checkpoint.storageIds().size());
     for (const TensorId id : m_checkpoint.tensorIds()) {
-        for (const TensorView* view : m_checkpoint.tensor(id).views())
+        // A tensor that lacks some of its pieces is not read, so those that it has are checked here.
+        const Tensor& tensor = m_checkpoint.tensor(id);
+        for (const TensorView* view : tensor.status == TensorStatus::Ok ? tensor.viewsAndPieces() : tensor.views())
             used[indexOf(view->storage)] = true;
     }
     for (const StorageId id : m_checkpoint.storageIds()) {

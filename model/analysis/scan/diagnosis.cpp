@@ -21,7 +21,10 @@ struct IgnoredEntries {
             return;
         for (const NodeId id : checkpoint.nodeIds()) {
             const std::string path = checkpoint.pathOf(id);
-            const auto matches = [&](const std::string& glob) { return matchesGlob(glob, path); };
+            const std::string key = checkpoint.pathOf(id, checkpoint.weightsNode()); // As the file of weights has it.
+            const auto matches = [&](const std::string& glob) {
+                return matchesGlob(glob, path) || matchesGlob(glob, key);
+            };
             const Node& node = checkpoint.node(id);
             nodes[indexOf(id)] = nodes[indexOf(node.parent)] || std::ranges::any_of(globs, matches);
             if (nodes[indexOf(id)] && node.kind == NodeKind::Tensor)
@@ -181,6 +184,21 @@ void addDevices(const Manifest& checkpoint, FindingList& findings)
     }
 }
 
+void judgeUses(const Manifest& checkpoint, Diagnosis& diagnosis)
+{
+    if (!checkpoint.composition() || diagnosis.verdict == Verdict::Unsupported)
+        return;
+    diagnosis.weightsLoad = std::ranges::none_of(diagnosis.findings, [&](const Finding& finding) {
+        const bool stopsLoader =
+            finding.code == FindingCode::ConfigMismatch || finding.code == FindingCode::WillNotLoad;
+        return (stopsLoader || finding.verdict() >= Verdict::PointerOnly) &&
+               !checkpoint.concernsOnlyTrainingState(finding);
+    });
+    diagnosis.canResume = *diagnosis.weightsLoad && checkpoint.composition()->hasOptimizer &&
+                          diagnosis.verdict < Verdict::NonFinite && !diagnosis.find(FindingCode::MixedSaves) &&
+                          !diagnosis.find(FindingCode::ReplicasDiffer);
+}
+
 } // namespace
 
 const Finding* Diagnosis::find(FindingCode code) const
@@ -217,11 +235,13 @@ Diagnosis diagnose(const Manifest& checkpoint, const ScanResults& results, std::
     if (hasValues(checkpoint) && !checkpoint.format().checksumsValues && !results.confirmsDigestsOf(checkpoint) &&
         !diagnosis.hasWrongDigest)
         findings.add({.code = FindingCode::NoChecksum,
-                      .message = "This file has no checksum for its values, so a changed bit would go unnoticed.",
+                      .message = std::string(checkpoint.composition() ? "A file here" : "This file") +
+                                 " has no checksum for its values, so a changed bit would go unnoticed.",
                       .remedy = "If in doubt, compare it with another copy."});
 
     diagnosis.findings = std::move(findings).worstFirst();
     diagnosis.verdict = diagnosis.findings.empty() ? Verdict::Healthy : diagnosis.findings.front().verdict();
+    judgeUses(checkpoint, diagnosis);
     diagnosis.headline = headlineOf(checkpoint, results, diagnosis);
     diagnosis.remedies = remediesFor(checkpoint, diagnosis);
     return diagnosis;

@@ -14,6 +14,10 @@ struct Diagnosis {
     Roles roles{};
     bool hasWrongDigest = false; ///< A wrong SHA-256 does not say which bytes differ, so no export can mend the file.
 
+    // These two are set for a folder, whose parts can fail separately.
+    std::optional<bool> weightsLoad{};
+    std::optional<bool> canResume{};
+
     /// The first with this code that nothing excuses, or null.
     const Finding* find(FindingCode code) const;
 

@@ -58,7 +58,8 @@ void FileDigests::finish(ScanUpdate& update, const std::stop_token& stop)
         if (!file.known || isConfirmed)
             continue;
         const bool isAlone = m_checkpoint.files().size() == 1;
-        const std::string subject = isAlone ? "this file" : printable(fileNameOf(m_checkpoint.fileInfo(file.id).path));
+        const std::string subject =
+            isAlone ? "this file" : printable(m_checkpoint.shortNameOf(m_checkpoint.fileInfo(file.id).path));
         update.findings.push_back(mismatchOf(subject, sha256, *file.known));
     }
 }

@@ -38,8 +38,8 @@ std::string pointerOnlyHeadline(const Manifest& checkpoint, const ScanResults& r
     }
 
     const std::uint64_t lost = countWith(TensorStatus::PointerOnly, checkpoint, results);
-    const std::string_view opening =
-        lost == total ? "The weights are not in this file." : "Some weights are not in this file.";
+    const std::string opening = fmt::format("{} weights are not in this {}.", lost == total ? "The" : "Some",
+                                            checkpoint.composition() ? "folder" : "file");
     if (allArePlaceholders)
         return fmt::format("{} {} for values kept in other files.", opening,
                            share(lost, total, "is a placeholder", "are placeholders"));
@@ -112,16 +112,17 @@ std::string deviceHeadline(const Manifest& checkpoint)
     return "All values are here, but loading asks for " + listInWords(names);
 }
 
-} // namespace
-
-std::string headlineOf(const Manifest& checkpoint, const ScanResults& results, const Diagnosis& diagnosis)
+std::string verdictSentence(const Manifest& checkpoint, const ScanResults& results, const Diagnosis& diagnosis)
 {
     const std::uint64_t total = totalsOf(checkpoint).tensors;
     const Finding* willNotLoad = diagnosis.find(FindingCode::WillNotLoad);
     switch (diagnosis.verdict) {
     case Verdict::Unsupported: return diagnosis.findings.front().message;
     case Verdict::Corrupt: return corruptHeadline(checkpoint, results, diagnosis, total);
-    case Verdict::PointerOnly: return pointerOnlyHeadline(checkpoint, results, total);
+    case Verdict::PointerOnly: {
+        const Finding* partial = diagnosis.find(FindingCode::Partial);
+        return partial ? partial->message : pointerOnlyHeadline(checkpoint, results, total);
+    }
     case Verdict::NonFinite: return nonFiniteHeadline(checkpoint, diagnosis, total);
     case Verdict::Suspect: return suspectHeadline(checkpoint, diagnosis);
     case Verdict::Unchecked: return "Nothing wrong so far. " + diagnosis.findings.front().message;
@@ -137,6 +138,39 @@ std::string headlineOf(const Manifest& checkpoint, const ScanResults& results, c
         return "Nothing is wrong with this file, but it holds no tensors.";
     return fmt::format("This checkpoint is healthy: {} read in full, {}and it asks for no device.",
                        counted(total, "tensor"), results.confirmsDigestsOf(checkpoint) ? "its SHA-256 is right, " : "");
+}
+
+/// What a folder is still good for, where the verdict leaves that open.
+std::string usesSentence(const Manifest& checkpoint, const Diagnosis& diagnosis)
+{
+    const std::optional<Composition>& composition = checkpoint.composition();
+    if (!diagnosis.weightsLoad || !composition || diagnosis.verdict == Verdict::Unchecked)
+        return {};
+    if (!*diagnosis.weightsLoad)
+        return diagnosis.verdict >= Verdict::Suspect ? " The weights will not load as they are." : "";
+    const auto doubtsWeights = [&](const Finding& finding) {
+        return finding.verdict() >= Verdict::Suspect && !checkpoint.concernsOnlyTrainingState(finding);
+    };
+    if (std::ranges::any_of(diagnosis.findings, doubtsWeights))
+        return {};
+    if (diagnosis.canResume == true)
+        return " The weights load, and training can resume" +
+               (composition->step ? " from step " + groupDigits(*composition->step) + "." : ".");
+    if (composition->hasOptimizer || diagnosis.verdict >= Verdict::Suspect)
+        return " The weights load, but training cannot resume.";
+    return composition->step ? " The weights load, but there is no optimizer state to resume from." : "";
+}
+
+} // namespace
+
+std::string headlineOf(const Manifest& checkpoint, const ScanResults& results, const Diagnosis& diagnosis)
+{
+    std::string headline = verdictSentence(checkpoint, results, diagnosis) + usesSentence(checkpoint, diagnosis);
+    for (const FindingCode code : {FindingCode::OneOfSeveral, FindingCode::NotJoined}) {
+        if (const Finding* caveat = diagnosis.find(code))
+            headline += " " + caveat->message;
+    }
+    return headline;
 }
 
 } // namespace ckpt

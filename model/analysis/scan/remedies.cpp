@@ -17,9 +17,11 @@ bool needsDonor(const Manifest& checkpoint, const Finding& finding)
     if (finding.verdict() == Verdict::PointerOnly)
         return !finding.tensors.empty() && !checkpoint.tensor(finding.tensors.front()).isPlaceholder;
 
+    if (checkpoint.composition() && finding.tensors.empty())
+        return false; // A donor fills the tensors of a folder, and does not complete its files.
     // A missing shard can be downloaded again, which gives the real values.
     return finding.verdict() == Verdict::Corrupt && checkpoint.tensorIds().size() > 0 &&
-           finding.code != FindingCode::MissingShard;
+           finding.code != FindingCode::MissingShard && finding.code != FindingCode::IncompleteSave;
 }
 
 /// What it takes to cure every finding.
@@ -68,7 +70,9 @@ std::vector<Remedy> inspectionRemedies(const Manifest& checkpoint, const Diagnos
     else if (evidence && diagnosis.verdict != Verdict::PointerOnly)
         remedies.push_back({Action::GoToEvidence, evidence});
 
-    if (diagnosis.find(FindingCode::ChangedOnDisk))
+    if (diagnosis.find(FindingCode::FolderOfSaves) || diagnosis.find(FindingCode::NoCheckpoint))
+        remedies.push_back({Action::WatchRun});
+    else if (diagnosis.find(FindingCode::ChangedOnDisk))
         remedies.push_back({Action::Reload});
     else if (diagnosis.verdict == Verdict::Unchecked && diagnosis.find(FindingCode::NotScanned))
         remedies.push_back({Action::ResumeScan});

@@ -1,6 +1,7 @@
 #include "model/analysis/scan/scan.h"
 
 #include "model/analysis/scan/batch.h"
+#include "model/analysis/scan/duplicates.h"
 #include "model/core/totals.h"
 #include "model/io/error.h"
 
@@ -16,7 +17,7 @@ constexpr std::size_t mostTensorsInBatch = 1000;
 std::pair<FileId, std::uint64_t> placeInFile(const Checkpoint& checkpoint, TensorId id)
 {
     const TensorView& view = checkpoint.tensor(id).view;
-    const Extent extent = checkpoint.storageOf(id).extent.value_or(Extent());
+    const Extent extent = checkpoint.firstStorageOf(id).extent.value_or(Extent());
     return {extent.file, extent.range.offset + view.byteOffset};
 }
 
@@ -29,7 +30,8 @@ Scan::Scan(const Checkpoint& checkpoint, const ScanOptions& options, const ScanR
       m_digests(checkpoint, options)
 {
     for (const TensorId id : checkpoint.tensorIds()) {
-        if (checkpoint.tensor(id).status != TensorStatus::Ok)
+        if (checkpoint.tensor(id).status != TensorStatus::Ok ||
+            (options.skipsTrainingState && checkpoint.isTrainingState(checkpoint.tensor(id).mainName)))
             continue;
         m_progress.total += storedBytes(m_checkpoint.tensor(id));
         if (known.find(id)) {
@@ -89,6 +91,8 @@ ScanUpdate Scan::next(const Execution& execution, const ProgressCallback& onProg
     } else {
         for (TensorResult& result : batch.read(tensors))
             update.tensors.push_back(std::make_shared<TensorResult>(std::move(result)));
+        if (m_options.statistics)
+            update.findings = compareDuplicates(m_checkpoint, update.tensors, execution);
         m_digests.advance(batchBytes, execution.stop);
     }
     m_progress.done = batchEnd;

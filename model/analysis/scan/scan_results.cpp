@@ -41,7 +41,8 @@ bool ScanResults::confirmsDigestsOf(const Manifest& checkpoint) const
             confirmed.insert(digest.file);
     }
     for (const StorageId id : checkpoint.storageIds()) {
-        if (!confirmed.contains(checkpoint.storageInfo(id).extent.value_or(Extent()).file))
+        const std::optional<Extent>& extent = checkpoint.storageInfo(id).extent;
+        if (extent && !confirmed.contains(extent->file))
             return false;
     }
     return !confirmed.empty();

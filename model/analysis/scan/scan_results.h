@@ -57,7 +57,7 @@ struct FileDigest {
 /// Some of a scan's results, as they become known.
 struct ScanUpdate {
     std::vector<SharedTensorResult> tensors{};
-    std::vector<Finding> findings{}; ///< About bytes that belong to no tensor.
+    std::vector<Finding> findings{}; ///< About bytes that are no tensor's own.
     std::vector<FileDigest> digests{};
     bool isLast = false;
 };

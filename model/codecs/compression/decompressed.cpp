@@ -70,9 +70,10 @@ private:
 
 class Decompressed final : public ByteSource {
 public:
-    Decompressed(Compression compression, SharedBytes compressed, std::uint64_t size)
-        : m_compression(compression), m_compressed(std::move(compressed)), m_size(size)
+    Decompressed(Compression compression, SharedBytes compressed, std::uint64_t size, bool mayGoOn)
+        : m_compression(compression), m_compressed(std::move(compressed)), m_size(size), m_mayGoOn(mayGoOn)
     {
+        limits::expansion.enforce(size / std::max<std::uint64_t>(m_compressed->size(), 1));
     }
     ~Decompressed() override { DecoderCache::instance().forget(this); }
 
@@ -101,13 +102,40 @@ private:
         std::array<std::byte, 1> beyond = {};
         if (decoder->produced() < m_size)
             DecoderCache::instance().put(this, std::move(decoder));
-        else if (decoder->decode(beyond) > 0)
+        else if (!m_mayGoOn && decoder->decode(beyond) > 0)
             throw Error(ErrorKind::Malformed, "The compressed data holds more bytes than the file says.");
     }
 
     Compression m_compression;
     SharedBytes m_compressed;
     std::uint64_t m_size;
+    bool m_mayGoOn;
+};
+
+class KeptEnds final : public ByteSource {
+public:
+    KeptEnds(SharedBytes whole, Bytes head, Bytes tail)
+        : m_whole(std::move(whole)), m_head(std::move(head)), m_tail(std::move(tail))
+    {
+    }
+
+    std::uint64_t size() const override { return m_whole->size(); }
+    bool seeksCheaply() const override { return m_tail.size() == size(); }
+
+private:
+    void readInside(std::uint64_t offset, std::span<std::byte> out) const override
+    {
+        if (offset + out.size() <= m_head.size())
+            std::ranges::copy(std::span(m_head).subspan(offset, out.size()), out.begin());
+        else if (size() - offset <= m_tail.size())
+            std::ranges::copy(std::span(m_tail).last(size() - offset).first(out.size()), out.begin());
+        else
+            m_whole->read(offset, out);
+    }
+
+    SharedBytes m_whole;
+    Bytes m_head;
+    Bytes m_tail;
 };
 
 class Unshuffled final : public ByteSource {
@@ -146,8 +174,32 @@ private:
 
 SharedBytes decompressed(Compression compression, SharedBytes compressed, std::uint64_t size)
 {
-    limits::expansion.enforce(size / std::max<std::uint64_t>(compressed->size(), 1));
-    return std::make_shared<Decompressed>(compression, std::move(compressed), size);
+    return std::make_shared<Decompressed>(compression, std::move(compressed), size, false);
+}
+
+SharedBytes decompressedPart(Compression compression, SharedBytes compressed, ByteRange range)
+{
+    return slice(std::make_shared<Decompressed>(compression, std::move(compressed), range.end(), true), range);
+}
+
+SharedBytes decompressedArchive(Compression compression, SharedBytes compressed, const std::stop_token& stop)
+{
+    constexpr std::size_t kept = 128 * kibibyte;
+    const std::unique_ptr<Decoder> decoder = Decoder::create(compression, compressed);
+    Bytes head;
+    Bytes before;
+    Bytes last;
+    do {
+        throwIfCancelled(stop);
+        std::swap(before, last);
+        last.resize(kept);
+        last.resize(decoder->decode(last));
+        if (head.empty())
+            head = last;
+    } while (last.size() == kept);
+    before.insert(before.end(), last.begin(), last.end());
+    return std::make_shared<KeptEnds>(decompressed(compression, std::move(compressed), decoder->produced()),
+                                      std::move(head), std::move(before));
 }
 
 SharedBytes unshuffled(SharedBytes shuffled, std::size_t elementSize)

@@ -56,6 +56,9 @@ struct Format {
     /// Whether a file holds exactly one tensor, and no tree.
     bool holdsOneTensor = false;
 
+    /// Whether it has no nesting, and so no place for a folder's training state beside the keys of its weights.
+    bool isFlat = false;
+
     /// Whether `write` records placements. If not, everything loads on the CPU.
     bool writesDevices = false;
 

@@ -28,7 +28,7 @@ public:
         NodeId copy;
     };
 
-    /// `source` must outlive the builder. With no rule, everything is copied but references, whose targets are in the
+    /// With no rule, everything is copied but references, whose targets are in the
     /// tree already.
     TreeCopier(const Checkpoint& source, CheckpointBuilder& builder, Rule rule = {});
 

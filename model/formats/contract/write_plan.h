@@ -45,7 +45,7 @@ struct Extract {
 };
 
 struct PlannedFile {
-    std::string name{}; ///< Within the output folder. Empty for an output that is one file.
+    std::string name{}; ///< A path within the output folder. Empty for an output that is one file.
 
     /// Runs once, in the order of the plan, while the checkpoint that it was planned from still lives.
     std::function<void(ByteSink&)> write{};
@@ -59,7 +59,9 @@ struct PlannedFile {
 /// The result is read back, and each tensor must be there under its flat name (`Manifest::flatNameOf`) with the
 /// same elements. So a position keeps its number in another language: Julia's `layers[1]` is Python's `layers[1]`.
 struct WritePlan {
-    std::vector<PlannedFile> files{};          ///< In a folder, the last is the one to open.
+    std::vector<PlannedFile> files{};
+    std::string entry{};                       ///< In a folder, the file to read back. Empty for the folder as a whole.
+    std::vector<std::string> otherInputs{};    ///< The paths of files that are copied, and are not the source's own.
     std::uint64_t size = 0;                    ///< Near enough for a progress bar.
     std::vector<std::string> notes{};          ///< Sentences about what the output does not keep.
     std::map<NodeId, std::string> flatNames{}; ///< For tensor names that the format has to change.

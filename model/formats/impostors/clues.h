@@ -10,7 +10,6 @@ constexpr std::string_view utf8Mark = "\xEF\xBB\xBF";
 
 /// Each is empty where the file is not of its kind.
 std::optional<Diagnosis> diagnoseForeignFormat(const Input& input);
-std::optional<Diagnosis> diagnoseForeignFolder(std::span<const std::string> names);
 std::optional<Diagnosis> diagnoseWrapper(const Input& input, FindFormat findFormat);
 std::optional<Diagnosis> diagnoseText(const Input& input);
 

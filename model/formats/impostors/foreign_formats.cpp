@@ -60,11 +60,6 @@ constexpr ForeignFormat orbax = {{"orbax", "Orbax"},
 constexpr ForeignFormat flax = {{"flax-msgpack", "Flax msgpack"},
                                 "a MessagePack file such as Flax writes",
                                 "Restore it with Flax, save its arrays as .npz or safetensors, and open that."};
-constexpr ForeignFormat distributed = {
-    {"pytorch-distributed", "PyTorch distributed checkpoint"},
-    "a PyTorch distributed checkpoint (DCP)",
-    "Have PyTorch merge its folder into one file, and open that.",
-    "python -m torch.distributed.checkpoint.format_utils dcp_to_torch FOLDER merged.pt"};
 
 /// Protocol buffers have no signature. Both ONNX and SavedModel start with a version as field 1, then a longer field.
 std::optional<int> protobufVersion(std::string_view head)
@@ -124,16 +119,6 @@ const ForeignFormat* foreignFormatOf(const Input& input)
 
 } // namespace
 
-std::optional<Diagnosis> diagnoseLookalike(const Input& input)
-{
-    // The metadata is a pickle. A data file is many PyTorch files end to end, with no mark of its own but its name.
-    const std::string_view head = input.head();
-    const bool isMetadata =
-        head.starts_with('\x80') && contains(head.substr(0, 64), "torch.distributed.checkpoint.metadata");
-    const bool isData = head.starts_with("PK\3\4") && extensionOf(input.path) == ".distcp";
-    return isMetadata || isData ? std::optional(distributed.diagnosis()) : std::nullopt;
-}
-
 std::optional<Diagnosis> diagnoseForeignFormat(const Input& input)
 {
     const ForeignFormat* foreign = foreignFormatOf(input);
@@ -145,7 +130,6 @@ std::optional<Diagnosis> diagnoseForeignFolder(std::span<const std::string> name
     constexpr auto markers = std::to_array<std::pair<std::string_view, const ForeignFormat*>>({
         {"saved_model.pb", &savedModel},
         {"saved_model.pbtxt", &savedModel},
-        {".distcp", &distributed},
         {"_CHECKPOINT_METADATA", &orbax},
         {"_METADATA", &orbax},
         {"manifest.ocdbt", &orbax},

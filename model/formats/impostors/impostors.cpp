@@ -104,23 +104,4 @@ Diagnosis diagnoseUnrecognised(const Input& input, FindFormat findFormat)
     return diagnoseUnknown(input);
 }
 
-Diagnosis diagnoseFolder(std::span<const std::string> names, std::span<const Format* const> formats)
-{
-    if (std::optional<Diagnosis> foreign = diagnoseForeignFolder(names))
-        return *foreign;
-
-    std::vector<std::string> candidates;
-    for (const std::string& name : names) {
-        const auto fits = [&](std::string_view extension) { return name.ends_with(extension); };
-        if (std::ranges::any_of(formats,
-                                [&](const Format* each) { return std::ranges::any_of(each->extensions, fits); }))
-            candidates.push_back(printable(name));
-    }
-    std::ranges::sort(candidates, naturalLess);
-    return {{.code = FindingCode::Unreadable,
-             .message = "This is a folder, and it holds no index of a sharded checkpoint (*.index.json).",
-             .remedy = candidates.empty() ? "Open a checkpoint file instead."
-                                          : "Open a file in it instead. It has " + listInWords(candidates) + "."}};
-}
-
 } // namespace ckpt::impostors

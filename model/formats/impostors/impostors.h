@@ -14,9 +14,6 @@ struct Diagnosis {
 /// The registry's look-up, passed in because it depends on this folder. Null where none recognises the bytes.
 using FindFormat = const Format* (*)(const Input& input);
 
-/// A piece of a foreign checkpoint that one of our formats would take for its own. Ask before they do.
-std::optional<Diagnosis> diagnoseLookalike(const Input& input);
-
 /// A file that no format recognises.
 Diagnosis diagnoseUnrecognised(const Input& input, FindFormat findFormat);
 
@@ -27,7 +24,7 @@ std::optional<Diagnosis> diagnoseMangling(const Input& input);
 /// A file that ends in a long run of zeros. Ask only about one that failed to read, where they are the likely cause.
 std::optional<Finding> diagnoseZeroEnd(const Input& input);
 
-/// A folder that holds `names`, and no index of shards.
-Diagnosis diagnoseFolder(std::span<const std::string> names, std::span<const Format* const> formats);
+/// A folder of another framework, known by the `names` in it.
+std::optional<Diagnosis> diagnoseForeignFolder(std::span<const std::string> names);
 
 } // namespace ckpt::impostors

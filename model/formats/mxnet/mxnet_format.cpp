@@ -248,6 +248,7 @@ const Format& format()
                                .read = read,
                                .edit = edit,
                                .write = write,
+                               .isFlat = true,
                                .writesDevices = true,
                                .complete = complete};
     return row;

@@ -43,6 +43,7 @@ const Format& npzFormat()
                                .read = readNpz,
                                .edit = copyOrRepack,
                                .write = writeNpz,
+                               .isFlat = true,
                                .complete = completeNpz};
     return row;
 }

@@ -94,6 +94,12 @@ const Finding* OpenStorages::faultOf(StorageId id) const
     return fault == m_faults.end() ? nullptr : fault->second;
 }
 
+Finding OpenStorages::causeOfShortStorage() const
+{
+    return m_source.damage.value_or(
+        Finding{.code = FindingCode::BadOffsets, .message = "The values would lie outside their storage."});
+}
+
 Object& OpenStorages::make(const TensorReader& values, const Placement& placement)
 {
     Graph& graph = m_context.graph;

@@ -31,6 +31,9 @@ public:
     /// Why the storage has no bytes, or null.
     const Finding* faultOf(StorageId id) const;
 
+    /// Why a storage may end before a tensor does.
+    Finding causeOfShortStorage() const;
+
     /// A new storage, in the form that this file gives them.
     Object& make(const TensorReader& values, const Placement& placement);
 

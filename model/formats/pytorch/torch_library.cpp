@@ -1,8 +1,12 @@
 #include "model/formats/pytorch/torch_library.h"
 
+#include "model/core/text.h"
+#include "model/formats/contract/numbered_name.h"
+#include "model/formats/contract/pieces.h"
 #include "model/formats/pytorch/device_records.h"
 #include "model/formats/pytorch/modules.h"
 #include "model/formats/pytorch/placeholders.h"
+#include "model/formats/pytorch/rank_share.h"
 #include "model/io/checked.h"
 
 #include <algorithm>
@@ -35,7 +39,26 @@ Finding lazyFinding()
                        "torch.save(model.state_dict(), \"model.pt\")"};
 }
 
-/// A wrapper subclass, such as a DTensor, has no values but those of the tensors among its attributes.
+Finding partialFinding(const RankShare& share, const std::string& path)
+{
+    constexpr std::uint32_t mostNamed = 3;
+    const std::optional<NumberedName> name = NumberedName::ofRank(fileNameOf(path));
+    const bool namesRank = name && name->number == share.rank;
+    std::vector<std::string> others;
+    for (std::uint32_t rank = 0; rank < share.rankCount && others.size() < mostNamed; ++rank) {
+        if (rank != share.rank)
+            others.push_back(namesRank ? printable(name->with(rank)) : std::to_string(rank));
+    }
+    if (share.rankCount > mostNamed + 1)
+        others.push_back(groupDigits(share.rankCount - mostNamed - 1) + " more");
+    const std::string where = namesRank ? "" : others.size() == 1 ? "the file of rank " : "the files of ranks ";
+    return {.code = FindingCode::Partial,
+            .message = "This file holds only rank " + std::to_string(share.rank) +
+                       "'s pieces of tensors that are split over " + counted(share.rankCount, "rank") +
+                       (others.empty() ? "." : ". The rest is in " + where + listInWords(others) + ".")};
+}
+
+/// A wrapper subclass has no values but those of the tensors among its attributes.
 bool wrapsTensors(const RebuildCall& call)
 {
     const auto isTensor = [](const Object::Entry& entry) { return RebuildCall::of(*entry.value).form != Form::None; };
@@ -61,7 +84,13 @@ TorchLibrary::TorchLibrary(python::Context& context, python::NumpyLibrary& numpy
 bool TorchLibrary::isTensor(const Object& object) const
 {
     const RebuildCall call = RebuildCall::of(object);
-    return call.form != Form::None && !wrapsTensors(call);
+    return call.form != Form::None && (RankShare::isDeclaredBy(call) || !wrapsTensors(call));
+}
+
+Object& TorchLibrary::attributesOf(const Object& tensor) const
+{
+    const RebuildCall call = RebuildCall::of(tensor);
+    return RankShare::isDeclaredBy(call) ? Object::missing() : *call.attributes;
 }
 
 TensorId TorchLibrary::addTensor(Object& object)
@@ -73,6 +102,8 @@ TensorId TorchLibrary::addTensor(Object& object)
                                          {.kind = "meta"});
     case Form::Lazy: return m_context.builder.addLost(lazyFinding());
     case Form::Wrapper:
+        if (RankShare::isDeclaredBy(call))
+            return addSplit(call);
         return m_context.builder.addLost({.code = FindingCode::UnsupportedTensor,
                                           .message = "The values of " + std::string(call.argument(0).text()) +
                                                      " are in a form that only that class knows."},
@@ -103,6 +134,37 @@ TensorId TorchLibrary::add(Tensor tensor)
             builder.report(*fault, id);
     }
     return id;
+}
+
+TensorId TorchLibrary::addSplit(const RebuildCall& call)
+{
+    const RankShare share = RankShare::of(call, m_context.graph);
+    SplitTensor split = {.dtype = dtypeIn(call.argument(1)),
+                         .shape = shapeIn(call.argument(2)),
+                         .rankCount = share.rankCount,
+                         .causeOfHole = partialFinding(share, m_context.builder.draft().path())};
+    for (const RankShare::Box& box : share.boxes) {
+        const RebuildCall local = RebuildCall::of(*box.local);
+        if (local.form == Form::Meta)
+            return m_context.builder.addLost(metaFinding(), split.dtype, split.shape, {.kind = "meta"});
+        if (!local.isStrided())
+            throw Error(ErrorKind::Unsupported,
+                        "The pieces of these tensors are in a form that only their class knows.");
+        const Tensor whole = describeStrided(local, {});
+        TensorView view = whole.view;
+        if (elementCount(box.shape) == 0) // Whatever its shape, an empty piece says nothing.
+            view = TensorView::rowMajor(view.storage, view.dtype, box.shape);
+        else if (view.shape != box.localShape || whole.negated || whole.conjugated)
+            throw Error(ErrorKind::Unsupported, "The pieces of these tensors are not what their placements call for.");
+        for (std::size_t axis = 0; axis < box.shape.size(); ++axis)
+            view = slicedView(std::move(view), axis, box.localOffset[axis], box.shape[axis]);
+        if (const Finding* fault = m_storages.faultOf(view.storage))
+            split.causeOfHole = *fault;
+        else if (!m_context.builder.draft().storage(view.storage).bytes->contains(view.span()))
+            split.causeOfHole = m_storages.causeOfShortStorage();
+        split.pieces.push_back({box.offset, std::move(view), share.rank});
+    }
+    return addJoined(m_context.builder, std::move(split));
 }
 
 Tensor TorchLibrary::describe(const RebuildCall& call, const std::optional<Placement>& placement)
@@ -191,6 +253,10 @@ void TorchLibrary::addUnreachedStorages()
     if (m_context.damage)
         return; // They belong to the tensor that the pickle broke off in.
     Graph& graph = m_context.graph;
+    for (const Object* call : graph.calls()) { // A mesh's table of ranks is checked, but is no entry.
+        if (const RebuildCall table = RebuildCall::of(rankTableOf(*call)); table.isStrided())
+            ignoreDamage([&] { m_storages.open(table.argument(0), {}); });
+    }
     for (std::size_t index = 0; index < graph.size(); ++index) {
         const Object& object = graph[index];
         try {

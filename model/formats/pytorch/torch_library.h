@@ -16,7 +16,7 @@ public:
     bool isTensor(const Object& object) const override;
     TensorId addTensor(Object& object) override;
     void fill(Graph::Objects names, const TensorReader& values, const Placement& placement) override;
-    Object& attributesOf(const Object& tensor) const override { return *RebuildCall::of(tensor).attributes; }
+    Object& attributesOf(const Object& tensor) const override;
     std::optional<Value> valueOf(const Object& object) override;
     std::optional<python::Instance> instanceOf(const Object& object) const override;
     bool hasDevices() const override { return true; }
@@ -33,6 +33,7 @@ private:
     Quantization describeQuantizer(const Object& quantizer);
     TensorView describePart(const Object& part, const std::optional<Placement>& placement = {});
     TensorId add(Tensor tensor);
+    TensorId addSplit(const RebuildCall& call);
 
     python::Context& m_context;
     python::NumpyLibrary& m_numpy;

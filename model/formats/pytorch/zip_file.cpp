@@ -242,10 +242,10 @@ private:
             throw Error(ErrorKind::Unsupported, std::string(related->message));
         }
         if (archive.isFollowedByAnother()) {
-            m_builder.setFormat({.id = "pytorch-distributed", .name = "torch.distributed.checkpoint"});
+            m_builder.setFormat({.id = "pytorch-dcp", .name = "torch.distributed.checkpoint"});
             throw Error(ErrorKind::Unsupported,
                         "The file holds several PyTorch archives, one after the other, as torch.distributed.checkpoint "
-                        "writes them. Its format_utils.dcp_to_torch_save makes one checkpoint of the folder.");
+                        "writes them. Give it back its name, such as __0_0.distcp, and open its folder.");
         }
     }
 

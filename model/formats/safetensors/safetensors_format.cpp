@@ -5,8 +5,12 @@ namespace ckpt::safetensors {
 const Format& format()
 {
     // It needs no `edit`: a file holds nothing that the tree does not.
-    static const Format row = {
-        .name = "safetensors", .extensions = {".safetensors"}, .recognises = recognises, .read = read, .write = write};
+    static const Format row = {.name = "safetensors",
+                               .extensions = {".safetensors"},
+                               .recognises = recognises,
+                               .read = read,
+                               .write = write,
+                               .isFlat = true};
     return row;
 }
 

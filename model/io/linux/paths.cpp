@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <cstdlib>
 
 namespace ckpt {
 namespace {
@@ -47,6 +48,12 @@ FolderEntry::Type typeOf(const std::string& folder, const dirent& entry)
 }
 
 } // namespace
+
+std::string homeFolder()
+{
+    const char* home = std::getenv("HOME"); // NOLINT(concurrency-mt-unsafe): nothing here sets a variable.
+    return home ? home : ".";
+}
 
 std::optional<FileStamp> stampOf(const std::string& path)
 {

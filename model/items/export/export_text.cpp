@@ -1,5 +1,6 @@
 #include "model/items/export/export_text.h"
 
+#include "model/core/target_name.h"
 #include "model/export/file_types.h"
 #include "model/io/paths.h"
 #include "model/items/common/display_text.h"
@@ -85,7 +86,9 @@ std::string targetForPart(const Manifest& checkpoint, std::string_view partPath)
     const QString tag = toQString(partPath.substr(partPath.size() - std::min(partPath.size(), longest)))
                             .replace(unsafe, QStringLiteral("."));
 
-    std::string target = checkpoint.files().empty() ? checkpoint.path() : checkpoint.files().back().path;
+    if (checkpoint.composition())
+        return taggedTarget(checkpoint, pathFromQString(tag)).append(checkpoint.isSplit() ? "" : ".safetensors");
+    std::string target = checkpoint.path();
     return target.insert(target.size() - extensionOf(target).size(), pathFromQString(u'.' + tag));
 }
 
@@ -99,10 +102,10 @@ std::string targetForTensor(const Manifest& checkpoint, std::string_view tensorP
 std::string withExtension(const std::string& target, std::string_view extension, const Manifest& source)
 {
     const std::string old = extensionOf(target);
-    const bool namesFormat =
-        old == extensionOf(source.path()) || std::ranges::any_of(readableFileTypes(), [&](const FileType& type) {
-            return std::ranges::find(type.extensions, old) != type.extensions.end();
-        });
+    const bool namesFormat = (!source.composition() && old == extensionOf(source.path())) ||
+                             std::ranges::any_of(readableFileTypes(), [&](const FileType& type) {
+                                 return std::ranges::find(type.extensions, old) != type.extensions.end();
+                             });
     return target.substr(0, target.size() - (namesFormat ? old.size() : 0)).append(extension);
 }
 

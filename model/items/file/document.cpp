@@ -112,6 +112,7 @@ void Document::stopReading(const Failure& failure)
 {
     m_reading.cancel();
     m_readingOneTensor.cancel();
+    m_failure = toQString(failure.message);
     setState(failure.kind == ErrorKind::ChangedOnDisk ? State::ChangedOnDisk : State::Stopped);
     rediagnose();
 }

@@ -35,7 +35,7 @@ bool ByteMap::marks(const Finding& finding)
 
 const std::optional<Extent>& ByteMap::extentOf(TensorId tensor) const
 {
-    return m_checkpoint->storageOf(tensor).extent;
+    return m_checkpoint->firstStorageOf(tensor).extent;
 }
 
 void ByteMap::layOutFiles(std::span<const Finding> findings)
@@ -81,7 +81,7 @@ void ByteMap::addBands()
 {
     std::vector<bool> hasBand(m_checkpoint->storageIds().size());
     for (const TensorId id : m_checkpoint->tensorIds()) {
-        for (const TensorView* view : m_checkpoint->tensor(id).views()) {
+        for (const TensorView* view : m_checkpoint->tensor(id).viewsAndPieces()) {
             const std::optional<Extent>& extent = m_checkpoint->storageInfo(view->storage).extent;
             if (extent && extent->range.size > 0 && !hasBand[indexOf(view->storage)])
                 m_bands.push_back({stretchOf(*extent), id, *extent});

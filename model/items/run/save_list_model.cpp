@@ -72,6 +72,11 @@ QModelIndex SaveListModel::indexOfSave(watch::SaveId id) const
     return index(static_cast<int>(std::ranges::find(m_saves, id, &Save::id) - m_saves.begin()), NameColumn);
 }
 
+bool SaveListModel::hasSteps() const
+{
+    return std::ranges::any_of(m_saves, [](const watch::SharedSave& save) { return save->step.has_value(); });
+}
+
 int SaveListModel::rowCount(const QModelIndex& parent) const
 {
     return parent.isValid() ? 0 : static_cast<int>(m_saves.size());
@@ -86,6 +91,7 @@ QString SaveListModel::textOf(const Save& save, int column) const
 {
     switch (column) {
     case NameColumn: return displayName(save.candidate.name);
+    case StepColumn: return save.step ? exactCountText(*save.step) : QString();
     case SizeColumn: return sizeText(save.candidate.size());
     case SavedColumn: return QLocale().toString(dateOf(save), tr("d MMM HH:mm"));
     default: break;
@@ -106,7 +112,7 @@ QVariant SaveListModel::data(const QModelIndex& index, int role) const
     case Qt::ToolTipRole:
         return plainToolTip(displayName(save.candidate.path()) + u'\n' +
                             (isJudged ? toQString(save.headline) : textOf(save, VerdictColumn)));
-    case Qt::TextAlignmentRole: return cellAlignment(index.column() >= SizeColumn);
+    case Qt::TextAlignmentRole: return cellAlignment(index.column() >= StepColumn);
     case ToneRole: return isJudged ? QVariant::fromValue(toneOf(save.verdict)) : QVariant();
     case IsLastHealthyRole: return m_folder.run().isLastHealthy(save);
     default: return {};
@@ -116,9 +122,9 @@ QVariant SaveListModel::data(const QModelIndex& index, int role) const
 QVariant SaveListModel::headerData(int section, Qt::Orientation orientation, int role) const
 {
     if (orientation == Qt::Horizontal && role == Qt::DisplayRole)
-        return QStringList{tr("Checkpoint"), tr("Verdict"), tr("Size"), tr("Saved")}.value(section);
+        return QStringList{tr("Checkpoint"), tr("Verdict"), tr("Step"), tr("Size"), tr("Saved")}.value(section);
     if (role == Qt::TextAlignmentRole)
-        return cellAlignment(section >= SizeColumn);
+        return cellAlignment(section >= StepColumn);
     return {};
 }
 

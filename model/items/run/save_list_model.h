@@ -12,7 +12,7 @@ class SaveListModel : public QAbstractTableModel {
     Q_OBJECT
 
 public:
-    enum Column : int { NameColumn, VerdictColumn, SizeColumn, SavedColumn, ColumnCount };
+    enum Column : int { NameColumn, VerdictColumn, StepColumn, SizeColumn, SavedColumn, ColumnCount };
 
     enum Role : int {
         ToneRole = Qt::UserRole, ///< Of the verdict, once there is one.
@@ -26,6 +26,8 @@ public:
 
     /// Invalid for one that is gone.
     QModelIndex indexOfSave(watch::SaveId id) const;
+
+    bool hasSteps() const;
 
     int rowCount(const QModelIndex& parent = {}) const override;
     int columnCount(const QModelIndex& parent = {}) const override;

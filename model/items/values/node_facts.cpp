@@ -99,6 +99,37 @@ private:
         if (tensor().status == TensorStatus::Ok)
             describeLayout();
         describeStorage();
+        describePieces();
+    }
+
+    void describePieces()
+    {
+        constexpr std::size_t mostListed = 64;
+        const std::span<const RankPiece> pieces = tensor().pieces;
+        if (tensor().rankCount == 0)
+            return;
+        add(tr("Split"), tr("%1 here, of %2")
+                             .arg(countedText(pieces.size(), tr("%1 piece"), tr("%1 pieces")),
+                                  countedText(tensor().rankCount, tr("%1 rank"), tr("%1 ranks"))));
+        for (const RankPiece& piece : pieces.first(std::min(pieces.size(), mostListed)))
+            add(tr("Rank %1").arg(piece.rank), pieceText(piece));
+        if (pieces.size() > mostListed)
+            add(tr("Other ranks"), tr("%1 more pieces").arg(exactCountText(pieces.size() - mostListed)));
+    }
+
+    QString pieceText(const RankPiece& piece) const
+    {
+        QStringList ranges;
+        for (std::size_t axis = 0; axis < std::min(piece.offset.size(), piece.view.shape.size()); ++axis)
+            ranges << QStringLiteral("%1:%2").arg(piece.offset[axis]).arg(piece.offset[axis] + piece.view.shape[axis]);
+        QString part = (ranges.size() == std::ssize(tensor().shape()) ? tr("[%1]") : tr("Flattened, [%1]"))
+                           .arg(ranges.join(u", "));
+        if (elementCount(piece.view.shape) == tensor().elementCount())
+            part = tr("All of it");
+        const std::optional<Extent>& extent = m_checkpoint.storageInfo(piece.view.storage).extent;
+        if (!extent || indexOf(extent->file) >= m_checkpoint.files().size())
+            return part;
+        return tr("%1 in %2").arg(part, displayFileName(m_checkpoint.fileInfo(extent->file).path));
     }
 
     void describeSharing()
@@ -150,7 +181,7 @@ private:
             add(tr("Storage"),
                 tr("%1 from byte %2 of %3")
                     .arg(sizeText(storage.extent->range.size), exactCountText(storage.extent->range.offset),
-                         displayFileName(m_checkpoint.fileInfo(storage.extent->file).path)));
+                         displayName(m_checkpoint.shortNameOf(m_checkpoint.fileInfo(storage.extent->file).path))));
         }
         if (storage.crc32)
             add(tr("Saved CRC-32"), QStringLiteral("%1").arg(*storage.crc32, 8, 16, QLatin1Char('0')));

@@ -36,6 +36,8 @@ void writeTensor(JsonWriter& json, const CheckReport& report, NodeId name)
     else
         json.key("shape").null();
     json.field("placement", checkpoint.placementOf(id).toString());
+    if (tensor.rankCount > 0)
+        json.field("pieces", std::uint64_t{tensor.pieces.size()});
     json.field("status", nameOf(report.results.statusOf(checkpoint, id)));
     if (report.results.summaryOf(id))
         writeFigures(json, *report.results.find(id));
@@ -72,12 +74,22 @@ void writeRemedies(JsonWriter& json, const CheckReport& report)
     json.endArray();
 }
 
+void writeComposition(JsonWriter& json, const CheckReport& report)
+{
+    const std::optional<Composition>& composition = report.checkpoint.composition();
+    json.arrayField("files", report.checkpoint.files(), &FileInfo::path);
+    if (composition && composition->step)
+        json.field("step", *composition->step);
+    if (report.diagnosis.weightsLoad && report.diagnosis.canResume)
+        json.field("weights_load", *report.diagnosis.weightsLoad).field("can_resume", *report.diagnosis.canResume);
+}
+
 void writeDigests(JsonWriter& json, const CheckReport& report)
 {
     const std::span<const FileDigest> digests = report.results.digests();
     if (digests.empty())
         return;
-    if (digests.front().file == FileId())
+    if (digests.front().file == FileId() && report.checkpoint.files().front().path == report.checkpoint.path())
         json.field("sha256", digests.front().sha256);
     json.key("digests").beginArray();
     for (const FileDigest& digest : digests) {
@@ -111,6 +123,7 @@ std::string CheckReport::toJson() const
     json.beginObject().field("schema", reportSchema).field("file", checkpoint.path());
     json.field("format", checkpoint.format().id).field("verdict", nameOf(diagnosis.verdict));
     json.field("summary", diagnosis.headline);
+    writeComposition(json, *this);
     writeRemedies(json, *this);
     writeDigests(json, *this);
 

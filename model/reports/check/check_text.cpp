@@ -82,8 +82,11 @@ std::string totalsText(const Manifest& checkpoint)
     std::uint64_t sizeOnDisk = 0;
     for (const FileInfo& file : checkpoint.files())
         sizeOnDisk += file.size;
-    return fmt::format("{}, {}, {} elements, {}", checkpoint.format().name, counted(totals.tensors, "tensor"),
-                       readableCount(totals.elements), readableSize(sizeOnDisk));
+    const std::optional<Composition>& composition = checkpoint.composition();
+    return fmt::format("{}{}, {}, {} elements, {}{}", checkpoint.format().name,
+                       composition && composition->step ? ", step " + groupDigits(*composition->step) : "",
+                       counted(totals.tensors, "tensor"), readableCount(totals.elements), readableSize(sizeOnDisk),
+                       composition ? " in " + counted(checkpoint.files().size(), "file") : "");
 }
 
 std::string placesOf(const Manifest& checkpoint, const Finding& finding)
@@ -121,7 +124,7 @@ std::string CheckReport::toText(const TextStyle& style, bool withTree) const
     const std::string tree = withTree ? treeText(style) : "";
     std::string text = tree + (tree.empty() ? "" : "\n") + verdictText(style) + findingsText(style);
     for (const FileDigest& digest : results.digests()) {
-        const std::string name = fileNameOf(checkpoint.fileInfo(digest.file).path);
+        const std::string name = checkpoint.shortNameOf(checkpoint.fileInfo(digest.file).path);
         text += "  " + style.paint("SHA-256 " + digest.sha256 + "  " + name, Ink::Faint) + "\n";
     }
     if (const Remedy* cure = diagnosis.cure())

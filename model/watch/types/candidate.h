@@ -21,17 +21,22 @@ struct WatchedFile {
     bool operator==(const WatchedFile&) const = default;
 };
 
-/// What may be one checkpoint: a file, an index with its shards, or shards that have no index yet.
+/// What may be one checkpoint: a file, or the files that a layout makes one save of.
 struct Candidate {
-    std::string name; ///< Of the first file, below the watched folder.
+    std::string name; ///< Below the watched folder.
     std::vector<WatchedFile> files;
     NameKind kind = NameKind::Undecided;
-    std::uint32_t looseShards = 0; ///< For shards with no index, how many their names say there are.
+    std::string folder{}; ///< Where the save is a whole folder.
+    bool hasLayout = false;
+    bool mayGrow = false; ///< It is whole as it is, but its writer may yet add files.
+    bool lacksIndex = false;
+    std::vector<std::string> state{};       ///< The names of its files of training state.
+    std::vector<std::string> lackedState{}; ///< Those that the run's earlier saves have, and it has not.
 
-    /// Changes while a temporary file beside some shards does, since that may be the next one.
+    /// Changes while a temporary file beside a save's does, since that may be its next one.
     std::uint64_t activity = 0;
 
-    const std::string& path() const { return files.front().path; }
+    const std::string& path() const { return folder.empty() ? files.front().path : folder; }
     std::uint64_t size() const;
     std::int64_t modifiedNanoseconds() const; ///< The latest.
 };

@@ -1,5 +1,6 @@
 #include "model/watch/types/save.h"
 
+#include "model/layouts/saves.h"
 #include "model/watch/types/judgement.h"
 
 #include <algorithm>
@@ -33,6 +34,9 @@ void Save::record(const Judgement& judgement)
     const Diagnosis& diagnosis = judgement.diagnosis;
     state = State::Judged;
     verdict = diagnosis.verdict;
+    step = manifest.composition() ? manifest.composition()->step : std::nullopt;
+    if (!step && !candidate.folder.empty())
+        step = layouts::stepInName(fileNameOf(candidate.name));
     headline = diagnosis.headline;
     if (isBad()) {
         remedy = diagnosis.findings.front().remedy;
@@ -53,6 +57,7 @@ void Save::record(const Judgement& judgement)
             kept = {summary->finite(), summary->mean(), summary->deviation(), summary->norm()};
         kept.isNonFinite = isNonFinite[indexOf(tensor)];
         kept.isMatrix = isMatrix(manifest.tensor(tensor).shape());
+        kept.isTrainingState = manifest.isTrainingState(manifest.tensor(tensor).mainName);
         kept.role = diagnosis.roles.of(tensor);
         kept.tensor = tensor;
     }

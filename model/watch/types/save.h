@@ -23,6 +23,7 @@ struct TensorFigures {
     double norm = 0;
     bool isNonFinite = false; ///< It holds a NaN or an Inf that nothing excuses.
     bool isMatrix = false;
+    bool isTrainingState = false;
     Role role = Role::Other;
     TensorId tensor{};
 
@@ -49,6 +50,7 @@ struct Save {
     bool isGone = false; ///< Deleted or overwritten, and kept for the timeline.
 
     Verdict verdict = Verdict::Unchecked;
+    std::optional<std::uint64_t> step{}; ///< Of a folder that records it.
     std::string headline{};
     std::string remedy{};
     std::string snippet{}; ///< For a bad save, what to run in the live process.

@@ -130,8 +130,10 @@ Timeline timelineOf(const Series& series, std::string_view layer)
             if (figures.isNonFinite && !timeline.firstNan)
                 nonFinite.push_back((*save->names)[i]);
 
-            // Lone numbers are step counts and losses, which would drown the weights.
-            if (own[i]->isPlotted && (figures.count > 1 || (figures.count == 1 && (*save->names)[i] == layer)))
+            // Lone numbers are step counts and losses, which would drown the weights. So would a step's optimizer.
+            const bool isAside = layer.empty() && figures.isTrainingState;
+            if (own[i]->isPlotted && !isAside &&
+                (figures.count > 1 || (figures.count == 1 && (*save->names)[i] == layer)))
                 pool.add(figures, distance);
         }
         if (!nonFinite.empty())

@@ -60,7 +60,8 @@ bool holdsNothing(const Manifest& checkpoint)
         return node.kind == NodeKind::Group || node.role == NodeRole::Metadata ||
                (node.kind == NodeKind::Value && checkpoint.valueAt(id).toString() == "{}");
     };
-    return checkpoint.tensorIds().size() == 0 && std::ranges::all_of(checkpoint.subtree(), isEmpty);
+    return std::ranges::all_of(checkpoint.subtree(),
+                               [&](NodeId id) { return isEmpty(id) || checkpoint.isTrainingState(id); });
 }
 
 } // namespace
@@ -78,8 +79,9 @@ bool startsAtZero(std::string_view path)
 std::optional<Finding> judgeAdapter(const Evidence& evidence)
 {
     const Manifest& checkpoint = evidence.checkpoint;
-    if (holdsNothing(checkpoint) && !checkpoint.files().empty() &&
-        mentions(fileNameOf(checkpoint.path()), {"adapter", "adapters", "lora"}))
+    const std::string name =
+        checkpoint.composition() ? checkpoint.composition()->weightsFile : fileNameOf(checkpoint.path());
+    if (mentions(name, {"adapter", "adapters", "lora"}) && !checkpoint.files().empty() && holdsNothing(checkpoint))
         return Finding{.code = FindingCode::UntrainedAdapter,
                        .message = "This adapter holds no tensors, so loading it changes nothing."};
 

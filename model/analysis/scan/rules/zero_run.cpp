@@ -38,14 +38,14 @@ struct PlacedTensor {
 };
 
 /// The part of a stretch of zeros that lies in one tensor.
-struct Piece {
+struct Span {
     const PlacedTensor* place;
     ZeroRun run;
 };
 
 /// Zeros in a row in a file, over any number of tensors and whatever lies between those.
 struct Stretch {
-    std::vector<Piece> pieces{};
+    std::vector<Span> spans{};
     ByteRange range{};
     bool endsFile = false;
 };
@@ -64,9 +64,9 @@ std::vector<PlacedTensor> inFileOrder(const Evidence& evidence)
         // The layers of a flat vector of parameters have rows, so they are judged in its place.
         if (!summary || summary->count() == 0 || std::ranges::any_of(checkpoint.children(tensor.mainName), isTensor))
             continue;
-        const Extent extent = checkpoint.storageOf(id).extent.value_or(Extent());
-        const ByteRange span = tensor.view.span();
-        tensors.push_back({id, extent.file, {extent.range.offset + span.offset, span.size}});
+        const Extent extent = checkpoint.firstStorageOf(id).extent.value_or(Extent());
+        const ByteRange bytes = tensor.view.span();
+        tensors.push_back({id, extent.file, {extent.range.offset + bytes.offset, bytes.size}});
     }
     std::ranges::stable_sort(tensors, {},
                              [](const PlacedTensor& each) { return std::pair(each.file, each.range.offset); });
@@ -97,11 +97,11 @@ public:
             if (witnesses.empty())
                 continue;
             const auto isIgnored = [this](TensorId id) { return m_evidence.isIgnored[indexOf(id)]; };
-            const auto stillCounts = [&](const Piece& each) {
+            const auto stillCounts = [&](const Span& each) {
                 return isOfWeightMatrix(each) && !isIgnored(each.place->id);
             };
             const bool isExcused =
-                std::ranges::all_of(witnesses, isIgnored) && std::ranges::none_of(stretch.pieces, stillCounts);
+                std::ranges::all_of(witnesses, isIgnored) && std::ranges::none_of(stretch.spans, stillCounts);
             (isExcused ? ignored : suspect).push_back(std::move(stretch));
         }
         std::vector<Finding> findings;
@@ -115,11 +115,16 @@ public:
     }
 
 private:
-    const Tensor& tensorOf(const Piece& piece) const { return m_checkpoint.tensor(piece.place->id); }
+    const Tensor& tensorOf(const Span& span) const { return m_checkpoint.tensor(span.place->id); }
 
-    std::uint64_t offsetOf(const Piece& piece, std::uint64_t element) const
+    bool hasChecksum(const Span& span) const
     {
-        return piece.place->range.offset + element * sizeOf(tensorOf(piece).dtype());
+        return m_checkpoint.format().checksumsValues || m_checkpoint.firstStorageOf(span.place->id).crc32;
+    }
+
+    std::uint64_t offsetOf(const Span& span, std::uint64_t element) const
+    {
+        return span.place->range.offset + element * sizeOf(tensorOf(span).dtype());
     }
 
     std::vector<Stretch> findStretches() const
@@ -132,13 +137,13 @@ private:
                 stretches.back().endsFile = true;
             open = nullptr;
             for (const ZeroRun& run : m_evidence.results.find(place.id)->zeroRuns.runs) {
-                const Piece piece = {&place, run};
+                const Span span = {&place, run};
                 if (!std::exchange(continues, false) || run.first > 0)
-                    stretches.push_back({.range = {offsetOf(piece, run.first)}});
+                    stretches.push_back({.range = {offsetOf(span, run.first)}});
                 Stretch& stretch = stretches.back();
-                stretch.pieces.push_back(piece);
-                stretch.range.size = offsetOf(piece, run.end) - stretch.range.offset;
-                open = run.end == tensorOf(piece).elementCount() ? &place : nullptr;
+                stretch.spans.push_back(span);
+                stretch.range.size = offsetOf(span, run.end) - stretch.range.offset;
+                open = run.end == tensorOf(span).elementCount() ? &place : nullptr;
             }
         }
         if (open)
@@ -150,55 +155,55 @@ private:
     enum class Side { Start, End };
 
     /// How many zeros in a row the elements near that end would explain.
-    static std::uint64_t slackAt(const Piece& piece, Side side)
+    static std::uint64_t slackAt(const Span& span, Side side)
     {
-        return gapsOfSlack * (side == Side::Start ? piece.run.gapBefore : piece.run.gapAfter) + elementsOfSlack;
+        return gapsOfSlack * (side == Side::Start ? span.run.gapBefore : span.run.gapAfter) + elementsOfSlack;
     }
 
-    bool liesInsideTensor(const Piece& piece, Side side) const
+    bool liesInsideTensor(const Span& span, Side side) const
     {
-        const std::uint64_t count = tensorOf(piece).elementCount();
-        return (side == Side::Start ? count - piece.run.first : piece.run.end) % count > slackAt(piece, side);
+        const std::uint64_t count = tensorOf(span).elementCount();
+        return (side == Side::Start ? count - span.run.first : span.run.end) % count > slackAt(span, side);
     }
 
     /// Pruning by magnitude can leave a weak row with one value near its start. So a run splits a row only if both
     /// parts are longer than the slack.
-    static bool splitsRow(const Piece& piece, Side side, std::uint64_t rowLength)
+    static bool splitsRow(const Span& span, Side side, std::uint64_t rowLength)
     {
-        const std::uint64_t column = (side == Side::Start ? piece.run.first : piece.run.end) % rowLength;
-        return std::min(column, rowLength - column) > slackAt(piece, side);
+        const std::uint64_t column = (side == Side::Start ? span.run.first : span.run.end) % rowLength;
+        return std::min(column, rowLength - column) > slackAt(span, side);
     }
 
     /// Whether a stretch is whole blocks of the file that are not whole blocks of its tensor, as pruned heads would be.
     static bool isBlocksOfFile(const Stretch& stretch)
     {
         return stretch.range.offset % copyBlock == 0 && stretch.range.size % copyBlock == 0 &&
-               stretch.pieces.front().place->range.offset % copyBlock != 0;
+               stretch.spans.front().place->range.offset % copyBlock != 0;
     }
 
     /// Whether a stretch starts or ends where nothing in the model would make it.
-    bool cutsAcross(const Stretch& stretch, const Piece& piece, Side side) const
+    bool cutsAcross(const Stretch& stretch, const Span& span, Side side) const
     {
         // Zeros that pass a checksum were there at the save, as when a damaged file was loaded and saved again.
         // Buffers and optimizer state have such zeros by design, so only parameters are judged then.
-        const Role role = m_evidence.roles.of(piece.place->id);
-        const Role lastJudged = m_checkpoint.format().checksumsValues ? Role::Parameter : Role::Optimizer;
-        const Tensor& tensor = tensorOf(piece);
-        if (role > lastJudged || tensor.dtype() == DType::Bool || !liesInsideTensor(piece, side))
+        const Role role = m_evidence.roles.of(span.place->id);
+        const Role lastJudged = hasChecksum(span) ? Role::Parameter : Role::Optimizer;
+        const Tensor& tensor = tensorOf(span);
+        if (role > lastJudged || tensor.dtype() == DType::Bool || !liesInsideTensor(span, side))
             return false;
         const std::uint64_t place = side == Side::Start ? stretch.range.offset : stretch.range.end();
         if ((place % downloadPiece == 0 && stretch.range.size >= downloadPiece) || isBlocksOfFile(stretch))
             return true;
-        const std::uint64_t row = m_evidence.results.find(piece.place->id)->zeroRuns.rowLength;
+        const std::uint64_t row = m_evidence.results.find(span.place->id)->zeroRuns.rowLength;
         if (row > 0)
-            return stretch.range.size >= fewestRows * row * sizeOf(tensor.dtype()) && splitsRow(piece, side, row);
+            return stretch.range.size >= fewestRows * row * sizeOf(tensor.dtype()) && splitsRow(span, side, row);
 
         // An optimizer's flat state is zero for every unused row, and a table of counts for every unused word. So
         // neither optimizer state nor integer buffers count here.
-        const auto takesMatrix = [this](const Piece& each) { return isOfWeightMatrix(each); };
+        const auto takesMatrix = [this](const Span& each) { return isOfWeightMatrix(each); };
         const std::uint64_t shortest =
             stretch.endsFile && role == Role::Parameter ? shortestEndOfParameter : shortestInVector;
-        return (stretch.range.size >= shortest || std::ranges::any_of(stretch.pieces, takesMatrix)) &&
+        return (stretch.range.size >= shortest || std::ranges::any_of(stretch.spans, takesMatrix)) &&
                (role == Role::Parameter || (role == Role::Weight && !isInteger(tensor.dtype())));
     }
 
@@ -209,10 +214,10 @@ private:
         return isWeight(m_evidence.roles.of(id)) && isMatrix(m_checkpoint.tensor(id).shape());
     }
 
-    bool isOfWeightMatrix(const Piece& piece) const
+    bool isOfWeightMatrix(const Span& span) const
     {
-        const std::uint64_t bytes = offsetOf(piece, piece.run.end) - offsetOf(piece, piece.run.first);
-        return bytes >= ZeroRunFinder::shortestRun && isWeightMatrix(piece.place->id);
+        const std::uint64_t bytes = offsetOf(span, span.run.end) - offsetOf(span, span.run.first);
+        return bytes >= ZeroRunFinder::shortestRun && isWeightMatrix(span.place->id);
     }
 
     void surveyWeights()
@@ -232,14 +237,14 @@ private:
         std::vector<TensorId> matrices;
         std::vector<TensorId> gains;
         std::uint64_t bytes = 0;
-        for (const Piece& piece : stretch.pieces) {
-            const TensorId id = piece.place->id;
+        for (const Span& span : stretch.spans) {
+            const TensorId id = span.place->id;
             if (!isZero(id) || !isWeight(m_evidence.roles.of(id)))
                 continue;
             const std::string path = m_checkpoint.pathOf(id);
             if (isWeightMatrix(id) && !startsAtZero(path)) {
                 matrices.push_back(id);
-                bytes += piece.place->range.size;
+                bytes += span.place->range.size;
             } else if (!isWeightMatrix(id) && mentions(ownNameIn(path), {"weight", "gamma", "var", "variance"})) {
                 gains.push_back(id);
             }
@@ -255,8 +260,8 @@ private:
         // The zeros of pruned layers begin and end at the bounds of tensors. Such a stretch counts only at the end of
         // a file without checksums, which may be unfinished.
         const bool cutsTensor =
-            liesInsideTensor(stretch.pieces.front(), Side::Start) || liesInsideTensor(stretch.pieces.back(), Side::End);
-        if (!cutsTensor && (!stretch.endsFile || m_checkpoint.format().checksumsValues))
+            liesInsideTensor(stretch.spans.front(), Side::Start) || liesInsideTensor(stretch.spans.back(), Side::End);
+        if (!cutsTensor && (!stretch.endsFile || hasChecksum(stretch.spans.back())))
             return {};
         const bool isMostOfModel = (cutsTensor || !m_hasValues) && 2 * bytes > m_weightBytes;
         if (!isMostOfModel)
@@ -270,10 +275,10 @@ private:
         std::vector<TensorId> witnesses;
         if (stretch.range.size >= shortestOverTensors)
             witnesses = lostWeightsOf(stretch);
-        if (cutsAcross(stretch, stretch.pieces.front(), Side::Start))
-            witnesses.push_back(stretch.pieces.front().place->id);
-        if (cutsAcross(stretch, stretch.pieces.back(), Side::End))
-            witnesses.push_back(stretch.pieces.back().place->id);
+        if (cutsAcross(stretch, stretch.spans.front(), Side::Start))
+            witnesses.push_back(stretch.spans.front().place->id);
+        if (cutsAcross(stretch, stretch.spans.back(), Side::End))
+            witnesses.push_back(stretch.spans.back().place->id);
         return witnesses;
     }
 
@@ -282,14 +287,14 @@ private:
         std::set<TensorId> seen;
         std::set<FileId> files;
         std::uint64_t bytes = 0;
-        const FileId file = stretches.front().pieces.front().place->file;
+        const FileId file = stretches.front().spans.front().place->file;
         Finding finding = {.code = FindingCode::ZeroRun, .extent = Extent{file, stretches.front().range}};
         for (const Stretch& stretch : stretches) {
             bytes += stretch.range.size;
-            for (const Piece& piece : stretch.pieces) {
-                files.insert(piece.place->file);
-                if (seen.insert(piece.place->id).second)
-                    finding.tensors.push_back(piece.place->id);
+            for (const Span& span : stretch.spans) {
+                files.insert(span.place->file);
+                if (seen.insert(span.place->id).second)
+                    finding.tensors.push_back(span.place->id);
             }
         }
 
@@ -298,7 +303,11 @@ private:
         for (const PlacedTensor& place : m_tensors)
             total += files.contains(place.file) ? place.range.size : 0;
         for (const FileId id : m_checkpoint.files().size() > 1 ? files : std::set<FileId>())
-            names.push_back(printable(fileNameOf(m_checkpoint.fileInfo(id).path)));
+            names.push_back(printable(m_checkpoint.shortNameOf(m_checkpoint.fileInfo(id).path)));
+        if (std::ranges::any_of(finding.tensors, [&](TensorId id) { return m_checkpoint.tensor(id).rankCount > 0; })) {
+            names = {"the joined values"}; // The zeros may be in any rank's file.
+            finding.extent.reset();
+        }
 
         const bool isTail = stretches.size() == 1 && stretches.front().endsFile;
         const std::uint64_t percent = (100 * bytes + total / 2) / std::max({total, bytes, std::uint64_t{1}});
