@@ -70,7 +70,7 @@ void reportEmptyWeights(CheckpointBuilder& builder)
             "leave that of a parameter that was not gathered, and freeing a weight leaves the same.",
         .remedy = "Gather the weights before saving, join the run's partition files, or fill the values from another "
                   "checkpoint.",
-        .snippet = "# To join what ZeRO-3 saved: python zero_to_fp32.py CHECKPOINT_FOLDER OUTPUT\n"
+        .snippet = "# To join what ZeRO-3 saved: checkpoint-cli export CHECKPOINT_FOLDER model.safetensors\n"
                    "# To save whole weights, set stage3_gather_16bit_weights_on_model_save, and on every rank:\n"
                    "engine.save_16bit_model(\"output\")"};
     std::set<NodeId> groups;

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import inputs
+import split_inputs
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build"
@@ -25,6 +26,13 @@ READ = BUILD / "test-bin/bench_read"
 class Cost:
     seconds: float
     megabytes: float = 0
+
+
+def remove(path):
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
+    os.sync()
 
 
 class Bench:
@@ -55,8 +63,7 @@ class Bench:
             for command in commands:
                 rounds[-1].append(self.once(command))
                 if output:
-                    output.unlink(missing_ok=True)
-                    os.sync()
+                    remove(output)
         return [
             Cost(min(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
             for costs in zip(*rounds[1:], strict=True)
@@ -139,6 +146,25 @@ def bench_export(bench, base):
     target.unlink()
 
 
+def bench_join(bench, size):
+    target = bench.folder / "out.pt"
+    theirs = {
+        "DCP": ("`dcp_to_torch_save`", "torch.distributed.checkpoint.format_utils", "dcp_to_torch"),
+        "ZeRO-3": ("`zero_to_fp32.py`", "deepspeed.utils.zero_to_fp32"),
+    }
+    for name, write in {"DCP": split_inputs.distributed_checkpoint, "ZeRO-3": split_inputs.zero3}.items():
+        source = write(bench.folder / "ranks", size)
+        copy = ["sh", "-c", 'cp -r --reflink=never "$0" "$1" && sync -f "$1"', source, target]
+        ours, copied = bench.side_by_side([CLI, "export", source, target], copy, output=target)
+        job = f"Join {size / 2**30:g} GiB, {name}"
+        row(job, ours, "`cp` and `sync`", copied, 1.5)
+        script, *module = theirs[name]
+        cost = bench.once(["sh", "-c", '"$@" && sync', "sh", sys.executable, "-m", *module, source, target])
+        row(job, ours, f"{script} and `sync`, in {cost.megabytes:,.0f} MB", cost)
+        remove(target)
+        remove(source)
+
+
 def costs_at(bench, size):
     """Each job's cost at one size. Two files of that size exist at a time."""
     base = inputs.weights(bench.folder / "a.safetensors", size)
@@ -171,10 +197,10 @@ def bench_many(bench):
 
 
 def main():
-    parts = ["check", "diff", "export", "many", "size"]
+    parts = ["check", "diff", "export", "join", "many", "size"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts, help="run just this part; may be repeated")
-    parser.add_argument("--gib", type=float, default=1, help="the size of the inputs; 'size' also uses ten times it")
+    parser.add_argument("--gib", type=float, default=1, help="the size of the inputs; two parts use ten times it")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--folder", help="where the inputs go; it needs 21 times their size")
     options = parser.parse_args()
@@ -188,6 +214,7 @@ def main():
             "check": lambda: bench_check(bench, base, size),
             "diff": lambda: bench_diff(bench, base, size),
             "export": lambda: bench_export(bench, base),
+            "join": lambda: bench_join(Bench(bench.folder, 2), 10 * size),
             "many": lambda: bench_many(bench),
             "size": lambda: bench_size(bench, size),
         }

@@ -138,7 +138,7 @@ def adamw_in_two_groups(model):
 
 def save_zero(folder, stage, steps=3, *, bf16=False, **zero):
     """Returns the float32 weights that the engine has after one more step, on `batch(steps)`."""
-    import deepspeed  # noqa: PLC0415 - It is slow to import, and few callers need it.
+    import deepspeed  # It is slow to import, and few callers need it.
 
     deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False  # Or it would compile an extension.
     model = TiedNetwork()

@@ -74,9 +74,8 @@ Finding placeholderFinding()
     return {.code = FindingCode::PointerOnly,
             .message = "These are the empty placeholders of DeepSpeed ZeRO-3, which splits every parameter among its "
                        "processes. The values are in the partition files beside this one, not in it.",
-            .remedy = "Run DeepSpeed's zero_to_fp32.py on the checkpoint's folder to join the partitions.",
-            .snippet = "# To join what was saved: python zero_to_fp32.py CHECKPOINT_FOLDER OUTPUT\n"
-                       "# To save whole weights, set stage3_gather_16bit_weights_on_model_save, and on every rank:\n"
+            .remedy = "Open the folder that has all the files of this save. An export of that joins the partitions.",
+            .snippet = "# To save whole weights, set stage3_gather_16bit_weights_on_model_save, and on every rank:\n"
                        "engine.save_16bit_model(\"output\")"};
 }
 
