@@ -77,7 +77,7 @@ std::optional<Recipe> readNamedFile(CheckpointBuilder& builder, const std::strin
         builder.report({FindingCode::OneOfSeveral,
                         "It is one of " + counted(shard->count, "shard") + ", not the whole model.",
                         "Open the folder that has them all."});
-    } else if (zeroLayout.needsFolder(name) && contains(name, "zero_pp_rank")) {
+    } else if (contains(name, "zero_pp_rank") && name.ends_with("_states.pt")) {
         builder.report({FindingCode::OneOfSeveral,
                         "It is one of several files of a DeepSpeed save, not the whole model.",
                         "Open the folder that has them all."});

@@ -16,9 +16,10 @@ bool isZeroModelFile(std::string_view name)
     return name.ends_with("model_states.pt") && (contains(name, "mp_rank_") || name.starts_with("layer_"));
 }
 
+/// A file that was given a prefix of its own is no longer a part of any save.
 bool isZeroFile(std::string_view name)
 {
-    return !name.starts_with('.') &&
+    return isAmong(name.substr(0, name.find('_')), {"mp", "zero", "bf16", "layer", "expp"}) &&
            (isZeroModelFile(name) || (name.ends_with("_optim_states.pt") && contains(name, "mp_rank_")));
 }
 
