@@ -2,6 +2,7 @@
 add_subdirectory(io)
 add_subdirectory(core)
 add_subdirectory(values)
+add_subdirectory(encodings)
 add_subdirectory(codecs)
 add_subdirectory(formats)
 add_subdirectory(analysis)

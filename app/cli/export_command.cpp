@@ -48,6 +48,17 @@ DeviceMap parseDeviceMap(const std::string& to, const std::vector<std::string>& 
     return devices;
 }
 
+DType parseDType(const std::string& text)
+{
+    for (const DType dtype : exportDTypes) {
+        const std::string brief = text.starts_with("fp") ? "f" + text.substr(2) : text;
+        if (text == nameOf(dtype) || brief == infoOf(dtype).shortName)
+            return dtype;
+    }
+    throw Error(ErrorKind::Refused,
+                fmt::format("'{}' is not a dtype to export to. Write float32, bfloat16 or float16.", text));
+}
+
 std::string describe(const ExportPreview& preview, const TextStyle& style)
 {
     std::string text;
@@ -83,6 +94,7 @@ public:
                 "  checkpoint-cli export trainer.states fixed.states --map cuda:2=cuda:0\n"
                 "  checkpoint-cli export model.pt model.safetensors --strip-prefix module.\n"
                 "  checkpoint-cli export output/global_step500 model.safetensors\n"
+                "  checkpoint-cli export model.gguf model.safetensors --dtype bfloat16\n"
                 "  checkpoint-cli export broken.jld2 mended.jld2 --fill-from epoch3.jld2"};
     }
 
@@ -97,6 +109,7 @@ public:
         arguments.flag("--drop-lost", m_request.dropLost, "Leave out lost tensors, and write what survives");
         arguments.flag("--weights-only", m_request.weightsOnly, "Write only tensors and plain values, and no classes");
         arguments.option("--strip-prefix", "P", m_request.stripPrefix, "Take P off the keys that start with it");
+        arguments.option("--dtype", "DTYPE", m_dtype, "Unpack and cast the weights: float32, bfloat16 or float16");
         arguments.flag("--force", m_request.replaceTarget, "Replace OUT if it exists");
         arguments.flag("--dry-run", m_dryRun, "Say what would be done, and write nothing");
     }
@@ -104,6 +117,8 @@ public:
     ExitCode run(Session& session, Console& console) override
     {
         m_request.devices = parseDeviceMap(m_to, m_maps);
+        if (!m_dtype.empty())
+            m_request.dtype = parseDType(m_dtype);
         const CheckpointHandle source = session.open(m_source);
         if (m_dryRun) {
             announce(session.ask(&Engine::previewExport, {source.id(), m_request}), console);
@@ -124,6 +139,7 @@ public:
 private:
     std::string m_source;
     std::string m_to;
+    std::string m_dtype;
     std::vector<std::string> m_maps;
     bool m_dryRun = false;
     ExportRequest m_request;

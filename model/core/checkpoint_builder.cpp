@@ -169,6 +169,14 @@ TensorId CheckpointBuilder::addLost(Finding cause, DType dtype, const std::optio
     return id;
 }
 
+TensorId CheckpointBuilder::addComputed(SharedBytes elements, DType dtype, Shape shape, Placement placement)
+{
+    const std::uint64_t size = elements->size();
+    const StorageId storage =
+        addStorage({.bytes = std::move(elements), .size = size, .placement = std::move(placement)});
+    return addTensor({.view = TensorView::rowMajor(storage, dtype, std::move(shape))});
+}
+
 void CheckpointBuilder::checkBounds(TensorId id)
 {
     for (const TensorView* view : draft().tensor(id).views()) {

@@ -38,6 +38,9 @@ public:
     TensorId addLost(Finding cause, DType dtype = DType::Unknown, const std::optional<Shape>& shape = {},
                      Placement placement = {});
 
+    /// A tensor on a storage of its own, which has these little-endian elements in row-major order.
+    TensorId addComputed(SharedBytes elements, DType dtype, Shape shape, Placement placement = {});
+
     void addDuplicate(Duplicate duplicate) { m_checkpoint.m_duplicates.push_back(std::move(duplicate)); }
 
     /// Takes over a storage of another checkpoint, once, with its file.

@@ -16,6 +16,7 @@ struct Composition {
     std::vector<NodeId> stateAmongWeights{}; ///< Children of that group that are training state all the same.
     /// What a loader calls one file with all the weights. Empty where each component needs a file of its own.
     std::string weightsFile = "model.safetensors";
+    std::string joinedExtension{}; ///< Where the files are parts of what could be one file of their own format.
     std::optional<std::uint64_t> step{};
     bool isSplit = false; ///< Saved by several ranks, so an export joins it.
     bool hasOptimizer = false;

@@ -35,7 +35,22 @@ bool Manifest::concernsOnlyTrainingState(const Finding& finding) const
 const StorageInfo& Manifest::firstStorageOf(TensorId id) const
 {
     const std::vector<RankPiece>& pieces = tensor(id).pieces;
-    return pieces.empty() ? storageOf(id) : storageInfo(pieces.front().view.storage);
+    return storageInfo((pieces.empty() ? tensor(id).storedView() : pieces.front().view).storage);
+}
+
+std::optional<TensorId> Manifest::packedWeightOf(TensorId array) const
+{
+    const Node& name = node(tensor(array).mainName);
+    if (name.role != NodeRole::Part || node(name.parent).kind != NodeKind::Tensor ||
+        !tensor(tensorAt(name.parent)).packing)
+        return std::nullopt;
+    return tensorAt(name.parent);
+}
+
+bool Manifest::hasPackedArrays() const
+{
+    return std::ranges::any_of(m_tensors,
+                               [](const Tensor& each) { return each.packing && each.packing->hasNamedArrays(); });
 }
 
 std::vector<NodeId> Manifest::subtree(NodeId top) const

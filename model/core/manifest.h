@@ -68,9 +68,16 @@ public:
     IdRange<TensorId> tensorIds() const { return IdRange<TensorId>(m_tensors.size()); }
     const Tensor& tensor(TensorId id) const { return m_tensors[indexOf(id)]; }
     const StorageInfo& storageOf(TensorId id) const { return storageInfo(tensor(id).view.storage); }
-    /// The storage that lies in a file. For a split tensor it is that of the first piece.
+    /// The storage that lies in a file. For a split tensor it is that of the first piece, and for a packed one its
+    /// codes'.
     const StorageInfo& firstStorageOf(TensorId id) const;
     const Placement& placementOf(TensorId id) const { return storageOf(id).placement; }
+
+    /// The packed tensor whose codes or scales these are, if they are.
+    std::optional<TensorId> packedWeightOf(TensorId array) const;
+
+    /// Whether any tensor is packed as arrays with keys of their own, which the files do not know to belong together.
+    bool hasPackedArrays() const;
 
     /// A parent's id is lower than its children's.
     IdRange<NodeId> nodeIds() const { return IdRange<NodeId>(m_nodes.size()); }

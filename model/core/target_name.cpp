@@ -21,6 +21,12 @@ std::string stemBeside(const std::string& folder)
 std::string taggedTarget(const Manifest& source, const std::string& tag)
 {
     if (const std::optional<Composition>& composition = source.composition()) {
+        if (!composition->joinedExtension.empty() && !source.files().empty()) {
+            const std::string part = fileNameOf(source.files().front().path); // NAME-00001-of-00003
+            const std::string name = part.substr(0, part.rfind('-', part.rfind("-of-") - 1));
+            return joinPath(folderOf(stemBeside(absolutePath(composition->folder))),
+                            name + "." + tag + composition->joinedExtension);
+        }
         const std::string_view joined = composition->hasOptimizer ? ".pt" : ".safetensors";
         return stemBeside(absolutePath(composition->folder))
             .append("." + tag)

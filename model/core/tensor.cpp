@@ -12,6 +12,11 @@ template <typename AnyTensor>
 auto viewsOf(AnyTensor& tensor)
 {
     std::vector views = {&tensor.view};
+    if (tensor.packing) {
+        views.clear();
+        for (auto& array : tensor.packing->arrays)
+            views.push_back(&array.view);
+    }
     if (tensor.quantization && tensor.quantization->perChannel) {
         views.push_back(&tensor.quantization->perChannel->scales);
         views.push_back(&tensor.quantization->perChannel->zeroPoints);
@@ -31,6 +36,8 @@ auto viewsAndPiecesOf(AnyTensor& tensor)
     auto views = viewsOf(tensor);
     for (auto& piece : tensor.pieces)
         views.push_back(&piece.view);
+    if (tensor.packing)
+        views.push_back(&tensor.view);
     return views;
 }
 
@@ -97,6 +104,29 @@ std::string_view nameOf(TensorStatus status)
 {
     constexpr auto names = std::to_array<std::string_view>({"ok", "pointer-only", "corrupt", "unsupported"});
     return names.at(indexOf(status));
+}
+
+std::string keyOf(const Packing::Array& array, std::string_view weightKey)
+{
+    return std::string(weightKey.substr(0, weightKey.rfind('.') + 1)) + array.name;
+}
+
+std::string_view Tensor::dtypeName() const
+{
+    if (packing)
+        return packing->encoding;
+    return foreignDType.empty() ? nameOf(view.dtype) : foreignDType;
+}
+
+std::uint64_t Tensor::byteCount() const
+{
+    const auto sizeOfView = [](const TensorView& each) { return ckpt::elementCount(each.shape) * sizeOf(each.dtype); };
+    if (!packing)
+        return shapeIsKnown ? sizeOfView(view) : 0;
+    std::uint64_t bytes = 0;
+    for (const Packing::Array& array : packing->arrays)
+        bytes += sizeOfView(array.view);
+    return bytes;
 }
 
 std::vector<const TensorView*> Tensor::views() const

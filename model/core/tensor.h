@@ -77,6 +77,29 @@ struct Sparsity {
     bool operator==(const Sparsity&) const = default;
 };
 
+/// How a quantized weight is stored. The tensor's own view is then on a storage that decodes it to float32.
+struct Packing {
+    struct Array {
+        /// What follows the weight's last dot in this array's key: "qweight". Empty where the format keeps it unnamed.
+        std::string name;
+        TensorView view;
+    };
+
+    std::string encoding{};        ///< "Q4_K", "nf4".
+    std::vector<Array> arrays{};   ///< Never empty. The codes come first, unless they are missing.
+    std::uint64_t blockLength = 0; ///< How many weights in a row hold their own scale. 0 where scales lie apart.
+
+    /// The relative L2 error that it gives to normally distributed weights. 0 if the weights were also changed on
+    /// purpose.
+    double usualError = 0;
+
+    const TensorView& codes() const { return arrays.front().view; }
+    bool hasNamedArrays() const { return !arrays.front().name.empty(); }
+};
+
+/// The key of one of the arrays of the weight with this key.
+std::string keyOf(const Packing::Array& array, std::string_view weightKey);
+
 /// What one rank holds of a tensor that is split over several.
 struct RankPiece {
     /// Of its first element. One number for a tensor that has another number of axes counts in row-major order.
@@ -95,6 +118,7 @@ std::string_view nameOf(TensorStatus status);
 struct Tensor {
     TensorView view{}; ///< The stored values. A tensor that has none still has a storage, for identity and placement.
     std::optional<Quantization> quantization{};
+    std::optional<Packing> packing{};
     std::optional<Sparsity> sparsity{};
     std::optional<TensorView> mask{}; ///< Booleans of the same shape: true where an element stands for no value.
     /// Of a split tensor, those that are here. If they are all of it, `view` is on a storage that joins them.
@@ -113,17 +137,20 @@ struct Tensor {
 
     DType dtype() const { return view.dtype; }
     DType decodedDType() const { return quantization ? DType::Float32 : dtype(); } ///< As a reader gives it.
-    std::string_view dtypeName() const { return foreignDType.empty() ? nameOf(view.dtype) : foreignDType; }
+    std::string_view dtypeName() const; ///< Of a packed tensor, its encoding.
     const Shape& shape() const { return sparsity ? sparsity->shape : view.shape; }
     std::uint64_t elementCount() const { return shapeIsKnown ? ckpt::elementCount(shape()) : 0; }
 
     /// Of the stored values, also where they were lost.
-    std::uint64_t byteCount() const { return shapeIsKnown ? ckpt::elementCount(view.shape) * sizeOf(view.dtype) : 0; }
+    std::uint64_t byteCount() const;
 
-    /// The values, then any scales, zero points, indices and mask.
+    /// The values as they are stored: for a packed tensor, its codes.
+    const TensorView& storedView() const { return packing ? packing->codes() : view; }
+
+    /// That, then any scales, zero points, indices and mask.
     std::vector<const TensorView*> views() const;
 
-    /// Those, and then the pieces: every view whose storage the tensor depends on.
+    /// Every view whose storage the tensor depends on: also its pieces, and the one that decodes it.
     std::vector<const TensorView*> viewsAndPieces() const;
     std::vector<TensorView*> viewsAndPieces();
 };

@@ -13,7 +13,14 @@ void Totals::add(const Tensor& tensor)
 
 std::uint64_t storedBytes(const Tensor& tensor)
 {
-    return std::min(tensor.byteCount(), tensor.view.span().size);
+    return tensor.packing ? tensor.byteCount() : std::min(tensor.byteCount(), tensor.view.span().size);
+}
+
+std::optional<double> bitsPerWeight(const Tensor& tensor)
+{
+    if (!tensor.packing || tensor.elementCount() == 0)
+        return std::nullopt;
+    return 8 * static_cast<double>(tensor.byteCount()) / static_cast<double>(tensor.elementCount());
 }
 
 bool isCounted(const Manifest& checkpoint, TensorId id)

@@ -20,6 +20,9 @@ struct Totals {
 /// The size of a tensor's stored values, also where they were lost. Elements that a stride of 0 repeats count once.
 std::uint64_t storedBytes(const Tensor& tensor);
 
+/// Of a packed tensor, with its scales and all else that it needs.
+std::optional<double> bitsPerWeight(const Tensor& tensor);
+
 /// False for a view that has names only beneath another tensor.
 bool isCounted(const Manifest& checkpoint, TensorId id);
 

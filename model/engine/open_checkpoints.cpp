@@ -47,7 +47,7 @@ const SharedCheckpoint& OpenCheckpoints::at(CheckpointId id) const
 
 TensorReader OpenCheckpoints::readerOf(const TensorRef& tensor) const
 {
-    const TensorReader reader(*at(tensor.checkpoint), tensor.tensor);
+    const TensorReader reader = tensor.undone.undo(TensorReader(*at(tensor.checkpoint), tensor.tensor));
     return tensor.transposed ? reader.withAxesReversed() : reader;
 }
 

@@ -40,6 +40,7 @@ struct TensorRef {
     CheckpointId checkpoint{};
     TensorId tensor{};
     bool transposed = false;
+    Conversion undone{}; ///< Before it is transposed.
 };
 
 /// The values of a tensor or, as float64, their difference from those of another with the same shape.

@@ -1,1 +1,1 @@
-add_layer(export PCH std PUBLIC ckpt::analysis PRIVATE ckpt::layouts fmt::fmt)
+add_layer(export PCH std PUBLIC ckpt::analysis PRIVATE ckpt::encodings ckpt::layouts fmt::fmt)

@@ -97,12 +97,20 @@ private:
         return id != m_request.subtree && m_source.node(m_source.node(id).parent).kind != NodeKind::Group;
     }
 
+    bool staysPacked(NodeId id) const
+    {
+        return m_source.node(id).kind == NodeKind::Tensor && m_source.tensor(m_source.tensorAt(id)).packing &&
+               !m_decisions.edits.casts.contains(m_source.tensorAt(id));
+    }
+
     /// Whether a node goes into the new file. One that stays behind is recorded for the preview's notes.
     bool belongs(NodeId id)
     {
         const Node& node = m_source.node(id);
         if (isBelowLeaf(id) && node.role == NodeRole::Part)
             return false; // A view into the tensor, which travels with it.
+        if (isBelowLeaf(id) && staysPacked(node.parent))
+            return false;
         if (node.role == NodeRole::KeyUse && id != m_request.subtree)
             return node.kind != NodeKind::Tensor || isMainName(id);
         if (isInModule(id) && node.kind == NodeKind::Value)
@@ -202,6 +210,12 @@ private:
     {
         const Placement target = m_request.devices.targetOf(m_source.placementOf(tensor));
         const Placement placement = target.isDevice() ? target : Placement::cpu();
+        if (m_decisions.edits.casts.contains(tensor)) {
+            const auto [known, isNew] = m_cast.try_emplace(tensor); // A tie stays one.
+            if (const TensorReader values = *m_decisions.edits.newValuesOf(m_source, tensor); isNew)
+                known->second = m_builder.addComputed(values.asBytes(), values.dtype(), values.shape(), placement);
+            return known->second;
+        }
         const auto filled = m_decisions.donorTensors.find(tensor);
         return filled == m_decisions.donorTensors.end()
                    ? m_builder.adoptTensor(m_source, tensor, placement)
@@ -226,6 +240,7 @@ private:
     CheckpointBuilder m_builder;
     std::set<NodeId> m_groups; ///< Those of the source that have been copied.
     std::vector<NodeId> m_origins;
+    std::map<TensorId, TensorId> m_cast;
     std::set<std::string> m_classes;
     std::vector<std::string> m_attributes;
     std::vector<std::string> m_bookkeeping;

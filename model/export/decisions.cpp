@@ -1,6 +1,7 @@
 #include "model/export/decisions.h"
 
 #include "model/core/text.h"
+#include "model/export/casting.h"
 #include "model/export/completion.h"
 #include "model/export/damage.h"
 #include "model/export/donor_match.h"
@@ -49,7 +50,7 @@ public:
         m_decisions.edits.devices = request.devices;
     }
 
-    Decisions decide(const std::optional<Donor>& donor, Route route) &&
+    Decisions decide(const std::optional<Donor>& donor, const Format& target, Route route) &&
     {
         std::vector<TensorId> lost = selectedWith({TensorStatus::PointerOnly, TensorStatus::Corrupt});
         if (!donor && !m_request.dropLost)
@@ -59,7 +60,8 @@ public:
         if (m_request.dropLost)
             std::ranges::for_each(lost, [this](TensorId id) { drop(id); });
         if (route == Route::Rebuild)
-            dropUndecodable();
+            dropUndecodable(target);
+        decideCasts(m_source, m_results, m_tensors, m_request, target, route, m_decisions, m_preview);
         keepOptimizersWorking(m_source, m_nodes, route, m_decisions.edits, m_preview);
         noteDamage();
         warnOfLostNames();
@@ -144,6 +146,10 @@ private:
         }
         m_decisions.donorTensors.emplace(lost, donor.tensorAt(name));
         m_decisions.edits.fills.emplace(lost, TensorReader(donor, donor.tensorAt(name)));
+        if (const Tensor& given = donor.tensor(donor.tensorAt(name));
+            given.packing && m_source.tensor(lost).packing &&
+            donor.storageInfo(given.storedView().storage).byteOrder == std::endian::little)
+            m_decisions.edits.packedFills.emplace(lost, donor.storage(given.storedView().storage).bytes);
     }
 
     void drop(TensorId id)
@@ -153,10 +159,12 @@ private:
     }
 
     /// An edit copies undecodable values as bytes. A new file would have to decode them, so it must leave them out.
-    void dropUndecodable()
+    void dropUndecodable(const Format& target)
     {
         std::vector<std::string> paths;
         for (const TensorId id : selectedWith({TensorStatus::Unsupported})) {
+            if (staysPacked(m_source.tensor(id), m_request, target, Route::Rebuild))
+                continue;
             paths.push_back(fmt::format("{} ({})", m_source.pathOf(id), m_source.tensor(id).dtypeName()));
             drop(id);
         }
@@ -251,9 +259,9 @@ std::vector<NodeId> selectedNodes(const Checkpoint& source, const ExportRequest&
 }
 
 Decisions decide(const Checkpoint& source, const ScanResults& results, const ExportRequest& request,
-                 const std::optional<Donor>& donor, Route route, ExportPreview& preview)
+                 const std::optional<Donor>& donor, const Format& target, Route route, ExportPreview& preview)
 {
-    return Decider(source, results, request, preview).decide(donor, route);
+    return Decider(source, results, request, preview).decide(donor, target, route);
 }
 
 } // namespace ckpt

@@ -2,7 +2,7 @@
 
 #include "model/export/donor.h"
 #include "model/export/export_request.h"
-#include "model/formats/contract/write_plan.h"
+#include "model/formats/contract/format.h"
 
 namespace ckpt {
 
@@ -19,9 +19,9 @@ enum class Route { Edit, Rebuild };
 /// The nodes that a request covers.
 std::vector<NodeId> selectedNodes(const Checkpoint& source, const ExportRequest& request);
 
-/// Settles each lost tensor and each name, and lists the outcome in `preview`. Refuses if values are lost, and the
-/// request neither fills nor drops them.
+/// Settles each lost tensor, each dtype and each name, and lists the outcome in `preview`. Refuses if values are lost,
+/// and the request neither fills nor drops them.
 Decisions decide(const Checkpoint& source, const ScanResults& results, const ExportRequest& request,
-                 const std::optional<Donor>& donor, Route route, ExportPreview& preview);
+                 const std::optional<Donor>& donor, const Format& target, Route route, ExportPreview& preview);
 
 } // namespace ckpt

@@ -18,6 +18,13 @@ bool fits(const Tensor& wanted, const Tensor& offered)
     const bool dtypeIsLost = wanted.dtype() == DType::Unknown && wanted.foreignDType.empty();
     const bool shapeIsLost =
         !wanted.shapeIsKnown || (wanted.status == TensorStatus::PointerOnly && wanted.shape() == Shape{0});
+    if (wanted.packing || (offered.packing && !dtypeIsLost)) { // The config and the loader expect one encoding.
+        const auto shapeOf = [](const Packing::Array& array) { return array.view.shape; };
+        return wanted.packing && offered.packing &&
+               (shapeIsLost ||
+                (wanted.dtypeName() == offered.dtypeName() &&
+                 std::ranges::equal(wanted.packing->arrays, offered.packing->arrays, {}, shapeOf, shapeOf)));
+    }
     return (dtypeIsLost || wanted.dtype() == offered.dtype()) && (shapeIsLost || wanted.shape() == offered.shape());
 }
 

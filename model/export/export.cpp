@@ -1,5 +1,6 @@
 #include "model/export/export.h"
 
+#include "model/core/text.h"
 #include "model/export/completion.h"
 #include "model/export/content.h"
 #include "model/export/damage.h"
@@ -111,7 +112,7 @@ struct Export::Plan {
     bool planEdit(Editor edit, const ScanResults& results, const Execution& execution)
     {
         ExportPreview draft = preview;
-        decisions = decide(*source, results, request, donor, Route::Edit, draft);
+        decisions = decide(*source, results, request, donor, *format, Route::Edit, draft);
         std::optional<WritePlan> edited = edit(*source, decisions.edits, execution.stop);
         if (edited) {
             files = std::move(*edited);
@@ -132,15 +133,18 @@ struct Export::Plan {
                 fmt::format("This export needs a new file, and {} files can only be edited. End the name in an "
                             "extension such as .pt or .safetensors.",
                             format->name));
-        decisions = decide(*source, results, request, donor, Route::Rebuild, preview);
+        decisions = decide(*source, results, request, donor, *format, Route::Rebuild, preview);
         ExportRequest selection = request;
         selection.subtree = request.leavesTrainingState ? source->weightsNode() : request.subtree;
         NewFile planned = planNewFile(*source, sourceFormat, *format, selection, decisions, execution.stop, preview);
         content = std::move(planned.content);
         files = std::move(planned.files);
         if (fillsFolder) {
-            putIntoModelFolder(*source, files);
+            putIntoModelFolder(*source, request.dtype, files);
             files.formatName = "a folder for from_pretrained";
+        } else if (content->hasPackedArrays()) {
+            preview.notes.emplace_back(
+                "A loader learns how the weights are packed from config.json. Keep that beside the new file.");
         }
         if (!format->writesDevices && !content->devices().empty())
             preview.notes.push_back(
@@ -245,8 +249,10 @@ Export::Export(SharedCheckpoint source, ExportRequest request, const Execution& 
     describeMoves(*plan.source, plan.request.devices, *plan.format, plan.preview);
     const bool keepsAll =
         !plan.request.weightsOnly && !plan.request.leavesTrainingState && plan.request.coversWholeFile();
-    const Editor edit = editorFor(sourceFormat, *plan.format);
-    if (!(keepsAll && edit && plan.planEdit(edit, results, execution)))
+    const Editor edit =
+        joinsParts(*plan.source, *plan.format) ? plan.format->edit : editorFor(sourceFormat, *plan.format);
+    if (!(keepsAll && edit && (!plan.request.dtype || plan.format->castsInEdit) &&
+          plan.planEdit(edit, results, execution)))
         plan.planRebuild(results, execution, sourceFormat);
 
     plan.warnOfWhatStays(keepsFormat);
@@ -254,6 +260,8 @@ Export::Export(SharedCheckpoint source, ExportRequest request, const Execution& 
     if (!plan.files.formatName.empty())
         plan.preview.formatName = plan.files.formatName;
     plan.preview.size = plan.files.size;
+    if (!plan.decisions.edits.casts.empty())
+        plan.preview.notes.push_back("The result will take about " + readableSize(plan.files.size) + ".");
     plan.preview.notes.insert(plan.preview.notes.end(), plan.files.notes.begin(), plan.files.notes.end());
     plan.target.requireRoomFor(plan.files);
 }

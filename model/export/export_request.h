@@ -5,6 +5,8 @@
 #include "model/core/totals.h"
 #include "model/io/paths.h"
 
+#include <array>
+
 /// The plain values with which a front end asks for an export and is answered. Nothing here touches the disk.
 namespace ckpt {
 
@@ -25,6 +27,8 @@ struct FileType {
     bool holdsOneTensor = false;
 };
 
+inline constexpr std::array exportDTypes = {DType::Float32, DType::BFloat16, DType::Float16};
+
 struct ExportRequest {
     /// Its extension picks the format; an unknown or unchanged one keeps the source's.
     std::string target{};
@@ -36,8 +40,9 @@ struct ExportRequest {
     bool dropLost = false;                ///< Tensors that stay lost are left out.
     bool weightsOnly = false;
     std::string stripPrefix{};
-    NodeId subtree = rootNode; ///< A group, or one tensor.
-    std::string onlyPrefix{};  ///< Of that group, only the entries whose names start so, such as "encoder.".
+    std::optional<DType> dtype{}; ///< For floating-point weights, one of `exportDTypes`. It unpacks quantized ones.
+    NodeId subtree = rootNode;    ///< A group, or one tensor.
+    std::string onlyPrefix{};     ///< Of that group, only the entries whose names start so, such as "encoder.".
     bool replaceTarget = false;
 
     /// Of a folder, only the weights under their framework's keys. The export sets it for a target that holds no more.

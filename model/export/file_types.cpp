@@ -47,6 +47,11 @@ std::vector<FileType> conversionFileTypes()
     return fileTypes([](const Format& format) { return format.write != nullptr; });
 }
 
+bool joinsParts(const Manifest& source, const Format& format)
+{
+    return source.composition() && std::ranges::count(format.extensions, source.composition()->joinedExtension) > 0;
+}
+
 const Format& targetFormatFor(const Manifest& source, const Format& sourceFormat, const std::string& target)
 {
     const std::string extension = formatExtensionOf(target);
@@ -56,8 +61,8 @@ const Format& targetFormatFor(const Manifest& source, const Format& sourceFormat
     // The extension of a folder or an index is not that of a format, so it does not count as unchanged.
     if ((!source.composition() && extensionOf(target) == extensionOf(source.path())) || claims(&sourceFormat))
         return sourceFormat;
-    const auto match =
-        std::ranges::find_if(allFormats(), [&](const Format* each) { return each->write && claims(each); });
+    const auto match = std::ranges::find_if(
+        allFormats(), [&](const Format* each) { return (each->write || joinsParts(source, *each)) && claims(each); });
     if (match != allFormats().end())
         return **match;
     if (isForeignExtension(extension) || std::ranges::any_of(allFormats(), claims))

@@ -13,4 +13,7 @@ std::vector<FileType> conversionFileTypes();
 /// Refuses one that names a format that we cannot write.
 const Format& targetFormatFor(const Manifest& source, const Format& sourceFormat, const std::string& target);
 
+/// Whether the source is several files of this format, which its `edit` makes one of.
+bool joinsParts(const Manifest& source, const Format& format);
+
 } // namespace ckpt

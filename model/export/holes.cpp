@@ -66,7 +66,7 @@ std::vector<Survivor> survivorsIn(const Checkpoint& checkpoint, const ScanResult
 {
     std::vector<Survivor> survivors;
     for (const TensorId id : checkpoint.tensorIds()) {
-        const TensorView& view = checkpoint.tensor(id).view;
+        const TensorView& view = checkpoint.tensor(id).storedView();
         const Storage& storage = checkpoint.storage(view.storage);
         if (results.statusOf(checkpoint, id) != TensorStatus::Ok || !storage.extent || storage.extent->file != file)
             continue;
@@ -74,7 +74,7 @@ std::vector<Survivor> survivorsIn(const Checkpoint& checkpoint, const ScanResult
         const ByteRange values =
             range.size == storage.size ? ByteRange{range.offset + view.span().offset, view.span().size} : range;
         if (values.size > 0)
-            survivors.push_back({id, range, values, storage.crc32.has_value()});
+            survivors.push_back({checkpoint.packedWeightOf(id).value_or(id), range, values, storage.crc32.has_value()});
     }
     std::ranges::sort(survivors, {}, [](const Survivor& each) { return each.storage.offset; });
     return survivors;

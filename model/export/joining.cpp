@@ -32,8 +32,14 @@ void noteTrainingState(const Manifest& source, ExportPreview& preview)
 
 bool takesOnlyWeights(const Manifest& source, const Format& target, const ExportRequest& request)
 {
+    // A packed weight's arrays can lie in several shards, so such a folder is either copied or written anew.
+    const bool changesPacked =
+        (source.hasPackedArrays() || (source.composition() && !source.composition()->joinedExtension.empty())) &&
+        (request.dropLost || !request.donor.empty() || !request.stripPrefix.empty() ||
+         request.devices.moves(Placement::cpu()));
+    const bool needsNewFolder = source.isSplit() || request.weightsOnly || request.dtype || changesPacked;
     return source.composition() && request.coversWholeFile() &&
-           (target.isFlat || (&target == &folderFormat() && (source.isSplit() || request.weightsOnly)));
+           (target.isFlat || (&target == &folderFormat() && needsNewFolder));
 }
 
 bool dropsTrainingState(const Manifest& source, const Diagnosis& diagnosis, const ExportRequest& request)

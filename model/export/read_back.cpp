@@ -35,9 +35,9 @@ bool areStoredAlike(const Checkpoint& a, const Tensor& left, const Checkpoint& b
     const auto layoutOf = [](const Tensor& tensor) {
         return tensor.sparsity ? std::optional(tensor.sparsity->layout) : std::nullopt;
     };
-    return left.shape() == right.shape() && !left.quantization && !right.quantization &&
-           left.negated == right.negated && left.conjugated == right.conjugated && layoutOf(left) == layoutOf(right) &&
-           std::ranges::equal(left.views(), right.views(), alike);
+    return left.shape() == right.shape() && left.dtypeName() == right.dtypeName() && !left.quantization &&
+           !right.quantization && left.negated == right.negated && left.conjugated == right.conjugated &&
+           layoutOf(left) == layoutOf(right) && std::ranges::equal(left.views(), right.views(), alike);
 }
 
 class ReadBack {
@@ -72,7 +72,10 @@ public:
                 m_expected.edits.removals.contains(id))
                 continue;
             const bool isOptional = node.role == NodeRole::Attribute || node.role == NodeRole::Metadata;
-            if (node.role == NodeRole::Content || (isOptional && m_unclaimed.contains(expectedName(id))))
+            if (const std::optional<Packing>& packing = origin.tensor(origin.tensorAt(id)).packing;
+                packing && packing->hasNamedArrays())
+                pairArrays(origin.tensorAt(id), expectedName(id));
+            else if (node.role == NodeRole::Content || (isOptional && m_unclaimed.contains(expectedName(id))))
                 pair(origin.tensorAt(id), expectedName(id));
         }
     }
@@ -134,6 +137,17 @@ private:
         return sameValue(elementValue(fill->second.dtype(), element), m_written.valueAt(value->second));
     }
 
+    /// The written file was opened as it is stored, so each array is a tensor there.
+    void pairArrays(TensorId id, const std::string& name)
+    {
+        for (const Packing::Array& array : m_expected.origin.tensor(id).packing->arrays) {
+            const Tensor& found = m_written.tensor(claim(keyOf(array, name)));
+            if (found.dtype() != array.view.dtype || found.shape() != array.view.shape)
+                reject(keyOf(array, name) + " has another dtype or shape in it.");
+            addPair(id, bytesOf(m_expected.origin, array.view), bytesOf(m_written, found.view));
+        }
+    }
+
     void pair(TensorId id, const std::string& name)
     {
         if (isFilledAsNumber(id, name))
@@ -144,12 +158,11 @@ private:
         const Checkpoint& origin = m_expected.origin;
         const Tensor& expected = origin.tensor(id);
         const Tensor& found = m_written.tensor(foundId);
-        const auto fill = m_expected.edits.fills.find(id);
-        const bool isFilled = fill != m_expected.edits.fills.end();
-        if (found.status != (isFilled ? TensorStatus::Ok : expected.status))
+        const std::optional<TensorReader> newValues = m_expected.edits.newValuesOf(origin, id);
+        if (found.status != (newValues ? TensorStatus::Ok : expected.status))
             reject(name + " is " + std::string(nameOf(found.status)) + " in it.");
-        if (isFilled) {
-            addPair(id, fill->second, TensorReader(m_written, foundId));
+        if (newValues) {
+            addPair(id, *newValues, TensorReader(m_written, foundId));
             return;
         }
 

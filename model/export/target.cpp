@@ -146,7 +146,7 @@ Draft ExportTarget::writeDraft(const WritePlan& plan, const std::stop_token& sto
         file.flush();
     }
     const std::string& draft = output->draftPath();
-    SharedCheckpoint written = openCheckpoint(plan.entry.empty() ? draft : joinPath(draft, plan.entry), stop);
+    SharedCheckpoint written = openAsStored(plan.entry.empty() ? draft : joinPath(draft, plan.entry), stop);
     return {std::move(output), std::move(written)};
 }
 

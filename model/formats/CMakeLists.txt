@@ -6,7 +6,7 @@ add_layer(formats PCH std
     EXCLUDE "/hdf5/worker/"
     PUBLIC_HEADERS "/model/formats/(contract/)?[^/]+$"
     PUBLIC ckpt::values
-    PRIVATE ckpt::codecs fmt::fmt nlohmann_json::nlohmann_json
+    PRIVATE ckpt::codecs ckpt::encodings fmt::fmt nlohmann_json::nlohmann_json
 )
 
 # The only code that links libhdf5, which can crash or hang on a damaged file.

@@ -16,7 +16,7 @@ ExtensionKind kindOfExtension(std::string_view extension)
     if (isAmong(extension, {".bin", ".pkl", ".pickle", ".npy", ".zip", ".tar", ".dat"}))
         return ExtensionKind::Shared;
     const auto uses = [&](const Format* format) { return std::ranges::count(format->extensions, extension) > 0; };
-    const bool isNamedButNotRead = isAmong(extension, {".gguf", ".onnx", ".jls", ".distcp"});
+    const bool isNamedButNotRead = isAmong(extension, {".onnx", ".jls", ".distcp"});
     return isNamedButNotRead || std::ranges::any_of(allFormats(), uses) ? ExtensionKind::Checkpoint
                                                                         : ExtensionKind::Unknown;
 }
@@ -25,9 +25,9 @@ bool isForeignExtension(std::string_view extension)
 {
     constexpr auto extensions = std::to_array<std::string_view>(
         {// Models
-         ".caffemodel", ".distcp", ".engine", ".flax", ".ggml", ".gguf", ".jls", ".joblib", ".litertlm", ".llamafile",
-         ".mar", ".mlmodel", ".mlpackage", ".msgpack", ".nemo", ".onnx", ".orbax", ".ort", ".pb", ".pbtxt", ".pdparams",
-         ".pt2", ".pte", ".ptl", ".tflite", ".torchscript", ".trt",
+         ".caffemodel", ".distcp", ".engine", ".flax", ".ggml", ".jls", ".joblib", ".litertlm", ".llamafile", ".mar",
+         ".mlmodel", ".mlpackage", ".msgpack", ".nemo", ".onnx", ".orbax", ".ort", ".pb", ".pbtxt", ".pdparams", ".pt2",
+         ".pte", ".ptl", ".tflite", ".torchscript", ".trt",
          // Data and text
          ".arrow", ".csv", ".feather", ".html", ".json", ".jsonl", ".mat", ".nc", ".parquet", ".rds", ".toml", ".tsv",
          ".txt", ".xml", ".yaml", ".yml", ".zarr",

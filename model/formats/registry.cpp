@@ -4,6 +4,7 @@
 #include "model/formats/contract/plain_copy.h"
 #include "model/formats/empty_weights.h"
 #include "model/formats/extensions.h"
+#include "model/formats/gguf/gguf_format.h"
 #include "model/formats/hdf5/hdf5_format.h"
 #include "model/formats/impostors/impostors.h"
 #include "model/formats/jld2/jld2_format.h"
@@ -87,9 +88,9 @@ std::span<const Format* const> allFormats()
 {
     // Formats with a signature come before those that must be guessed from their structure.
     static const std::vector<const Format*> formats = {
-        &jld2::format(),  &hdf5::jldFormat(),     &hdf5::format(),     &pytorch::format(),
-        &mxnet::format(), &hdf5::kerasFormat(),   &numpy::npzFormat(), &numpy::npyFormat(),
-        &bson::format(),  &safetensors::format(), &pickle::format(),
+        &jld2::format(),  &hdf5::jldFormat(),   &hdf5::format(),        &pytorch::format(),
+        &mxnet::format(), &hdf5::kerasFormat(), &numpy::npzFormat(),    &numpy::npyFormat(),
+        &gguf::format(),  &bson::format(),      &safetensors::format(), &pickle::format(),
     };
     return formats;
 }

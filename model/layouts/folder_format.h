@@ -10,6 +10,7 @@ namespace ckpt {
 const Format& folderFormat();
 
 /// Turns the plan of one file with the weights of `source` into that of a folder which `from_pretrained` loads.
-void putIntoModelFolder(const Checkpoint& source, WritePlan& plan);
+/// With a `cast`, the config gets that dtype and no longer speaks of quantization.
+void putIntoModelFolder(const Checkpoint& source, std::optional<DType> cast, WritePlan& plan);
 
 } // namespace ckpt

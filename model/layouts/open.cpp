@@ -5,6 +5,7 @@
 #include "model/layouts/assembly/layout.h"
 #include "model/layouts/assembly/survey.h"
 #include "model/layouts/huggingface/shards.h"
+#include "model/layouts/quantized/regrouping.h"
 
 #include <algorithm>
 
@@ -73,9 +74,12 @@ std::optional<Recipe> readNamedFile(CheckpointBuilder& builder, const std::strin
                         builder);
 
     readFile(builder, path);
-    if (const std::optional<ShardName> shard = ShardName::parse(name); shard && shard->count > 1) {
+    const std::optional<ShardName> shard = ShardName::parse(name);
+    const std::uint64_t shards =
+        shard ? shard->count : Branch(&builder.draft())["__metadata__"]["split.count"].count().value_or(1);
+    if (shards > 1) {
         builder.report({FindingCode::OneOfSeveral,
-                        "It is one of " + counted(shard->count, "shard") + ", not the whole model.",
+                        "It is one of " + counted(shards, "shard") + ", not the whole model.",
                         "Open the folder that has them all."});
     } else if (contains(name, "zero_pp_rank") && name.ends_with("_states.pt")) {
         builder.report({FindingCode::OneOfSeveral,
@@ -96,11 +100,16 @@ std::optional<Recipe> readPath(CheckpointBuilder& builder)
 
 } // namespace layouts
 
-SharedCheckpoint openCheckpoint(const std::string& path, const std::stop_token& stop)
+SharedCheckpoint openAsStored(const std::string& path, const std::stop_token& stop)
 {
     CheckpointBuilder builder(path, stop);
     attempt(builder, [&] { layouts::readPath(builder); });
     return std::move(builder).finish();
+}
+
+SharedCheckpoint openCheckpoint(const std::string& path, const std::stop_token& stop)
+{
+    return layouts::withWeightsDecoded(openAsStored(path, stop), stop);
 }
 
 SharedCheckpoint openSaveOf(const std::string& file, const std::string& path, const std::stop_token& stop)
@@ -114,7 +123,7 @@ SharedCheckpoint openSaveOf(const std::string& file, const std::string& path, co
             throw Error(ErrorKind::ChangedOnDisk, listing.folder() + " changed on disk while it was read.");
         layouts::readSave(listing, *save, builder);
     });
-    return std::move(builder).finish();
+    return layouts::withWeightsDecoded(std::move(builder).finish(), stop);
 }
 
 } // namespace ckpt

@@ -12,9 +12,9 @@ namespace ckpt::layouts {
 namespace {
 
 /// A layout comes before those that it is made of.
-constexpr auto table =
-    std::to_array({&pipelineLayout, &trainerLayout, &sentenceLayout, &modelLayout, &latestLayout, &zeroLayout,
-                   &dcpLayout, &dcpSafetensorsLayout, &perRankLayout, &kerasLayout, &shardsLayout, &cacheLayout});
+constexpr auto table = std::to_array({&pipelineLayout, &trainerLayout, &sentenceLayout, &modelLayout, &latestLayout,
+                                      &zeroLayout, &dcpLayout, &dcpSafetensorsLayout, &perRankLayout, &kerasLayout,
+                                      &ggufLayout, &shardsLayout, &cacheLayout});
 
 } // namespace
 

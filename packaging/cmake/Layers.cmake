@@ -84,3 +84,10 @@ function(optimise_kernel file level)
     set_source_files_properties(${file} PROPERTIES
         COMPILE_OPTIONS ${level} SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 endfunction()
+
+# Highway compiles a kernel once for each instruction set, by including its file again under its bare name.
+function(add_simd_kernel file)
+    optimise_kernel(${file} -O2)
+    cmake_path(GET file PARENT_PATH folder)
+    set_source_files_properties(${file} PROPERTIES INCLUDE_DIRECTORIES "${CMAKE_CURRENT_SOURCE_DIR}/${folder}")
+endfunction()

@@ -159,8 +159,8 @@ void PairView::refresh()
     // It is offered where it would make the shapes agree, and where it can be undone.
     bool canTranspose = pair() && pair()->transposed;
     if (pair() && pair()->a && pair()->b && pair()->change != Change::Identical) {
-        const Shape& shapeB = m_tree->comparison().b.tensorAt(*pair()->b).shape();
-        canTranspose = canTranspose || (shapeB.size() > 1 && m_tree->comparison().a.tensorAt(*pair()->a).shape() ==
+        const Shape shapeB = m_tree->comparison().shapeInB(*pair());
+        canTranspose = canTranspose || (shapeB.size() > 1 && m_tree->comparison().shapeInA(*pair()) ==
                                                                  Shape(shapeB.rbegin(), shapeB.rend()));
     }
     m_transpose->setEnabled(canTranspose);

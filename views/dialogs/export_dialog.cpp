@@ -58,6 +58,7 @@ ExportDialog::ExportDialog(const Document& document, ExportSetup setup, QWidget*
         m_form->addRow(formLabel(tr("&Devices"), firstTarget), m_devices);
     addLostValues();
     addOptions();
+    addDTypes();
     for (const Remedy::Action remedy : m_setup.remedies)
         applyRemedy(remedy);
     m_target = new TargetChooser(m_document.manifest(), *m_form, this);
@@ -162,6 +163,18 @@ void ExportDialog::addOptions()
     m_form->addRow(formLabel(tr("Contents"), m_weightsOnly), options);
 }
 
+void ExportDialog::addDTypes()
+{
+    m_dtype = new QComboBox;
+    m_dtype->setObjectName("dtype");
+    m_dtype->setToolTip(plainToolTip(tr("A dtype casts the floating-point weights, and unpacks quantized ones.")));
+    m_dtype->addItem(tr("As stored, where the format allows"));
+    for (const DType dtype : exportDTypes)
+        m_dtype->addItem(toQString(nameOf(dtype)));
+    m_form->addRow(formLabel(tr("&Precision"), m_dtype), m_dtype);
+    connect(m_dtype, &QComboBox::currentIndexChanged, this, &ExportDialog::choicesChanged);
+}
+
 QLayout* ExportDialog::makePreview()
 {
     m_preview->setObjectName("preview");
@@ -202,6 +215,7 @@ void ExportDialog::plan()
                                              .dropLost = isChecked(m_drop),
                                              .weightsOnly = isChecked(m_weightsOnly),
                                              .stripPrefix = isChecked(m_stripPrefix) ? m_prefix : std::string(),
+                                             .dtype = dtypeNamed(m_dtype->currentText().toStdString()),
                                              .subtree = m_setup.subtree,
                                              .onlyPrefix = m_setup.onlyPrefix});
 }

@@ -9,6 +9,7 @@
 #include <QTimer>
 
 class QCheckBox;
+class QComboBox;
 class QFormLayout;
 class QPlainTextEdit;
 
@@ -33,6 +34,7 @@ signals:
 private:
     void addLostValues();
     void addOptions();
+    void addDTypes();
     QLayout* makePreview();
     void choicesChanged();
     void plan();
@@ -52,6 +54,7 @@ private:
     QCheckBox* m_drop = nullptr;
     QCheckBox* m_weightsOnly = nullptr;
     QCheckBox* m_stripPrefix = nullptr;
+    QComboBox* m_dtype = nullptr;
     TargetChooser* m_target = nullptr;
     QFormLayout* m_form;
     QLayout* m_lostValues = nullptr;

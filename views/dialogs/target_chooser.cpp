@@ -36,6 +36,8 @@ TargetChooser::TargetChooser(SharedManifest source, QFormLayout& form, QWidget* 
     // A format for one tensor has an action of its own.
     std::erase_if(m_conversions,
                   [this](const FileType& type) { return claims(type, ownExtension()) || type.holdsOneTensor; });
+    if (const std::optional<Composition>& parts = m_source->composition(); parts && !parts->joinedExtension.empty())
+        m_conversions.insert(m_conversions.begin(), {m_source->format().name, {parts->joinedExtension}});
     m_format->setObjectName("format");
     if (m_source->composition())
         m_format->addItem(m_source->isSplit() ? tr("A folder for from_pretrained") : tr("A folder, like the source"));

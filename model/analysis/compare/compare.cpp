@@ -1,6 +1,7 @@
 #include "model/analysis/compare/compare.h"
 
 #include "model/analysis/compare/difference_task.h"
+#include "model/analysis/compare/quantization_cost.h"
 #include "model/analysis/scan/scan.h"
 #include "model/core/text.h"
 #include "model/io/error.h"
@@ -137,7 +138,7 @@ public:
     }
 
 private:
-    using Key = std::tuple<TensorId, TensorId, bool>;
+    using Key = std::tuple<TensorId, TensorId, bool, Conversion, Conversion>;
 
     struct Part {
         std::size_t pair;
@@ -148,7 +149,7 @@ private:
     Key keyOf(const TensorPair& pair) const
     {
         return {m_comparison.a.checkpoint->tensorAt(*pair.a), m_comparison.b.checkpoint->tensorAt(*pair.b),
-                pair.transposed};
+                pair.transposed, pair.ofA, pair.ofB};
     }
 
     std::uint64_t bytesPerElement(const TensorPair& pair) const
@@ -168,10 +169,10 @@ private:
         pair.obstacle = inA + (inA.empty() || inB.empty() ? "" : " ") + inB;
         if (!pair.obstacle.empty())
             return false;
-        Shape shapeB = m_comparison.b.tensorAt(*pair.b).shape();
+        Shape shapeB = m_comparison.shapeInB(pair);
         if (pair.transposed)
             std::ranges::reverse(shapeB);
-        if (m_comparison.a.tensorAt(*pair.a).shape() == shapeB)
+        if (m_comparison.shapeInA(pair) == shapeB)
             return true;
         pair.change = Change::Reshaped;
         return false;
@@ -189,8 +190,8 @@ private:
 
     DifferenceTask taskFor(const TensorPair& pair) const
     {
-        const TensorReader a(m_sources.a, m_sources.a.tensorAt(*pair.a));
-        const TensorReader b(m_sources.b, m_sources.b.tensorAt(*pair.b));
+        const TensorReader a = pair.ofA.undo(TensorReader(m_sources.a, m_sources.a.tensorAt(*pair.a)));
+        const TensorReader b = pair.ofB.undo(TensorReader(m_sources.b, m_sources.b.tensorAt(*pair.b)));
         return {a, pair.transposed ? b.withAxesReversed() : b, m_comparison.options.tolerance};
     }
 
@@ -316,6 +317,7 @@ Comparison compareCheckpoints(const SharedCheckpoint& a, const SharedCheckpoint&
     PairReader reader(sources, comparison, earlier);
     progress.total = progress.done + reader.totalBytes();
     reader.run(execution, onRead);
+    judgeQuantization(comparison);
     for (NamePair& names : pairing.values)
         comparison.values.push_back(compareValues(sources, comparison, std::move(names)));
     for (NamePair& names : pairing.metadata)

@@ -29,6 +29,17 @@ std::uint64_t ChangeCounts::total() const
     return std::accumulate(m_counts.begin(), m_counts.end(), std::uint64_t{0});
 }
 
+double QuantizationCost::signalToNoise() const
+{
+    return -20 * std::log10(error);
+}
+
+bool QuantizationCost::isExcessive() const
+{
+    // Three times the usual error of two bits would let through a tensor of zeros, whose error is 1.
+    return usualError > 0 && error > std::min(3 * usualError, usualError + 0.4);
+}
+
 bool ComparedFile::canRead(NodeId name) const
 {
     return scan->statusOf(*checkpoint, checkpoint->tensorAt(name)) == TensorStatus::Ok;

@@ -27,10 +27,20 @@ private:
     std::array<std::uint64_t, allChanges.size()> m_counts = {};
 };
 
+/// How far a quantized weight is from the more exact side of its pair.
+struct QuantizationCost {
+    double error = 0;      ///< Relative L2, over that side's norm.
+    double usualError = 0; ///< For the encodings. 0 where there is none.
+
+    double signalToNoise() const; ///< In decibels.
+    bool isExcessive() const;
+};
+
 struct TensorPair : NamePair {
     Change change = Change::Incomparable;
     std::optional<Difference> difference{}; ///< Of a pair that is identical or changed.
     std::string obstacle{};                 ///< Why a pair is incomparable, as a sentence.
+    std::optional<QuantizationCost> cost{}; ///< Of a changed pair whose encodings differ.
 };
 
 struct ValuePair : NamePair {
@@ -68,6 +78,10 @@ struct Comparison {
     std::vector<ValuePair> metadata{}; ///< Shown, but never a difference.
     std::vector<Inference> inferences{};
     std::vector<std::string> warnings{};
+
+    /// Of a pair that has that side, with any conversion undone.
+    Shape shapeInA(const NamePair& pair) const { return pair.ofA.undo(a.tensorAt(*pair.a).shape()); }
+    Shape shapeInB(const NamePair& pair) const { return pair.ofB.undo(b.tensorAt(*pair.b).shape()); }
 
     ChangeCounts tensorCounts() const;
     ChangeCounts valueCounts() const;

@@ -8,9 +8,10 @@ namespace ckpt {
 
 /// A part of the names that only one side has, or that each side spells in its own way.
 struct Inference {
-    std::string inA; ///< With its separator, as in "module.". Empty where only B has one.
-    std::string inB;
+    std::string inA{}; ///< With its separator, as in "module.". Empty where only B has one.
+    std::string inB{};
     std::size_t matches = 0; ///< The tensors that it paired.
+    std::string method{};    ///< Where it is more than leaving those out. It completes "They were paired by".
 };
 
 struct MatchName {

@@ -1,5 +1,6 @@
 #include "model/analysis/compare/pairing.h"
 
+#include "model/analysis/compare/converted_names.h"
 #include "model/core/text.h"
 #include "model/io/error.h"
 #include "model/io/glob.h"
@@ -219,6 +220,29 @@ std::vector<NamePair> pairMetadata(const Side& a, const Side& b)
     return pairs;
 }
 
+/// Where only one side was converted by llama.cpp, gives it the other's names.
+Translation translate(Side& a, Side& b)
+{
+    const bool isA = !architectureOf(a.checkpoint).empty();
+    if (isA == !architectureOf(b.checkpoint).empty())
+        return {};
+    Side& converted = isA ? a : b;
+    return translateNames(converted.checkpoint, isA ? "A" : "B", converted.nodes, converted.names, (isA ? b : a).names);
+}
+
+void record(Translation translation, bool isA, Pairing& pairing)
+{
+    if (translation.inference)
+        pairing.inferences.insert(pairing.inferences.begin(), std::move(*translation.inference));
+    if (!translation.warning.empty())
+        pairing.warnings.push_back(std::move(translation.warning));
+    for (NamePair& pair : pairing.tensors) {
+        if (const auto found = translation.conversions.find((isA ? pair.a : pair.b).value_or(rootNode));
+            found != translation.conversions.end())
+            (isA ? pair.ofA : pair.ofB) = found->second;
+    }
+}
+
 void markTransposed(const Manifest& a, const Manifest& b, const std::string& pattern, Pairing& pairing)
 {
     const std::string glob = dotted(pattern);
@@ -271,8 +295,10 @@ Pairing pairCheckpoints(const Manifest& a, const Manifest& b, const PairingOptio
     Side sideB = collect(b, options.subtreeB, "B");
     Pairing pairing;
     rename(sideA.names, options.renames, pairing.warnings);
+    Translation translation = translate(sideA, sideB);
     pairing.inferences = matchNames(sideA.names, sideB.names);
     addPairs(sideA, sideB, pairing);
+    record(std::move(translation), !architectureOf(a).empty(), pairing);
     pairConvertedEntries(pairing, &NamePair::b, a, sideB);
     pairConvertedEntries(pairing, &NamePair::a, b, sideA);
     if (a.conventions().typeNamesAreComparable && b.conventions().typeNamesAreComparable)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/analysis/compare/conversion.h"
 #include "model/analysis/compare/name_matcher.h"
 #include "model/core/manifest.h"
 
@@ -33,6 +34,8 @@ struct NamePair {
     std::optional<NodeId> a{};
     std::optional<NodeId> b{};
     bool transposed = false;
+    Conversion ofA{};
+    Conversion ofB{}; ///< It is undone before `transposed` applies.
 };
 
 /// Each list is in the natural order of its names.

@@ -26,8 +26,24 @@ std::string tensorSentence(const ChangeCounts& counts)
     return join(parts, ", ") + ".";
 }
 
+std::string quantizationSentence(const Comparison& comparison)
+{
+    std::vector<double> ratios;
+    for (const TensorPair& pair : comparison.tensors) {
+        if (pair.cost)
+            ratios.push_back(pair.cost->signalToNoise());
+    }
+    if (ratios.empty())
+        return {};
+    std::ranges::sort(ratios);
+    return fmt::format(" Signal to noise is {} for the median quantized weight, and {} for the worst.",
+                       decibelText(ratios[ratios.size() / 2]), decibelText(ratios.front()));
+}
+
 std::string inferenceText(const Inference& inference)
 {
+    if (!inference.method.empty())
+        return fmt::format("{} by {}", groupDigits(inference.matches), inference.method);
     std::vector<std::string> parts;
     if (!inference.inA.empty())
         parts.push_back(fmt::format("\"{}\" in A", printable(inference.inA)));
@@ -56,6 +72,7 @@ std::string headlineOf(const Comparison& comparison)
     std::string text = tensorSentence(comparison.tensorCounts());
     if (const std::uint64_t values = comparison.valueCounts().different(); values > 0)
         text += fmt::format(" {} {}.", counted(values, "plain value"), values == 1 ? "differs" : "differ");
+    text += quantizationSentence(comparison);
     const bool damagedA = !comparison.a.damage.empty();
     const bool damagedB = !comparison.b.damage.empty();
     if (damagedA && damagedB)
@@ -118,10 +135,15 @@ std::string remarksOn(const Comparison& comparison, const TensorPair& pair)
     }
     const Tensor& a = comparison.a.tensorAt(*pair.a);
     const Tensor& b = comparison.b.tensorAt(*pair.b);
-    noteChange(shapeOf(a), shapeOf(b));
+    if (pair.cost)
+        parts.push_back(decibelText(pair.cost->signalToNoise()));
+    if (pair.cost && pair.cost->isExcessive())
+        parts.emplace_back("far worse than its encoding explains");
+    const Shape shapeB = comparison.shapeInB(pair);
+    noteChange(shapeText(comparison.shapeInA(pair)), shapeText(shapeB));
     if (pair.transposed)
         parts.emplace_back("B transposed");
-    else if (pair.change == Change::Reshaped && a.shape() == Shape(b.shape().rbegin(), b.shape().rend()))
+    else if (pair.change == Change::Reshaped && comparison.shapeInA(pair) == Shape(shapeB.rbegin(), shapeB.rend()))
         parts.emplace_back("fits if transposed");
     noteChange(a.dtypeName(), b.dtypeName());
     noteChange(comparison.a.placementAt(*pair.a).toString(), comparison.b.placementAt(*pair.b).toString());
@@ -164,9 +186,14 @@ std::string cosineText(double cosine)
     return std::abs(cosine) == 1 ? figureText(cosine) : fmt::format("{:.6f}", std::clamp(cosine, -0.999999, 0.999999));
 }
 
+std::string decibelText(double decibels)
+{
+    return fmt::format("{:.1f} dB", decibels);
+}
+
 Shape indexInA(const Comparison& comparison, const TensorPair& pair, std::uint64_t position)
 {
-    Shape index = indexAt(comparison.a.tensorAt(*pair.a).shape(), position);
+    Shape index = indexAt(comparison.shapeInA(pair), position);
     for (std::uint64_t& each : index)
         each += comparison.a.checkpoint->conventions().firstIndex;
     return index;

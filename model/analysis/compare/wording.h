@@ -15,7 +15,8 @@ std::string pairingSummary(const Comparison& comparison);
 /// Damage to either file, and rules that did not work.
 std::vector<std::string> cautionsOf(const Comparison& comparison);
 
-/// What the figures do not say: a change of dtype, shape or placement, new NaN, or why there are no figures.
+/// What the figures do not say: what quantizing cost, a change of dtype, shape or placement, new NaN, or why there are
+/// no figures.
 std::string remarksOn(const Comparison& comparison, const TensorPair& pair);
 
 /// "3 → 4"
@@ -29,6 +30,8 @@ std::string figureText(double number);
 
 /// Enough digits to tell it from 1.
 std::string cosineText(double cosine);
+
+std::string decibelText(double decibels);
 
 /// A row-major position as an index, counted as A's framework counts.
 Shape indexInA(const Comparison& comparison, const TensorPair& pair, std::uint64_t position);

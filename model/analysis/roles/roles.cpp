@@ -185,6 +185,8 @@ Roles::Roles(const Manifest& checkpoint)
         const Node& node = checkpoint.node(id);
         const Role context = contextOf(checkpoint, id, m_nodes[indexOf(node.parent)]);
         m_nodes[indexOf(id)] = node.kind == NodeKind::Group ? context : roleOfLeaf(checkpoint, id, context);
+        if (node.kind == NodeKind::Tensor && checkpoint.packedWeightOf(checkpoint.tensorAt(id)))
+            m_nodes[indexOf(id)] = of(node.parent);
         m_hasParameters = m_hasParameters || (node.kind != NodeKind::Group && of(id) == Role::Parameter);
     }
     demoteTopLevelExtras(checkpoint);

@@ -1,5 +1,6 @@
 #include "model/analysis/scan/batch.h"
 
+#include "model/analysis/inspect/search.h"
 #include "model/analysis/scan/non_finite_layout.h"
 #include "model/codecs/compression/crc32.h"
 #include "model/core/text.h"
@@ -79,6 +80,10 @@ void Batch::planTensor(TensorResult& result)
                 values.byteCount() == m_checkpoint.storage(tensor.view.storage).bytes->size())
                 pass.storage = tensor.view.storage;
             addPass(std::move(pass));
+
+            // Arrays with names are tensors themselves. These bytes have just been read, so they are still in memory.
+            if (tensor.packing && !tensor.packing->hasNamedArrays())
+                addPass({.distinct = {TensorReader(m_checkpoint, tensor.storedView())}, .ownerOfBlocks = &result});
         }
     } catch (const Error& error) {
         result.fault = faultFrom(error);
@@ -102,10 +107,11 @@ void Batch::readChunk(Chunk& chunk)
             if (pass.result) {
                 const Summary summary = Summary::of(values.dtype(), block);
                 chunk.summary.merge(summary);
-                chunk.zeroRuns.add(block);
                 if (kindOf(values.dtype()) == DTypeKind::Float)
                     chunk.peaks.add(values.dtype(), block, summary);
             }
+            if (pass.ownerOfBlocks || (pass.result && !m_checkpoint.tensor(pass.result->id).packing))
+                chunk.zeroRuns.add(block);
             if (pass.storage)
                 chunk.crc32 = crc32Of(block, chunk.crc32);
         });
@@ -135,33 +141,43 @@ void Batch::conclude(const Pass& pass, std::span<const Chunk> chunks)
     if (pass.result) {
         pass.result->fault = fault;
         pass.result->summary = summary.expandedBy(pass.distinct);
-        if (!fault)
-            gatherEvidence(pass, chunks);
+    }
+    TensorResult* result = pass.result ? pass.result : pass.ownerOfBlocks;
+    try {
+        if (result && !fault)
+            findZeroRuns(*result, pass.distinct, chunks);
+        if (pass.result && !fault)
+            gatherEvidence(*result, chunks);
+    } catch (const Error& error) {
+        result->fault = faultFrom(error);
     }
 }
 
-void Batch::gatherEvidence(const Pass& pass, std::span<const Chunk> chunks) const
+void Batch::findZeroRuns(TensorResult& result, const DistinctValues& distinct, std::span<const Chunk> chunks) const
 {
-    TensorResult& result = *pass.result;
-    Peaks peaks;
+    // An unfinished download leaves zeros in the file itself, so decompressed or implied zeros are no evidence.
+    const TensorReader& values = distinct.values;
+    if (!values.isContiguous() || !values.seeksCheaply() || m_checkpoint.tensor(result.id).sparsity ||
+        distinct.repeats > 1)
+        return;
     ZeroRunFinder zeroRuns;
-    for (const Chunk& chunk : chunks) {
-        peaks.merge(chunk.peaks);
+    for (const Chunk& chunk : chunks)
         zeroRuns.append(chunk.zeroRuns);
-    }
+    result.zeroRuns = zeroRuns.conclude(values);
+}
+
+void Batch::gatherEvidence(TensorResult& result, std::span<const Chunk> chunks) const
+{
+    Peaks peaks;
+    for (const Chunk& chunk : chunks)
+        peaks.merge(chunk.peaks);
     result.peaks = peaks.values();
 
-    // An unfinished download leaves zeros in the file itself, so decompressed or implied zeros are no evidence.
-    const TensorReader& values = pass.distinct.values;
-    const Tensor& tensor = m_checkpoint.tensor(result.id);
-    try {
-        if (values.isContiguous() && values.seeksCheaply() && !tensor.sparsity && pass.distinct.repeats == 1)
-            result.zeroRuns = zeroRuns.conclude(values);
-        if (result.summary->finite() < result.summary->count())
-            result.nonFiniteLayout = nonFiniteLayoutOf(m_checkpoint, result.id, *result.summary, m_execution.stop);
-    } catch (const Error& error) {
-        result.fault = faultFrom(error);
-    }
+    if (result.summary->finite() == result.summary->count())
+        return;
+    result.nonFiniteLayout = nonFiniteLayoutOf(m_checkpoint, result.id, *result.summary, m_execution.stop);
+    if (m_checkpoint.tensor(result.id).packing || m_checkpoint.packedWeightOf(result.id))
+        result.firstNonFinite = findNonFinite({m_checkpoint, result.id}, 0, m_execution.stop);
 }
 
 void Batch::runPasses()

@@ -30,6 +30,7 @@ private:
         DistinctValues distinct;
         TensorResult* result = nullptr;
         std::optional<StorageId> storage{};
+        TensorResult* ownerOfBlocks = nullptr; ///< For a packed tensor's bytes, in which only zeros are sought.
     };
 
     struct Chunk {
@@ -49,7 +50,8 @@ private:
     void runPasses();
     void readChunk(Chunk& chunk);
     void conclude(const Pass& pass, std::span<const Chunk> chunks);
-    void gatherEvidence(const Pass& pass, std::span<const Chunk> chunks) const;
+    void findZeroRuns(TensorResult& result, const DistinctValues& distinct, std::span<const Chunk> chunks) const;
+    void gatherEvidence(TensorResult& result, std::span<const Chunk> chunks) const;
     void countBins();
     void noteRead(std::uint64_t bytes);
 

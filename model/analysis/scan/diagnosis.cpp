@@ -135,7 +135,7 @@ std::uint64_t addFindingsOfValues(const rules::Evidence& evidence, FindingList& 
             findings.add(*result->fault, id);
         } else if (!result || !result->summary) {
             unread += checkpoint.tensor(id).status == TensorStatus::Ok ? 1 : 0;
-        } else {
+        } else if (!checkpoint.packedWeightOf(id)) { // Codes and scales are judged by the weight that they give.
             // Beside NaN, a huge value is only more of the same divergence.
             const std::optional<Finding> nonFinite = rules::judgeNonFinite(evidence, id);
             findings.add(nonFinite, id);

@@ -16,7 +16,7 @@ constexpr std::size_t mostTensorsInBatch = 1000;
 
 std::pair<FileId, std::uint64_t> placeInFile(const Checkpoint& checkpoint, TensorId id)
 {
-    const TensorView& view = checkpoint.tensor(id).view;
+    const TensorView& view = checkpoint.tensor(id).storedView();
     const Extent extent = checkpoint.firstStorageOf(id).extent.value_or(Extent());
     return {extent.file, extent.range.offset + view.byteOffset};
 }

@@ -39,9 +39,10 @@ struct TensorResult {
     std::shared_ptr<const Finding> fault{}; ///< Why the values cannot be trusted, such as a failed checksum.
 
     // Evidence for the rules, which comes with the summary.
-    ZeroRuns zeroRuns{};         ///< Empty for values that are compressed, sparse or strided.
+    ZeroRuns zeroRuns{};         ///< Of the stored view. Empty for values that are compressed, sparse or strided.
     std::vector<double> peaks{}; ///< The values of largest magnitude, largest first. Empty if none is large.
     NonFiniteLayout nonFiniteLayout = NonFiniteLayout::Scattered;
+    std::optional<std::uint64_t> firstNonFinite{}; ///< In row-major order. Only of a packed tensor and its arrays.
 };
 
 /// Shared, so that copying an update or all the results is cheap.

@@ -124,6 +124,27 @@ void widen(DType dtype, std::span<const std::uint16_t> patterns, float* out)
     (dtype == DType::Float16 ? widenAs<DType::Float16> : widenAs<DType::BFloat16>)(patterns, out);
 }
 
+template <typename Byte>
+void widenIntegers(const Byte* numbers, std::size_t count, float* out)
+{
+    const hn::ScalableTag<float> floats;
+    const hn::ScalableTag<std::int32_t> integers;
+    std::size_t i = 0;
+    for (; i + hn::Lanes(floats) <= count; i += hn::Lanes(floats)) {
+        const auto narrow = hn::LoadU(hn::Rebind<Byte, decltype(integers)>(), numbers + i);
+        hn::StoreU(hn::ConvertTo(floats, hn::PromoteTo(integers, narrow)), floats, out + i);
+    }
+    std::copy(numbers + i, numbers + count, out + i);
+}
+
+void widenSmallIntegers(DType dtype, std::span<const std::uint8_t> patterns, float* out)
+{
+    if (dtype == DType::Int8)
+        widenIntegers(reinterpret_cast<const std::int8_t*>(patterns.data()), patterns.size(), out);
+    else
+        widenIntegers(patterns.data(), patterns.size(), out);
+}
+
 void binFloats(std::span<const float> numbers, const FloatBins& bins, BinCodes& binned)
 {
     const hn::ScalableTag<float> floats;
@@ -189,6 +210,7 @@ namespace ckpt::kernels {
 HWY_EXPORT(floatMoments);
 HWY_EXPORT(doubleMoments);
 HWY_EXPORT(widen);
+HWY_EXPORT(widenSmallIntegers);
 HWY_EXPORT(binFloats);
 
 Moments momentsOf(std::span<const float> numbers)
@@ -204,6 +226,11 @@ Moments momentsOf(std::span<const double> numbers)
 void widenHalves(DType dtype, std::span<const std::uint16_t> patterns, float* out)
 {
     HWY_DYNAMIC_DISPATCH(widen)(dtype, patterns, out);
+}
+
+void widenBytes(DType dtype, std::span<const std::uint8_t> patterns, float* out)
+{
+    HWY_DYNAMIC_DISPATCH(widenSmallIntegers)(dtype, patterns, out);
 }
 
 void assignBins(std::span<const float> numbers, const FloatBins& bins, BinCodes& binned)

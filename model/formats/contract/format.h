@@ -53,6 +53,12 @@ struct Format {
     /// tensors, if the format cannot hold one.
     WritePlan (*write)(const Checkpoint& content) = nullptr;
 
+    /// Whether `edit` gives this tensor the dtype that was asked for. Null if it cannot cast at all.
+    bool (*castsInEdit)(const Manifest& source, TensorId id) = nullptr;
+
+    /// Whether `write` keeps a quantized weight as its arrays, where those have names.
+    bool writesPackedArrays = false;
+
     /// Whether a file holds exactly one tensor, and no tree.
     bool holdsOneTensor = false;
 

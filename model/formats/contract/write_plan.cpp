@@ -1,6 +1,7 @@
 #include "model/formats/contract/write_plan.h"
 
 #include "model/core/text.h"
+#include "model/encodings/floats.h"
 #include "model/io/checked.h"
 
 namespace ckpt {
@@ -8,6 +9,14 @@ namespace ckpt {
 PlannedFile PlannedFile::copyOf(SharedBytes bytes)
 {
     return {.write = [bytes = std::move(bytes)](ByteSink& sink) { sink.copy(*bytes); }};
+}
+
+std::optional<TensorReader> Edits::newValuesOf(const Checkpoint& source, TensorId id) const
+{
+    const std::optional<TensorReader> fill = fills.contains(id) ? std::optional(fills.at(id)) : std::nullopt;
+    if (!casts.contains(id))
+        return fill;
+    return encodings::castTo(casts.at(id), fill ? *fill : TensorReader(source, id));
 }
 
 void WritePlan::setFile(SharedBytes bytes)
@@ -49,6 +58,8 @@ std::uint64_t planDenseTensors(const Checkpoint& content, std::string_view forma
     std::uint64_t size = 0;
     for (const TensorId id : content.tensorIds()) {
         const Tensor& tensor = content.tensor(id);
+        if (tensor.packing) // Only a format that writes its arrays gets one.
+            continue;
         if (!holds(tensor.decodedDType()))
             refused.push_back(content.pathOf(id) + " (" + std::string(tensor.dtypeName()) + ")");
         if (tensor.sparsity)

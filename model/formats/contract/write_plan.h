@@ -16,6 +16,12 @@ struct Edits {
     /// Values for lost tensors. Where the source still knows a dtype or a shape, the reader's is the same.
     std::map<TensorId, TensorReader> fills{};
 
+    /// Of those fills that are blocks of the lost tensor's own encoding, the blocks.
+    std::map<TensorId, SharedBytes> packedFills{};
+
+    /// New dtypes, after any fill. A packed tensor that has one is unpacked.
+    std::map<TensorId, DType> casts{};
+
     /// Lost tensors to leave out. A dictionary loses the key; a field or a slot gets None or nothing.
     std::set<TensorId> drops{};
 
@@ -30,8 +36,11 @@ struct Edits {
 
     bool onlyMovesDevices() const
     {
-        return fills.empty() && drops.empty() && renames.empty() && values.empty() && removals.empty();
+        return fills.empty() && casts.empty() && drops.empty() && renames.empty() && values.empty() && removals.empty();
     }
+
+    /// Empty for a tensor that is neither filled nor cast.
+    std::optional<TensorReader> newValuesOf(const Checkpoint& source, TensorId id) const;
 };
 
 /// The tensors and plain values that were taken from a file for a new one, and where each came from.

@@ -28,7 +28,6 @@ struct ForeignFormat {
 constexpr std::string_view openTheOriginal = "Open the checkpoint that it was converted from.";
 constexpr std::string_view saveAsNpz = "Save its arrays as a NumPy archive, and open that.";
 
-constexpr ForeignFormat gguf = {{"gguf", "GGUF"}, "a GGUF model for llama.cpp", openTheOriginal};
 constexpr ForeignFormat ggml = {{"ggml", "GGML"}, "a GGML model, the forerunner of GGUF", openTheOriginal};
 constexpr ForeignFormat liteRt = {{"tflite", "TensorFlow Lite"}, "a TensorFlow Lite model", openTheOriginal};
 constexpr ForeignFormat onnx = {
@@ -100,8 +99,6 @@ bool isOrbaxPart(std::string_view head)
 const ForeignFormat* foreignFormatOf(const Input& input)
 {
     const std::string_view head = input.head();
-    if (head.starts_with("GGUF"))
-        return &gguf;
     if (head.starts_with("lmgg") || head.starts_with("fmgg") || head.starts_with("tjgg"))
         return &ggml;
     if (head.starts_with("7JL"))

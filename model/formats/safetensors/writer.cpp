@@ -36,39 +36,59 @@ std::vector<Property> metadataOf(const Checkpoint& content, WritePlan& plan)
     return metadata;
 }
 
+/// An entry of the new file.
+struct NamedValues {
+    std::string name;
+    TensorReader values;
+};
+
+std::vector<NamedValues> entriesOf(const Checkpoint& content, WritePlan& plan)
+{
+    const std::vector<FlatTensor> tensors = flattenTensors(content, plan);
+    if (std::ranges::find(tensors, metadataKey, &FlatTensor::name) != tensors.end())
+        throw Error(ErrorKind::Refused, "safetensors reserves the name __metadata__, which a tensor has here.");
+    if (tensors.size() > content.tensorIds().size())
+        plan.notes.emplace_back("safetensors has no ties, so each name of a tied tensor gets its own copy.");
+
+    std::vector<NamedValues> entries;
+    for (const auto& [name, id] : tensors) {
+        const std::optional<Packing>& packing = content.tensor(id).packing;
+        if (!packing)
+            entries.push_back({name, TensorReader(content, id)});
+        for (const Packing::Array& array : packing ? packing->arrays : std::span<const Packing::Array>())
+            entries.push_back({keyOf(array, name), TensorReader(content, array.view)});
+    }
+
+    // Wide elements first keeps every tensor aligned without padding, which the format forbids.
+    std::ranges::stable_sort(entries, std::greater(),
+                             [](const NamedValues& each) { return sizeOf(each.values.dtype()); });
+    return entries;
+}
+
 } // namespace
 
 WritePlan write(const Checkpoint& content)
 {
     WritePlan plan;
     planDenseTensors(content, "safetensors", [](DType dtype) { return !dtypeCodes.nameOf(dtype).empty(); }, plan);
-    std::vector<FlatTensor> tensors = flattenTensors(content, plan);
-    if (std::ranges::find(tensors, metadataKey, &FlatTensor::name) != tensors.end())
-        throw Error(ErrorKind::Refused, "safetensors reserves the name __metadata__, which a tensor has here.");
-    if (tensors.size() > content.tensorIds().size())
-        plan.notes.emplace_back("safetensors has no ties, so each name of a tied tensor gets its own copy.");
-
-    // Wide elements first keeps every tensor aligned without padding, which the format forbids.
-    std::ranges::stable_sort(tensors, std::greater(),
-                             [&](const FlatTensor& each) { return sizeOf(content.tensor(each.id).decodedDType()); });
+    std::vector<NamedValues> entries = entriesOf(content, plan);
     Header header;
     header.metadata = metadataOf(content, plan);
-    for (const FlatTensor& each : tensors) {
-        const TensorReader reader(content, each.id);
-        const std::uint64_t begin = std::exchange(plan.size, checkedAdd(plan.size, reader.byteCount()));
+    for (const auto& [name, values] : entries) {
+        const std::uint64_t begin = std::exchange(plan.size, checkedAdd(plan.size, values.byteCount()));
         header.entries.push_back(
-            {each.name, std::string(dtypeCodes.nameOf(reader.dtype())), reader.shape(), {begin, plan.size}});
+            {name, std::string(dtypeCodes.nameOf(values.dtype())), values.shape(), {begin, plan.size}});
     }
     std::string json = header.toJson();
     if (json.size() > largestHeader)
         throw Error(ErrorKind::Refused, "The names and plain values need a header over safetensors' limit of 100 MB.");
 
     plan.size += json.size();
-    plan.files.push_back({.write = [&content, json = std::move(json), tensors = std::move(tensors)](ByteSink& sink) {
+    plan.files.push_back({.write = [json = std::move(json), entries = std::move(entries)](ByteSink& sink) {
         sink.writeNumber<std::uint64_t>(json.size());
         sink.writeText(json);
-        for (const FlatTensor& each : tensors)
-            sink.copy(*TensorReader(content, each.id).asBytes());
+        for (const NamedValues& each : entries)
+            sink.copy(*each.values.asBytes());
     }});
     return plan;
 }

@@ -48,7 +48,9 @@ private:
         m_result.tensors.resize(m_checkpoint.tensorIds().size());
         for (const NodeId top : selection) {
             for (const NodeId id : m_checkpoint.subtree(top)) {
-                if (m_checkpoint.node(id).kind == NodeKind::Tensor)
+                // A packed weight takes its arrays with it.
+                if (m_checkpoint.node(id).kind == NodeKind::Tensor &&
+                    (id == top || !m_checkpoint.packedWeightOf(m_checkpoint.tensorAt(id))))
                     m_result.tensors[indexOf(m_checkpoint.tensorAt(id))].emplace();
             }
         }
@@ -108,7 +110,7 @@ private:
             rejectTensorsUnder(finding);
     }
 
-    /// Sends what a framework would: the stored values, and any indices or scales.
+    /// Sends what a framework would: the stored values, still packed, and any indices or scales.
     void load(TensorId id, Pipeline& pipeline)
     {
         std::vector<TensorReader> arrays;
@@ -124,7 +126,7 @@ private:
             const bool isLast = &array == &arrays.back();
             pipeline.add(array, [this, id, isFirst, isLast](const RoundTrip& each) {
                 TensorCheck& check = checkOf(id);
-                if (isFirst && !each.readError)
+                if (isFirst && !each.readError && !m_checkpoint.tensor(id).packing) // Codes are not weights.
                     check.figures = figuresOf(each.onDevice, m_checkpoint.tensor(id).dtype());
                 if (check.reason.empty())
                     check.reason = each.fault();

@@ -48,6 +48,12 @@ void addDifference(Facts& facts, const Comparison& comparison, const MergedTree:
     facts.append({PairWords::tr("Relative L2"), exactNumberText(difference.relativeL2())});
     if (const std::optional<double> cosine = difference.cosine())
         facts.append({PairWords::tr("Cosine"), exactNumberText(*cosine)});
+    if (!row.tensor || !row.tensor->cost)
+        return;
+    facts.append({PairWords::tr("Signal to noise"), toQString(decibelText(row.tensor->cost->signalToNoise()))});
+    if (row.tensor->cost->usualError > 0)
+        facts.append({PairWords::tr("Usual for the encoding"),
+                      PairWords::tr("A relative L2 of %1").arg(numberText(row.tensor->cost->usualError, 2))});
 }
 
 } // namespace
@@ -93,7 +99,8 @@ QString wordFor(const MergedTree::Row& row)
 
 Tone toneOf(const MergedTree::Row& row)
 {
-    return row.difference.newNonFinite > 0 ? Tone::Bad : toneOf(row.change());
+    const bool isExcessive = row.tensor && row.tensor->cost && row.tensor->cost->isExcessive();
+    return row.difference.newNonFinite > 0 || isExcessive ? Tone::Bad : toneOf(row.change());
 }
 
 QString remarksOn(const MergedTree& tree, const MergedTree::Row& row)

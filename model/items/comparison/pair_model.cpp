@@ -6,7 +6,7 @@ namespace ckpt {
 namespace {
 
 ShownPair::Side sideOf(const CheckpointHandle& checkpoint, const ComparedFile& file, std::optional<NodeId> name,
-                       bool transposed, const QString& label)
+                       bool transposed, const Conversion& undone, const QString& label)
 {
     if (!name)
         return {.absence = PairModel::tr("Not in %1.").arg(label)};
@@ -14,7 +14,7 @@ ShownPair::Side sideOf(const CheckpointHandle& checkpoint, const ComparedFile& f
         return {.absence = PairModel::tr("%1 has no values for it.").arg(label)};
     if (file.tensorAt(*name).elementCount() == 0)
         return {.absence = PairModel::tr("It has no elements in %1.").arg(label)};
-    return {ShownTensor::of(checkpoint, checkpoint.manifest()->tensorAt(*name), transposed)};
+    return {ShownTensor::of(checkpoint, checkpoint.manifest()->tensorAt(*name), transposed, undone)};
 }
 
 } // namespace
@@ -26,8 +26,8 @@ PairModel::PairModel(CheckpointHandle a, CheckpointHandle b, QObject* parent)
 
 ShownPair PairModel::sidesOf(const Comparison& comparison, const TensorPair& pair) const
 {
-    ShownPair shown = {.a = sideOf(m_a, comparison.a, pair.a, false, tr("A")),
-                       .b = sideOf(m_b, comparison.b, pair.b, pair.transposed, tr("B")),
+    ShownPair shown = {.a = sideOf(m_a, comparison.a, pair.a, false, pair.ofA, tr("A")),
+                       .b = sideOf(m_b, comparison.b, pair.b, pair.transposed, pair.ofB, tr("B")),
                        .difference = pair.difference.value_or(Difference())};
     if (shown.a.tensor && shown.b.tensor)
         shown.b.tensor->conventions = shown.a.tensor->conventions; // Side by side, one element has one index.

@@ -22,7 +22,8 @@ bool describesTensor(const QString& word, const TreeFacts& facts, TensorId id)
     const Manifest& checkpoint = facts.outline.checkpoint();
     const Tensor& tensor = checkpoint.tensor(id);
     const std::optional<RowFindings::Worst> worst = facts.findings.of(id);
-    return word == toQString(tensor.dtypeName()) || word == toQString(infoOf(tensor.dtype()).shortName) ||
+    return word == searchable(toQString(tensor.dtypeName())) ||
+           (!tensor.packing && word == toQString(infoOf(tensor.dtype()).shortName)) ||
            word == toQString(checkpoint.placementOf(id).toString()) || (worst && word == worst->word());
 }
 
@@ -119,7 +120,10 @@ std::optional<double> TreeFacts::figure(TensorId id, TreeColumn column) const
     case TreeColumn::Name: return std::nullopt;
     case TreeColumn::Status: return rank(findings.of(id).value_or(RowFindings::Worst()).tone);
     case TreeColumn::Verified: return markOf(id) ? std::optional(rank(markOf(id)->tone)) : std::nullopt;
-    case TreeColumn::Type: return rank(checkpoint.tensor(id).dtype());
+    case TreeColumn::Type: // Quantized weights come first, the coarsest at the top.
+        if (const std::optional<double> bits = bitsPerWeight(checkpoint.tensor(id)))
+            return -1 / *bits;
+        return rank(checkpoint.tensor(id).dtype());
     case TreeColumn::Axes:
     case TreeColumn::Count: return static_cast<double>(checkpoint.tensor(id).elementCount());
     case TreeColumn::Device: {

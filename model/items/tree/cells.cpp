@@ -144,7 +144,10 @@ Cell Cells::ofTensor(TensorId id, TreeColumn column) const
     }
     case TreeColumn::Type: {
         const QString name = displayName(tensor.dtypeName());
-        return {tensor.foreignDType.empty() ? toQString(infoOf(tensor.dtype()).shortName) : name, name};
+        if (const std::optional<double> bits = bitsPerWeight(tensor))
+            return {name, tr("Quantized as %1, with %2 bits a weight").arg(name, numberText(*bits, 3))};
+        return {tensor.foreignDType.empty() && !tensor.packing ? toQString(infoOf(tensor.dtype()).shortName) : name,
+                name};
     }
     case TreeColumn::Axes:
     case TreeColumn::Count: {

@@ -11,7 +11,7 @@ namespace ckpt {
 namespace {
 
 constexpr qsizetype mostNames = 12;
-constexpr qsizetype longestText = 4000;
+constexpr qsizetype longestText = 20'000; ///< Enough for a chat template.
 
 class Describer {
     Q_DECLARE_TR_FUNCTIONS(NodeFacts)
@@ -95,8 +95,10 @@ private:
         add(tr("Device"), displayName(m_checkpoint.placementOf(tensorId()).toString()));
         if (tensor().shapeIsKnown && tensor().dtype() != DType::Unknown)
             add(tr("Size"), exactSizeText(tensor().byteCount()));
+        if (const std::optional<double> bits = bitsPerWeight(tensor()))
+            add(tr("Bits a weight"), tr("%1, with the scales").arg(numberText(*bits, 4)));
         describeSharing();
-        if (tensor().status == TensorStatus::Ok)
+        if (tensor().status == TensorStatus::Ok && !tensor().packing)
             describeLayout();
         describeStorage();
         describePieces();
@@ -172,7 +174,7 @@ private:
 
     void describeStorage()
     {
-        const StorageInfo& storage = m_checkpoint.storageInfo(tensor().view.storage);
+        const StorageInfo& storage = m_checkpoint.storageInfo(tensor().storedView().storage);
         if (!storage.hasBytes)
             return;
         if (storage.byteOrder == std::endian::big)

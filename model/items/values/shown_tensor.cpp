@@ -4,15 +4,15 @@
 
 namespace ckpt {
 
-ShownTensor ShownTensor::of(const CheckpointHandle& checkpoint, TensorId id, bool transposed)
+ShownTensor ShownTensor::of(const CheckpointHandle& checkpoint, TensorId id, bool transposed, const Conversion& undone)
 {
     const Manifest& manifest = *checkpoint.manifest();
     const Tensor& tensor = manifest.tensor(id);
-    Shape shape = tensor.shape();
+    Shape shape = undone.undo(tensor.shape());
     if (transposed)
         std::ranges::reverse(shape);
     return {&checkpoint.engine(),
-            {{checkpoint.id(), id, transposed}},
+            {{checkpoint.id(), id, transposed, undone}},
             tensor.decodedDType(),
             shape,
             manifest.conventions()};

@@ -12,7 +12,8 @@ struct ShownTensor {
     Shape shape{};
     Conventions conventions{}; ///< By which to count its indices.
 
-    static ShownTensor of(const CheckpointHandle& checkpoint, TensorId id, bool transposed = false);
+    static ShownTensor of(const CheckpointHandle& checkpoint, TensorId id, bool transposed = false,
+                          const Conversion& undone = {});
 
     /// This tensor less another of the same shape.
     ShownTensor minus(const ShownTensor& other) const;

@@ -10,6 +10,8 @@
 namespace ckpt::layouts {
 namespace {
 
+constexpr std::array nonFiniteWords = {"NaN", "Infinity", "-Infinity"};
+
 /// A diverged run logs its loss as NaN, which is not JSON.
 std::string withNonFiniteQuoted(std::string_view text)
 {
@@ -18,7 +20,7 @@ std::string withNonFiniteQuoted(std::string_view text)
     while (!text.empty()) {
         std::size_t length = isInString && text.front() == '\\' ? 2 : 1;
         std::string_view quote;
-        for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+        for (const std::string_view word : nonFiniteWords) {
             if (!isInString && text.starts_with(word)) {
                 length = word.size();
                 quote = "\"";
@@ -78,6 +80,20 @@ Json parseJson(const ByteSource& file)
     } catch (const Json::out_of_range&) {
         throw Error(ErrorKind::Malformed, "It has a number that is too large to be real.");
     }
+}
+
+std::string pythonTextOf(const Json& json)
+{
+    std::string text = json.dump(2) + "\n";
+    for (const std::string word : nonFiniteWords) {
+        // Only a value has a space before it, and the end of its line or a comma after it.
+        for (const char after : {',', '\n'}) {
+            const std::string quoted = " \"" + word + '"' + after;
+            for (std::size_t at = 0; (at = text.find(quoted, at)) != std::string::npos;)
+                text.replace(at + 1, word.size() + 2, word);
+        }
+    }
+    return text;
 }
 
 Json peekJson(const std::string& path)

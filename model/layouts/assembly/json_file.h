@@ -11,6 +11,9 @@ using Json = nlohmann::json;
 /// As Python reads it, which takes NaN and Infinity. Those become text. Throws for damage.
 Json parseJson(const ByteSource& file);
 
+/// Indented. What `parseJson` made text of is NaN and Infinity again.
+std::string pythonTextOf(const Json& json);
+
 /// Null where the file is missing, damaged or unreadable.
 Json peekJson(const std::string& path);
 

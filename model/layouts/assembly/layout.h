@@ -29,6 +29,7 @@ extern const Layout dcpLayout;
 extern const Layout dcpSafetensorsLayout;
 extern const Layout perRankLayout;
 extern const Layout kerasLayout;
+extern const Layout ggufLayout;
 extern const Layout shardsLayout;
 extern const Layout cacheLayout;
 

@@ -3,6 +3,7 @@
 #include "model/core/text.h"
 #include "model/core/words.h"
 #include "model/layouts/assembly/survey.h"
+#include "model/layouts/quantized/settings.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -83,6 +84,19 @@ private:
     std::vector<std::string> m_leftOut;
 };
 
+/// A model of several parts records a dtype for each.
+void setDTypes(Json& config, DType dtype)
+{
+    if (!config.is_object())
+        return;
+    for (const auto& [key, value] : config.items()) {
+        if (key == "dtype" || key == "torch_dtype")
+            value = nameOf(dtype);
+        else if (key.ends_with("_config"))
+            setDTypes(value, dtype);
+    }
+}
+
 } // namespace
 
 void addCopy(const std::string& path, const std::string& name, WritePlan& plan)
@@ -99,6 +113,20 @@ void addCopy(const std::string& path, const std::string& name, WritePlan& plan)
 void addCompanions(const Checkpoint& source, WritePlan& plan)
 {
     CompanionFinder(source, plan).run();
+}
+
+void recordCast(DType dtype, WritePlan& plan)
+{
+    std::erase_if(plan.files, [](const PlannedFile& file) { return isQuantizationSettingsFile(file.name); });
+    const auto planned = std::ranges::find(plan.files, "config.json", &PlannedFile::name);
+    if (planned == plan.files.end())
+        return;
+    MemorySink old;
+    planned->write(old);
+    Json config = parseJson(*inMemory(old.take()));
+    forgetQuantization(config);
+    setDTypes(config, dtype);
+    planned->write = PlannedFile::copyOf(textInMemory(pythonTextOf(config))).write;
 }
 
 } // namespace ckpt::layouts

@@ -9,6 +9,7 @@
 #include "model/layouts/assembly/layout.h"
 #include "model/layouts/editing/companions.h"
 #include "model/layouts/huggingface/shard_index.h"
+#include "model/layouts/open.h"
 
 #include <algorithm>
 
@@ -24,9 +25,7 @@ TensorId editedTensor(const Checkpoint& from, TensorId id, const Edits& edits, C
     const Placement placement = target.isDevice() ? target : Placement::cpu();
     if (const auto fill = edits.fills.find(id); fill != edits.fills.end()) {
         const TensorReader& values = fill->second;
-        const StorageId storage =
-            builder.addStorage({.bytes = values.asBytes(), .size = values.byteCount(), .placement = placement});
-        return builder.addTensor({.view = TensorView::rowMajor(storage, values.dtype(), values.shape())});
+        return builder.addComputed(values.asBytes(), values.dtype(), values.shape(), placement);
     }
     if (from.tensor(id).status != TensorStatus::Ok)
         throw Error(ErrorKind::Refused,
@@ -301,7 +300,11 @@ private:
 
 std::optional<WritePlan> editFolder(const Checkpoint& source, const Edits& edits, const std::stop_token& stop)
 {
-    return FolderEditor(source, edits, stop).plan();
+    if (!source.hasPackedArrays())
+        return FolderEditor(source, edits, stop).plan();
+    assert(edits.onlyMovesDevices()); // Any other edit has ids that the files' own tree does not.
+    source.throwIfChanged();
+    return FolderEditor(*openAsStored(source.path(), stop), edits, stop).plan();
 }
 
 } // namespace ckpt::layouts

@@ -1,3 +1,4 @@
+#include "model/core/totals.h"
 #include "model/reports/check/check_report.h"
 #include "model/reports/common/remedy_text.h"
 
@@ -31,6 +32,10 @@ void writeTensor(JsonWriter& json, const CheckReport& report, NodeId name)
         json.field("part_of", checkpoint.pathOf(whole));
     }
     json.field("dtype", tensor.dtypeName());
+    if (tensor.packing)
+        json.field("encoding", tensor.packing->encoding);
+    if (const std::optional<double> bits = bitsPerWeight(tensor))
+        json.field("bits_per_weight", *bits);
     if (tensor.shapeIsKnown)
         json.arrayField("shape", tensor.shape());
     else

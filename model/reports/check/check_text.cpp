@@ -42,6 +42,9 @@ Cell remarkOn(const CheckReport& report, NodeId name)
         if (summary->inf() > 0)
             counts.push_back(groupDigits(summary->inf()) + " Inf");
     }
+    const std::optional<double> bits = bitsPerWeight(report.checkpoint.tensor(id));
+    if (counts.empty() && bits)
+        return {fmt::format("{:.3g} bits", *bits), Ink::Faint};
     return {join(counts, ", "), Ink::Bad};
 }
 

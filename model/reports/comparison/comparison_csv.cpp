@@ -47,15 +47,16 @@ std::string figureCells(const Comparison& comparison, const TensorPair& pair)
 std::string comparisonCsv(const Comparison& comparison)
 {
     std::string csv = "kind,a,b,change,elements,elements_changed,new_non_finite,max_abs,max_abs_index,l2,relative_l2,"
-                      "cosine,remarks\r\n";
+                      "cosine,remarks,snr_db\r\n";
     for (const TensorPair* pair : comparison.ranked())
-        csv += fmt::format("{},{},{}\r\n", leadingCells(comparison, *pair, "tensor", pair->change),
-                           figureCells(comparison, *pair), textCell(remarksOn(comparison, *pair)));
+        csv += fmt::format("{},{},{},{}\r\n", leadingCells(comparison, *pair, "tensor", pair->change),
+                           figureCells(comparison, *pair), textCell(remarksOn(comparison, *pair)),
+                           pair->cost ? fmt::format("{}", pair->cost->signalToNoise()) : "");
     for (const ValuePair& pair : comparison.values)
-        csv += fmt::format("{},{},{}\r\n", leadingCells(comparison, pair, "value", pair.change), noFigures,
+        csv += fmt::format("{},{},{},\r\n", leadingCells(comparison, pair, "value", pair.change), noFigures,
                            textCell(remarksOn(pair)));
     for (const std::string& caution : cautionsOf(comparison))
-        csv += fmt::format("warning,,,,{},{}\r\n", noFigures, textCell(caution));
+        csv += fmt::format("warning,,,,{},{},\r\n", noFigures, textCell(caution));
     return csv;
 }
 

@@ -34,6 +34,11 @@ void writeFigures(JsonWriter& json, const Comparison& comparison, const TensorPa
         json.field("cosine", *cosine);
     else
         json.key("cosine").null();
+    if (pair.cost) {
+        json.field("snr_db", pair.cost->signalToNoise()).field("worse_than_encoding", pair.cost->isExcessive());
+        if (pair.cost->usualError > 0)
+            json.field("usual_relative_l2", pair.cost->usualError);
+    }
     json.field("elements", difference.elements);
     if (difference.maxAbs > 0)
         json.arrayField("max_abs_index", indexInA(comparison, pair, difference.maxAbsAt));
@@ -44,12 +49,15 @@ void writeFigures(JsonWriter& json, const Comparison& comparison, const TensorPa
     }
 }
 
-void writeSide(JsonWriter& json, const ComparedFile& file, NodeId name, const std::string& suffix)
+void writeSide(JsonWriter& json, const ComparedFile& file, NodeId name, const Conversion& conversion,
+               const std::string& suffix)
 {
     const Tensor& tensor = file.tensorAt(name);
     json.field("dtype" + suffix, tensor.dtypeName());
+    if (tensor.packing)
+        json.field("encoding" + suffix, tensor.packing->encoding);
     if (tensor.shapeIsKnown)
-        json.arrayField("shape" + suffix, tensor.shape());
+        json.arrayField("shape" + suffix, conversion.undo(tensor.shape()));
     json.field("placement" + suffix, file.placementAt(name).toString());
 }
 
@@ -65,9 +73,9 @@ void writeTensors(JsonWriter& json, const Comparison& comparison)
         if (pair->transposed)
             json.field("transposed", true);
         if (pair->a)
-            writeSide(json, comparison.a, *pair->a, "_a");
+            writeSide(json, comparison.a, *pair->a, pair->ofA, "_a");
         if (pair->b)
-            writeSide(json, comparison.b, *pair->b, "_b");
+            writeSide(json, comparison.b, *pair->b, pair->ofB, "_b");
         json.endObject();
     }
     json.endArray();
@@ -105,6 +113,8 @@ std::string comparisonJson(const Comparison& comparison)
     json.key("inferred").beginArray();
     for (const Inference& inference : comparison.inferences) {
         json.beginObject().field("a", inference.inA).field("b", inference.inB);
+        if (!inference.method.empty())
+            json.field("method", inference.method);
         json.field("matches", inference.matches).endObject();
     }
     json.endArray();

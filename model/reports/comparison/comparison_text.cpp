@@ -38,7 +38,7 @@ std::string tensorTable(const Comparison& comparison, const TextStyle& style, bo
         std::vector<Cell> cells = {changeCell(pair->change), {pair->name}};
         for (std::string& figure : figuresOf(comparison, *pair))
             cells.push_back({std::move(figure)});
-        cells.push_back({remarks, Ink::Faint});
+        cells.push_back({remarks, pair->cost && pair->cost->isExcessive() ? Ink::Bad : Ink::Faint});
         table.addRow(std::move(cells));
     }
     return table.isEmpty() ? "" : "\n" + table.toString(style);

@@ -1,6 +1,9 @@
 #include "model/analysis/scan/rules/rules.h"
 #include "model/core/text.h"
 #include "model/core/words.h"
+#include "model/values/indices.h"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -61,6 +64,27 @@ std::string_view reasonFor(const Evidence& evidence, TensorId id)
     return summary.nan() == 0 ? reasonInName(path, evidence.checkpoint.tensor(id), summary) : "";
 }
 
+/// Says which scale of a quantized weight is not finite. Empty if the codes themselves are not.
+std::string badScaleOf(const Evidence& evidence, TensorId id)
+{
+    const Manifest& checkpoint = evidence.checkpoint;
+    const Tensor& weight = checkpoint.tensor(id);
+    const std::uint64_t position = *evidence.results.find(id)->firstNonFinite;
+    const std::string start = indexText(indexAt(weight.shape(), position));
+    if (const std::uint64_t length = weight.packing->blockLength; length > 0)
+        return fmt::format("The scale of block {}, which starts at {}, is not finite.", position / length, start);
+    for (const NodeId name : checkpoint.children(weight.mainName)) {
+        const Tensor& array = checkpoint.tensor(checkpoint.tensorAt(name));
+        const TensorResult* result = evidence.results.find(checkpoint.tensorAt(name));
+        if (result && result->firstNonFinite && array.view.storage != weight.storedView().storage)
+            return fmt::format("{}{} is not finite, and with it the block that starts at {}.",
+                               printable(checkpoint.node(name).name.text),
+                               array.shape().empty() ? "" : indexText(indexAt(array.shape(), *result->firstNonFinite)),
+                               start);
+    }
+    return {};
+}
+
 void addReals(const Value& value, Summary& summary)
 {
     if (value.kind == Value::Kind::Real)
@@ -78,7 +102,14 @@ std::optional<Finding> judgeNonFinite(const Evidence& evidence, TensorId id)
         return std::nullopt;
     if (const std::string_view reason = reasonFor(evidence, id); !reason.empty())
         return Finding{.code = FindingCode::NonFinite, .message = std::string(reason), .excused = true};
-    return divergence(summary.nan() > 0 ? "Some values are NaN." : "Some values are infinite.");
+    const std::string message = summary.nan() > 0 ? "Some values are NaN." : "Some values are infinite.";
+    if (!evidence.results.find(id)->firstNonFinite)
+        return divergence(message);
+    const std::string scale = summary.hasFinite() ? badScaleOf(evidence, id) : "";
+    return Finding{.code = FindingCode::NonFinite,
+                   .message = scale.empty() ? message : message + " " + scale,
+                   .remedy =
+                       "Download the model again. If that changes nothing, check its original and quantize that anew."};
 }
 
 std::optional<Finding> judgeList(const Evidence& evidence, NodeId id)

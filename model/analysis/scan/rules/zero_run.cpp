@@ -65,7 +65,7 @@ std::vector<PlacedTensor> inFileOrder(const Evidence& evidence)
         if (!summary || summary->count() == 0 || std::ranges::any_of(checkpoint.children(tensor.mainName), isTensor))
             continue;
         const Extent extent = checkpoint.firstStorageOf(id).extent.value_or(Extent());
-        const ByteRange bytes = tensor.view.span();
+        const ByteRange bytes = tensor.storedView().span();
         tensors.push_back({id, extent.file, {extent.range.offset + bytes.offset, bytes.size}});
     }
     std::ranges::stable_sort(tensors, {},
@@ -115,7 +115,7 @@ public:
     }
 
 private:
-    const Tensor& tensorOf(const Span& span) const { return m_checkpoint.tensor(span.place->id); }
+    const TensorView& viewOf(const Span& span) const { return m_checkpoint.tensor(span.place->id).storedView(); }
 
     bool hasChecksum(const Span& span) const
     {
@@ -124,7 +124,7 @@ private:
 
     std::uint64_t offsetOf(const Span& span, std::uint64_t element) const
     {
-        return span.place->range.offset + element * sizeOf(tensorOf(span).dtype());
+        return span.place->range.offset + element * sizeOf(viewOf(span).dtype);
     }
 
     std::vector<Stretch> findStretches() const
@@ -143,7 +143,7 @@ private:
                 Stretch& stretch = stretches.back();
                 stretch.spans.push_back(span);
                 stretch.range.size = offsetOf(span, run.end) - stretch.range.offset;
-                open = run.end == tensorOf(span).elementCount() ? &place : nullptr;
+                open = run.end == elementCount(viewOf(span).shape) ? &place : nullptr;
             }
         }
         if (open)
@@ -162,7 +162,7 @@ private:
 
     bool liesInsideTensor(const Span& span, Side side) const
     {
-        const std::uint64_t count = tensorOf(span).elementCount();
+        const std::uint64_t count = elementCount(viewOf(span).shape);
         return (side == Side::Start ? count - span.run.first : span.run.end) % count > slackAt(span, side);
     }
 
@@ -188,15 +188,15 @@ private:
         // Buffers and optimizer state have such zeros by design, so only parameters are judged then.
         const Role role = m_evidence.roles.of(span.place->id);
         const Role lastJudged = hasChecksum(span) ? Role::Parameter : Role::Optimizer;
-        const Tensor& tensor = tensorOf(span);
-        if (role > lastJudged || tensor.dtype() == DType::Bool || !liesInsideTensor(span, side))
+        const DType dtype = viewOf(span).dtype;
+        if (role > lastJudged || dtype == DType::Bool || !liesInsideTensor(span, side))
             return false;
         const std::uint64_t place = side == Side::Start ? stretch.range.offset : stretch.range.end();
         if ((place % downloadPiece == 0 && stretch.range.size >= downloadPiece) || isBlocksOfFile(stretch))
             return true;
         const std::uint64_t row = m_evidence.results.find(span.place->id)->zeroRuns.rowLength;
         if (row > 0)
-            return stretch.range.size >= fewestRows * row * sizeOf(tensor.dtype()) && splitsRow(span, side, row);
+            return stretch.range.size >= fewestRows * row * sizeOf(dtype) && splitsRow(span, side, row);
 
         // An optimizer's flat state is zero for every unused row, and a table of counts for every unused word. So
         // neither optimizer state nor integer buffers count here.
@@ -204,7 +204,7 @@ private:
         const std::uint64_t shortest =
             stretch.endsFile && role == Role::Parameter ? shortestEndOfParameter : shortestInVector;
         return (stretch.range.size >= shortest || std::ranges::any_of(stretch.spans, takesMatrix)) &&
-               (role == Role::Parameter || (role == Role::Weight && !isInteger(tensor.dtype())));
+               (role == Role::Parameter || (role == Role::Weight && !isInteger(dtype)));
     }
 
     bool isZero(TensorId id) const { return isAllZero(*m_evidence.results.summaryOf(id)); }
@@ -293,8 +293,9 @@ private:
             bytes += stretch.range.size;
             for (const Span& span : stretch.spans) {
                 files.insert(span.place->file);
-                if (seen.insert(span.place->id).second)
-                    finding.tensors.push_back(span.place->id);
+                const TensorId id = m_checkpoint.packedWeightOf(span.place->id).value_or(span.place->id);
+                if (seen.insert(id).second)
+                    finding.tensors.push_back(id);
             }
         }
 
