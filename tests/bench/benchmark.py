@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import inputs
+import quantized_inputs
 import split_inputs
 
 HERE = Path(__file__).resolve().parent
@@ -114,6 +115,24 @@ def bench_check(bench, base, size):
         path.unlink()
 
 
+def bench_quantized(bench, base, size):
+    count = max(size // (4 * inputs.SIDE**2), 1)
+    for name in [*quantized_inputs.SCALE_OFFSETS, "NF4"]:
+        if name == "NF4":
+            path = quantized_inputs.nf4_weights(bench.folder / "nf4.safetensors", count)
+        else:
+            path = quantized_inputs.gguf_weights(bench.folder / "packed.gguf", name, count)
+        ours, plain = bench.side_by_side(check(path), check(base))
+        row(f"`check`, {name}", ours, "as many float32", plain, 1, memory=64)
+        if name != "NF4" and (seconds := quantized_inputs.seconds_in_ggml(name, count)):
+            row(f"`check`, {name}", ours, "ggml's decoding alone, one thread", Cost(seconds))
+        path.unlink()
+    if shutil.which("llama-gguf"):
+        path = quantized_inputs.vocabulary(bench.folder / "vocabulary.gguf", 256_000)
+        ours, listed = bench.side_by_side([CLI, "show", path], ["llama-gguf", path, "r", "n"])
+        row("`show`, GGUF with 256,000 tokens", ours, "`llama-gguf`", listed, 3)
+
+
 def bench_diff(bench, base, size):
     tuned = inputs.weights(bench.folder / "tuned.safetensors", size, noise=0.01)
     flipped = convert(tuned, ".jld2")  # Column-major, so each pair lies transposed in the two files.
@@ -197,7 +216,7 @@ def bench_many(bench):
 
 
 def main():
-    parts = ["check", "diff", "export", "join", "many", "size"]
+    parts = ["check", "quantized", "diff", "export", "join", "many", "size"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts, help="run just this part; may be repeated")
     parser.add_argument("--gib", type=float, default=1, help="the size of the inputs; two parts use ten times it")
@@ -212,6 +231,7 @@ def main():
         base = inputs.weights(bench.folder / "base.safetensors", size)
         jobs = {
             "check": lambda: bench_check(bench, base, size),
+            "quantized": lambda: bench_quantized(bench, base, size),
             "diff": lambda: bench_diff(bench, base, size),
             "export": lambda: bench_export(bench, base),
             "join": lambda: bench_join(Bench(bench.folder, 2), 10 * size),

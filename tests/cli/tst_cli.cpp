@@ -44,7 +44,8 @@ bool isSameTensor(const QJsonObject& known, const QJsonObject& row)
     const auto close = [&](const char* key) {
         return row.contains(key) && std::abs(known[key].toDouble() - row[key].toDouble()) <= 1e-6 * scale;
     };
-    if (!equal("dtype") || !equal("shape") || !equal("status"))
+    const bool isOfDType = !known.contains("dtype") || known["dtype"] == row["dtype"].toString().toLower();
+    if (!isOfDType || (known.contains("shape") && !equal("shape")) || !equal("status"))
         return false;
     if (known["status"] != "ok")
         return !row.contains("mean");
@@ -62,7 +63,7 @@ private slots:
     {
         QTest::addColumn<QString>("path");
         QTest::addColumn<QJsonObject>("known");
-        for (const std::string set : {"julia/", "python/"}) {
+        for (const std::string set : {"julia/", "python/", "quantized/"}) {
             const Bytes text = readFile(joinPath(fixtureRoot(), set + "expected.json"));
             const QJsonObject files =
                 QJsonDocument::fromJson(QByteArray::fromStdString(std::string(asText(text)))).object();
@@ -76,7 +77,7 @@ private slots:
         QFETCH(const QString, path);
         QFETCH(const QJsonObject, known);
         const QJsonObject report = run({"check", "--json", path}).json();
-        const bool isRead = known["format"] != "gguf" && known["format"] != "jls";
+        const bool isRead = known["format"] != "jls";
         QCOMPARE(report["verdict"].toString(), isRead ? known["verdict"].toString() : "unsupported");
         if (!isRead)
             return;
@@ -122,6 +123,7 @@ private slots:
         row("no command", 2, {});
         row("unknown flag", 2, {"check", "--quick", healthy});
         row("no bins", 2, {"check", "--bins", "0", healthy});
+        row("not a dtype to export to", 2, {"export", tagged, "out.pt", "--dry-run", "--dtype", "int4"});
         row("not a device", 2, {"export", tagged, "out.pt", "--dry-run", "--to", "cdua:0"});
         row("not a map", 2, {"export", tagged, "out.pt", "--dry-run", "--map", "cuda:2"});
         row("dry run", 0, {"export", "--map", "gpu(2)=cuda:0", tagged, "out.pt", "--dry-run"});

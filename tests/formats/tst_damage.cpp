@@ -37,6 +37,8 @@ constexpr auto samples = std::to_array<const char*>({
     "python/torch_sparse_and_quantized.pt",
     "python/torch_tied_and_views.pt",
     "python/torch_training_state_cuda2.pt",
+    "quantized/bnb_nf4_double/model.safetensors",
+    "quantized/llama_cpp_Q4_K_M.gguf",
 });
 
 /// A flip can hang the HDF5 worker, so this is several times the worker's timeout.
@@ -131,8 +133,8 @@ std::vector<ByteRange> valueRangesOf(const Checkpoint& file)
     for (const TensorId id : file.tensorIds()) {
         const Tensor& tensor = file.tensor(id);
         const StorageInfo& storage = file.storageOf(id);
-        const bool fillsStorage =
-            tensor.views().size() == 1 && tensor.view.span().size == storage.size && tensor.byteCount() == storage.size;
+        const bool fillsStorage = !file.packedWeightOf(id) && tensor.views().size() == 1 &&
+                                  tensor.view.span().size == storage.size && tensor.byteCount() == storage.size;
         if (tensor.status == TensorStatus::Ok && tensor.dtype() != DType::Bool && fillsStorage && storage.size > 0 &&
             storage.extent && storage.extent->file == FileId{0} && storage.extent->range.size == storage.size)
             ranges.push_back(storage.extent->range);

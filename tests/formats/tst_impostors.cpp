@@ -83,7 +83,6 @@ private slots:
             QTest::newRow(name) << QString(name) << content << QString(code) << QString(words);
         };
         const char* foreign = "unsupported-format";
-        row("a.gguf", fixtureBytes("python/base_f32_f16_q8_q4.gguf"), foreign, "GGUF");
         row("a.jls", fixtureBytes("julia/model_cpu.jls"), foreign, "Serialization");
         row("a.onnx", raw("\x08\x08\x12\x07pytorch\x1A\x05"), foreign, "ONNX");
         row("saved_model.pb", raw("\x08\x01\x12\xAC\x02\x0A\x20\x12"), foreign, "SavedModel");

@@ -153,6 +153,19 @@ private slots:
         const std::string member = "PK\3\4\x14"s + std::string(13, '\0') + littleEndian(1, 4) + littleEndian(1, 4) +
                                    littleEndian(5, 4) + "a.npyx";
         row("NumPy archive", endless("", member), limits::nodes);
+        const auto gguf = [](std::uint64_t tensors, std::uint64_t keys) {
+            return "GGUF" + littleEndian(3, 4) + littleEndian(tensors, 8) + littleEndian(keys, 8);
+        };
+        const std::string name = littleEndian(1, 8) + "k";
+        const std::string arrayOfArrays = littleEndian(9, 4) + littleEndian(9, 4) + littleEndian(tebibyte, 8);
+        row("GGUF, keys", endless(gguf(0, tebibyte), name + std::string(5, '\0')), limits::nodes);
+        row("GGUF, tensors", endless(gguf(tebibyte, 0), name + std::string(16, '\0')), limits::nodes);
+        row("GGUF, arrays", endless(gguf(0, 1) + name + arrayOfArrays, std::string(1200, '\0')), limits::nodes);
+        row("GGUF, tokens",
+            endless(gguf(0, 1) + name + littleEndian(9, 4) + littleEndian(8, 4) + littleEndian(tebibyte, 8),
+                    littleEndian(92, 8) + std::string(92, 'a')),
+            limits::headerBytes);
+
         row("safetensors, tensors", safetensorsOf("{", R"("":{},)"), limits::nodes);
         row("safetensors, other members", safetensorsOf(R"({"":{},)", R"("":0,)"), limits::nodes);
         row("safetensors, metadata", safetensorsOf(R"({"__metadata__":{)", R"("":"",)"), limits::nodes);
@@ -169,6 +182,17 @@ private slots:
         QCOMPARE(problemCodes(file->findings()), Names{"over-limit"});
         const std::string message = file->findings().front().message;
         QVERIFY2(message.find(limit.name) != std::string::npos, message.c_str());
+    }
+
+    void refusesAnIndexOfShardsToo()
+    {
+#ifdef CKPT_SANITIZED
+        QSKIP("Reading up to the limit is slow under a sanitizer. The other builds do it.");
+#endif
+        const Scratch scratch;
+        const PatternFile index({R"({"metadata":{"total_size":0)", thousand(R"(,"":0)"), 2100});
+        const std::string path = scratch.write("model.safetensors.index.json", index.read({0, index.size()}));
+        QCOMPARE(problemCodes(openCheckpoint(path)->findings()), Names{"over-limit"});
     }
 
     void cancelsBeforeTheLimit_data() { refusesWithTheLimitsName_data(); }

@@ -1,4 +1,5 @@
 #include "model/codecs/compression/crc32.h"
+#include "model/core/totals.h"
 #include "model/gpu/client/worker.h"
 #include "model/gpu/verify/verify.h"
 #include "tests/gpu/device/samples.h"
@@ -125,6 +126,19 @@ class TestGpu : public QObject {
     Q_OBJECT
 
 private slots:
+    void sendsAQuantizedWeightPacked()
+    {
+        for (const char* name : {"quantized/llama_cpp_Q4_K_M.gguf", "quantized/bnb_nf4_double"}) {
+            const SharedCheckpoint file = openFixture(name);
+            const Verification result = verify(*file, {.worker = fakeGpu()});
+            QCOMPARE(result.outcome(), Outcome::Passed);
+            QCOMPARE(result.count(Outcome::Passed), 12U);
+            QCOMPARE(result.transfer.bytes, totalsOf(*file).bytes);
+            for (const TensorId id : file->tensorIds())
+                QVERIFY(!file->tensor(id).packing || !result.find(id)->figures);
+        }
+    }
+
     void arithmeticAgreesWithTheStatistics_data()
     {
         QTest::addColumn<int>("index");

@@ -40,6 +40,21 @@ Diagnosis judge(const Checkpoint& checkpoint)
     return diagnose(checkpoint, scanAll(checkpoint));
 }
 
+SharedCheckpoint exported(const FolderCopy& source, std::string_view name, ExportRequest request)
+{
+    request.target = source.beside(name);
+    Export(source.open(), request).run();
+    return openCheckpoint(request.target);
+}
+
+std::string refusalOf(const FolderCopy& source, std::string_view name, const ExportRequest& request)
+try {
+    exported(source, name, request);
+    return {};
+} catch (const Error& error) {
+    return error.what();
+}
+
 std::string problemsIn(const Diagnosis& diagnosis)
 {
     const Names codes = problemCodes(diagnosis.findings);

@@ -1,15 +1,19 @@
 #pragma once
 
 #include "model/analysis/scan/diagnosis.h"
+#include "model/export/export.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
 
 namespace ckpt::test {
 
-/// A fixture of the set `folders`, in a place where it can be damaged.
+/// A fixture that is a folder, in a place where it can be damaged.
 class FolderCopy {
 public:
-    explicit FolderCopy(std::string_view name) : m_folder(m_scratch.copyFixture("folders/" + std::string(name))) {}
+    explicit FolderCopy(std::string_view name, const std::string& set = "folders")
+        : m_folder(m_scratch.copyFixture(set + "/" + std::string(name)))
+    {
+    }
 
     const std::string& folder() const { return m_folder; }
     std::string path(std::string_view name) const { return joinPath(m_folder, name); }
@@ -32,6 +36,12 @@ private:
 
 /// After a whole scan.
 Diagnosis judge(const Checkpoint& checkpoint);
+
+/// Exports to `name` beside the source, and opens the result.
+SharedCheckpoint exported(const FolderCopy& source, std::string_view name, ExportRequest request = {});
+
+/// Why that is refused. Empty if it is not.
+std::string refusalOf(const FolderCopy& source, std::string_view name, const ExportRequest& request = {});
 
 /// The codes that are more than notes, each once, sorted and with spaces between them.
 std::string problemsIn(const Diagnosis& diagnosis);

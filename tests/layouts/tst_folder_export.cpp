@@ -14,21 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-SharedCheckpoint exported(const FolderCopy& source, std::string_view name, ExportRequest request = {})
-{
-    request.target = source.beside(name);
-    Export(source.open(), request).run();
-    return openCheckpoint(request.target);
-}
-
-std::string refusalOf(const FolderCopy& source, std::string_view name, const ExportRequest& request = {})
-try {
-    exported(source, name, request);
-    return {};
-} catch (const Error& error) {
-    return error.what();
-}
-
 std::set<std::string> namesBelow(const std::string& folder)
 {
     std::set<std::string> names;

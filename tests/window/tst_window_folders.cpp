@@ -7,6 +7,7 @@
 
 #include <QComboBox>
 #include <QLineEdit>
+#include <QPlainTextEdit>
 #include <QTest>
 
 #include <filesystem>
@@ -49,6 +50,22 @@ private slots:
         QVERIFY(format.currentText().startsWith("PyTorch") && name.text().endsWith("/zero3.cpu.pt"));
         format.setCurrentIndex(0);
         QVERIFY(name.text().endsWith("/zero3.cpu"));
+    }
+
+    void unpacksAQuantizedFolderToTheChosenPrecision()
+    {
+        const WindowDriver driver;
+        FilePage& page = driver.openCopyOf("quantized/bnb_nf4_double");
+        driver.select("model.layers.0.mlp.up_proj.weight/weight.absmax");
+        saveScreenshots(driver.window(), "quantized");
+        driver.trigger("exportWithOptions");
+        driver.awaitWidget<QComboBox>("dtype").setCurrentText("bfloat16");
+        const auto& preview = driver.awaitWidget<QPlainTextEdit>("preview");
+        QVERIFY(await([&] { return preview.toPlainText().contains("Unpacked to bfloat16: 7 quantized weights"); }));
+        driver.click("export");
+        QVERIFY(await([&] { return page.exports().headline() == "Saved as bnb_nf4_double.cpu"; }));
+        const SharedCheckpoint plain = openCheckpoint(page.document().path() + ".cpu");
+        QCOMPARE(tensorAt(*plain, "model.layers.0.mlp.up_proj.weight").dtypeName(), "bfloat16");
     }
 
     void aRenamedFolderIsAStateOfTheDocument()

@@ -147,6 +147,7 @@ private:
             return;
         }
         for (; count > 0; --count) {
+            throwIfCancelled(m_stop);
             if (type == stringType)
                 skip(readCount());
             else

@@ -37,7 +37,10 @@ public:
     /// Empty where the shapes show that the group is another layer's.
     std::optional<Decoding> decode()
     {
-        if (!(m_weight.has("*_packed") ? readPackedCodes() : readByteCodes()))
+        const bool isPacked =
+            m_weight.has("*_packed") ||
+            (!m_weight.has("*") && mentions(textIn(memberOf(m_weight.settings(), "format")), {"pack"}));
+        if (!(isPacked ? readPackedCodes() : readByteCodes()))
             return std::nullopt;
         const std::optional<encodings::Tiling> tiling = findTiling();
         if (!tiling)

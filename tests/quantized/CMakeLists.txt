@@ -1,0 +1,2 @@
+add_qt_test(encodings USES ckpt::encodings hwy::hwy)
+add_qt_test(quantized USES ckpt::folder_copy)
