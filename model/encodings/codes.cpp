@@ -1,37 +1,49 @@
 #include "model/encodings/codes.h"
 
+#include "model/encodings/scaling.h"
+
 #include <algorithm>
 
 namespace ckpt::encodings {
-namespace {
 
-void splitNibbles(ByteSpan bytes, NibbleOrder order, std::int8_t* __restrict codes)
+Floats lookedUp(SharedBytes bytes, const std::array<float, 256>& table)
 {
-    const auto split = [&](int firstShift) {
-        for (std::size_t i = 0; i < bytes.size(); ++i) {
-            codes[2 * i] = std::to_integer<std::int8_t>((bytes[i] >> firstShift) & std::byte{15});
-            codes[2 * i + 1] = std::to_integer<std::int8_t>((bytes[i] >> (4 - firstShift)) & std::byte{15});
-        }
+    return [bytes = std::move(bytes), table](std::uint64_t first, std::span<float> out) {
+        std::ranges::transform(readPacked(*bytes, {first, out.size()}), out.begin(),
+                               [&](std::byte code) { return table[std::to_integer<std::size_t>(code)]; });
     };
-    if (order == NibbleOrder::LowFirst)
-        split(0);
-    else
-        split(4);
 }
 
-} // namespace
-
-Floats nibbles(SharedBytes bytes, const Levels& levels, NibbleOrder order)
+Floats nibbles(SharedBytes bytes, const Nibbles& meaning)
 {
-    return [bytes = std::move(bytes), levels, order](std::uint64_t first, std::span<float> out) {
-        constexpr std::size_t batch = 4096;
-        const Bytes packed = bytes->read({first / 2, (first % 2 + out.size() + 1) / 2});
-        std::array<std::int8_t, batch + 2> codes;
-        for (std::size_t done = 0; done < out.size(); done += batch) {
-            const std::size_t count = std::min(batch, out.size() - done);
-            splitNibbles(ByteSpan(packed).subspan(done / 2, (first % 2 + count + 1) / 2), order, codes.data());
-            lookUpLevels(std::span(codes).subspan(first % 2, count), levels, &out[done]);
+    return [bytes = std::move(bytes), meaning](std::uint64_t first, std::span<float> out) {
+        const ByteSpan packed = readPacked(*bytes, {first / 2, (first % 2 + out.size() + 1) / 2});
+        const std::size_t lead = first % 2;
+        const std::size_t inWords = (out.size() - lead) / 8 * 8;
+        const float one = 1;
+        expandNibbles(packed.subspan(lead, inWords / 2), meaning, inWords, &one, out.subspan(lead).data());
+        const auto setAlone = [&](std::size_t i) {
+            const bool isHigh = ((lead + i) % 2 == 0) == meaning.isHighFirst;
+            out[i] = meaning.levels[std::to_integer<std::size_t>(packed[(lead + i) / 2]) >> (isHigh ? 4 : 0) & 15];
+        };
+        setAlone(0);
+        for (std::size_t i = lead + inWords; i < out.size(); ++i)
+            setAlone(i);
+    };
+}
+
+Floats scaledNibbles(SharedBytes bytes, const Nibbles& meaning, std::uint64_t runLength, Floats scales)
+{
+    const Tiling tiling = {.columns = 2 * bytes->size(), .tileColumns = runLength};
+    const Floats inTwoSteps = scaledByTile(nibbles(bytes, meaning), tiling, {scales});
+    return [=, bytes = std::move(bytes), scales = std::move(scales)](std::uint64_t first, std::span<float> out) {
+        if (runLength % 8 != 0 || first % runLength != 0 || out.size() % runLength != 0) {
+            inTwoSteps(first, out);
+            return;
         }
+        std::vector<float> ofRuns(out.size() / runLength);
+        scales(first / runLength, ofRuns);
+        expandNibbles(readPacked(*bytes, {first / 2, out.size() / 2}), meaning, runLength, ofRuns.data(), out.data());
     };
 }
 
@@ -40,7 +52,7 @@ Floats bitRows(SharedBytes bytes, const BitRows& layout)
     if (layout.bits == 4 && layout.length == 2 * layout.rowBytes) {
         Levels levels;
         std::ranges::generate(levels, [level = layout.offset]() mutable { return static_cast<float>(level++); });
-        return nibbles(std::move(bytes), levels);
+        return nibbles(std::move(bytes), {levels});
     }
     return [bytes = std::move(bytes), layout](std::uint64_t first, std::span<float> out) {
         const auto bitOf = [&](std::uint64_t element) {

@@ -3,13 +3,16 @@
 #include "model/encodings/expansion.h"
 #include "model/encodings/floats.h"
 
-/// The ways in which codes of fewer than eight bits lie in bytes.
+/// The ways in which codes lie in bytes.
 namespace ckpt::encodings {
 
-enum class NibbleOrder : std::uint8_t { LowFirst, HighFirst };
+/// Each byte stands for an entry of the table.
+Floats lookedUp(SharedBytes bytes, const std::array<float, 256>& table);
 
-/// Two neighbours to a byte.
-Floats nibbles(SharedBytes bytes, const Levels& levels, NibbleOrder order = NibbleOrder::LowFirst);
+Floats nibbles(SharedBytes bytes, const Nibbles& meaning);
+
+/// Those, with each run of them multiplied by the next of `scales`.
+Floats scaledNibbles(SharedBytes bytes, const Nibbles& meaning, std::uint64_t runLength, Floats scales);
 
 /// Unsigned numbers as a little-endian stream of bits along each row, so that a code can cross a byte or a word.
 struct BitRows {

@@ -1,6 +1,7 @@
 #include "model/encodings/expansion.h"
 
 #include <algorithm>
+#include <cstring>
 
 #define HWY_TARGET_INCLUDE "expansion.cpp"
 #include <hwy/foreach_target.h>
@@ -10,7 +11,9 @@ HWY_BEFORE_NAMESPACE();
 namespace ckpt::encodings::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-using FloatTag = hn::CappedTag<float, groupLength>;
+constexpr std::size_t nibblesInWord = 8;
+
+using FloatTag = hn::CappedTag<float, nibblesInWord>;
 using IntegerTag = hn::RebindToSigned<FloatTag>;
 
 HWY_INLINE hn::Vec<IntegerTag> loadCodes(const std::int8_t* codes)
@@ -18,7 +21,7 @@ HWY_INLINE hn::Vec<IntegerTag> loadCodes(const std::int8_t* codes)
     return hn::PromoteTo(IntegerTag(), hn::LoadU(hn::Rebind<std::int8_t, IntegerTag>(), codes));
 }
 
-/// The table is wider than a vector on most processors, so each piece of it is tried in turn.
+/// The table is wider than a vector, so each piece of it is tried in turn.
 HWY_INLINE hn::Vec<FloatTag> levelsAt(const Levels& levels, hn::Vec<IntegerTag> codes)
 {
     const FloatTag floats;
@@ -56,15 +59,28 @@ void levelsToWeights(std::span<const std::int8_t> codes, const Levels& table, co
     }
 }
 
-void codesToLevels(std::span<const std::int8_t> codes, const Levels& table, float* out)
+/// Every lane gets the same word, and shifts its own nibble down.
+void nibblesToWeights(std::span<const std::byte> packed, const Nibbles& nibbles, std::size_t runLength,
+                      const float* scales, float* out)
 {
     const FloatTag floats;
-    const Levels levels = table;
-    std::size_t i = 0;
-    for (; i + hn::Lanes(floats) <= codes.size(); i += hn::Lanes(floats))
-        hn::StoreU(levelsAt(levels, loadCodes(&codes[i])), floats, out + i);
-    for (; i < codes.size(); ++i)
-        out[i] = levels[static_cast<std::uint8_t>(codes[i])];
+    const IntegerTag integers;
+    const Levels levels = nibbles.levels;
+    std::array<std::int32_t, nibblesInWord> shifts{};
+    for (std::size_t i = 0; i < nibblesInWord; ++i)
+        shifts[i] = static_cast<std::int32_t>(4 * (nibbles.isHighFirst ? i ^ 1 : i));
+    for (std::size_t run = 0; run < 2 * packed.size(); run += runLength) {
+        const auto scale = hn::Set(floats, *scales++);
+        for (std::size_t i = run; i < run + runLength; i += nibblesInWord) {
+            std::int32_t word = 0;
+            std::memcpy(&word, &packed[i / 2], sizeof word);
+            for (std::size_t lane = 0; lane < nibblesInWord; lane += hn::Lanes(floats)) {
+                const auto codes = hn::And(hn::Shr(hn::Set(integers, word), hn::LoadU(integers, &shifts[lane])),
+                                           hn::Set(integers, 15));
+                hn::StoreU(hn::Mul(scale, levelsAt(levels, codes)), floats, out + i + lane);
+            }
+        }
+    }
 }
 
 void multiplyRuns(std::span<float> values, std::size_t firstLength, std::size_t length, const float* scales)
@@ -88,7 +104,7 @@ namespace ckpt::encodings {
 
 HWY_EXPORT(codesToWeights);
 HWY_EXPORT(levelsToWeights);
-HWY_EXPORT(codesToLevels);
+HWY_EXPORT(nibblesToWeights);
 HWY_EXPORT(multiplyRuns);
 
 void expandCodes(std::span<const std::int8_t> codes, const float* scales, const float* minimums, float* out)
@@ -101,9 +117,10 @@ void expandLevels(std::span<const std::int8_t> codes, const Levels& levels, cons
     HWY_DYNAMIC_DISPATCH(levelsToWeights)(codes, levels, scales, out);
 }
 
-void lookUpLevels(std::span<const std::int8_t> codes, const Levels& levels, float* out)
+void expandNibbles(std::span<const std::byte> packed, const Nibbles& nibbles, std::size_t runLength,
+                   const float* scales, float* out)
 {
-    HWY_DYNAMIC_DISPATCH(codesToLevels)(codes, levels, out);
+    HWY_DYNAMIC_DISPATCH(nibblesToWeights)(packed, nibbles, runLength, scales, out);
 }
 
 void scaleRuns(std::span<float> values, std::size_t firstLength, std::size_t length, const float* scales)

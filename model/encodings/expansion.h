@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 
@@ -21,8 +22,15 @@ void expandCodes(std::span<const std::int8_t> codes, const float* scales, const 
 /// `out[i] = scales[g] * levels[codes[i]]`, for whole groups.
 void expandLevels(std::span<const std::int8_t> codes, const Levels& levels, const float* scales, float* out);
 
-/// `out[i] = levels[codes[i]]`.
-void lookUpLevels(std::span<const std::int8_t> codes, const Levels& levels, float* out);
+/// Two neighbours to a byte.
+struct Nibbles {
+    Levels levels{};
+    bool isHighFirst = false;
+};
+
+/// `out[i] = scales[i / runLength] * levels[nibble i]`, for whole runs of a multiple of 8.
+void expandNibbles(std::span<const std::byte> packed, const Nibbles& nibbles, std::size_t runLength,
+                   const float* scales, float* out);
 
 /// Multiplies each run of `values` by the next of `scales`. The first run has `firstLength`, and the last may be short.
 void scaleRuns(std::span<float> values, std::size_t firstLength, std::size_t length, const float* scales);

@@ -120,12 +120,13 @@ Floats floatsOf(const TensorReader& reader)
     };
 }
 
-Floats changed(Floats floats, std::function<float(float)> change)
+std::span<std::byte> readPacked(const ByteSource& source, ByteRange range)
 {
-    return [floats = std::move(floats), change = std::move(change)](std::uint64_t first, std::span<float> out) {
-        floats(first, out);
-        std::ranges::transform(out, out.begin(), std::cref(change));
-    };
+    thread_local Bytes buffer; // Zeroing a new one for each block shows in the time of a scan.
+    source.require(range);
+    buffer.resize(std::max<std::size_t>(buffer.size(), range.size));
+    source.read(range.offset, std::span(buffer).first(range.size));
+    return std::span(buffer).first(range.size);
 }
 
 SharedBytes bytesOf(Floats floats, std::uint64_t count, DType dtype)

@@ -83,7 +83,7 @@ def row(job, ours, baseline_name, baseline, most=None, *, speedup=None, memory=1
         target, met = f"at most {most}x", met and ratio <= most
     if speedup:
         target, met = f"{speedup}x faster", met and 1 / ratio >= speedup
-    result = f"{ratio:.2f}x" if most else f"{1 / ratio:.1f}x faster"
+    result = f"{ratio:.2f}x" if most or ratio > 1 else f"{1 / ratio:.1f}x faster"
     cells = [job, f"{ours.seconds:.3f} s", f"{ours.megabytes:.0f} MB", baseline_name, f"{baseline.seconds:.3f} s"]
     print("|", " | ".join([*cells, result, target + ("" if met else " (missed)")]), "|", flush=True)
 

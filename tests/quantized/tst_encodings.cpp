@@ -1,6 +1,7 @@
 #include "model/encodings/codes.h"
 #include "model/encodings/ggml/block.h"
 #include "model/encodings/ggml/block_type.h"
+#include "model/encodings/scaling.h"
 #include "model/values/element.h"
 #include "tests/support/checkpoints.h"
 
@@ -48,9 +49,9 @@ std::vector<float> scalarDecoding(const ggml::BlockType& type, ByteSpan blocks)
         std::array<std::int8_t, 256> codes{};
         std::array<float, 16> scales{};
         std::array<float, 16> minimums{};
-        ggml::Block block(reinterpret_cast<const std::uint8_t*>(blocks.data()), codes.data(), scales.data(),
-                          minimums.data());
-        type.unpack(block);
+        const ggml::Block block(reinterpret_cast<const std::uint8_t*>(blocks.data()), codes.data(), scales.data(),
+                                minimums.data());
+        type.unpack(type, block, 1);
         for (std::size_t i = 0; i < type.length; ++i) {
             const float level =
                 type.levels ? type.levels->at(static_cast<std::uint8_t>(codes[i])) : static_cast<float>(codes[i]);
@@ -113,12 +114,25 @@ private slots:
     void nibblesAreLookedUpInEitherOrder()
     {
         const Bytes bytes = randomBytes(5000);
-        for (const NibbleOrder order : {NibbleOrder::LowFirst, NibbleOrder::HighFirst}) {
+        for (const bool isHighFirst : {false, true}) {
             std::vector<float> expected;
             for (std::uint64_t i = 3; i < 9000; ++i)
-                expected.push_back(e2m1Levels.at(
-                    static_cast<std::size_t>(fieldAt(bytes, 4 * (order == NibbleOrder::LowFirst ? i : i ^ 1), 4))));
-            QVERIFY(areSame(part(nibbles(inMemory(bytes), e2m1Levels, order), 3, expected.size()), expected));
+                expected.push_back(
+                    e2m1Levels.at(static_cast<std::size_t>(fieldAt(bytes, 4 * (isHighFirst ? i ^ 1 : i), 4))));
+            QVERIFY(areSame(part(nibbles(inMemory(bytes), {e2m1Levels, isHighFirst}), 3, expected.size()), expected));
+        }
+    }
+
+    void scaledNibblesEqualTheirTwoSteps()
+    {
+        const SharedBytes bytes = inMemory(randomBytes(5000));
+        const Floats scales = groupsOf(1);
+        for (const std::uint64_t run : {7, 16, 48, 64}) {
+            const Floats expected =
+                scaledByTile(nibbles(bytes, {e2m1Levels}), {.columns = 10'000, .tileColumns = run}, {scales});
+            const Floats fused = scaledNibbles(bytes, Nibbles{e2m1Levels}, run, scales);
+            QVERIFY(areSame(part(fused, 2 * run, 150 * run), part(expected, 2 * run, 150 * run)));
+            QVERIFY(areSame(part(fused, 1, 99), part(expected, 1, 99)));
         }
     }
 

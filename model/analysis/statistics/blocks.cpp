@@ -75,9 +75,6 @@ void forEachBatch(DType dtype, ByteSpan elements, const std::function<void(std::
         } else if ((dtype == DType::Float16 || dtype == DType::BFloat16) && isAlignedFor<std::uint16_t>(batch)) {
             kernels::widenHalves(dtype, viewAs<std::uint16_t>(batch), floats.data());
             visitFloats(std::span(floats).first(count));
-        } else if (dtype == DType::Int8 || dtype == DType::UInt8) {
-            kernels::widenBytes(dtype, viewAs<std::uint8_t>(batch), floats.data());
-            visitFloats(std::span(floats).first(count));
         } else {
             decodeElements(dtype, batch, std::span(doubles).first(count));
             visitDoubles(std::span(doubles).first(count));

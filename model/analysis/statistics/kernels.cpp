@@ -23,6 +23,20 @@ hn::Vec<hn::ScalableTag<double>> loadAsDoubles(const Number* numbers)
         return hn::PromoteTo(doubles, hn::LoadU(hn::Rebind<float, decltype(doubles)>(), numbers));
 }
 
+/// The numbers from the `first` on, which fill no vector.
+template <typename Number>
+void addTail(std::span<const Number> numbers, std::size_t first, Moments& result)
+{
+    const double pivot = numbers.front();
+    for (const double number : numbers.subspan(first)) {
+        result.min = std::min(result.min, number);
+        result.max = std::max(result.max, number);
+        result.sum += number - pivot;
+        result.sumOfSquares += (number - pivot) * (number - pivot);
+        result.zeros += number == 0 ? 1 : 0;
+    }
+}
+
 template <typename Number>
 Moments moments(std::span<const Number> numbers)
 {
@@ -61,13 +75,7 @@ Moments moments(std::span<const Number> numbers)
                       .sum = hn::GetLane(hn::SumOfLanes(doubles, hn::Add(evenSum, oddSum))),
                       .sumOfSquares = hn::GetLane(hn::SumOfLanes(doubles, hn::Add(evenSquares, oddSquares))),
                       .zeros = zeros};
-    for (const double number : numbers.subspan(i)) {
-        result.min = std::min(result.min, number);
-        result.max = std::max(result.max, number);
-        result.sum += number - pivot;
-        result.sumOfSquares += (number - pivot) * (number - pivot);
-        result.zeros += number == 0 ? 1 : 0;
-    }
+    addTail(numbers, i, result);
     return result;
 }
 
@@ -79,6 +87,52 @@ Moments floatMoments(std::span<const float> numbers)
 Moments doubleMoments(std::span<const double> numbers)
 {
     return moments(numbers);
+}
+
+/// In integers. A batch is short enough for its sums to fit.
+template <typename Byte>
+Moments byteMoments(std::span<const Byte> numbers)
+{
+    const hn::ScalableTag<std::int16_t> shorts;
+    const hn::ScalableTag<std::int32_t> integers;
+    const auto pivots = hn::Set(shorts, numbers.front());
+    const auto ones = hn::Set(shorts, 1);
+    auto lowest = pivots;
+    auto highest = pivots;
+    auto zeros = hn::Zero(shorts);
+    auto sums = hn::Zero(integers);
+    auto squares = sums;
+    auto moreSums = sums; // Some instruction sets put half of the products here.
+    auto moreSquares = sums;
+    std::size_t i = 0;
+    for (; i + hn::Lanes(shorts) <= numbers.size(); i += hn::Lanes(shorts)) {
+        const auto values = hn::PromoteTo(shorts, hn::LoadU(hn::Rebind<Byte, decltype(shorts)>(), &numbers[i]));
+        const auto distances = hn::Sub(values, pivots);
+        lowest = hn::Min(lowest, values);
+        highest = hn::Max(highest, values);
+        zeros = hn::Sub(zeros, hn::VecFromMask(shorts, hn::Eq(values, hn::Zero(shorts))));
+        sums = hn::ReorderWidenMulAccumulate(integers, distances, ones, sums, moreSums);
+        squares = hn::ReorderWidenMulAccumulate(integers, distances, distances, squares, moreSquares);
+    }
+
+    Moments result = {.min = static_cast<double>(hn::GetLane(hn::MinOfLanes(shorts, lowest))),
+                      .max = static_cast<double>(hn::GetLane(hn::MaxOfLanes(shorts, highest))),
+                      .sum = static_cast<double>(hn::GetLane(hn::SumOfLanes(integers, hn::Add(sums, moreSums)))),
+                      .sumOfSquares =
+                          static_cast<double>(hn::GetLane(hn::SumOfLanes(integers, hn::Add(squares, moreSquares)))),
+                      .zeros = static_cast<std::uint64_t>(hn::GetLane(hn::SumOfLanes(shorts, zeros)))};
+    addTail(numbers, i, result);
+    return result;
+}
+
+Moments signedMoments(std::span<const std::int8_t> numbers)
+{
+    return byteMoments(numbers);
+}
+
+Moments unsignedMoments(std::span<const std::uint8_t> numbers)
+{
+    return byteMoments(numbers);
 }
 
 /// By its fields: on targets below AVX2, Highway's own conversion makes finite numbers of Inf and NaN.
@@ -122,27 +176,6 @@ void widenAs(std::span<const std::uint16_t> patterns, float* out)
 void widen(DType dtype, std::span<const std::uint16_t> patterns, float* out)
 {
     (dtype == DType::Float16 ? widenAs<DType::Float16> : widenAs<DType::BFloat16>)(patterns, out);
-}
-
-template <typename Byte>
-void widenIntegers(const Byte* numbers, std::size_t count, float* out)
-{
-    const hn::ScalableTag<float> floats;
-    const hn::ScalableTag<std::int32_t> integers;
-    std::size_t i = 0;
-    for (; i + hn::Lanes(floats) <= count; i += hn::Lanes(floats)) {
-        const auto narrow = hn::LoadU(hn::Rebind<Byte, decltype(integers)>(), numbers + i);
-        hn::StoreU(hn::ConvertTo(floats, hn::PromoteTo(integers, narrow)), floats, out + i);
-    }
-    std::copy(numbers + i, numbers + count, out + i);
-}
-
-void widenSmallIntegers(DType dtype, std::span<const std::uint8_t> patterns, float* out)
-{
-    if (dtype == DType::Int8)
-        widenIntegers(reinterpret_cast<const std::int8_t*>(patterns.data()), patterns.size(), out);
-    else
-        widenIntegers(patterns.data(), patterns.size(), out);
 }
 
 void binFloats(std::span<const float> numbers, const FloatBins& bins, BinCodes& binned)
@@ -209,8 +242,9 @@ namespace ckpt::kernels {
 
 HWY_EXPORT(floatMoments);
 HWY_EXPORT(doubleMoments);
+HWY_EXPORT(signedMoments);
+HWY_EXPORT(unsignedMoments);
 HWY_EXPORT(widen);
-HWY_EXPORT(widenSmallIntegers);
 HWY_EXPORT(binFloats);
 
 Moments momentsOf(std::span<const float> numbers)
@@ -223,14 +257,19 @@ Moments momentsOf(std::span<const double> numbers)
     return HWY_DYNAMIC_DISPATCH(doubleMoments)(numbers);
 }
 
+Moments momentsOf(std::span<const std::int8_t> numbers)
+{
+    return HWY_DYNAMIC_DISPATCH(signedMoments)(numbers);
+}
+
+Moments momentsOf(std::span<const std::uint8_t> numbers)
+{
+    return HWY_DYNAMIC_DISPATCH(unsignedMoments)(numbers);
+}
+
 void widenHalves(DType dtype, std::span<const std::uint16_t> patterns, float* out)
 {
     HWY_DYNAMIC_DISPATCH(widen)(dtype, patterns, out);
-}
-
-void widenBytes(DType dtype, std::span<const std::uint8_t> patterns, float* out)
-{
-    HWY_DYNAMIC_DISPATCH(widenSmallIntegers)(dtype, patterns, out);
 }
 
 void assignBins(std::span<const float> numbers, const FloatBins& bins, BinCodes& binned)

@@ -22,12 +22,11 @@ struct Moments {
 
 Moments momentsOf(std::span<const float> numbers);
 Moments momentsOf(std::span<const double> numbers);
+Moments momentsOf(std::span<const std::int8_t> numbers);
+Moments momentsOf(std::span<const std::uint8_t> numbers);
 
 /// float16 or bfloat16 to float32, exactly.
 void widenHalves(DType dtype, std::span<const std::uint16_t> patterns, float* out);
-
-/// int8 or uint8 to float32.
-void widenBytes(DType dtype, std::span<const std::uint8_t> patterns, float* out);
 
 /// A number's place is (number - low) * scale in fixed point. Its bin is the whole part of that, unless the place is
 /// within `margin` of a whole number.

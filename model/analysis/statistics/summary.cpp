@@ -72,7 +72,17 @@ Summary Summary::of(DType dtype, ByteSpan elements)
 {
     Summary summary;
     const auto add = [&](auto numbers) { summary.merge(ofBatch(numbers)); };
-    forEachBatch(dtype, elements, add, add);
+    if (dtype != DType::Int8 && dtype != DType::UInt8) {
+        forEachBatch(dtype, elements, add, add);
+        return summary;
+    }
+    for (std::size_t first = 0; first < elements.size(); first += kernels::batchSize) {
+        const std::size_t count = std::min(kernels::batchSize, elements.size() - first);
+        if (dtype == DType::Int8)
+            add(std::span(reinterpret_cast<const std::int8_t*>(&elements[first]), count));
+        else
+            add(std::span(reinterpret_cast<const std::uint8_t*>(&elements[first]), count));
+    }
     return summary;
 }
 

@@ -16,6 +16,15 @@ public:
     {
     }
 
+    /// To the next block.
+    void advance(std::size_t size, std::size_t length)
+    {
+        m_bytes += size;
+        m_codes += length;
+        m_scales += length / groupLength;
+        m_minimums += length / groupLength;
+    }
+
     std::uint8_t byte(std::size_t offset) const { return m_bytes[offset]; }
 
     template <typename Number>

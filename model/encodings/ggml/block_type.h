@@ -15,8 +15,8 @@ struct BlockType {
     std::size_t length; ///< In weights.
     std::size_t size;   ///< In bytes.
 
-    /// Sets the block's codes and scales from its bytes. Null for a type that we only know by name.
-    void (*unpack)(Block& block) = nullptr;
+    /// Sets the codes and scales of some blocks from their bytes. Null for a type that we only know by name.
+    void (*unpack)(const BlockType& type, Block first, std::size_t count) = nullptr;
 
     double usualError = 0; ///< See `Packing`.
 

@@ -51,12 +51,9 @@ Floats scalesOf(const Candidate& weight, const Json& state, std::uint64_t count)
         rejectState();
     const encodings::Tiling blocks = blocksOf(count, state, "nested_blocksize");
     weight.requireCount("*.nested_absmax", blocks.tilesAcross());
-    const auto levelOf = [table = tableIn<256>(weight, "*.nested_quant_map")](float code) {
-        return table[static_cast<std::size_t>(code)];
-    };
+    const Floats levels = encodings::lookedUp(weight.bytesOf("*.absmax"), tableIn<256>(weight, "*.nested_quant_map"));
     return encodings::changed(
-        scaledByTile(encodings::changed(weight.floatsOf("*.absmax"), levelOf), blocks,
-                     {weight.floatsOf("*.nested_absmax")}),
+        scaledByTile(levels, blocks, {weight.floatsOf("*.nested_absmax")}),
         [shift = offset.is_number() ? offset.get<float>() : NAN](float scale) { return scale + shift; });
 }
 
@@ -78,8 +75,8 @@ Decoding decode4Bit(const Candidate& weight)
     if (codes->size() != blocks.columns / 2 + blocks.columns % 2)
         weight.misfit("*");
     return {isFp4 ? "fp4" : "nf4", shape,
-            scaledByTile(nibbles(codes, tableIn<16>(weight, "*.quant_map"), encodings::NibbleOrder::HighFirst), blocks,
-                         {scalesOf(weight, state, blocks.tilesAcross())}),
+            scaledNibbles(codes, encodings::Nibbles{tableIn<16>(weight, "*.quant_map"), true}, blocks.tileColumns,
+                          scalesOf(weight, state, blocks.tilesAcross())),
             isFp4 ? 0.12 : 0.092};
 }
 

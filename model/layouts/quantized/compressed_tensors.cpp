@@ -83,7 +83,7 @@ private:
         if (m_weight.hasAs("*_packed", {DType::UInt8})) {
             m_result = {m_weight.hasAs("*_scale", {DType::UInt8}) ? "mxfp4" : "nvfp4",
                         {rows, 2 * units},
-                        encodings::nibbles(codes, encodings::e2m1Levels),
+                        encodings::nibbles(codes, {encodings::e2m1Levels}),
                         e2m1Error};
             return memberOf(m_arguments, "type") == "float" && bits() == 4;
         }

@@ -22,11 +22,10 @@ Decoding decodeGptOss(const Candidate& weight)
     if (weight.shapeOf("*_scales") != shape)
         weight.misfit("*_scales");
     shape.back() *= 2 * mxBlockBytes;
-    const encodings::Tiling tiling = {.columns = elementCount(shape), .tileColumns = 2 * mxBlockBytes};
     return {.encoding = "mxfp4",
             .shape = shape,
-            .weights = scaledByTile(encodings::nibbles(weight.bytesOf("*_blocks"), encodings::e2m1Levels), tiling,
-                                    {weight.floatsOf("*_scales", DType::Float8E8M0Fnu)}),
+            .weights = scaledNibbles(weight.bytesOf("*_blocks"), encodings::Nibbles{encodings::e2m1Levels},
+                                     2 * mxBlockBytes, weight.floatsOf("*_scales", DType::Float8E8M0Fnu)),
             .usualError = e2m1Error,
             .isTransposed = true}; // As Transformers holds the experts.
 }

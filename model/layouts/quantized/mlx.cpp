@@ -45,7 +45,7 @@ Decoding decodeMlx(const Candidate& weight)
     if (!(isAmong(mode, {"mxfp4", "nvfp4"}) && bits == 4) && !(mode == "mxfp8" && bits == 8))
         giveUp("its mode, \"" + printable(mode) + "\", is not one that can be decoded");
     const Floats scales = weight.floatsOf("scales", mode == "nvfp4" ? DType::Float8E4M3Fn : DType::Float8E8M0Fnu);
-    const Floats levels = bits == 4 ? encodings::nibbles(codes, encodings::e2m1Levels)
+    const Floats levels = bits == 4 ? encodings::nibbles(codes, {encodings::e2m1Levels})
                                     : encodings::floatsOf({codes, DType::Float8E4M3Fn, shape});
     return {mode, shape, scaledByTile(levels, tiling, {scales}), bits == 4 ? e2m1Error : 2 * fp8Error};
 }
