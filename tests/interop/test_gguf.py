@@ -209,6 +209,19 @@ def test_a_diff_with_the_original_gives_numpys_errors(tmp_path, model_type, arch
     )
 
 
+def test_each_expert_pairs_with_its_part_of_the_stack(tmp_path):
+    stack = normal(3, 8, 64)
+    original = {f"model.layers.0.block_sparse_moe.experts.{n}.w3.weight": stack[n] for n in (0, 2)}
+    save_file(original, tmp_path / "original.safetensors")
+    report = diff(
+        tmp_path / "original.safetensors", write(tmp_path / "model.gguf", {"blk.0.ffn_up_exps.weight": packed(stack)})
+    )
+    assert [(pair["change"], pair["shape_b"]) for pair in report["pairs"]] == [("changed", [8, 64])] * 2 + [
+        ("added", [8, 64])
+    ]
+    assert report["pairs"][0]["relative_l2"] < 0.01
+
+
 def test_a_tensor_that_its_encoding_does_not_explain_is_marked(tmp_path):
     original = {f"model.layers.{n}.mlp.up_proj.weight": normal(8, 64) for n in range(3)}
     save_file(original, tmp_path / "original.safetensors")

@@ -100,6 +100,11 @@ ValuePair compareValues(Sources sources, const Comparison& comparison, NamePair 
     return pair;
 }
 
+std::uint64_t bytesPerElement(const Comparison& comparison, const TensorPair& pair)
+{
+    return sizeOf(comparison.a.tensorAt(*pair.a).dtype()) + sizeOf(comparison.b.tensorAt(*pair.b).dtype());
+}
+
 /// Reads the pairs in batches whose parts share the threads, so many small tensors and one huge one keep them busy.
 class PairReader {
 public:
@@ -118,7 +123,7 @@ public:
             // Tied names are read once.
             const bool isNew = m_outcomes.try_emplace(keyOf(pair), &pair).second;
             (isNew ? m_waiting : m_repeats).push_back(&pair);
-            m_totalBytes += isNew ? comparison.a.tensorAt(*pair.a).elementCount() * bytesPerElement(pair) : 0;
+            m_totalBytes += isNew ? elementCount(comparison.shapeInA(pair)) * bytesPerElement(comparison, pair) : 0;
         }
     }
 
@@ -150,11 +155,6 @@ private:
     {
         return {m_comparison.a.checkpoint->tensorAt(*pair.a), m_comparison.b.checkpoint->tensorAt(*pair.b),
                 pair.transposed, pair.ofA, pair.ofB};
-    }
-
-    std::uint64_t bytesPerElement(const TensorPair& pair) const
-    {
-        return sizeOf(m_comparison.a.tensorAt(*pair.a).dtype()) + sizeOf(m_comparison.b.tensorAt(*pair.b).dtype());
     }
 
     /// Settles the pairs that the structure alone decides.
@@ -217,7 +217,7 @@ private:
             try {
                 const std::uint64_t elements = tasks[part.pair]->run(part.index, execution.stop);
                 const std::scoped_lock lock(mutex);
-                onRead(elements * bytesPerElement(*pairs[part.pair]));
+                onRead(elements * bytesPerElement(m_comparison, *pairs[part.pair]));
             } catch (const Error& error) {
                 part.failure = obstacleFrom(error);
             }
@@ -277,7 +277,7 @@ std::uint64_t bytesOfPairs(const Comparison& comparison)
     std::uint64_t bytes = 0;
     for (const TensorPair& pair : comparison.tensors) {
         if (pair.a && pair.b)
-            bytes += comparison.a.tensorAt(*pair.a).byteCount() + comparison.b.tensorAt(*pair.b).byteCount();
+            bytes += elementCount(comparison.shapeInA(pair)) * bytesPerElement(comparison, pair);
     }
     return bytes;
 }

@@ -9,6 +9,8 @@ namespace ckpt {
 
 Shape Conversion::undo(Shape shape) const
 {
+    if (expert)
+        shape.erase(shape.begin());
     if (isTransposed)
         std::ranges::reverse(shape);
     return shape;
@@ -16,6 +18,8 @@ Shape Conversion::undo(Shape shape) const
 
 TensorReader Conversion::undo(TensorReader converted) const
 {
+    if (expert)
+        return converted.sliced(0, *expert, 1).permuted(std::to_array<std::size_t>({1, 2}));
     const Shape shape = converted.shape();
     if (interleavedHeads > 0) {
         const Shape byHead = {interleavedHeads, shape.front() / interleavedHeads / 2, 2,

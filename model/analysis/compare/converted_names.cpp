@@ -1,11 +1,13 @@
 #include "model/analysis/compare/converted_names.h"
 
+#include "model/core/limits.h"
 #include "model/core/text.h"
 #include "model/core/words.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 namespace ckpt {
 namespace {
@@ -75,6 +77,12 @@ const ModuleTable& layerModules()
                                         {"mlp.down_proj", "ffn_down"},
                                         {"mlp.fc2", "ffn_down"},
                                         {"mlp.c_proj", "ffn_down"},
+                                        {"mlp.experts.gate_proj", "ffn_gate_exps"},
+                                        {"mlp.experts.up_proj", "ffn_up_exps"},
+                                        {"mlp.experts.down_proj", "ffn_down_exps"},
+                                        {"block_sparse_moe.experts.w1", "ffn_gate_exps"},
+                                        {"block_sparse_moe.experts.w3", "ffn_up_exps"},
+                                        {"block_sparse_moe.experts.w2", "ffn_down_exps"},
                                         {"mlp.gate", "ffn_gate_inp"},
                                         {"block_sparse_moe.gate", "ffn_gate_inp"},
                                         {"mlp.shared_expert.gate_proj", "ffn_gate_shexp"},
@@ -101,10 +109,16 @@ std::vector<std::string> convertedNamesOf(const std::string& original)
             module = path.substr(end + 1);
         }
     }
+    std::string kind(module);
+    std::string ending = dotted.substr(lastDot);
+    if (const std::size_t experts = kind.find(".experts."); experts != std::string::npos) {
+        const std::size_t number = experts + std::string_view(".experts").size();
+        ending += kind.substr(number, kind.rfind('.') - number);
+        kind.erase(number, kind.rfind('.') - number);
+    }
     std::vector<std::string> names;
-    for (auto [entry, end] = (layer.empty() ? outerModules() : layerModules()).equal_range(module); entry != end;
-         ++entry)
-        names.push_back(fmt::format("{}{}{}", layer, entry->second, dotted.substr(lastDot)));
+    for (auto [entry, end] = (layer.empty() ? outerModules() : layerModules()).equal_range(kind); entry != end; ++entry)
+        names.push_back(fmt::format("{}{}{}", layer, entry->second, ending));
     return names;
 }
 
@@ -138,6 +152,24 @@ Conversion conversionOf(const Manifest& converted, NodeId id, const std::string&
                 habit == Habit::AddsOneToNorms && name.ends_with("norm.weight") && tensor.dtype() == DType::Float32};
 }
 
+/// Expert 3 of a stack is named like it, with ".3" at the end.
+NamedEntries withExpertsApart(const Manifest& converted, const NamedEntries& entries, std::size_t mostExperts)
+{
+    NamedEntries apart;
+    for (std::size_t i = 0; i < entries.nodes.size(); ++i) {
+        const MatchName& name = entries.names[i];
+        const bool isStack = name.isTensor && name.text.ends_with("_exps.weight");
+        const Shape shape = isStack ? converted.tensor(converted.tensorAt(entries.nodes[i])).shape() : Shape();
+        const std::uint64_t experts = shape.size() == 3 && shape.front() <= mostExperts ? shape.front() : 0;
+        limits::nodes.enforce(apart.nodes.size() + experts);
+        for (std::uint64_t expert = 0; expert < experts; ++expert)
+            apart.add(entries.nodes[i], {fmt::format("{}.{}", name.text, expert)}, {.expert = expert});
+        if (experts == 0)
+            apart.add(entries.nodes[i], name);
+    }
+    return apart;
+}
+
 std::string describeUndoing(Habit habit, std::size_t count)
 {
     switch (count == 0 ? Habit::None : habit) {
@@ -152,15 +184,25 @@ std::string describeUndoing(Habit habit, std::size_t count)
 
 } // namespace
 
+void NamedEntries::add(NodeId node, MatchName name, const Conversion& conversion)
+{
+    nodes.push_back(node);
+    names.push_back(std::move(name));
+    conversions.push_back(conversion);
+}
+
 std::string architectureOf(const Manifest& checkpoint)
 {
     const Value* architecture = metadataAt(checkpoint, "general.architecture");
     return architecture ? architecture->text : "";
 }
 
-Translation translateNames(const Manifest& converted, std::string_view label, std::span<const NodeId> nodes,
-                           std::span<MatchName> names, std::span<const MatchName> originals)
+Translation translateNames(const Manifest& converted, std::string_view label, NamedEntries& entries,
+                           std::span<const MatchName> originals)
 {
+    if (std::ranges::any_of(originals, [](const MatchName& name) { return contains(name.text, ".experts.0."); }))
+        entries = withExpertsApart(converted, entries, originals.size());
+    std::vector<MatchName>& names = entries.names;
     std::map<std::string, std::size_t> untranslated;
     for (std::size_t i = 0; i < names.size(); ++i) {
         if (names[i].isTensor)
@@ -171,7 +213,7 @@ Translation translateNames(const Manifest& converted, std::string_view label, st
 
     const std::string architecture = architectureOf(converted);
     const auto known = knownArchitectures().find(architecture);
-    Translation translation;
+    std::size_t undone = 0;
     std::size_t matches = 0;
     for (const MatchName& original : originals) {
         const std::vector<std::string> guesses =
@@ -188,17 +230,17 @@ Translation translateNames(const Manifest& converted, std::string_view label, st
         const std::size_t place = untranslated.extract(*name).mapped();
         names[place].text = original.text;
         ++matches;
-        if (const Conversion conversion = conversionOf(converted, nodes[place], architecture, known->second);
-            conversion != Conversion())
-            translation.conversions.emplace(nodes[place], conversion);
+        if (const Conversion conversion = conversionOf(converted, entries.nodes[place], architecture, known->second);
+            conversion != Conversion()) {
+            entries.conversions[place] = conversion;
+            ++undone;
+        }
     }
-    if (matches > 0) {
-        translation.inference = {.matches = matches,
-                                 .method =
-                                     fmt::format("translating llama.cpp's names for {} in {}{}", architecture, label,
-                                                 describeUndoing(known->second, translation.conversions.size()))};
-    }
-    return translation;
+    if (matches == 0)
+        return {};
+    return {Inference{.matches = matches,
+                      .method = fmt::format("translating llama.cpp's names for {} in {}{}", architecture, label,
+                                            describeUndoing(known->second, undone))}};
 }
 
 } // namespace ckpt

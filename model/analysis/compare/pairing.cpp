@@ -24,11 +24,8 @@ std::string dotted(std::string path)
     return path;
 }
 
-/// The entries of one checkpoint that take part.
-struct Side {
+struct Side : NamedEntries {
     const Manifest& checkpoint;
-    std::vector<NodeId> nodes{};
-    std::vector<MatchName> names{};
     std::vector<NodeId> metadata{};
     std::vector<NodeId> sideNames{}; ///< Of tensors: uses as a key, and parts. They get no row of their own.
 };
@@ -48,7 +45,7 @@ Side collect(const Manifest& checkpoint, const std::string& subtree, std::string
     if (!top.empty() && !top.ends_with('.'))
         top += '.';
 
-    Side side = {checkpoint};
+    Side side = {{}, checkpoint};
     for (const NodeId id : checkpoint.subtree()) {
         const Node& node = checkpoint.node(id);
         if (node.role == NodeRole::Metadata && node.kind == NodeKind::Value)
@@ -61,8 +58,7 @@ Side collect(const Manifest& checkpoint, const std::string& subtree, std::string
         const std::string name = checkpoint.flatNameOf(id);
         if (!(name + '.').starts_with(top))
             continue;
-        side.nodes.push_back(id);
-        side.names.push_back({name.substr(std::min(top.size(), name.size())), node.kind == NodeKind::Tensor});
+        side.add(id, {name.substr(std::min(top.size(), name.size())), node.kind == NodeKind::Tensor});
     }
     if (side.nodes.empty() && !top.empty())
         throw Error(ErrorKind::Refused, fmt::format("{} has nothing under \"{}\".", label, printable(subtree)));
@@ -124,13 +120,14 @@ void addPairs(const Side& a, Side& b, Pairing& pairing)
 {
     for (std::size_t i = 0; i < a.nodes.size(); ++i) {
         const MatchName& name = a.names[i];
-        NamePair pair = {name.text, a.nodes[i]};
+        NamePair pair = {.name = name.text, .a = a.nodes[i], .ofA = a.conversions[i]};
         bool isTensor = name.isTensor;
         if (name.partner) {
             MatchName& partner = b.names[*name.partner];
             const NodeId other = b.nodes[*name.partner];
             if (canPair(a.checkpoint, a.nodes[i], b.checkpoint, other)) {
                 pair.b = other;
+                pair.ofB = b.conversions[*name.partner];
                 isTensor = name.isTensor && partner.isTensor;
             } else {
                 partner.partner.reset();
@@ -140,7 +137,8 @@ void addPairs(const Side& a, Side& b, Pairing& pairing)
     }
     for (std::size_t i = 0; i < b.nodes.size(); ++i) {
         if (!b.names[i].partner)
-            (b.names[i].isTensor ? pairing.tensors : pairing.values).push_back({b.names[i].text, {}, b.nodes[i]});
+            (b.names[i].isTensor ? pairing.tensors : pairing.values)
+                .push_back({.name = b.names[i].text, .b = b.nodes[i], .ofB = b.conversions[i]});
     }
 }
 
@@ -221,26 +219,17 @@ std::vector<NamePair> pairMetadata(const Side& a, const Side& b)
 }
 
 /// Where only one side was converted by llama.cpp, gives it the other's names.
-Translation translate(Side& a, Side& b)
+void translate(Side& a, Side& b, Pairing& pairing)
 {
     const bool isA = !architectureOf(a.checkpoint).empty();
     if (isA == !architectureOf(b.checkpoint).empty())
-        return {};
+        return;
     Side& converted = isA ? a : b;
-    return translateNames(converted.checkpoint, isA ? "A" : "B", converted.nodes, converted.names, (isA ? b : a).names);
-}
-
-void record(Translation translation, bool isA, Pairing& pairing)
-{
+    Translation translation = translateNames(converted.checkpoint, isA ? "A" : "B", converted, (isA ? b : a).names);
     if (translation.inference)
-        pairing.inferences.insert(pairing.inferences.begin(), std::move(*translation.inference));
+        pairing.inferences.push_back(std::move(*translation.inference));
     if (!translation.warning.empty())
         pairing.warnings.push_back(std::move(translation.warning));
-    for (NamePair& pair : pairing.tensors) {
-        if (const auto found = translation.conversions.find((isA ? pair.a : pair.b).value_or(rootNode));
-            found != translation.conversions.end())
-            (isA ? pair.ofA : pair.ofB) = found->second;
-    }
 }
 
 void markTransposed(const Manifest& a, const Manifest& b, const std::string& pattern, Pairing& pairing)
@@ -295,10 +284,9 @@ Pairing pairCheckpoints(const Manifest& a, const Manifest& b, const PairingOptio
     Side sideB = collect(b, options.subtreeB, "B");
     Pairing pairing;
     rename(sideA.names, options.renames, pairing.warnings);
-    Translation translation = translate(sideA, sideB);
-    pairing.inferences = matchNames(sideA.names, sideB.names);
+    translate(sideA, sideB, pairing);
+    std::ranges::move(matchNames(sideA.names, sideB.names), std::back_inserter(pairing.inferences));
     addPairs(sideA, sideB, pairing);
-    record(std::move(translation), !architectureOf(a).empty(), pairing);
     pairConvertedEntries(pairing, &NamePair::b, a, sideB);
     pairConvertedEntries(pairing, &NamePair::a, b, sideA);
     if (a.conventions().typeNamesAreComparable && b.conventions().typeNamesAreComparable)
