@@ -23,6 +23,10 @@
     <comment>safetensors file</comment>
     <glob pattern="*.safetensors"/>
   </mime-type>
+  <mime-type type="application/x-gguf">
+    <comment>GGUF model</comment>
+    <glob pattern="*.gguf"/>
+  </mime-type>
   <mime-type type="application/x-checkpoint-index">
     <comment>Index of a sharded checkpoint</comment>
     <sub-class-of type="application/json"/>

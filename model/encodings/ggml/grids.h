@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-/// The points of ggml's IQ grids. The figures are ggml's: Copyright (c) 2023-2026 The ggml authors, under the MIT
+/// The points of ggml's IQ grids. The figures are ggml's: Copyright (c) 2023 Georgi Gerganov, under the MIT
 /// License.
 ///
 /// Each point is the numbers of its coordinates' levels, the first in the lowest bits: eight of two bits for IQ1 and
