@@ -4,6 +4,7 @@
 #include "model/io/error.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace ckpt::encodings {
 namespace {
@@ -58,7 +59,7 @@ std::vector<std::uint64_t> groupsAt(const Floats& groups, std::uint64_t first, s
 {
     std::vector<std::uint64_t> numbers;
     for (const float group : take(groups, first, count)) {
-        if (!(group >= 0 && group < static_cast<float>(groupCount)))
+        if (std::isnan(group) || group < 0 || group >= static_cast<float>(groupCount))
             throw Error(ErrorKind::Malformed, "The weight's group index names a group that has no scales.");
         numbers.push_back(static_cast<std::uint64_t>(group));
     }

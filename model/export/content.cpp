@@ -250,12 +250,12 @@ private:
 
 } // namespace
 
-NewFile planNewFile(const Checkpoint& source, const Format& sourceFormat, const Format& format,
+NewFile planNewFile(const Checkpoint& source, const Format& sourceFormat, const Format& format, bool keepsMetadata,
                     const ExportRequest& request, const Decisions& decisions, const std::stop_token& stop,
                     ExportPreview& preview)
 {
     const bool rewrites = sourceFormat.rewrite && &sourceFormat.rewritesAs() == &format;
-    const TargetFeatures features = {.metadata = &sourceFormat == &format || rewrites,
+    const TargetFeatures features = {.metadata = &sourceFormat == &format || rewrites || keepsMetadata,
                                      .attributes = format.writesAttributes,
                                      .opaqueValues = rewrites};
     ContentBuilder builder(source, sourceFormat, request, decisions, features);

@@ -11,8 +11,9 @@ struct NewFile {
 };
 
 /// Plans a file in `format` that is built from the source's tree. What stays behind is noted in `preview`. Throws
-/// `ErrorKind::Refused` for an object that only its own code could turn into plain containers.
-NewFile planNewFile(const Checkpoint& source, const Format& sourceFormat, const Format& format,
+/// `ErrorKind::Refused` for an object that only its own code could turn into plain containers. With `keepsMetadata`,
+/// that goes along although the format is not the source's.
+NewFile planNewFile(const Checkpoint& source, const Format& sourceFormat, const Format& format, bool keepsMetadata,
                     const ExportRequest& request, const Decisions& decisions, const std::stop_token& stop,
                     ExportPreview& preview);
 

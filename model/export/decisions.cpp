@@ -65,6 +65,7 @@ public:
         keepOptimizersWorking(m_source, m_nodes, route, m_decisions.edits, m_preview);
         noteDamage();
         warnOfLostNames();
+        warnOfDroppedLayers();
         if (!m_request.stripPrefix.empty())
             stripPrefix();
         return std::move(m_decisions);
@@ -101,6 +102,8 @@ private:
     std::vector<TensorId> fill(std::vector<TensorId> lost, const Donor& donor, Route route)
     {
         const std::string& path = donor.checkpoint().path();
+        if (m_source.composition() && !m_request.dropLost && m_request.coversWholeFile())
+            requireNoNamelessLoss(path);
         const std::set<TensorId> zeroed = zeroedTensors(m_source, m_results);
         std::ranges::copy_if(m_tensors, std::back_inserter(lost), [&](TensorId id) { return zeroed.contains(id); });
         m_decisions.donor = &donor.checkpoint();
@@ -135,6 +138,20 @@ private:
         if (!m_request.dropLost && m_request.coversWholeFile() && mayLackEntries(m_source, donor.checkpoint()))
             requireAllEntries(m_source, m_decisions.edits.renames, donor.checkpoint());
         return unmatched;
+    }
+
+    /// A donor fills what a folder still names. It cannot stand in for a file that took its names with it.
+    void requireNoNamelessLoss(const std::string& donorPath) const
+    {
+        for (const Finding& finding : m_source.findings()) {
+            if (mayHaveTakenEntries(finding) && finding.tensors.empty() &&
+                !(m_request.leavesTrainingState && finding.isOfTrainingState))
+                throw Refusal(
+                    fmt::format(
+                        "{} {} cannot give what is not even named. Copy the file again, or write what survives.",
+                        finding.message, donorPath),
+                    {DropLost});
+        }
     }
 
     void take(TensorId lost, const Checkpoint& donor, NodeId name)
@@ -182,6 +199,16 @@ private:
         if (m_source.tensorIds().size() == 0)
             throw Refusal(damage->message + " No tensor survives to be exported.");
         m_preview.notes.emplace_back("The source is damaged. Whatever it lost without a trace is missing here too.");
+    }
+
+    void warnOfDroppedLayers()
+    {
+        const auto isPacked = [this](TensorId id) {
+            return m_source.tensor(id).packing && !m_decisions.edits.casts.contains(id);
+        };
+        if (!m_decisions.edits.drops.empty() && m_request.coversWholeFile() && std::ranges::any_of(m_tensors, isPacked))
+            m_preview.warnings.push_back(
+                {"The result may not load: a loader of quantized models needs every weight.", {{FillFromDonor}}});
     }
 
     void warnOfLostNames()

@@ -124,8 +124,12 @@ struct Export::Plan {
     void planRebuild(const ScanResults& results, const Execution& execution, const Format& sourceFormat)
     {
         const bool fillsFolder = format == &folderFormat();
-        if (fillsFolder && (!request.coversWholeFile() || source->composition()->weightsFile.empty()))
-            throw Refusal("This export cannot be a folder. End the name in an extension such as .pt or .safetensors.");
+        if (fillsFolder && (!request.coversWholeFile() || source->composition()->weightsFile.empty())) {
+            const std::string& joined = source->composition()->joinedExtension;
+            throw Refusal(
+                fmt::format("This export cannot be a folder. End the name in an extension such as {} or .safetensors.",
+                            joined.empty() ? ".pt" : joined));
+        }
         if (fillsFolder)
             format = &targetFormatFor(*source, sourceFormat, source->composition()->weightsFile);
         if (!format->write)
@@ -136,7 +140,10 @@ struct Export::Plan {
         decisions = decide(*source, results, request, donor, *format, Route::Rebuild, preview);
         ExportRequest selection = request;
         selection.subtree = request.leavesTrainingState ? source->weightsNode() : request.subtree;
-        NewFile planned = planNewFile(*source, sourceFormat, *format, selection, decisions, execution.stop, preview);
+        // MLX says in the metadata that the packing is its own.
+        const bool keepsMetadata = fillsFolder || (format->writesPackedArrays && source->hasPackedArrays());
+        NewFile planned =
+            planNewFile(*source, sourceFormat, *format, keepsMetadata, selection, decisions, execution.stop, preview);
         content = std::move(planned.content);
         files = std::move(planned.files);
         if (fillsFolder) {
@@ -251,8 +258,8 @@ Export::Export(SharedCheckpoint source, ExportRequest request, const Execution& 
         !plan.request.weightsOnly && !plan.request.leavesTrainingState && plan.request.coversWholeFile();
     const Editor edit =
         joinsParts(*plan.source, *plan.format) ? plan.format->edit : editorFor(sourceFormat, *plan.format);
-    if (!(keepsAll && edit && (!plan.request.dtype || plan.format->castsInEdit) &&
-          plan.planEdit(edit, results, execution)))
+    const bool mayEdit = keepsAll && edit && (!plan.request.dtype || plan.format->castsInEdit);
+    if (!mayEdit || !plan.planEdit(edit, results, execution))
         plan.planRebuild(results, execution, sourceFormat);
 
     plan.warnOfWhatStays(keepsFormat);

@@ -19,7 +19,7 @@ void putIntoModelFolder(const Checkpoint& source, std::optional<DType> cast, Wri
     plan.entry = plan.files.front().name = source.composition()->weightsFile;
     layouts::addCompanions(source, plan);
     if (cast)
-        layouts::recordCast(*cast, plan);
+        layouts::recordCast(*cast, source.hasPackedArrays(), plan);
     if (std::ranges::none_of(plan.files, [](const PlannedFile& file) { return file.name.ends_with("config.json"); }))
         plan.notes.emplace_back(
             "The source has no config.json. Copy the model's into the new folder, for from_pretrained.");

@@ -4,6 +4,7 @@
 #include "model/io/error.h"
 #include "model/layouts/assembly/layout.h"
 #include "model/layouts/assembly/survey.h"
+#include "model/layouts/gguf/block_count.h"
 #include "model/layouts/huggingface/shards.h"
 #include "model/layouts/quantized/regrouping.h"
 
@@ -85,6 +86,8 @@ std::optional<Recipe> readNamedFile(CheckpointBuilder& builder, const std::strin
         builder.report({FindingCode::OneOfSeveral,
                         "It is one of several files of a DeepSpeed save, not the whole model.",
                         "Open the folder that has them all."});
+    } else {
+        checkBlockCount(builder);
     }
     return std::nullopt;
 }

@@ -62,9 +62,10 @@ private:
     std::uint64_t placeOf(std::uint64_t own) const
     {
         std::uint64_t place = 0;
-        for (auto axis = m_axes.rbegin(); axis != m_axes.rend(); ++axis) {
-            place += (axis->first + own % axis->length) * axis->stride;
-            own /= axis->length;
+        for (std::size_t i = m_axes.size(); i-- > 0;) {
+            const Axis& axis = m_axes[i];
+            place += (axis.first + own % axis.length) * axis.stride;
+            own /= axis.length;
         }
         return place;
     }

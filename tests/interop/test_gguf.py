@@ -127,6 +127,23 @@ def test_an_unfinished_download_is_suspect_and_unused_rows_are_not(tmp_path):
     assert next((each["code"], each["path"]) for each in check(path)["findings"]) == ("zero-run", "output.weight")
 
 
+@pytest.mark.parametrize("rows", [16, 2048])
+def test_a_flipped_bit_in_a_scale_is_an_outlier(tmp_path, rows):
+    data, kind = packed(normal(rows, 256), Type.Q4_0)
+    data[rows // 2, 1] ^= 0x40
+    report = check(write(tmp_path / "model.gguf", {"blk.0.ffn_up.weight": (data, kind)}))
+    assert (report["verdict"], report["findings"][0]["code"]) == ("suspect", "outlier")
+
+
+def test_a_missing_layer_is_a_mismatch_with_the_keys(tmp_path):
+    tensors = {f"blk.{n}.ffn_norm.weight": normal(4) for n in (0, 1, 3)}
+    report = check(write(tmp_path / "model.gguf", tensors, keys={"llama.block_count": 5}))
+    assert (report["verdict"], report["summary"]) == (
+        "suspect",
+        "llama.block_count is 5, and layers 2 and 4 are missing.",
+    )
+
+
 def test_joined_parts_equal_the_file_that_was_never_split(tmp_path):
     tensors = {f"blk.{n}.ffn_up.weight": packed(normal(3, 32)) for n in range(5)}
     keys = {"tokens": [f"t{number}" for number in range(500)]}

@@ -66,6 +66,16 @@ def test_zeros_in_the_codes_are_an_unfinished_download(tmp_path):
     assert next((each["code"], each["path"]) for each in check(path)["findings"]) == ("zero-run", "fc.weight")
 
 
+def test_gpt2_gets_its_weights_back_the_way_round_that_it_keeps_them(tmp_path):
+    codes, mask = torch.randint(-127, 128, (12, 4), dtype=torch.int8), torch.ones(1, 1, 4, 4, dtype=torch.uint8)
+    arrays = {"c_attn.weight": codes, "c_attn.SCB": torch.full([12], 127.0), "bias": mask}
+    save_file({f"h.0.attn.{name}": array for name, array in arrays.items()}, "model.safetensors")
+    config = {"model_type": "gpt2", "quantization_config": {"quant_method": "bitsandbytes"}}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    plain = load_file(export("model.safetensors", "plain.safetensors", "--dtype", "float32"))
+    torch.testing.assert_close(plain, {"h.0.attn.c_attn.weight": codes.T.float(), "h.0.attn.bias": mask})
+
+
 def test_a_float_weight_beside_a_scale_is_not_packed():
     save_file(
         {"fc.weight": torch.ones(4, 4), "fc.weight_scale": torch.ones(4, 1), "ids": torch.arange(3)}, "qat.safetensors"

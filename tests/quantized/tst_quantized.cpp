@@ -118,7 +118,7 @@ private slots:
         QTest::addColumn<QString>("from");
         QTest::addColumn<QString>("to");
         QTest::addColumn<QString>("reason");
-        QTest::newRow("gptq_int8") << "quantization_config" << "other" << "no config.json";
+        QTest::newRow("gptq_int8") << "{" << "" << "no config.json";
         QTest::newRow("gptq_int3") << R"("gptq")" << R"("future")" << "future";
         QTest::newRow("fp8_block") << "weight_block_size" << "other" << "size of its blocks";
         QTest::newRow("awq_int4") << "gemm" << "gemv" << "only GEMM";
@@ -132,6 +132,8 @@ private slots:
         QFETCH(const QString, reason);
         const Quantized model(QTest::currentDataTag());
         model.replaceIn("config.json", from.toStdString(), to.toStdString());
+        if (to.isEmpty())
+            model.remove("config.json");
         const Diagnosis diagnosis = judge(*model.open());
         QCOMPARE(diagnosis.verdict, Verdict::Unchecked);
         QVERIFY2(contains(diagnosis.headline, reason.toStdString()), diagnosis.headline.c_str());
@@ -172,6 +174,16 @@ private slots:
         const std::string whole = fixture(std::string("quantized/") + QTest::currentDataTag());
         QCOMPARE(numbersAt(*exported(model, "mended", {.donor = whole}), downProjection),
                  numbersAt(*openCheckpoint(whole), downProjection));
+    }
+
+    void theConfigIsHeldAgainstTheDecodedWeights()
+    {
+        const Quantized narrow("ct_int4");
+        narrow.replaceIn("config.json", R"("intermediate_size": 128)", R"("intermediate_size": 96)");
+        QVERIFY(contains(judge(*narrow.open()).headline, "config.json has intermediate_size 96"));
+        const Quantized silent("ct_int8_channel");
+        silent.replaceIn("config.json", "quantization_config", "other");
+        QVERIFY(contains(judge(*silent.open()).headline, "config.json says nothing of quantization"));
     }
 
     void onlyTheConfigTellsTheVersionsOfGptqApart()
@@ -217,6 +229,9 @@ private slots:
         std::filesystem::copy(parts.beside("renamed.gguf"), parts.path("model-00003-of-00003.gguf"));
         QVERIFY(
             contains(judge(*parts.open()).headline, "model-00003-of-00003.gguf is not the part that its name says"));
+        parts.remove("model-00003-of-00003.gguf");
+        QVERIFY(contains(judge(*parts.open()).headline, "is missing. All the parts have 6 tensors."));
+        QVERIFY(contains(refusalOf(parts, "filled.gguf", {.donor = joined->path()}), "cannot give"));
         parts.remove("model-00001-of-00003.gguf");
         QVERIFY(contains(refusalOf(parts, "headless.gguf", {.dropLost = true}), "without the first"));
     }
@@ -226,6 +241,7 @@ private slots:
         const Quantized cut("damaged_gguf_cut_data.gguf");
         const std::string whole = fixture("quantized/gguf_metadata.gguf");
         QVERIFY(readFile(exported(cut, "mended.gguf", {.donor = whole})->path()) == readFile(whole));
+        QVERIFY(!Export(cut.open(), {.target = cut.beside("rest.gguf"), .dropLost = true}).preview().warnings.empty());
         const SharedCheckpoint rest = exported(cut, "rest.gguf", {.dropLost = true});
         QCOMPARE(tensorPaths(*rest).size(), 4U);
         QCOMPARE(valueTextAt(*rest, "__metadata__/general.name"), "tiny ✓");

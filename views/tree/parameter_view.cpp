@@ -132,8 +132,10 @@ void ParameterView::expandLevels()
         for (const QModelIndex& parent : level) {
             for (int row = 0; row < std::min(m_model.rowCount(parent), rowsAtFirst); ++row) {
                 const QModelIndex child = m_model.index(row, 0, parent);
-                if (m_model.hasChildren(child) &&
-                    m_model.outline()->row(ParameterModel::rowAt(child)).totals.tensors > 0)
+                const RowId id = ParameterModel::rowAt(child);
+                const std::optional<TensorId> tensor = m_model.outline()->tensorAt(id);
+                const bool isPacked = tensor && m_model.outline()->checkpoint().tensor(*tensor).packing;
+                if (m_model.hasChildren(child) && m_model.outline()->row(id).totals.tensors > 0 && !isPacked)
                     groups << child;
             }
         }

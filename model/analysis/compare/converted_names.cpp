@@ -3,6 +3,7 @@
 #include "model/core/limits.h"
 #include "model/core/text.h"
 #include "model/core/words.h"
+#include "model/io/checked.h"
 
 #include <fmt/core.h>
 
@@ -153,15 +154,15 @@ Conversion conversionOf(const Manifest& converted, NodeId id, const std::string&
 }
 
 /// Expert 3 of a stack is named like it, with ".3" at the end.
-NamedEntries withExpertsApart(const Manifest& converted, const NamedEntries& entries, std::size_t mostExperts)
+NamedEntries withExpertsApart(const Manifest& converted, const NamedEntries& entries)
 {
     NamedEntries apart;
     for (std::size_t i = 0; i < entries.nodes.size(); ++i) {
         const MatchName& name = entries.names[i];
         const bool isStack = name.isTensor && name.text.ends_with("_exps.weight");
         const Shape shape = isStack ? converted.tensor(converted.tensorAt(entries.nodes[i])).shape() : Shape();
-        const std::uint64_t experts = shape.size() == 3 && shape.front() <= mostExperts ? shape.front() : 0;
-        limits::nodes.enforce(apart.nodes.size() + experts);
+        const std::uint64_t experts = shape.size() == 3 ? shape.front() : 0;
+        limits::nodes.enforce(checkedAdd(apart.nodes.size(), experts));
         for (std::uint64_t expert = 0; expert < experts; ++expert)
             apart.add(entries.nodes[i], {fmt::format("{}.{}", name.text, expert)}, {.expert = expert});
         if (experts == 0)
@@ -201,7 +202,7 @@ Translation translateNames(const Manifest& converted, std::string_view label, Na
                            std::span<const MatchName> originals)
 {
     if (std::ranges::any_of(originals, [](const MatchName& name) { return contains(name.text, ".experts.0."); }))
-        entries = withExpertsApart(converted, entries, originals.size());
+        entries = withExpertsApart(converted, entries);
     std::vector<MatchName>& names = entries.names;
     std::map<std::string, std::size_t> untranslated;
     for (std::size_t i = 0; i < names.size(); ++i) {

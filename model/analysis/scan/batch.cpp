@@ -102,15 +102,18 @@ void Batch::readChunk(Chunk& chunk)
 {
     const Pass& pass = m_passes[chunk.pass];
     const TensorReader& values = pass.distinct.values;
+    // A wrong scale lifts a whole block of a packed tensor, which must count as one value to stand out.
+    const bool isPacked = pass.result && m_checkpoint.tensor(pass.result->id).packing;
+    const std::uint64_t stretch = isPacked ? std::max<std::uint64_t>(values.elementCount() / 64, 256) : 1;
     try {
         forEachBlock(values, chunk.range, m_execution.stop, [&](ByteSpan block) {
             if (pass.result) {
                 const Summary summary = Summary::of(values.dtype(), block);
                 chunk.summary.merge(summary);
                 if (kindOf(values.dtype()) == DTypeKind::Float)
-                    chunk.peaks.add(values.dtype(), block, summary);
+                    chunk.peaks.add(values.dtype(), block, summary, stretch);
             }
-            if (pass.ownerOfBlocks || (pass.result && !m_checkpoint.tensor(pass.result->id).packing))
+            if (pass.ownerOfBlocks || (pass.result && !isPacked))
                 chunk.zeroRuns.add(block);
             if (pass.storage)
                 chunk.crc32 = crc32Of(block, chunk.crc32);

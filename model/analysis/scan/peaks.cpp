@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace ckpt {
 
@@ -16,17 +17,25 @@ void Peaks::insert(double number)
     *place = number;
 }
 
-void Peaks::add(DType dtype, ByteSpan block, const Summary& summary)
+void Peaks::add(DType dtype, ByteSpan block, const Summary& summary, std::uint64_t stretch)
 {
     const double peak = std::max(-summary.min(), summary.max());
     if (peak < floor) {
         insert(peak);
     } else if (peak > std::abs(m_values.back())) {
-        const auto insertAll = [this](auto numbers) {
-            for (const double number : numbers)
-                insert(number);
+        double largest = 0;
+        std::uint64_t count = 0;
+        const auto insertAll = [&](auto numbers) {
+            for (const double number : numbers) {
+                largest = std::isfinite(number) && std::abs(number) > std::abs(largest) ? number : largest;
+                if (++count == stretch) {
+                    insert(std::exchange(largest, 0));
+                    count = 0;
+                }
+            }
         };
         forEachBatch(dtype, block, insertAll, insertAll);
+        insert(largest);
     }
 }
 

@@ -15,8 +15,8 @@ public:
     static constexpr double floor = 1000;
     static constexpr std::size_t most = 17;
 
-    /// `summary` is that of `block`.
-    void add(DType dtype, ByteSpan block, const Summary& summary);
+    /// `summary` is that of `block`. Of each `stretch` of elements only the largest counts.
+    void add(DType dtype, ByteSpan block, const Summary& summary, std::uint64_t stretch = 1);
     void merge(const Peaks& other);
 
     /// Empty unless one reaches `floor`.

@@ -13,7 +13,7 @@ PlannedFile PlannedFile::copyOf(SharedBytes bytes)
 
 std::optional<TensorReader> Edits::newValuesOf(const Checkpoint& source, TensorId id) const
 {
-    const std::optional<TensorReader> fill = fills.contains(id) ? std::optional(fills.at(id)) : std::nullopt;
+    std::optional<TensorReader> fill = fills.contains(id) ? std::optional(fills.at(id)) : std::nullopt;
     if (!casts.contains(id))
         return fill;
     return encodings::castTo(casts.at(id), fill ? *fill : TensorReader(source, id));

@@ -96,8 +96,9 @@ private:
         writeUnsigned(entry.name.size(), m_header.countWidth());
         m_out.writeText(entry.name);
         writeUnsigned(entry.shape.size(), 4);
-        for (auto length = entry.shape.rbegin(); length != entry.shape.rend(); ++length)
-            writeUnsigned(*length, m_header.countWidth());
+        std::ranges::reverse(entry.shape);
+        for (const std::uint64_t length : entry.shape)
+            writeUnsigned(length, m_header.countWidth());
         writeUnsigned(entry.type, 4);
         writeUnsigned(entry.offset, 8);
     }

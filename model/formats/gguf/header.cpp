@@ -174,7 +174,8 @@ private:
         if (axes > limits::rank.most || (axes == 0 && entry.name.empty()))
             throw Error(ErrorKind::Malformed, "The header's list of tensors is damaged.");
         entry.shape.resize(axes);
-        std::generate(entry.shape.rbegin(), entry.shape.rend(), [this] { return readCount(); });
+        std::ranges::generate(entry.shape, [this] { return readCount(); });
+        std::ranges::reverse(entry.shape);
         entry.type = readWord();
         entry.offset = readUnsigned(8);
         return entry;

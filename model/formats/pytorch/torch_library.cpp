@@ -51,7 +51,8 @@ Finding partialFinding(const RankShare& share, const std::string& path)
     }
     if (share.rankCount > mostNamed + 1)
         others.push_back(groupDigits(share.rankCount - mostNamed - 1) + " more");
-    const std::string where = namesRank ? "" : others.size() == 1 ? "the file of rank " : "the files of ranks ";
+    const std::string files = others.size() == 1 ? "the file of rank " : "the files of ranks ";
+    const std::string where = namesRank ? "" : files;
     return {.code = FindingCode::Partial,
             .message = "This file holds only rank " + std::to_string(share.rank) +
                        "'s pieces of tensors that are split over " + counted(share.rankCount, "rank") +

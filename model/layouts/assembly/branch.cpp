@@ -9,7 +9,9 @@ namespace ckpt::layouts {
 
 Branch Branch::operator[](std::string_view name) const
 {
-    for (const NodeId child : m_checkpoint ? m_checkpoint->children(m_id) : std::span<const NodeId>()) {
+    if (!m_checkpoint)
+        return {};
+    for (const NodeId child : m_checkpoint->children(m_id)) {
         if (m_checkpoint->node(child).name.text == name)
             return Branch(m_checkpoint, child);
     }
@@ -18,8 +20,10 @@ Branch Branch::operator[](std::string_view name) const
 
 std::vector<Branch> Branch::children() const
 {
+    if (!m_checkpoint)
+        return {};
     std::vector<Branch> branches;
-    for (const NodeId child : m_checkpoint ? m_checkpoint->children(m_id) : std::span<const NodeId>()) {
+    for (const NodeId child : m_checkpoint->children(m_id)) {
         if (m_checkpoint->node(child).role == m_checkpoint->node(m_id).role)
             branches.emplace_back(m_checkpoint, child);
     }

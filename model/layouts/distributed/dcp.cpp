@@ -328,6 +328,6 @@ void readDcp(const Save& save, const Place& place, Assembly& assembly)
 
 } // namespace
 
-const Layout dcpLayout = {findDcp, readDcp, isDcpFile};
+constexpr Layout dcpLayout = {findDcp, readDcp, isDcpFile};
 
 } // namespace ckpt::layouts

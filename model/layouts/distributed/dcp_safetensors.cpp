@@ -101,8 +101,7 @@ private:
         }
         if (absent.empty())
             return std::nullopt;
-        const Finding finding = {FindingCode::MissingShard,
-                                 "The files " + printable(listInWords(absent)) + " are missing."};
+        Finding finding = {FindingCode::MissingShard, "The files " + printable(listInWords(absent)) + " are missing."};
         m_assembly.report(m_place, finding);
         return finding;
     }
@@ -147,6 +146,6 @@ std::vector<Save> findPieceFiles(const Listing& listing)
 
 } // namespace
 
-const Layout dcpSafetensorsLayout = {findPieceFiles, readPieceFiles, isPieceFile};
+constexpr Layout dcpSafetensorsLayout = {findPieceFiles, readPieceFiles, isPieceFile};
 
 } // namespace ckpt::layouts

@@ -72,9 +72,9 @@ std::optional<Finding> reportMissingRanks(const NumberedName& name, std::uint32_
     }
     if (missing.empty())
         return std::nullopt;
-    const Finding finding = {FindingCode::MissingShard,
-                             fmt::format("{} {} missing, from a save of {}.", listInWords(missing),
-                                         missing.size() == 1 ? "is" : "are", counted(rankCount, "rank"))};
+    Finding finding = {FindingCode::MissingShard,
+                       fmt::format("{} {} missing, from a save of {}.", listInWords(missing),
+                                   missing.size() == 1 ? "is" : "are", counted(rankCount, "rank"))};
     assembly.report(place, finding);
     return finding;
 }

@@ -41,6 +41,7 @@ void readLatest(const Save& save, const Place& place, Assembly& assembly)
 
 } // namespace
 
-const Layout latestLayout = {findLatest, readLatest, [](std::string_view name) { return name == latestName; }, true};
+constexpr Layout latestLayout = {findLatest, readLatest, [](std::string_view name) { return name == latestName; },
+                                 true};
 
 } // namespace ckpt::layouts

@@ -37,6 +37,7 @@ public:
     void read()
     {
         std::vector<std::string> names;
+        names.reserve(m_family.files.size());
         for (const auto& [rank, name] : m_family.files)
             names.push_back(name);
         auto file = m_family.files.begin();
@@ -187,6 +188,6 @@ void readRanks(const Save& save, const Place& place, Assembly& assembly)
 
 } // namespace
 
-const Layout perRankLayout = {findRankSaves, readRanks, RankFamily::mayInclude};
+constexpr Layout perRankLayout = {findRankSaves, readRanks, RankFamily::mayInclude};
 
 } // namespace ckpt::layouts

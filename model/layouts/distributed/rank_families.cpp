@@ -37,13 +37,13 @@ bool isOfRanks(const RankFamily& family, const Listing& listing)
         return false;
     const auto& [rank, name] = *std::next(family.files.begin());
     const SharedCheckpoint file = openFile(listing.pathOf(name));
+    bool isOfRank = false;
     for (const TensorId id : file->tensorIds()) {
         const Tensor& tensor = file->tensor(id);
-        if (tensor.rankCount > 0 &&
-            (namesRank(family.name) || (!tensor.pieces.empty() && tensor.pieces.front().rank == rank)))
-            return true;
+        isOfRank |= tensor.rankCount > 0 &&
+                    (namesRank(family.name) || (!tensor.pieces.empty() && tensor.pieces.front().rank == rank));
     }
-    return false;
+    return isOfRank;
 }
 
 } // namespace
@@ -69,6 +69,7 @@ std::vector<RankFamily> RankFamily::among(std::span<const std::string> fileNames
         family.files[name.number] = file;
     }
     std::vector<RankFamily> families;
+    families.reserve(byName.size());
     for (auto& [name, family] : byName)
         families.push_back(std::move(family));
     std::ranges::stable_partition(families,

@@ -352,6 +352,6 @@ std::vector<Save> findZero(const Listing& listing)
 
 } // namespace
 
-const Layout zeroLayout = {findZero, readZero, isZeroFile};
+constexpr Layout zeroLayout = {findZero, readZero, isZeroFile};
 
 } // namespace ckpt::layouts

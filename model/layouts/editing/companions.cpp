@@ -115,16 +115,18 @@ void addCompanions(const Checkpoint& source, WritePlan& plan)
     CompanionFinder(source, plan).run();
 }
 
-void recordCast(DType dtype, WritePlan& plan)
+void recordCast(DType dtype, bool wasUnpacked, WritePlan& plan)
 {
-    std::erase_if(plan.files, [](const PlannedFile& file) { return isQuantizationSettingsFile(file.name); });
+    std::erase_if(plan.files,
+                  [&](const PlannedFile& file) { return wasUnpacked && isQuantizationSettingsFile(file.name); });
     const auto planned = std::ranges::find(plan.files, "config.json", &PlannedFile::name);
     if (planned == plan.files.end())
         return;
     MemorySink old;
     planned->write(old);
     Json config = parseJson(*inMemory(old.take()));
-    forgetQuantization(config);
+    if (wasUnpacked)
+        forgetQuantization(config);
     setDTypes(config, dtype);
     planned->write = PlannedFile::copyOf(textInMemory(pythonTextOf(config))).write;
 }

@@ -11,7 +11,7 @@ void addCopy(const std::string& path, const std::string& name, WritePlan& plan);
 /// have yet, but for hidden files and other checkpoints. A note names those.
 void addCompanions(const Checkpoint& source, WritePlan& plan);
 
-/// Changes the planned config.json to that of plain weights in this dtype.
-void recordCast(DType dtype, WritePlan& plan);
+/// Changes the planned config.json to that of weights in this dtype.
+void recordCast(DType dtype, bool wasUnpacked, WritePlan& plan);
 
 } // namespace ckpt::layouts

@@ -1,5 +1,6 @@
 #include "model/core/text.h"
 #include "model/layouts/assembly/layout.h"
+#include "model/layouts/gguf/block_count.h"
 #include "model/layouts/huggingface/shard_index.h"
 
 #include <fmt/core.h>
@@ -29,6 +30,7 @@ std::vector<Save> findGgufParts(const Listing& listing)
             save.files.push_back(part.name.with(number));
     }
     std::vector<Save> found;
+    found.reserve(saves.size());
     for (auto& [first, save] : saves)
         found.push_back(std::move(save));
     return found;
@@ -44,13 +46,14 @@ void readGgufParts(const Save& save, const Place& place, Assembly& assembly)
     std::optional<std::uint64_t> expected;
     bool isSound = true;
     std::set<std::string> names;
+    std::vector<Finding> absences;
     assembly.openEach(place, save.files, [&](Part& part) {
         const Branch root(part.content.get());
         const Branch keys = root["__metadata__"];
         assembly.graft(part, rootNode, place.parent);
         assembly.adoptFindings(part);
         if (!part.content)
-            assembly.report(place, *part.failure);
+            absences.push_back(*part.failure);
 
         bool fits = keys["split.no"].count() == number++ && keys["split.count"].count() == save.files.size() &&
                     keys["split.tensors.count"].count() == (expected ? expected : keys["split.tensors.count"].count());
@@ -67,15 +70,20 @@ void readGgufParts(const Save& save, const Place& place, Assembly& assembly)
         isSound = isSound && fits && !part.failure;
         assembly.recipe().parts.push_back(std::move(part));
     });
+    for (Finding& absence : absences) {
+        absence.message += expected ? " All the parts have " + counted(*expected, "tensor") + "." : "";
+        assembly.report(place, std::move(absence));
+    }
     if (isSound && expected && expected != tensors) {
         assembly.report(place,
                         {FindingCode::Malformed, fmt::format("The parts hold {}, and their headers call for {}.",
                                                              counted(tensors, "tensor"), groupDigits(*expected))});
     }
+    checkBlockCount(assembly.builder());
 }
 
 } // namespace
 
-const Layout ggufLayout = {findGgufParts, readGgufParts, isGgufPart};
+constexpr Layout ggufLayout = {findGgufParts, readGgufParts, isGgufPart};
 
 } // namespace ckpt::layouts

@@ -36,6 +36,6 @@ void readCachedRepository(const Save& save, const Place& place, Assembly& assemb
 
 } // namespace
 
-const Layout cacheLayout = {.find = findCachedRepository, .read = readCachedRepository, .onlyPoints = true};
+constexpr Layout cacheLayout = {.find = findCachedRepository, .read = readCachedRepository, .onlyPoints = true};
 
 } // namespace ckpt::layouts

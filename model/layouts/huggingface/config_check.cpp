@@ -17,9 +17,11 @@ struct NamedTensor {
     TensorId id;
     const Tensor* tensor;
 
+    /// Packed nibbles can be labelled as floats, and are then one column.
     bool isFloatMatrix() const
     {
-        return tensor->status == TensorStatus::Ok && tensor->shape().size() == 2 && !isInteger(tensor->dtype());
+        return tensor->status == TensorStatus::Ok && tensor->shape().size() == 2 && tensor->shape().back() > 1 &&
+               !isInteger(tensor->dtype());
     }
 
     bool endsIn(Vocabulary endings) const
@@ -55,12 +57,9 @@ public:
         const Vocabulary embeddings = {".embed_tokens.weight", ".wte.weight", ".word_embeddings.weight",
                                        ".embed_in.weight"};
         checkAxis({"vocab_size"}, embeddings, 0);
-        if (!m_whole.contains("quantization_config") && !m_whole.contains("quantization")) { // Packing changes widths.
-            checkAxis(
-                {"embedding_size", "word_embed_proj_dim", "input_embedding_size", "hidden_size", "n_embd", "d_model"},
-                embeddings, 1);
-            checkAxis({"intermediate_size"}, {".mlp.gate_proj.weight", ".intermediate.dense.weight"}, 0);
-        }
+        checkAxis({"embedding_size", "word_embed_proj_dim", "input_embedding_size", "hidden_size", "n_embd", "d_model"},
+                  embeddings, 1);
+        checkAxis({"intermediate_size"}, {".mlp.gate_proj.weight", ".intermediate.dense.weight"}, 0);
         // Damage has been reported, and explains whatever is absent.
         if (!m_isDamaged) {
             checkLayers();
@@ -89,7 +88,7 @@ private:
         const std::optional<Setting> setting = firstOf(settings);
         std::vector<const NamedTensor*> matches;
         for (const NamedTensor& each : m_tensors) {
-            if (each.endsIn(endings) && each.isFloatMatrix())
+            if (each.endsIn(endings) && each.isFloatMatrix() && !mentions(each.name, {"visual", "vision", "audio"}))
                 matches.push_back(&each);
         }
         const auto fits = [&](const NamedTensor* each) { return each->tensor->shape()[axis] == setting->value; };
@@ -178,7 +177,13 @@ private:
 
 std::vector<Finding> checkModelConfig(const Json& config, const Manifest& tree, NodeId weights)
 {
-    return config.contains("model_type") ? ConfigCheck(config, tree, weights).run() : std::vector<Finding>();
+    // Of the architectures in Transformers 5.27, these mean something else by one of the usual settings.
+    const Vocabulary unusual = {"dory",   "efficientnet", "glm4v", "hrm",    "kyutai",
+                                "mllama", "molmo2",       "moshi", "neomme", "seamless"};
+    const std::string type = textIn(memberOf(config, "model_type"));
+    if (type.empty() || isAmong(type.substr(0, type.find('_')), unusual))
+        return {};
+    return ConfigCheck(config, tree, weights).run();
 }
 
 std::vector<Finding> checkAdapterConfig(const Json& config, const Manifest& tree, NodeId weights)

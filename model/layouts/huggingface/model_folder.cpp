@@ -202,7 +202,7 @@ bool readModel(const Place& place, Assembly& assembly)
     return true;
 }
 
-const Layout modelLayout = {
+constexpr Layout modelLayout = {
     .find = findModelFolder,
     .read = [](const Save& /*save*/, const Place& place, Assembly& assembly) { readModel(place, assembly); },
     .needsFolder = [](std::string_view name) { return name == configName || name == adapterConfigName; }};

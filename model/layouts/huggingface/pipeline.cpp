@@ -77,7 +77,7 @@ void readPipeline(const Save& /*save*/, const Place& place, Assembly& assembly)
 
 } // namespace
 
-const Layout pipelineLayout = {findPipeline, readPipeline,
-                               [](std::string_view name) { return name == pipelineIndexName; }};
+constexpr Layout pipelineLayout = {findPipeline, readPipeline,
+                                   [](std::string_view name) { return name == pipelineIndexName; }};
 
 } // namespace ckpt::layouts

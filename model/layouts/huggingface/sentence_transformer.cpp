@@ -52,7 +52,7 @@ void readSentenceModel(const Save& /*save*/, const Place& place, Assembly& assem
 
 } // namespace
 
-const Layout sentenceLayout = {findSentenceModel, readSentenceModel,
-                               [](std::string_view name) { return name == modulesName; }};
+constexpr Layout sentenceLayout = {findSentenceModel, readSentenceModel,
+                                   [](std::string_view name) { return name == modulesName; }};
 
 } // namespace ckpt::layouts

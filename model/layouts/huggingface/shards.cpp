@@ -266,6 +266,7 @@ std::vector<Save> findShardSets(const Listing& listing)
         }
     }
     std::vector<Save> saves;
+    saves.reserve(sets.size());
     for (auto& [name, set] : sets)
         saves.push_back(std::move(set));
     return saves;
@@ -296,10 +297,8 @@ void readShardSet(const Save& set, const Place& place, Assembly& assembly, Findi
         return;
     }
     const std::vector<std::string> shards = index.shards();
-    nameFormatOfShards(!shards.empty()                ? shards.front()
-                       : contains(name, ".bin.index") ? name
-                                                      : ".safetensors",
-                       assembly);
+    const std::string byIndex = contains(name, ".bin.index") ? name : ".safetensors";
+    nameFormatOfShards(shards.empty() ? byIndex : shards.front(), assembly);
     if (damage) {
         assembly.report(place, *damage);
         return;
@@ -311,9 +310,9 @@ void readShardSet(const Save& set, const Place& place, Assembly& assembly, Findi
     reportUnlisted(shards, place, assembly);
 }
 
-const Layout shardsLayout = {.find = findShardSets,
-                             .read = [](const Save& save, const Place& place, Assembly& assembly) {
-                                 readShardSet(save, place, assembly, FindingCode::WillNotLoad);
-                             }};
+constexpr Layout shardsLayout = {.find = findShardSets,
+                                 .read = [](const Save& save, const Place& place, Assembly& assembly) {
+                                     readShardSet(save, place, assembly, FindingCode::WillNotLoad);
+                                 }};
 
 } // namespace ckpt::layouts

@@ -61,7 +61,8 @@ std::vector<Save> findTrainerSave(const Listing& listing)
         save.files.push_back(*other);
     const bool isOfTrainer = hasRecords || listing.hasFile(argumentsName) || listing.hasFolder("pytorch_model_fsdp_0");
     // A run's own folder has the records too, beside its saves and before it has a final model.
-    if (save.files.empty() && !(isOfTrainer && (isStep || !state.empty())))
+    const bool isUnfinishedSave = isOfTrainer && (isStep || !state.empty());
+    if (save.files.empty() && !isUnfinishedSave)
         return {};
 
     for (const char* name : {trainerStateName, argumentsName, "latest"}) {
@@ -219,7 +220,7 @@ private:
 
 } // namespace
 
-const Layout trainerLayout = {
+constexpr Layout trainerLayout = {
     findTrainerSave,
     [](const Save& save, const Place& place, Assembly& assembly) { TrainerReader(save, place, assembly).read(); },
     [](std::string_view name) { return name == trainerStateName; }};

@@ -57,8 +57,9 @@ void readKerasShards(const Save& save, const Place& place, Assembly& assembly)
         Part shard = assembly.open(place, name);
         assembly.graft(shard, rootNode, place.parent);
         assembly.adoptFindings(shard, true);
-        std::erase_if(groups,
-                      [&](const std::string& path) { return bool(branchAt(Branch(shard.content.get()), path)); });
+        std::erase_if(groups, [&](const std::string& path) {
+            return static_cast<bool>(branchAt(Branch(shard.content.get()), path));
+        });
         if (!groups.empty() && (!shard.content || !shard.failure)) {
             Finding lack = shard.failure.value_or(
                 Finding{FindingCode::Malformed, printable(name) + " is not the shard that the map means."});
@@ -71,8 +72,8 @@ void readKerasShards(const Save& save, const Place& place, Assembly& assembly)
 
 } // namespace
 
-const Layout kerasLayout = {findKerasShards, readKerasShards, [](std::string_view name) {
-                                return name.ends_with(mapEnding) || name.ends_with(".weights.h5");
-                            }};
+constexpr Layout kerasLayout = {findKerasShards, readKerasShards, [](std::string_view name) {
+                                    return name.ends_with(mapEnding) || name.ends_with(".weights.h5");
+                                }};
 
 } // namespace ckpt::layouts

@@ -14,7 +14,8 @@ bool is4Bit(const Candidate& weight)
 {
     if (weight.has(nf4State) || weight.has(fp4State) || (weight.has("*.absmax") && weight.has("*.quant_map")))
         return true;
-    return weight.method() == "bitsandbytes" && weight.hasAs("*", {DType::UInt8}) && weight.isMatrix("*");
+    return weight.method() == "bitsandbytes" && weight.hasAs("*", {DType::UInt8}) && weight.isMatrix("*") &&
+           weight.key().ends_with("weight");
 }
 
 [[noreturn]] void rejectState()

@@ -3,6 +3,7 @@
 #include "model/layouts/quantized/scheme.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 /// compressed-tensors: weight_scale * (code - weight_zero_point), by tensor, row, group or block. Other writers of
@@ -90,7 +91,8 @@ private:
         m_weight.requireCount("*_shape", 2);
         std::array<double, 2> shape{};
         m_weight.read("*_shape").readNumbers(0, shape);
-        if (shape[0] != static_cast<double>(rows) || !(shape[1] >= 1 && shape[1] <= 32 * static_cast<double>(units)))
+        if (shape[0] != static_cast<double>(rows) || std::isnan(shape[1]) || shape[1] < 1 ||
+            shape[1] > 32 * static_cast<double>(units))
             m_weight.misfit("*_packed");
         const auto columns = static_cast<std::uint64_t>(shape[1]);
         if (!m_weight.hasAs("*_packed", {DType::Int32}) || bits() < 1 || bits() > 8 || wordsFor(columns) != units)
@@ -162,6 +164,8 @@ Decoding decodeByGroups(const Candidate& weight)
         if (mentions(textIn(format), {"marlin", "sparse"}))
             giveUp("its format, \"" + printable(textIn(format)) + "\", is not one that can be decoded");
     }
+    if (!memberOf(weight.settings(), "transform_config").empty())
+        giveUp("it was rotated by a transform, which cannot be undone here");
     std::vector<Decoding> fitting;
     std::set<Json> ways;
     std::optional<MissingArray> lack; // Another group may need less.

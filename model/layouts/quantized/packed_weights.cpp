@@ -28,8 +28,7 @@ std::string weightKeyOf(std::string_view key, std::string_view array)
 /// Searches the entries of one group.
 class WeightFinder {
 public:
-    WeightFinder(const Checkpoint& stored, NodeId group, const std::string& folder)
-        : m_stored(stored), m_settings(quantizationSettingsIn(folder))
+    WeightFinder(const Checkpoint& stored, NodeId group, const Json& settings) : m_stored(stored), m_settings(settings)
     {
         for (const NodeId id : stored.children(group)) {
             if (stored.node(id).kind == NodeKind::Tensor)
@@ -110,7 +109,7 @@ private:
     }
 
     const Checkpoint& m_stored;
-    Json m_settings;
+    const Json& m_settings;
     Candidate::Siblings m_unclaimed;
 };
 
@@ -124,13 +123,21 @@ const FileInfo* fileOfCodes(const Checkpoint& stored, NodeId id)
     if ((kindOf(dtype) == DTypeKind::Float && sizeOf(dtype) > 1) || !extent || stored.files().empty())
         return nullptr;
     const FileInfo& file = stored.fileInfo(extent->file);
-    return (stored.composition() ? file.path.ends_with(".safetensors") : stored.format().id == "safetensors") ? &file
-                                                                                                              : nullptr;
+    const bool isSafetensors =
+        stored.composition() ? file.path.ends_with(".safetensors") : stored.format().id == "safetensors";
+    return isSafetensors ? &file : nullptr;
 }
 
 } // namespace
 
-std::vector<PackedWeight> findPackedWeights(const Checkpoint& stored, const std::stop_token& stop)
+std::vector<PackedWeight::Array> PackedWeight::allArrays() const
+{
+    std::vector<Array> all = arrays;
+    all.insert(all.end(), ofInputs.begin(), ofInputs.end());
+    return all;
+}
+
+std::vector<PackedGroup> findPackedWeights(const Checkpoint& stored, const std::stop_token& stop)
 {
     std::map<NodeId, std::string> folders; // By group.
     for (const NodeId id : stored.nodeIds()) {
@@ -138,13 +145,23 @@ std::vector<PackedWeight> findPackedWeights(const Checkpoint& stored, const std:
             file && !folders.contains(stored.node(id).parent))
             folders.emplace(stored.node(id).parent, folderOf(file->path));
     }
-    std::vector<PackedWeight> weights;
-    for (const auto& [group, folder] : folders) {
-        WeightFinder finder(stored, group, folder);
+    std::vector<PackedGroup> groups;
+    for (const auto& [node, folder] : folders) {
+        const std::string configPath = joinPath(folder, "config.json");
+        PackedGroup group = {node, configPath, peekJson(configPath)};
+        const Json settings = quantizationSettingsIn(group.config, folder);
+        group.hasSettings = !settings.is_null();
+        WeightFinder finder(stored, node, settings);
         for (const Scheme* scheme : allSchemes())
-            finder.find(*scheme, weights, stop);
+            finder.find(*scheme, group.weights, stop);
+        for (PackedWeight& weight : group.weights) {
+            if (weight.decoding && weight.decoding->shape.size() == 2 && isStoredTransposed(group.config, weight.key))
+                weight.decoding->isTransposed = !weight.decoding->isTransposed;
+        }
+        if (!group.weights.empty())
+            groups.push_back(std::move(group));
     }
-    return weights;
+    return groups;
 }
 
 } // namespace ckpt::layouts

@@ -19,9 +19,20 @@ struct PackedWeight {
     std::vector<Array> ofInputs{}; ///< For quantizing the layer's activations, and of no use without the codes.
     std::optional<Decoding> decoding{};
     std::optional<Finding> obstacle{}; ///< Why there is no decoding.
+
+    std::vector<Array> allArrays() const;
 };
 
-/// Those in the checkpoint's safetensors files.
-std::vector<PackedWeight> findPackedWeights(const Checkpoint& stored, const std::stop_token& stop);
+/// Those of one group of the tree, which came from one folder.
+struct PackedGroup {
+    NodeId node;
+    std::string configPath;
+    Json config;
+    bool hasSettings = false;
+    std::vector<PackedWeight> weights{};
+};
+
+/// In the checkpoint's safetensors files.
+std::vector<PackedGroup> findPackedWeights(const Checkpoint& stored, const std::stop_token& stop);
 
 } // namespace ckpt::layouts

@@ -1,7 +1,9 @@
 #include "model/layouts/quantized/regrouping.h"
 
+#include "model/core/text.h"
 #include "model/formats/contract/tree_copier.h"
 #include "model/formats/registry.h"
+#include "model/layouts/huggingface/config_check.h"
 #include "model/layouts/quantized/packed_weights.h"
 
 #include <algorithm>
@@ -11,16 +13,17 @@ namespace {
 
 class Regrouper {
 public:
-    Regrouper(const Checkpoint& stored, std::span<const PackedWeight> weights, const std::stop_token& stop)
+    Regrouper(const Checkpoint& stored, std::span<const PackedGroup> groups, const std::stop_token& stop)
         : m_stored(stored),
+          m_groups(groups),
           m_builder(stored.path(), stop),
           m_copier(stored, m_builder),
           m_nodes(stored.nodeIds().size()),
           m_weightOf(stored.nodeIds().size())
     {
-        for (const PackedWeight& weight : weights) {
-            for (const auto* arrays : {&weight.arrays, &weight.ofInputs}) {
-                for (const PackedWeight::Array& array : *arrays)
+        for (const PackedGroup& group : groups) {
+            for (const PackedWeight& weight : group.weights) {
+                for (const PackedWeight::Array& array : weight.allArrays())
                     m_weightOf[indexOf(array.node)] = &weight;
             }
         }
@@ -49,6 +52,8 @@ public:
             composition.weights = m_nodes[indexOf(composition.weights)];
             for (NodeId& id : composition.stateAmongWeights)
                 id = m_nodes[indexOf(id)];
+            for (const PackedGroup& group : m_groups)
+                checkConfig(group);
         }
         return std::move(m_builder).finish();
     }
@@ -69,6 +74,21 @@ private:
             m_builder.adoptStorage(m_stored, id);
         for (const Placement& device : m_stored.devices())
             m_builder.recordDevice(device);
+    }
+
+    /// Only now are the weights' shapes known.
+    void checkConfig(const PackedGroup& group)
+    {
+        if (std::ranges::count(m_stored.files(), group.configPath, &FileInfo::path) == 0)
+            return;
+        std::vector<Finding> findings = checkModelConfig(group.config, m_builder.draft(), m_nodes[indexOf(group.node)]);
+        if (!group.hasSettings && group.config.contains("model_type"))
+            findings.push_back({FindingCode::ConfigMismatch,
+                                "says nothing of quantization, so a loader would take the codes for weights."});
+        for (Finding& finding : findings) {
+            finding.message = printable(m_stored.shortNameOf(group.configPath)) + " " + finding.message;
+            m_builder.report(std::move(finding));
+        }
     }
 
     /// A weight takes the place of its codes.
@@ -99,10 +119,8 @@ private:
     Tensor tensorOf(const PackedWeight& weight)
     {
         Packing packing = {.encoding = std::string(weight.scheme)};
-        for (const auto* arrays : {&weight.arrays, &weight.ofInputs}) {
-            for (const auto& [name, node] : *arrays)
-                packing.arrays.push_back({name, tensorAt(node).view});
-        }
+        for (const auto& [name, node] : weight.allArrays())
+            packing.arrays.push_back({name, tensorAt(node).view});
         if (!weight.decoding)
             return {
                 .view = {.storage = m_builder.addStorage({})}, .packing = std::move(packing), .shapeIsKnown = false};
@@ -147,6 +165,7 @@ private:
     }
 
     const Checkpoint& m_stored;
+    std::span<const PackedGroup> m_groups;
     CheckpointBuilder m_builder;
     TreeCopier m_copier;
     std::vector<NodeId> m_nodes; ///< The new ones, by the stored. An array has its weight's.
@@ -161,8 +180,8 @@ SharedCheckpoint withWeightsDecoded(const SharedCheckpoint& stored, const std::s
     SharedCheckpoint decoded;
     CheckpointBuilder failure(stored->path(), stop);
     attempt(failure, [&] {
-        const std::vector<PackedWeight> weights = findPackedWeights(*stored, stop);
-        decoded = weights.empty() ? stored : Regrouper(*stored, weights, stop).run();
+        const std::vector<PackedGroup> groups = findPackedWeights(*stored, stop);
+        decoded = groups.empty() ? stored : Regrouper(*stored, groups, stop).run();
     });
     return decoded ? decoded : std::move(failure).finish();
 }

@@ -16,7 +16,7 @@ const Scheme& unknownScheme()
                        !isAmong(weight.method(),
                                 {"awq", "bitsandbytes", "compressed-tensors", "fp8", "gptq", "mxfp4"}) &&
                        weight.hasAs("*", {Int8, UInt8, Int16, UInt16, Int32, UInt32, Float8E4M3Fn, Float8E5M2}) &&
-                       weight.isMatrix("*");
+                       weight.isMatrix("*") && !mentions(weight.nameOf("*"), {"bias", "mask", "ids", "index"});
             },
         .decode = [](const Candidate& weight) -> Decoding { weight.refuseMethod(); }};
     return scheme;

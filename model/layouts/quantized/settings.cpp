@@ -1,5 +1,7 @@
 #include "model/layouts/quantized/settings.h"
 
+#include "model/core/text.h"
+#include "model/core/words.h"
 #include "model/io/paths.h"
 
 #include <algorithm>
@@ -20,9 +22,8 @@ constexpr auto settingsFiles = std::to_array<SettingsFile>(
 
 } // namespace
 
-Json quantizationSettingsIn(const std::string& folder)
+Json quantizationSettingsIn(const Json& config, const std::string& folder)
 {
-    const Json config = peekJson(joinPath(folder, "config.json"));
     for (const Json* holder : {&config, &memberOf(config, "text_config")}) {
         for (const char* key : settingsKeys) {
             if (memberOf(*holder, key).is_object())
@@ -36,6 +37,13 @@ Json quantizationSettingsIn(const std::string& folder)
         }
     }
     return {};
+}
+
+bool isStoredTransposed(const Json& config, std::string_view key)
+{
+    return isAmong(textIn(memberOf(config, "model_type")),
+                   {"gpt2", "openai-gpt", "imagegpt", "decision_transformer"}) &&
+           (contains(key, ".c_") || contains(key, ".q_attn."));
 }
 
 bool isQuantizationSettingsFile(std::string_view name)

@@ -87,6 +87,13 @@ private:
     std::map<const void*, std::vector<Track*>> m_byList;
 };
 
+/// Lone numbers are step counts and losses, which would drown the weights. So would a step's optimizer.
+bool isPooled(const TensorFigures& figures, std::string_view name, std::string_view layer)
+{
+    const bool isAside = layer.empty() && figures.isTrainingState;
+    return !isAside && (figures.count > 1 || (figures.count == 1 && name == layer));
+}
+
 void listNames(const Tracks& tracks, Timeline& timeline)
 {
     std::set<std::string_view> layers;
@@ -129,11 +136,7 @@ Timeline timelineOf(const Series& series, std::string_view layer)
             own[i]->add(figures, distance);
             if (figures.isNonFinite && !timeline.firstNan)
                 nonFinite.push_back((*save->names)[i]);
-
-            // Lone numbers are step counts and losses, which would drown the weights. So would a step's optimizer.
-            const bool isAside = layer.empty() && figures.isTrainingState;
-            if (own[i]->isPlotted && !isAside &&
-                (figures.count > 1 || (figures.count == 1 && (*save->names)[i] == layer)))
+            if (own[i]->isPlotted && isPooled(figures, (*save->names)[i], layer))
                 pool.add(figures, distance);
         }
         if (!nonFinite.empty())

@@ -51,7 +51,7 @@ Threshold thresholdFor(const Tensor& tensor, Role role, bool isBias)
         return forAnyWeight;
     if (tensor.elementCount() < fewestPeers)
         return forBiasesAndMatrices;
-    if (tensor.dtype() == DType::Float16)
+    if (tensor.dtype() == DType::Float16 || tensor.packing) // Scales are mostly float16.
         return forFloat16;
     return role == Role::Parameter && !isBias ? forParameters : forBiasesAndMatrices;
 }
@@ -79,7 +79,9 @@ std::optional<Finding> judgeOutliers(const Evidence& evidence, TensorId id)
         const double rest = std::abs(peaks[count]);
         if (rest == 0 || std::abs(peaks[count - 1]) < threshold.ratio * rest)
             continue;
-        const std::string subject = count == 1 ? "One value is" : fmt::format("{} values reach", count);
+        std::string subject = count == 1 ? "One value is" : fmt::format("{} values reach", count);
+        if (tensor.packing)
+            subject = "A block of values reaches";
         return Finding{.code = FindingCode::Outlier,
                        .message = fmt::format("{} {:.3g}, and no other is beyond ±{:.3g}, as after a flipped bit.",
                                               subject, peaks.front(), rest)};
