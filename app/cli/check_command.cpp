@@ -55,7 +55,7 @@ private:
         if (m_options.expectedDigest && checkpoint.manifest()->files().size() > 1)
             throw Error(ErrorKind::Refused,
                         path + " is several files. With --expect-sha256, name the one that is meant.");
-        const ScanResults results = scan(checkpoint, session, console);
+        const ScanResults results = session.scan(checkpoint, m_options, console.progress("Checking"));
         const Diagnosis diagnosis = session.ask(&Engine::diagnose, {checkpoint.id(), m_ignored});
         const CheckReport report = {*checkpoint.manifest(), results, diagnosis};
         const bool withTree = !m_brief && (m_paths.size() == 1 || m_options.bins > 0);
@@ -63,20 +63,6 @@ private:
         if (diagnosis.verdict == Verdict::Unsupported)
             console.error(diagnosis.headline);
         return exitCodeOf(diagnosis.verdict, m_strict);
-    }
-
-    ScanResults scan(const CheckpointHandle& checkpoint, Session& session, Console& console) const
-    {
-        ScanResults results;
-        try {
-            session.follow(
-                &Engine::scan, {checkpoint.id(), m_options}, [&](ScanUpdate update) { results.add(std::move(update)); },
-                console.progress("Checking"));
-        } catch (const Error& error) {
-            if (error.kind() == ErrorKind::Cancelled)
-                throw; // The engine records any other failure, and the diagnosis then reports it.
-        }
-        return results;
     }
 
     std::vector<std::string> m_paths;

@@ -56,6 +56,7 @@ public:
 // Each is defined in a file of its own.
 std::unique_ptr<Command> showCommand();
 std::unique_ptr<Command> checkCommand();
+std::unique_ptr<Command> overviewCommand();
 std::unique_ptr<Command> diffCommand();
 std::unique_ptr<Command> exportCommand();
 std::unique_ptr<Command> devicesCommand();

@@ -24,6 +24,20 @@ CheckpointHandle Session::open(const std::string& path)
     return {*m_engine, ask(&Engine::open, path)};
 }
 
+ScanResults Session::scan(const CheckpointHandle& checkpoint, const ScanOptions& options, ProgressCallback onProgress)
+{
+    ScanResults results;
+    try {
+        follow(
+            &Engine::scan, {checkpoint.id(), options}, [&](ScanUpdate update) { results.add(std::move(update)); },
+            std::move(onProgress));
+    } catch (const Error& error) {
+        if (error.kind() == ErrorKind::Cancelled)
+            throw;
+    }
+    return results;
+}
+
 void Session::wait()
 {
     while (m_job.isRunning()) {

@@ -21,6 +21,9 @@ public:
 
     CheckpointHandle open(const std::string& path);
 
+    /// Only cancelling throws. The engine records any other failure, and a diagnosis then reports it.
+    ScanResults scan(const CheckpointHandle& checkpoint, const ScanOptions& options, ProgressCallback onProgress);
+
     /// For a request with one answer.
     template <typename Request, typename Result>
     Result ask(Method<Request, Result> method, std::type_identity_t<Request> request, ProgressCallback onProgress = {})

@@ -53,6 +53,20 @@ bool Manifest::hasPackedArrays() const
                                [](const Tensor& each) { return each.packing && each.packing->hasNamedArrays(); });
 }
 
+std::optional<NodeId> Manifest::childNamed(NodeId parent, std::string_view name) const
+{
+    const auto found = std::ranges::find_if(children(parent), [&](NodeId id) { return node(id).name.text == name; });
+    return found == children(parent).end() ? std::nullopt : std::optional(*found);
+}
+
+const Value* Manifest::valueBelow(NodeId parent, std::initializer_list<std::string_view> names) const
+{
+    std::optional<NodeId> id = parent;
+    for (const std::string_view name : names)
+        id = id ? childNamed(*id, name) : std::nullopt;
+    return id && node(*id).kind == NodeKind::Value ? &valueAt(*id) : nullptr;
+}
+
 std::vector<NodeId> Manifest::subtree(NodeId top) const
 {
     std::vector<NodeId> order;

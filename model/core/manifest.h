@@ -84,6 +84,11 @@ public:
     const Node& node(NodeId id) const { return m_nodes[indexOf(id)]; }
     std::span<const NodeId> children(NodeId id) const { return m_children[indexOf(id)]; }
 
+    std::optional<NodeId> childNamed(NodeId parent, std::string_view name) const;
+
+    /// The plain value at these names below `parent`, or null.
+    const Value* valueBelow(NodeId parent, std::initializer_list<std::string_view> names) const;
+
     /// `top` and everything below it, each node before its children.
     std::vector<NodeId> subtree(NodeId top = rootNode) const;
 

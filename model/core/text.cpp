@@ -148,6 +148,13 @@ std::string counted(std::uint64_t count, std::string_view noun)
     return groupDigits(count) + " " + std::string(noun) + (count == 1 ? "" : "s");
 }
 
+std::string capitalised(std::string text)
+{
+    if (!text.empty() && text.front() >= 'a' && text.front() <= 'z')
+        text.front() = static_cast<char>(text.front() - 'a' + 'A');
+    return text;
+}
+
 std::string join(std::span<const std::string> parts, std::string_view separator)
 {
     std::string result;

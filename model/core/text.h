@@ -28,6 +28,9 @@ std::string readableSize(std::uint64_t bytes);   ///< 13.7 MiB
 /// "1 tensor", "54 tensors". For nouns whose plural takes an s.
 std::string counted(std::uint64_t count, std::string_view noun);
 
+/// With its first letter in upper case, if that is ASCII.
+std::string capitalised(std::string text);
+
 std::string join(std::span<const std::string> parts, std::string_view separator);
 
 /// "a", "a and b", "a, b and c", or past `most`, "a, b and 7 more".

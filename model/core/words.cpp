@@ -37,6 +37,21 @@ std::vector<std::string> wordsOf(std::string_view name)
     return words;
 }
 
+std::vector<std::string_view> stepsOf(std::string_view name)
+{
+    std::vector<std::string_view> steps;
+    for (std::size_t start = 0, end = 0; start <= name.size(); start = end + 1) {
+        end = std::min(name.find_first_of("./", start), name.size());
+        steps.push_back(name.substr(start, end - start));
+    }
+    return steps;
+}
+
+bool isNumber(std::string_view text)
+{
+    return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
 bool isAmong(std::string_view word, Vocabulary vocabulary)
 {
     return std::ranges::find(vocabulary, word) != vocabulary.end();

@@ -14,6 +14,10 @@ using Vocabulary = std::initializer_list<std::string_view>;
 /// Runs of letters and runs of digits, in lower case: "layer2.loraB" gives layer, 2, lora and b.
 std::vector<std::string> wordsOf(std::string_view name);
 
+/// The parts between dots and slashes.
+std::vector<std::string_view> stepsOf(std::string_view name);
+
+bool isNumber(std::string_view text);
 bool isAmong(std::string_view word, Vocabulary vocabulary);
 bool mentions(std::span<const std::string> words, Vocabulary vocabulary);
 bool mentions(std::string_view name, Vocabulary vocabulary);

@@ -44,11 +44,16 @@ public:
     /// By the structure, and by what the scans have answered so far.
     virtual Job diagnose(DiagnosisRequest request, const Receiver<Diagnosis>& receiver) = 0;
 
+    /// The same goes for this.
+    virtual Job overview(DiagnosisRequest request, const Receiver<SharedOverview>& receiver) = 0;
+
     // Looking into tensors. Each fails if a file has changed meanwhile, since it may have read parts of two saves.
     virtual Job summarize(std::vector<TensorExpression> tensors, const Receiver<std::vector<Summary>>& receiver) = 0;
     virtual Job histograms(HistogramRequest request, const Receiver<std::vector<Histogram>>& receiver) = 0;
     virtual Job quantiles(QuantileRequest request, const Receiver<std::vector<double>>& receiver) = 0;
     virtual Job grid(GridRequest request, const Receiver<Grid>& receiver) = 0;
+    virtual Job health(TensorExpression tensor, const Receiver<Health>& receiver) = 0;
+    virtual Job spectrum(TensorExpression tensor, const Receiver<Spectrum>& receiver) = 0;
     virtual Job elementsAt(ElementRequest request, const Receiver<std::vector<Value>>& receiver) = 0;
 
     /// For each region, its little-endian elements row by row.

@@ -153,6 +153,25 @@ public:
         });
     }
 
+    Job overview(DiagnosisRequest request, const Receiver<SharedOverview>& receiver) override
+    {
+        return start(receiver, [request, open = only({request.checkpoint}),
+                                known = stateOf(request.checkpoint)->results](auto& /*task*/) {
+            const Checkpoint& checkpoint = *open.at(request.checkpoint);
+            return std::make_shared<const Overview>(
+                overviewOf(checkpoint, known, ckpt::diagnose(checkpoint, known, request.ignored)));
+        });
+    }
+
+    Job health(TensorExpression tensor, const Receiver<Health>& receiver) override
+    {
+        return read(tensor, receiver, &healthOf);
+    }
+    Job spectrum(TensorExpression tensor, const Receiver<Spectrum>& receiver) override
+    {
+        return read(tensor, receiver, &spectrumOf);
+    }
+
     Job summarize(std::vector<TensorExpression> tensors, const Receiver<std::vector<Summary>>& receiver) override
     {
         return readEach(tensors, receiver, [](const auto& open, const auto& tensor, const auto& execution) {

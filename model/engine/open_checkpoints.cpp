@@ -30,9 +30,9 @@ OpenCheckpoints OpenCheckpoints::only(std::span<const TensorExpression> tensors)
 {
     std::vector<CheckpointId> ids;
     for (const auto& [tensor, minus] : tensors) {
-        ids.push_back(tensor.checkpoint);
+        ids.insert(ids.end(), {tensor.checkpoint, tensor.adapter});
         if (minus)
-            ids.push_back(minus->checkpoint);
+            ids.insert(ids.end(), {minus->checkpoint, minus->adapter});
     }
     return only(ids);
 }
@@ -48,6 +48,8 @@ const SharedCheckpoint& OpenCheckpoints::at(CheckpointId id) const
 TensorReader OpenCheckpoints::readerOf(const TensorRef& tensor) const
 {
     const TensorReader reader = tensor.undone.undo(TensorReader(*at(tensor.checkpoint), tensor.tensor));
+    if (tensor.update)
+        return tensor.update->addedTo(reader, *at(tensor.adapter));
     return tensor.transposed ? reader.withAxesReversed() : reader;
 }
 

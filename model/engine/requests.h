@@ -1,7 +1,9 @@
 #pragma once
 
 #include "model/analysis/compare/comparison.h"
+#include "model/analysis/health/health.h"
 #include "model/analysis/inspect/grid.h"
+#include "model/analysis/overview/overview.h"
 #include "model/analysis/scan/diagnosis.h"
 #include "model/analysis/scan/scan_options.h"
 #include "model/export/export_request.h"
@@ -41,6 +43,10 @@ struct TensorRef {
     TensorId tensor{};
     bool transposed = false;
     Conversion undone{}; ///< Before it is transposed.
+
+    /// An adapter's update, which is added last.
+    CheckpointId adapter{};
+    std::optional<AdapterUpdate> update{};
 };
 
 /// The values of a tensor or, as float64, their difference from those of another with the same shape.

@@ -28,7 +28,7 @@ public:
     {
         const Node& node = m_source.node(id);
         const std::optional<NodeId> state =
-            node.name.text == "param_groups" ? child(node.parent, "state") : std::nullopt;
+            node.name.text == "param_groups" ? m_source.childNamed(node.parent, "state") : std::nullopt;
         if (!state)
             return;
         std::ranges::for_each(m_source.children(*state), [this](NodeId entry) { removeIfIncomplete(entry); });
@@ -37,7 +37,7 @@ public:
         if (!losesCapture(node.parent))
             return;
         std::ranges::for_each(m_source.children(id), [this](NodeId group) { stopCapturing(group); });
-        if (const std::optional<NodeId> defaults = child(node.parent, "defaults"))
+        if (const std::optional<NodeId> defaults = m_source.childNamed(node.parent, "defaults"))
             stopCapturing(*defaults);
     }
 
@@ -55,14 +55,6 @@ public:
     }
 
 private:
-    std::optional<NodeId> child(NodeId parent, std::string_view name) const
-    {
-        const std::span<const NodeId> children = m_source.children(parent);
-        const auto found =
-            std::ranges::find_if(children, [&](NodeId id) { return m_source.node(id).name.text == name; });
-        return found == children.end() ? std::nullopt : std::optional(*found);
-    }
-
     std::vector<TensorId> tensorsBelow(NodeId top) const
     {
         std::vector<TensorId> tensors;
@@ -97,7 +89,7 @@ private:
     {
         std::vector<NodeId> parameters;
         for (const NodeId group : m_source.children(groups)) {
-            if (const std::optional<NodeId> list = child(group, "params"))
+            if (const std::optional<NodeId> list = m_source.childNamed(group, "params"))
                 std::ranges::copy(m_source.children(*list), std::back_inserter(parameters));
         }
         const auto isWeight = [this](NodeId id) {
@@ -137,7 +129,7 @@ private:
 
     bool switchOff(NodeId group, std::string_view option)
     {
-        const std::optional<NodeId> id = child(group, option);
+        const std::optional<NodeId> id = m_source.childNamed(group, option);
         if (!id || m_source.node(*id).kind != NodeKind::Value || m_source.valueAt(*id).integer == 0)
             return false;
         m_edits.values.emplace(*id, Value::ofBool(false));
@@ -149,7 +141,7 @@ private:
     void stopCapturing(NodeId group)
     {
         const auto hasTensor = [&](std::string_view option) {
-            const std::optional<NodeId> id = child(group, option);
+            const std::optional<NodeId> id = m_source.childNamed(group, option);
             return id && !tensorsBelow(*id).empty();
         };
         if (switchOff(group, "capturable") && (hasTensor("lr") || hasTensor("betas")))

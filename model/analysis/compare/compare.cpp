@@ -1,7 +1,9 @@
 #include "model/analysis/compare/compare.h"
 
 #include "model/analysis/compare/difference_task.h"
+#include "model/analysis/compare/explanations.h"
 #include "model/analysis/compare/quantization_cost.h"
+#include "model/analysis/roles/roles.h"
 #include "model/analysis/scan/scan.h"
 #include "model/core/text.h"
 #include "model/io/error.h"
@@ -134,11 +136,13 @@ public:
         for (std::size_t first = 0; first < m_waiting.size(); first += mostPairsInBatch)
             readBatch(std::span(m_waiting).subspan(first, std::min(mostPairsInBatch, m_waiting.size() - first)),
                       execution, onRead);
+        explain(execution);
         for (TensorPair* pair : m_repeats) {
             const TensorPair& known = *m_outcomes.at(keyOf(*pair));
             pair->change = known.change;
             pair->difference = known.difference;
             pair->obstacle = known.obstacle;
+            pair->rounding = known.rounding;
         }
     }
 
@@ -162,10 +166,14 @@ private:
     {
         if (!pair.a || !pair.b) {
             pair.change = pair.a ? Change::Removed : Change::Added;
+            pair.change = pair.isUntouched ? Change::Identical : pair.change;
             return false;
         }
+        const bool lacksFactor =
+            pair.update && m_comparison.b.scan->statusOf(m_sources.b, pair.update->down) != TensorStatus::Ok;
         const std::string inA = obstacleIn(m_comparison.a, *pair.a, "A");
-        const std::string inB = obstacleIn(m_comparison.b, *pair.b, "B");
+        const std::string inB =
+            obstacleIn(m_comparison.b, lacksFactor ? m_sources.b.tensor(pair.update->down).mainName : *pair.b, "B");
         pair.obstacle = inA + (inA.empty() || inB.empty() ? "" : " ") + inB;
         if (!pair.obstacle.empty())
             return false;
@@ -188,11 +196,37 @@ private:
         return error.what();
     }
 
-    DifferenceTask taskFor(const TensorPair& pair) const
+    std::pair<TensorReader, TensorReader> readersOf(const TensorPair& pair) const
     {
         const TensorReader a = pair.ofA.undo(TensorReader(m_sources.a, m_sources.a.tensorAt(*pair.a)));
+        if (pair.update)
+            return {a, pair.update->addedTo(a, m_sources.b)};
         const TensorReader b = pair.ofB.undo(TensorReader(m_sources.b, m_sources.b.tensorAt(*pair.b)));
-        return {a, pair.transposed ? b.withAxesReversed() : b, m_comparison.options.tolerance};
+        return {a, pair.transposed ? b.withAxesReversed() : b};
+    }
+
+    void explain(const Execution& execution) const
+    {
+        std::vector<TensorPair*> pairs;
+        std::ranges::copy_if(m_waiting, std::back_inserter(pairs),
+                             [](const TensorPair* pair) { return pair->change == Change::Changed; });
+        for (TensorPair& pair : m_comparison.tensors) {
+            if (pair.change == Change::Reshaped)
+                pairs.push_back(&pair);
+        }
+        std::erase_if(pairs, [](const TensorPair* pair) { return pair->update.has_value(); });
+        parallelFor(pairs.size(), execution, [&](std::size_t i) {
+            TensorPair& pair = *pairs[i];
+            try {
+                const auto [a, b] = readersOf(pair);
+                if (pair.difference)
+                    pair.rounding = roundingBetween(a, b, *pair.difference, {execution.stop, 1});
+                else
+                    pair.common = commonDifference(a, b, m_comparison.options.tolerance, {execution.stop, 1});
+            } catch (const Error& error) {
+                obstacleFrom(error); // The pair only goes without an explanation.
+            }
+        });
     }
 
     void readBatch(std::span<TensorPair*> pairs, Execution execution,
@@ -202,7 +236,8 @@ private:
         std::vector<Part> parts;
         for (std::size_t i = 0; i < pairs.size(); ++i) {
             try {
-                tasks[i] = taskFor(*pairs[i]);
+                const auto [a, b] = readersOf(*pairs[i]);
+                tasks[i].emplace(a, b, m_comparison.options.tolerance);
                 execution = tasks[i]->walk().limitThreads(execution);
                 for (std::size_t index = 0; index < tasks[i]->walk().partCount(); ++index)
                     parts.push_back({i, index});
@@ -282,6 +317,22 @@ std::uint64_t bytesOfPairs(const Comparison& comparison)
     return bytes;
 }
 
+void mapWeights(Comparison& comparison)
+{
+    const Roles inA(*comparison.a.checkpoint);
+    const Roles inB(*comparison.b.checkpoint);
+    std::vector<std::string> names;
+    for (std::size_t place = 0; place < comparison.tensors.size(); ++place) {
+        TensorPair& pair = comparison.tensors[place];
+        pair.isWeight = isWeight(pair.a ? inA.of(*pair.a) : inB.of(*pair.b));
+        if (pair.isWeight) {
+            comparison.weights.push_back(place);
+            names.push_back(pair.name);
+        }
+    }
+    comparison.layers = LayerMap(names);
+}
+
 } // namespace
 
 Comparison compareCheckpoints(const SharedCheckpoint& a, const SharedCheckpoint& b, const ComparisonOptions& options,
@@ -318,6 +369,7 @@ Comparison compareCheckpoints(const SharedCheckpoint& a, const SharedCheckpoint&
     progress.total = progress.done + reader.totalBytes();
     reader.run(execution, onRead);
     judgeQuantization(comparison);
+    mapWeights(comparison);
     for (NamePair& names : pairing.values)
         comparison.values.push_back(compareValues(sources, comparison, std::move(names)));
     for (NamePair& names : pairing.metadata)

@@ -45,6 +45,11 @@ bool ComparedFile::canRead(NodeId name) const
     return scan->statusOf(*checkpoint, checkpoint->tensorAt(name)) == TensorStatus::Ok;
 }
 
+Shape Comparison::shapeInB(const NamePair& pair) const
+{
+    return pair.update ? pair.update->shapeIn(*b.checkpoint) : pair.ofB.undo(b.tensorAt(*pair.b).shape());
+}
+
 ChangeCounts Comparison::tensorCounts() const
 {
     return countChanges(tensors);

@@ -3,6 +3,7 @@
 #include "model/analysis/compare/difference.h"
 #include "model/analysis/compare/pairing.h"
 #include "model/analysis/scan/scan_results.h"
+#include "model/analysis/structure/layer_map.h"
 
 #include <array>
 
@@ -36,11 +37,22 @@ struct QuantizationCost {
     bool isExcessive() const;
 };
 
+/// One side is the other, rounded to a narrower type.
+struct Rounding {
+    DType dtype{};
+    bool isOfA = true; ///< B is A, rounded.
+
+    bool operator==(const Rounding&) const = default;
+};
+
 struct TensorPair : NamePair {
     Change change = Change::Incomparable;
     std::optional<Difference> difference{}; ///< Of a pair that is identical or changed.
     std::string obstacle{};                 ///< Why a pair is incomparable, as a sentence.
     std::optional<QuantizationCost> cost{}; ///< Of a changed pair whose encodings differ.
+    std::optional<Rounding> rounding{};     ///< Of a changed pair that a cast explains entirely.
+    std::optional<Difference> common{};     ///< Of a pair that grew or shrank along one axis: the part that both have.
+    bool isWeight = false;
 };
 
 struct ValuePair : NamePair {
@@ -79,9 +91,13 @@ struct Comparison {
     std::vector<Inference> inferences{};
     std::vector<std::string> warnings{};
 
+    /// The pairs of weights, as places in `tensors`, and how their names lie in layers.
+    std::vector<std::size_t> weights{};
+    LayerMap layers{};
+
     /// Of a pair that has that side, with any conversion undone.
     Shape shapeInA(const NamePair& pair) const { return pair.ofA.undo(a.tensorAt(*pair.a).shape()); }
-    Shape shapeInB(const NamePair& pair) const { return pair.ofB.undo(b.tensorAt(*pair.b).shape()); }
+    Shape shapeInB(const NamePair& pair) const;
 
     ChangeCounts tensorCounts() const;
     ChangeCounts valueCounts() const;

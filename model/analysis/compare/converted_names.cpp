@@ -125,15 +125,7 @@ std::vector<std::string> convertedNamesOf(const std::string& original)
 
 const Value* metadataAt(const Manifest& checkpoint, std::string_view key)
 {
-    for (const NodeId group : checkpoint.children(rootNode)) {
-        if (checkpoint.node(group).role != NodeRole::Metadata)
-            continue;
-        for (const NodeId id : checkpoint.children(group)) {
-            if (checkpoint.node(id).kind == NodeKind::Value && checkpoint.node(id).name.text == key)
-                return &checkpoint.valueAt(id);
-        }
-    }
-    return nullptr;
+    return checkpoint.valueBelow(rootNode, {"__metadata__", key});
 }
 
 Conversion conversionOf(const Manifest& converted, NodeId id, const std::string& architecture, Habit habit)

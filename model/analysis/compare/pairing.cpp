@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -232,13 +233,59 @@ void translate(Side& a, Side& b, Pairing& pairing)
         pairing.warnings.push_back(std::move(translation.warning));
 }
 
+/// Where B is an adapter and A is not, gives B's entries the names of the weights that they change.
+std::map<NodeId, AdapterUpdate> nameAfterBase(const Side& a, Side& b, Pairing& pairing)
+{
+    const std::vector<NamedUpdate> updates = updatesIn(b.checkpoint);
+    if (const bool isAdapter = !updatesIn(a.checkpoint).empty(); isAdapter || updates.empty()) {
+        if (isAdapter && updates.empty())
+            pairing.warnings.emplace_back(
+                "A is an adapter. To see its update to each weight, compare them the other way round.");
+        return {};
+    }
+    std::map<NodeId, const NamedUpdate*> byFactor;
+    std::map<NodeId, AdapterUpdate> byName;
+    std::set<std::string> adapted;
+    for (const NamedUpdate& each : updates) {
+        adapted.insert(each.weight);
+        byFactor[each.downName] = byFactor[each.upName] = &each;
+        byName[each.upName] = each.update;
+    }
+    NamedEntries entries;
+    for (std::size_t i = 0; i < b.nodes.size(); ++i) {
+        const auto factor = byFactor.find(b.nodes[i]);
+        const std::string name = factor == byFactor.end() ? nameInBase(b.names[i].text) : factor->second->weight;
+        if (b.checkpoint.isTrainingState(b.nodes[i]) || (adapted.contains(name) && !byName.contains(b.nodes[i])))
+            continue;
+        entries.add(b.nodes[i], {name, b.names[i].isTensor});
+    }
+    static_cast<NamedEntries&>(b) = std::move(entries);
+    if (std::string caveat = caveatOf(b.checkpoint); !caveat.empty())
+        pairing.warnings.push_back(std::move(caveat));
+    return byName;
+}
+
+void recordUpdates(const std::map<NodeId, AdapterUpdate>& updates, Pairing& pairing)
+{
+    std::size_t count = 0;
+    for (NamePair& pair : pairing.tensors) {
+        pair.isUntouched = !pair.b;
+        if (pair.a && pair.b && updates.contains(*pair.b)) {
+            pair.update = updates.at(*pair.b);
+            ++count;
+        }
+    }
+    std::erase_if(pairing.values, [](const NamePair& pair) { return !pair.b; });
+    pairing.inferences.push_back({.matches = count, .method = "adding B's low-rank update to A's weight"});
+}
+
 void markTransposed(const Manifest& a, const Manifest& b, const std::string& pattern, Pairing& pairing)
 {
     const std::string glob = dotted(pattern);
     const auto matches = [&](const std::string& name) { return matchesGlob(glob, name); };
     bool isUsed = false;
     for (NamePair& pair : pairing.tensors) {
-        if (!pair.a || !pair.b || b.tensor(b.tensorAt(*pair.b)).shape().size() < 2)
+        if (!pair.a || !pair.b || pair.update || b.tensor(b.tensorAt(*pair.b)).shape().size() < 2)
             continue;
         if (matches(pair.name) || matches(a.flatNameOf(*pair.a)) || matches(b.flatNameOf(*pair.b)))
             pair.transposed = isUsed = true;
@@ -284,9 +331,12 @@ Pairing pairCheckpoints(const Manifest& a, const Manifest& b, const PairingOptio
     Side sideB = collect(b, options.subtreeB, "B");
     Pairing pairing;
     rename(sideA.names, options.renames, pairing.warnings);
+    const std::map<NodeId, AdapterUpdate> updates = nameAfterBase(sideA, sideB, pairing);
     translate(sideA, sideB, pairing);
     std::ranges::move(matchNames(sideA.names, sideB.names), std::back_inserter(pairing.inferences));
     addPairs(sideA, sideB, pairing);
+    if (!updates.empty())
+        recordUpdates(updates, pairing);
     pairConvertedEntries(pairing, &NamePair::b, a, sideB);
     pairConvertedEntries(pairing, &NamePair::a, b, sideA);
     if (a.conventions().typeNamesAreComparable && b.conventions().typeNamesAreComparable)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/analysis/compare/adapter_update.h"
 #include "model/analysis/compare/conversion.h"
 #include "model/analysis/compare/name_matcher.h"
 #include "model/core/manifest.h"
@@ -35,7 +36,9 @@ struct NamePair {
     std::optional<NodeId> b{};
     bool transposed = false;
     Conversion ofA{};
-    Conversion ofB{}; ///< It is undone before `transposed` applies.
+    Conversion ofB{};                      ///< It is undone before `transposed` applies.
+    std::optional<AdapterUpdate> update{}; ///< B is then A with this added, and `b` names the update's second factor.
+    bool isUntouched = false;              ///< B is an adapter for A, and has nothing for this name.
 };
 
 /// Each list is in the natural order of its names.

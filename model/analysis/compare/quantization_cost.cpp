@@ -26,7 +26,7 @@ std::optional<QuantizationCost> costOf(const Tensor& a, const Tensor& b, const D
 void judgeQuantization(Comparison& comparison)
 {
     for (TensorPair& pair : comparison.tensors) {
-        if (pair.change == Change::Changed)
+        if (pair.change == Change::Changed && !pair.update)
             pair.cost = costOf(comparison.a.tensorAt(*pair.a), comparison.b.tensorAt(*pair.b), *pair.difference);
     }
 

@@ -85,7 +85,8 @@ std::string headlineOf(const Comparison& comparison)
 std::string pairingSummary(const Comparison& comparison)
 {
     const ChangeCounts counts = comparison.tensorCounts();
-    const std::uint64_t matched = counts.total() - counts[Change::Added] - counts[Change::Removed];
+    const std::uint64_t matched =
+        std::ranges::count_if(comparison.tensors, [](const TensorPair& pair) { return pair.a && pair.b; });
     std::string text = fmt::format("{} of {} matched", groupDigits(matched), counted(counts.total(), "name"));
     for (const Inference& inference : comparison.inferences)
         text += ", " + inferenceText(inference);
@@ -115,6 +116,8 @@ std::vector<std::string> cautionsOf(const Comparison& comparison)
 
 std::string remarksOn(const Comparison& comparison, const TensorPair& pair)
 {
+    if (pair.isUntouched)
+        return {};
     if (!pair.a || !pair.b)
         return pair.a ? describeAlone(comparison.a, *pair.a) : describeAlone(comparison.b, *pair.b);
     if (!pair.obstacle.empty())
@@ -145,7 +148,17 @@ std::string remarksOn(const Comparison& comparison, const TensorPair& pair)
         parts.emplace_back("B transposed");
     else if (pair.change == Change::Reshaped && comparison.shapeInA(pair) == Shape(shapeB.rbegin(), shapeB.rend()))
         parts.emplace_back("fits if transposed");
-    noteChange(a.dtypeName(), b.dtypeName());
+    if (pair.common)
+        parts.push_back(pair.common->changed == 0
+                            ? "the common part is identical"
+                            : "the common part changed by " + figureText(pair.common->relativeL2()));
+    if (pair.rounding)
+        parts.push_back(
+            fmt::format("{}rounded to {}", pair.rounding->isOfA ? "only " : "A is B ", nameOf(pair.rounding->dtype)));
+    if (pair.update)
+        parts.push_back(fmt::format("an update of rank {}", pair.update->rank));
+    else if (!pair.rounding)
+        noteChange(a.dtypeName(), b.dtypeName());
     noteChange(comparison.a.placementAt(*pair.a).toString(), comparison.b.placementAt(*pair.b).toString());
     return join(parts, ", ");
 }

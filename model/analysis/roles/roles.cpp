@@ -1,5 +1,6 @@
 #include "model/analysis/roles/roles.h"
 
+#include "model/core/totals.h"
 #include "model/core/words.h"
 #include "model/io/paths.h"
 
@@ -36,7 +37,6 @@ const Vocabulary statisticWords = {"running", "moving", "mean", "var", "variance
 /// Numbers aside, the last word.
 std::string_view nounOf(std::span<const std::string> words)
 {
-    const auto isNumber = [](const std::string& word) { return word.front() >= '0' && word.front() <= '9'; };
     while (!words.empty() && isNumber(words.back()))
         words = words.first(words.size() - 1);
     return words.empty() ? std::string_view() : words.back();
@@ -94,12 +94,6 @@ Role roleOfFile(const Manifest& checkpoint)
                : Role::Weight;
 }
 
-bool hasChild(const Manifest& checkpoint, NodeId group, std::string_view name)
-{
-    return std::ranges::any_of(checkpoint.children(group),
-                               [&](NodeId child) { return checkpoint.node(child).name.text == name; });
-}
-
 /// By its class, or by the entries of PyTorch's state dict of one, or of a `Leaf` of Optimisers.jl.
 bool isOptimizer(const Manifest& checkpoint, NodeId id)
 {
@@ -108,8 +102,8 @@ bool isOptimizer(const Manifest& checkpoint, NodeId id)
         return false;
     const std::vector<std::string> type = wordsOf(std::string_view(node.typeName).substr(0, node.typeName.find('{')));
     return node.name.text == "opt" || mentions(type, optimizerWords) || mentions(type, optimizerClasses) ||
-           (hasChild(checkpoint, id, "state") &&
-            (hasChild(checkpoint, id, "param_groups") || hasChild(checkpoint, id, "rule")));
+           (checkpoint.childNamed(id, "state") &&
+            (checkpoint.childNamed(id, "param_groups") || checkpoint.childNamed(id, "rule")));
 }
 
 /// The role that a node has by its own name and those above it, and passes down. Inside a model it is `Parameter`.
@@ -175,6 +169,30 @@ std::string_view nameOf(Role role)
 bool isMatrix(const Shape& shape)
 {
     return std::ranges::count_if(shape, [](std::uint64_t length) { return length > 1; }) >= 2;
+}
+
+std::vector<NodeId> weightsOf(const Manifest& checkpoint, const Roles& roles)
+{
+    std::vector<NodeId> names;
+    std::vector<bool> isListed(checkpoint.tensorIds().size());
+    for (const NodeId id : checkpoint.subtree()) {
+        const Node& node = checkpoint.node(id);
+        if (node.kind != NodeKind::Tensor || node.role == NodeRole::Part || node.role == NodeRole::Metadata ||
+            !isWeight(roles.of(id)))
+            continue;
+        if (!isListed[indexOf(checkpoint.tensorAt(id))])
+            names.push_back(id);
+        isListed[indexOf(checkpoint.tensorAt(id))] = true;
+    }
+    return names;
+}
+
+std::uint64_t parameterCount(const Manifest& checkpoint, const Roles& roles)
+{
+    Totals totals;
+    for (const NodeId id : weightsOf(checkpoint, roles))
+        totals.add(checkpoint.tensor(checkpoint.tensorAt(id)));
+    return totals.elements;
 }
 
 Roles::Roles(const Manifest& checkpoint)

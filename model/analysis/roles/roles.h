@@ -40,6 +40,12 @@ private:
     bool m_hasParameters = false;
 };
 
+/// The first name of each tensor that is a weight, in the order of the tree.
+std::vector<NodeId> weightsOf(const Manifest& checkpoint, const Roles& roles);
+
+/// The elements of those.
+std::uint64_t parameterCount(const Manifest& checkpoint, const Roles& roles);
+
 /// Whether at least two axes are longer than 1.
 bool isMatrix(const Shape& shape);
 

@@ -110,6 +110,8 @@ void Batch::readChunk(Chunk& chunk)
             if (pass.result) {
                 const Summary summary = Summary::of(values.dtype(), block);
                 chunk.summary.merge(summary);
+                if (m_options.kurtosis)
+                    chunk.tails.add(values.dtype(), block);
                 if (kindOf(values.dtype()) == DTypeKind::Float)
                     chunk.peaks.add(values.dtype(), block, summary, stretch);
             }
@@ -172,9 +174,16 @@ void Batch::findZeroRuns(TensorResult& result, const DistinctValues& distinct, s
 void Batch::gatherEvidence(TensorResult& result, std::span<const Chunk> chunks) const
 {
     Peaks peaks;
-    for (const Chunk& chunk : chunks)
+    Tails tails;
+    std::uint64_t elements = 0;
+    for (const Chunk& chunk : chunks) {
         peaks.merge(chunk.peaks);
+        tails.merge(chunk.tails);
+        elements += chunk.range.count;
+    }
     result.peaks = peaks.values();
+    if (m_options.kurtosis && elements == result.summary->count()) // Repeated elements were read only once.
+        result.tails = tails;
 
     if (result.summary->finite() == result.summary->count())
         return;

@@ -37,6 +37,7 @@ private:
         std::size_t pass = 0;
         ElementRange range{};
         Summary summary{};
+        Tails tails{};
         Peaks peaks{};
         ZeroRunFinder zeroRuns{};
         std::uint32_t crc32 = 0;

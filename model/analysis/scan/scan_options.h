@@ -20,6 +20,7 @@ struct ScanOptions {
     /// Without statistics, only what can fail is read: storages that have a checksum or are compressed.
     bool statistics = true;
     std::size_t bins = 0;
+    bool kurtosis = false;
     bool skipsTrainingState = false;
 
     /// A file's SHA-256 is always taken where one is known for it. This asks for that of every file.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/analysis/statistics/histogram.h"
-#include "model/analysis/statistics/summary.h"
+#include "model/analysis/statistics/tails.h"
 #include "model/core/manifest.h"
 
 #include <memory>
@@ -36,6 +36,7 @@ struct TensorResult {
     TensorId id{};
     std::optional<Summary> summary{};       ///< Empty with a fault, or where only integrity was checked.
     std::optional<Histogram> histogram{};   ///< From min to max, if bins were asked for and a value is finite.
+    std::optional<Tails> tails{};           ///< If kurtosis was asked for.
     std::shared_ptr<const Finding> fault{}; ///< Why the values cannot be trusted, such as a failed checksum.
 
     // Evidence for the rules, which comes with the summary.

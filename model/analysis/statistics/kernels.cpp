@@ -135,6 +135,37 @@ Moments unsignedMoments(std::span<const std::uint8_t> numbers)
     return byteMoments(numbers);
 }
 
+template <typename Number>
+std::array<double, 2> higherPowers(std::span<const Number> numbers)
+{
+    const hn::ScalableTag<double> doubles;
+    auto cubes = hn::Zero(doubles);
+    auto fourths = cubes;
+    std::size_t i = 0;
+    for (; i + hn::Lanes(doubles) <= numbers.size(); i += hn::Lanes(doubles)) {
+        const auto values = loadAsDoubles(&numbers[i]);
+        const auto squares = hn::Mul(values, values);
+        cubes = hn::MulAdd(squares, values, cubes);
+        fourths = hn::MulAdd(squares, squares, fourths);
+    }
+    std::array sums = {hn::GetLane(hn::SumOfLanes(doubles, cubes)), hn::GetLane(hn::SumOfLanes(doubles, fourths))};
+    for (const double number : numbers.subspan(i)) {
+        sums[0] += number * number * number;
+        sums[1] += number * number * number * number;
+    }
+    return sums;
+}
+
+std::array<double, 2> floatPowers(std::span<const float> numbers)
+{
+    return higherPowers(numbers);
+}
+
+std::array<double, 2> doublePowers(std::span<const double> numbers)
+{
+    return higherPowers(numbers);
+}
+
 /// By its fields: on targets below AVX2, Highway's own conversion makes finite numbers of Inf and NaN.
 hn::Vec<hn::ScalableTag<float>> widenFloat16(hn::Vec<hn::ScalableTag<std::int32_t>> patterns)
 {
@@ -244,6 +275,8 @@ HWY_EXPORT(floatMoments);
 HWY_EXPORT(doubleMoments);
 HWY_EXPORT(signedMoments);
 HWY_EXPORT(unsignedMoments);
+HWY_EXPORT(floatPowers);
+HWY_EXPORT(doublePowers);
 HWY_EXPORT(widen);
 HWY_EXPORT(binFloats);
 
@@ -265,6 +298,16 @@ Moments momentsOf(std::span<const std::int8_t> numbers)
 Moments momentsOf(std::span<const std::uint8_t> numbers)
 {
     return HWY_DYNAMIC_DISPATCH(unsignedMoments)(numbers);
+}
+
+std::array<double, 2> higherPowersOf(std::span<const float> numbers)
+{
+    return HWY_DYNAMIC_DISPATCH(floatPowers)(numbers);
+}
+
+std::array<double, 2> higherPowersOf(std::span<const double> numbers)
+{
+    return HWY_DYNAMIC_DISPATCH(doublePowers)(numbers);
 }
 
 void widenHalves(DType dtype, std::span<const std::uint16_t> patterns, float* out)

@@ -25,6 +25,10 @@ Moments momentsOf(std::span<const double> numbers);
 Moments momentsOf(std::span<const std::int8_t> numbers);
 Moments momentsOf(std::span<const std::uint8_t> numbers);
 
+/// The sums of the third and of the fourth powers.
+std::array<double, 2> higherPowersOf(std::span<const float> numbers);
+std::array<double, 2> higherPowersOf(std::span<const double> numbers);
+
 /// float16 or bfloat16 to float32, exactly.
 void widenHalves(DType dtype, std::span<const std::uint16_t> patterns, float* out);
 

@@ -9,13 +9,8 @@ namespace ckpt::layouts {
 
 Branch Branch::operator[](std::string_view name) const
 {
-    if (!m_checkpoint)
-        return {};
-    for (const NodeId child : m_checkpoint->children(m_id)) {
-        if (m_checkpoint->node(child).name.text == name)
-            return Branch(m_checkpoint, child);
-    }
-    return {};
+    const std::optional<NodeId> child = m_checkpoint ? m_checkpoint->childNamed(m_id, name) : std::nullopt;
+    return child ? Branch(m_checkpoint, *child) : Branch();
 }
 
 std::vector<Branch> Branch::children() const

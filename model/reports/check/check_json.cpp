@@ -1,3 +1,5 @@
+#include "model/analysis/roles/state_links.h"
+#include "model/analysis/roles/training_record.h"
 #include "model/core/totals.h"
 #include "model/reports/check/check_report.h"
 #include "model/reports/common/remedy_text.h"
@@ -17,7 +19,7 @@ void writeFigures(JsonWriter& json, const TensorResult& result)
         json.arrayField("histogram", result.histogram->counts);
 }
 
-void writeTensor(JsonWriter& json, const CheckReport& report, NodeId name)
+void writeTensor(JsonWriter& json, const CheckReport& report, const StateLinks& links, NodeId name)
 {
     const Manifest& checkpoint = report.checkpoint;
     const TensorId id = checkpoint.tensorAt(name);
@@ -47,6 +49,8 @@ void writeTensor(JsonWriter& json, const CheckReport& report, NodeId name)
     if (report.results.summaryOf(id))
         writeFigures(json, *report.results.find(id));
     json.field("role", nameOf(report.diagnosis.roles.of(id)));
+    if (const std::optional<NodeId> weight = links.weightOf(name))
+        json.field("state_of", checkpoint.pathOf(*weight));
     json.endObject();
 }
 
@@ -81,10 +85,11 @@ void writeRemedies(JsonWriter& json, const CheckReport& report)
 
 void writeComposition(JsonWriter& json, const CheckReport& report)
 {
-    const std::optional<Composition>& composition = report.checkpoint.composition();
+    json.field("parameters", parameterCount(report.checkpoint, report.diagnosis.roles));
     json.arrayField("files", report.checkpoint.files(), &FileInfo::path);
-    if (composition && composition->step)
-        json.field("step", *composition->step);
+    if (const std::optional<std::uint64_t> step =
+            TrainingRecord::of(report.checkpoint, report.diagnosis.roles, report.results).step)
+        json.field("step", *step);
     if (report.diagnosis.weightsLoad && report.diagnosis.canResume)
         json.field("weights_load", *report.diagnosis.weightsLoad).field("can_resume", *report.diagnosis.canResume);
 }
@@ -135,10 +140,11 @@ std::string CheckReport::toJson() const
     json.arrayField("devices", checkpoint.devices(), &Placement::toString);
 
     const std::vector<NodeId> nodes = checkpoint.subtree();
+    const StateLinks links(checkpoint, diagnosis.roles);
     json.key("tensors").beginArray();
     for (const NodeId id : nodes) {
         if (checkpoint.node(id).kind == NodeKind::Tensor)
-            writeTensor(json, *this, id);
+            writeTensor(json, *this, links, id);
     }
     json.endArray();
 

@@ -79,16 +79,17 @@ std::string shortened(std::string text)
     return text.substr(0, end) + "…";
 }
 
-std::string totalsText(const Manifest& checkpoint)
+std::string totalsText(const Manifest& checkpoint, const Roles& roles)
 {
     const Totals totals = totalsOf(checkpoint);
     std::uint64_t sizeOnDisk = 0;
     for (const FileInfo& file : checkpoint.files())
         sizeOnDisk += file.size;
     const std::optional<Composition>& composition = checkpoint.composition();
-    return fmt::format("{}{}, {}, {} elements, {}{}", checkpoint.format().name,
+    return fmt::format("{}{}, {}, {} parameters, {}{}", checkpoint.format().name,
                        composition && composition->step ? ", step " + groupDigits(*composition->step) : "",
-                       counted(totals.tensors, "tensor"), readableCount(totals.elements), readableSize(sizeOnDisk),
+                       counted(totals.tensors, "tensor"), readableCount(parameterCount(checkpoint, roles)),
+                       readableSize(sizeOnDisk),
                        composition ? " in " + counted(checkpoint.files().size(), "file") : "");
 }
 
@@ -140,7 +141,7 @@ std::string CheckReport::verdictText(const TextStyle& style) const
     std::string text = style.paint(checkpoint.path(), Ink::Strong) + ": " +
                        style.paint(nameOf(diagnosis.verdict), inkOf(diagnosis.verdict));
     if (checkpoint.tensorIds().size() > 0)
-        text += style.paint("  (" + totalsText(checkpoint) + ")", Ink::Faint);
+        text += style.paint("  (" + totalsText(checkpoint, diagnosis.roles) + ")", Ink::Faint);
     return text + "\n  " + style.paint(diagnosis.headline) + "\n";
 }
 

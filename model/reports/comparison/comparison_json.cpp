@@ -1,3 +1,4 @@
+#include "model/analysis/compare/digest.h"
 #include "model/analysis/compare/wording.h"
 #include "model/reports/common/json_writer.h"
 #include "model/reports/comparison/comparison_report.h"
@@ -49,16 +50,44 @@ void writeFigures(JsonWriter& json, const Comparison& comparison, const TensorPa
     }
 }
 
-void writeSide(JsonWriter& json, const ComparedFile& file, NodeId name, const Conversion& conversion,
-               const std::string& suffix)
+void writeSide(JsonWriter& json, const ComparedFile& file, NodeId name, const Shape& shape, const std::string& suffix)
 {
     const Tensor& tensor = file.tensorAt(name);
     json.field("dtype" + suffix, tensor.dtypeName());
     if (tensor.packing)
         json.field("encoding" + suffix, tensor.packing->encoding);
     if (tensor.shapeIsKnown)
-        json.arrayField("shape" + suffix, conversion.undo(tensor.shape()));
+        json.arrayField("shape" + suffix, shape);
     json.field("placement" + suffix, file.placementAt(name).toString());
+}
+
+void writeExplanations(JsonWriter& json, const TensorPair& pair)
+{
+    if (pair.rounding)
+        json.field(pair.rounding->isOfA ? "b_is_a_cast_to" : "a_is_b_cast_to", nameOf(pair.rounding->dtype));
+    if (pair.update)
+        json.field("rank", pair.update->rank).field("scale", pair.update->scale);
+    if (pair.common) {
+        json.key("common").beginObject().field("elements", pair.common->elements);
+        json.field("elements_changed", pair.common->changed)
+            .field("relative_l2", pair.common->relativeL2())
+            .endObject();
+    }
+}
+
+void writeDigest(JsonWriter& json, const Comparison& comparison)
+{
+    json.field("summary_by_kind", summaryByKind(comparison)).key("kinds").beginArray();
+    for (const auto& [family, change] : changesByFamily(comparison)) {
+        json.beginObject().field("kind", nameOf(family)).field("tensors", change.counts.total());
+        json.field("different", change.counts.different())
+            .field("relative_l2", change.difference.relativeL2())
+            .endObject();
+    }
+    json.endArray().key("layers").beginArray();
+    for (const auto& [layer, change] : layersByChange(comparison))
+        json.beginObject().field("layer", layer).field("relative_l2", change).endObject();
+    json.endArray();
 }
 
 void writeTensors(JsonWriter& json, const Comparison& comparison)
@@ -68,14 +97,15 @@ void writeTensors(JsonWriter& json, const Comparison& comparison)
         beginPair(json, comparison, *pair, pair->change);
         if (pair->difference)
             writeFigures(json, comparison, *pair);
+        writeExplanations(json, *pair);
         if (!pair->obstacle.empty())
             json.field("reason", pair->obstacle);
         if (pair->transposed)
             json.field("transposed", true);
         if (pair->a)
-            writeSide(json, comparison.a, *pair->a, pair->ofA, "_a");
+            writeSide(json, comparison.a, *pair->a, comparison.shapeInA(*pair), "_a");
         if (pair->b)
-            writeSide(json, comparison.b, *pair->b, pair->ofB, "_b");
+            writeSide(json, comparison.b, *pair->b, comparison.shapeInB(*pair), "_b");
         json.endObject();
     }
     json.endArray();
@@ -120,6 +150,7 @@ std::string comparisonJson(const Comparison& comparison)
     json.endArray();
     json.arrayField("warnings", cautionsOf(comparison));
 
+    writeDigest(json, comparison);
     writeTensors(json, comparison);
     writeDifferingValues(json.key("values"), comparison, comparison.values);
     writeDifferingValues(json.key("metadata"), comparison, comparison.metadata);

@@ -1,6 +1,9 @@
+#include "model/analysis/compare/digest.h"
 #include "model/analysis/compare/wording.h"
 #include "model/reports/common/text_layout.h"
 #include "model/reports/comparison/comparison_report.h"
+
+#include <functional>
 
 namespace ckpt {
 namespace {
@@ -45,11 +48,11 @@ std::string tensorTable(const Comparison& comparison, const TextStyle& style, bo
 }
 
 std::string valueTable(std::span<const ValuePair> values, std::string heading, const TextStyle& style,
-                       bool withIdentical)
+                       const std::function<bool(Change)>& isListed)
 {
     TextTable table({{"Change"}, {std::move(heading)}, {""}});
     for (const ValuePair& pair : values) {
-        if (pair.change != Change::Identical || withIdentical)
+        if (isListed(pair.change))
             table.addRow({changeCell(pair.change), {pair.name}, {remarksOn(pair)}});
     }
     return table.isEmpty() ? "" : "\n" + table.toString(style);
@@ -63,11 +66,15 @@ std::string comparisonText(const Comparison& comparison, const TextStyle& style,
                        style.paint("B  ", Ink::Faint) + style.paint(comparison.b.checkpoint->path()) + "\n\n" +
                        style.paint(headlineOf(comparison), comparison.isIdentical() ? Ink::Good : Ink::Strong) + "\n" +
                        style.paint(pairingSummary(comparison)) + "\n";
+    if (const std::string summary = summaryByKind(comparison); !summary.empty())
+        text += style.paint(summary) + "\n";
     for (const std::string& caution : cautionsOf(comparison))
         text += style.paint(caution, Ink::Warning) + "\n";
     return text + tensorTable(comparison, style, withIdentical) +
-           valueTable(comparison.values, "Plain value", style, withIdentical) +
-           valueTable(comparison.metadata, "Metadata (not a difference)", style, withIdentical);
+           valueTable(comparison.values, "Plain value", style,
+                      [&](Change change) { return withIdentical || change != Change::Identical; }) +
+           valueTable(comparison.metadata, "Setting (not a difference)", style,
+                      [&](Change change) { return withIdentical || change == Change::Changed; });
 }
 
 } // namespace ckpt

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "model/core/manifest.h"
+
+namespace ckpt {
+
+class Checkpoint;
+class TensorReader;
+
+/// What a LoRA adapter adds to one weight of its base: `scale * up * down`.
+struct AdapterUpdate {
+    TensorId down{}; ///< [rank, in]
+    TensorId up{};   ///< [out, rank]
+    std::uint64_t rank = 0;
+    double scale = 1;
+    bool isTransposed = false; ///< The base keeps the weight as [in, out].
+
+    /// The weight with this added, as float32. The shapes must be equal.
+    TensorReader addedTo(const TensorReader& weight, const Checkpoint& adapter) const;
+    Shape shapeIn(const Manifest& adapter) const;
+
+    auto operator<=>(const AdapterUpdate&) const = default;
+};
+
+struct NamedUpdate {
+    std::string weight; ///< Dotted, and without what PEFT puts around it.
+    NodeId downName;
+    NodeId upName;
+    AdapterUpdate update;
+};
+
+/// As PEFT names them. None for a checkpoint that is no adapter.
+std::vector<NamedUpdate> updatesIn(const Manifest& adapter);
+
+/// Why those may not be the whole truth, as a sentence. Empty if they are.
+std::string caveatOf(const Manifest& adapter);
+
+/// The name that the base has for an entry which an adapter replaces whole, such as a new head.
+std::string nameInBase(std::string name);
+
+} // namespace ckpt
