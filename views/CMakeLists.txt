@@ -8,3 +8,8 @@ add_layer(views FRONT_END PCH qt_widgets
     PUBLIC ckpt::items Qt6::Widgets
     PRIVATE QCustomPlotQt6::QCustomPlotQt6 Qt6::PrintSupport
 )
+
+file(GLOB_RECURSE manual CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/*")
+qt_add_resources(ckpt_views manual PREFIX /manual BASE "${PROJECT_SOURCE_DIR}"
+    FILES ${manual} "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/CHANGELOG.md"
+)

@@ -15,6 +15,7 @@ Actions::Actions(QObject* parent)
       nextTab(makeAction(this, "nextTab", tr("&Next tab"), tr("Ctrl+PgDown"))),
       previousTab(makeAction(this, "previousTab", tr("&Previous tab"), tr("Ctrl+PgUp"))),
       quit(makeAction(this, "quit", tr("&Quit"), tr("Ctrl+Q"))),
+      manual(makeAction(this, "manual", tr("&Manual"), tr("Shift+F1"))),
       about(makeAction(this, "about", tr("&About Checkpoint Browser"))),
       reload(makeAction(this, "reload", tr("Re&load"), QKeySequence::Refresh, tr("Read the file again"))),
       watchAsRun(makeAction(this, "watchAsRun", tr("Watch &it as a run"), tr("Ctrl+Alt+R"))),

@@ -19,6 +19,7 @@ public:
     QAction* nextTab;
     QAction* previousTab;
     QAction* quit;
+    QAction* manual;
     QAction* about;
 
     // For the file in the current tab.

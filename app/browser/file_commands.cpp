@@ -69,6 +69,11 @@ bool hasRow(FilePage& page)
     return page.showsTree() && page.tree().view().selectedRow();
 }
 
+bool hasOneRow(FilePage& page)
+{
+    return hasRow(page) && page.tree().view().selectedRows().size() == 1;
+}
+
 /// Only while `hasRow`.
 struct Selection {
     explicit Selection(FilePage& page)
@@ -79,7 +84,7 @@ struct Selection {
     {
     }
 
-    QString expression() const { return row.isFold() ? QString() : expressionFor(outline.checkpoint(), row.node); }
+    QString expression() const { return row.isNode() ? expressionFor(outline.checkpoint(), row.node) : QString(); }
 
     const Outline& outline;
     RowId id;
@@ -90,6 +95,14 @@ struct Selection {
 void copy(const QString& text)
 {
     QGuiApplication::clipboard()->setText(text);
+}
+
+void copyOfEachRow(FilePage& page, const std::function<QString(const Outline&, RowId)>& textOf)
+{
+    QStringList texts;
+    for (const RowId id : page.tree().view().selectedRows())
+        texts << textOf(*page.parameters().outline(), id);
+    copy(texts.join(u'\n'));
 }
 
 } // namespace
@@ -193,7 +206,11 @@ void FileCommands::bindExports()
         [](FilePage& page) { page.exports().cancel(); });
 
     const auto canExportRow = [](FilePage& page) {
-        return canExport(page) && hasRow(page) && (Selection(page).tensor || Selection(page).row.totals.tensors > 0);
+        if (!canExport(page) || !hasOneRow(page))
+            return false;
+        const Selection selection(page);
+        return !selection.row.isSection() && selection.outline.isWhole(selection.id) &&
+               (selection.tensor || selection.row.totals.tensors > 0);
     };
     bind(m_actions.exportSelection, canExportRow, [this](FilePage& page) {
         const Selection selection(page);
@@ -206,7 +223,8 @@ void FileCommands::bindExports()
     });
 
     const auto canExportTensor = [](FilePage& page) {
-        const std::optional<TensorId> tensor = canExport(page) && hasRow(page) ? Selection(page).tensor : std::nullopt;
+        const std::optional<TensorId> tensor =
+            canExport(page) && hasOneRow(page) ? Selection(page).tensor : std::nullopt;
         return tensor && page.document().results().statusOf(*page.document().manifest(), *tensor) == TensorStatus::Ok;
     };
     bind(m_actions.exportTensor, canExportTensor,
@@ -215,14 +233,17 @@ void FileCommands::bindExports()
 
 void FileCommands::bindRow()
 {
-    bind(m_actions.copyPath, hasRow,
-         [](FilePage& page) { copy(displayName(Selection(page).outline.pathOf(Selection(page).id))); });
+    bind(m_actions.copyPath, hasRow, [](FilePage& page) {
+        copyOfEachRow(page, [](const Outline& outline, RowId id) { return displayName(outline.pathOf(id)); });
+    });
     bind(
         m_actions.copyExpression,
-        [](FilePage& page) { return hasRow(page) && !Selection(page).expression().isEmpty(); },
+        [](FilePage& page) { return hasOneRow(page) && !Selection(page).expression().isEmpty(); },
         [](FilePage& page) { copy(Selection(page).expression()); });
     bind(m_actions.copyStatistics, hasRow, [](FilePage& page) {
-        copy(statisticsText(Selection(page).outline, page.document().results(), Selection(page).id));
+        copyOfEachRow(page, [&page](const Outline& outline, RowId id) {
+            return statisticsText(outline, page.document().results(), id);
+        });
     });
 }
 

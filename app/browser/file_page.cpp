@@ -3,9 +3,13 @@
 #include "app/browser/verdict_banner.h"
 #include "model/analysis/scan/remedies.h"
 #include "model/items/common/display_text.h"
+#include "model/items/tree/cells.h"
 #include "views/findings/byte_map_view.h"
 #include "views/findings/status_strip.h"
 #include "views/inspector/tensor_inspector.h"
+#include "views/overview/overview_page.h"
+#include "views/parts/banner_stack.h"
+#include "views/parts/make_action.h"
 #include "views/parts/pieces.h"
 #include "views/parts/state_panel.h"
 #include "views/theme/icons.h"
@@ -23,14 +27,17 @@ FilePage::FilePage(Engine& engine, std::string path, const Actions& actions, QWi
     : QWidget(parent),
       m_document(engine, std::move(path)),
       m_parameters(m_document),
+      m_overviewModel(m_document),
       m_findings(m_document),
       m_byteMapModel(m_document),
-      m_banners(new QVBoxLayout),
       m_verdict(new VerdictBanner(m_document, actions)),
+      m_banners(new BannerStack(m_verdict)),
       m_exports(new ExportFlow(m_document)),
       m_body(new QStackedWidget),
       m_state(new StatePanel),
       m_tree(new ParameterPane(m_parameters)),
+      m_details(new QStackedWidget),
+      m_overview(new OverviewPage(m_overviewModel)),
       m_inspector(new TensorInspector),
       m_findingsPanel(new FindingsPanel(m_findings)),
       m_byteMap(new ByteMapView(m_byteMapModel)),
@@ -38,8 +45,8 @@ FilePage::FilePage(Engine& engine, std::string path, const Actions& actions, QWi
 {
     setWindowTitle(displayFileName(m_document.path()));
     setWindowIcon(iconOf(m_verdict->tone()));
+    makeActions();
     layOut();
-    addActions(m_inspector->actions());
     connectDocument();
     connectViews();
     showState();
@@ -53,17 +60,36 @@ FilePage::~FilePage()
     qDeleteAll(findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
 }
 
+void FilePage::makeActions()
+{
+    m_showOverview = addPageAction(this, "showOverview", tr("&Overview"), tr("Ctrl+Shift+Home"),
+                                   [this] { m_tree->view().deselect(); });
+    m_showList = addPageAction(this, "showList", tr("Fl&at list"), tr("Ctrl+Shift+T"),
+                               [this] { m_parameters.setFlat(m_showList->isChecked()); });
+    m_goToPartner = addPageAction(this, "goToPartner", {}, tr("Ctrl+Alt+G"), [this] {
+        reveal(*m_parameters.outline()->partnerOf(*m_tree->view().selectedRow()));
+    });
+    m_showOverview->setCheckable(true);
+    m_showList->setCheckable(true);
+    addAction(QString())->setSeparator(true);
+    addActions(m_inspector->actions());
+}
+
 void FilePage::layOut()
 {
-    m_sides = splitterOf("inspector", Qt::Horizontal, m_tree, m_inspector, {6300, 3700});
+    m_tree->addButton(*m_showList);
+    m_tree->addButton(*m_showOverview);
+    m_inspector->addButton(*m_goToPartner);
+    m_details->addWidget(m_overview);
+    m_details->addWidget(m_inspector);
+    m_sides = splitterOf("inspector", Qt::Horizontal, m_tree, m_details, {6200, 3800});
     m_body->addWidget(m_state);
     m_body->addWidget(m_sides);
     m_state->setObjectName("fileState");
-    m_banners->addWidget(m_verdict);
-    m_banners->addWidget(m_exports);
+    m_banners->addNotice(m_exports);
 
     QBoxLayout* column = gaplessColumn(this);
-    column->addLayout(m_banners);
+    column->addWidget(m_banners);
     column->addWidget(splitterOf("findings", Qt::Vertical, m_body, m_findingsPanel, {7300, 2700}), 1);
     column->addWidget(m_byteMap);
     column->addWidget(hairline());
@@ -107,6 +133,7 @@ void FilePage::connectViews()
     connect(&m_document, &Document::tensorFailed, m_inspector, &TensorInspector::showFailure);
     connect(m_exports, &ExportFlow::runningChanged, this, &FilePage::changed);
     connect(m_findingsPanel, &FindingsPanel::placeChosen, this, &FilePage::reveal);
+    connect(m_overview, &OverviewPage::weightChosen, this, &FilePage::reveal);
     connect(m_byteMap, &ByteMapView::placeChosen, this, &FilePage::reveal);
     connect(m_status, &StatusStrip::findingsToggled, this, [this] { setFindingsShown(!showsFindings()); });
     connect(m_status, &StatusStrip::findingChosen, this, [this](int row) {
@@ -139,18 +166,42 @@ void FilePage::showSelection()
     const SharedOutline& outline = m_parameters.outline();
     const std::optional<TensorId> tensor = row ? outline->tensorAt(*row) : std::nullopt;
     m_byteMap->setSelected(tensor);
+    m_details->setCurrentWidget(row ? static_cast<QWidget*>(m_inspector) : m_overview);
+    m_showOverview->setChecked(!row);
 
-    if (m_document.state() == Document::State::ChangedOnDisk) {
+    const std::vector<RowId> rows = m_tree->view().selectedRows();
+    const bool isCurrent = row && m_document.isReadable() && &outline->checkpoint() == m_document.manifest().get();
+    m_goToPartner->setEnabled(isCurrent && rows.size() == 1 && outline->partnerOf(*row));
+    m_goToPartner->setText(isCurrent && outline->weightOf(*row) ? tr("Go to its &parameter")
+                                                                : tr("Go to its o&ptimizer state"));
+    if (m_document.state() == Document::State::ChangedOnDisk)
         m_inspector->showMessage(tr("The file has changed on disk. Reload it to see its values."));
-    } else if (!row || !m_document.isReadable() || &outline->checkpoint() != m_document.manifest().get()) {
+    else if (isCurrent)
+        showRows(rows);
+    else
         m_inspector->showMessage(tr("Select a tensor to see its values."));
-    } else if (outline->row(*row).isFold()) {
-        m_inspector->showGroup(displayName(outline->pathOf(*row)), outline->row(*row).totals);
-    } else {
-        m_inspector->showNode(m_document.checkpoint(), outline->row(*row).node,
-                              tensor ? m_document.results().find(*tensor) : nullptr);
-    }
     emit changed();
+}
+
+void FilePage::showRows(const std::vector<RowId>& rows)
+{
+    const Outline& outline = *m_parameters.outline();
+    const OutlineRow& row = outline.row(rows.front());
+    const std::optional<TensorId> tensor = outline.tensorAt(rows.front());
+    if (rows.size() > 1) {
+        Totals totals;
+        for (const TensorId id : tensorsAt(outline.checkpoint(), outline.tensorsBelow(rows))) {
+            if (isCounted(outline.checkpoint(), id))
+                totals.add(outline.checkpoint().tensor(id));
+        }
+        m_inspector->showGroup(tr("%1 rows").arg(exactCountText(rows.size())), tr("Selection"), totals);
+    } else if (row.isSection()) {
+        m_inspector->showGroup(Cells::titleOf(row.section), tr("Group"), row.totals);
+    } else if (row.isFold() || !outline.isWhole(rows.front())) {
+        m_inspector->showGroup(displayName(outline.pathOf(rows.front())), tr("Group"), row.totals);
+    } else {
+        m_inspector->showNode(m_document.checkpoint(), row.node, tensor ? m_document.results().find(*tensor) : nullptr);
+    }
 }
 
 void FilePage::showDamage()
@@ -166,9 +217,9 @@ void FilePage::showDamage()
     }
 }
 
-void FilePage::addBanner(QWidget* banner)
+void FilePage::addBanner(Banner* banner)
 {
-    m_banners->addWidget(banner);
+    m_banners->addNotice(banner);
 }
 
 void FilePage::reveal(NodeId node)

@@ -1,23 +1,25 @@
 #pragma once
 
 #include "app/browser/export_flow.h"
+#include "model/items/file/overview_model.h"
 #include "model/items/findings/byte_map_model.h"
 #include "views/findings/findings_panel.h"
 #include "views/tree/parameter_pane.h"
 
-class QBoxLayout;
 class QSplitter;
 class QStackedWidget;
 
 namespace ckpt {
 
 class Actions;
+class BannerStack;
 class ByteMapView;
+class OverviewPage;
 class StatusStrip;
 class TensorInspector;
 class VerdictBanner;
 
-/// The tab of one open file: its verdict, its tree, the selected tensor and its findings.
+/// The tab of one open file: its verdict, its tree, its overview or what is selected, and its findings.
 class FilePage : public QWidget {
     Q_OBJECT
 
@@ -30,8 +32,10 @@ public:
     ParameterPane& tree() { return *m_tree; }
     ExportFlow& exports() { return *m_exports; }
 
-    /// Puts one more line of news under the verdict.
-    void addBanner(QWidget* banner);
+    VerdictBanner& verdict() { return *m_verdict; }
+
+    /// One more source of news, which covers the verdict while it shows.
+    void addBanner(Banner* banner);
 
     /// What the export dialog offers first, when lost values are to be filled.
     const std::string& suggestedDonor() const { return m_suggestedDonor; }
@@ -51,32 +55,40 @@ signals:
     void changed();
 
 private:
+    void makeActions();
     void layOut();
     void connectDocument();
     void connectViews();
     void showState();
     void showSelection();
+    void showRows(const std::vector<RowId>& rows);
     void showDamage();
 
     Document m_document;
     ParameterModel m_parameters;
+    OverviewModel m_overviewModel;
     FindingsModel m_findings;
     ByteMapModel m_byteMapModel;
     std::string m_suggestedDonor;
     bool m_mayOpenByteMap =
         true; ///< It opens by itself on damage, but only once, and not after the user has toggled it.
 
-    QBoxLayout* m_banners;
     VerdictBanner* m_verdict;
+    BannerStack* m_banners;
     ExportFlow* m_exports;
     QStackedWidget* m_body;
     StatePanel* m_state;
     QSplitter* m_sides = nullptr;
     ParameterPane* m_tree;
+    QStackedWidget* m_details;
+    OverviewPage* m_overview;
     TensorInspector* m_inspector;
     FindingsPanel* m_findingsPanel;
     ByteMapView* m_byteMap;
     StatusStrip* m_status;
+    QAction* m_showOverview = nullptr;
+    QAction* m_showList = nullptr;
+    QAction* m_goToPartner = nullptr;
 };
 
 } // namespace ckpt

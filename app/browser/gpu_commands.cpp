@@ -36,9 +36,9 @@ GpuCommands::GpuCommands(Workspace& workspace, Menus& menus, QObject* parent)
     QMenu* choices = menu.addMenu(tr("C&hoose the GPU"));
     connect(choices, &QMenu::aboutToShow, this, [this, choices] { fillChoices(*choices); });
 
-    connect(m_verify, &QAction::triggered, this, [this] { currentFlow()->start(rootRow); });
+    connect(m_verify, &QAction::triggered, this, [this] { currentFlow()->start(std::array{rootRow}); });
     connect(m_verifySelection, &QAction::triggered, this,
-            [this] { currentFlow()->start(*m_workspace.currentFile()->tree().view().selectedRow()); });
+            [this] { currentFlow()->start(m_workspace.currentFile()->tree().view().selectedRows()); });
     connect(m_cancel, &QAction::triggered, this, [this] { currentFlow()->cancel(); });
     connect(m_export, &QAction::triggered, this, [this] { currentFlow()->exportToTarget(); });
     connect(m_devices, &DeviceList::changed, this, &GpuCommands::update);
@@ -70,7 +70,7 @@ void GpuCommands::fillChoices(QMenu& menu)
 VerifyFlow* GpuCommands::currentFlow() const
 {
     const FilePage* page = m_workspace.currentFile();
-    return page ? page->findChild<VerifyFlow*>({}, Qt::FindDirectChildrenOnly) : nullptr;
+    return page ? page->findChild<VerifyFlow*>() : nullptr;
 }
 
 QString GpuCommands::obstacle() const

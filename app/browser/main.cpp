@@ -39,14 +39,20 @@ bool asksForText(std::span<char*> arguments)
     });
 }
 
-/// Answers --help and --version, and ends the program if it does.
-std::vector<std::string> filesToOpen(std::span<char*> arguments)
+struct Request {
+    std::vector<std::string> paths{};
+    bool isComparison = false;
+};
+
+/// Answers --help, --version and a mistake, and ends the program if it does.
+Request requestIn(std::span<char*> arguments)
 {
     QCommandLineParser parser;
     parser.setApplicationDescription(Program::tr("Open, check, compare and repair model checkpoints.\n"
                                                  "Where there is no display, checkpoint-cli does the same."));
     parser.addHelpOption();
     parser.addVersionOption();
+    parser.addOption({"compare", Program::tr("Compare two checkpoints: --compare A B.")});
     parser.addPositionalArgument("FILE", Program::tr("Checkpoints to open, each in a tab."), "[FILE...]");
     parser.process(*QCoreApplication::instance());
 
@@ -56,18 +62,29 @@ std::vector<std::string> filesToOpen(std::span<char*> arguments)
         if (!argument.empty() && parser.positionalArguments().contains(pathToQString(argument)))
             paths.push_back(joinPath(pathFromQString(QDir::currentPath()), argument));
     }
-    return paths;
+    if (parser.isSet("compare") && paths.size() != 2) {
+        std::fprintf(stderr, "%s\n", qPrintable(Program::tr("--compare takes two checkpoints: --compare A B.")));
+        std::quick_exit(2);
+    }
+    return {paths, parser.isSet("compare")};
 }
 
-int runWindow(Engine& engine, const std::vector<std::string>& paths)
+int runWindow(Engine& engine, const Request& request)
 {
     QGuiApplication::setApplicationDisplayName(Program::tr("Checkpoint Browser"));
     QGuiApplication::setDesktopFileName("checkpoint-browser");
     applyTheme(preferences::colorScheme());
     MainWindow window(engine);
     window.show();
-    for (const std::string& path : paths)
-        window.workspace().open(path);
+    if (request.isComparison) {
+        window.keepTabsToItself();
+        window.workspace().compare(request.paths[0], request.paths[1]);
+    } else if (request.paths.empty()) {
+        window.restoreTabs();
+    } else {
+        for (const std::string& path : request.paths)
+            window.workspace().open(path);
+    }
     return QApplication::exec();
 }
 
@@ -82,7 +99,7 @@ int main(int argc, char** argv)
     // Without a display, QApplication would abort with a page about plug-ins.
     if (const std::span arguments(argv, argc); asksForText(arguments) || !canOpenWindow(arguments)) {
         const QCoreApplication application(argc, argv);
-        filesToOpen(arguments);
+        requestIn(arguments);
         std::fprintf(
             stderr, "%s\n",
             qPrintable(Program::tr("There is no display to open a window on. Try checkpoint-cli check FILE.")));
@@ -91,7 +108,7 @@ int main(int argc, char** argv)
 
     const QApplication application(argc, argv);
     const std::unique_ptr<Engine> engine = makeLocalEngine(backgroundJobs());
-    const int status = runWindow(*engine, filesToOpen(std::span(argv, argc)));
+    const int status = runWindow(*engine, requestIn(std::span(argv, argc)));
 
     // A cancelled export removes its unfinished file. A job that hangs on a dead mount must not keep us alive, nor
     // see the program's statics destroyed.

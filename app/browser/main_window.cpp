@@ -10,6 +10,7 @@
 #include "app/browser/workspace.h"
 #include "model/items/common/display_text.h"
 #include "views/dialogs/compare_dialog.h"
+#include "views/manual/manual_page.h"
 #include "views/parts/prompts.h"
 #include "views/theme/icons.h"
 #include "views/welcome/welcome_page.h"
@@ -65,7 +66,7 @@ MainWindow::MainWindow(Engine& engine, QWidget* parent)
     m_workspace->welcome().addButton(*m_actions->open);
     m_workspace->welcome().addButton(*m_actions->openFolder);
     m_workspace->welcome().addButton(*m_actions->compare);
-    new RunCommands(*m_actions, *m_workspace, *m_menus, this);
+    m_runs = new RunCommands(*m_actions, *m_workspace, *m_menus, this);
     new GpuCommands(*m_workspace, *m_menus, this);
     m_workspace->welcome().setFocus();
     showRecentFiles();
@@ -91,6 +92,7 @@ void MainWindow::connectActions()
     connect(m_actions->nextTab, &QAction::triggered, this, [this] { m_workspace->stepThroughPages(1); });
     connect(m_actions->previousTab, &QAction::triggered, this, [this] { m_workspace->stepThroughPages(-1); });
     connect(m_actions->quit, &QAction::triggered, this, &QWidget::close);
+    connect(m_actions->manual, &QAction::triggered, this, &MainWindow::showManual);
     connect(m_actions->about, &QAction::triggered, this, &MainWindow::showAbout);
 }
 
@@ -161,6 +163,25 @@ void MainWindow::askWhatToCompare()
     dialog->open();
 }
 
+void MainWindow::restoreTabs()
+{
+    using Kind = preferences::Tab::Kind;
+    for (const auto& [kind, path, otherPath] : preferences::takeTabs()) {
+        if (kind == Kind::File)
+            m_workspace->open(path);
+        else if (kind == Kind::Comparison)
+            m_workspace->compare(path, otherPath);
+        else if (kind == Kind::Run)
+            m_runs->watch(path);
+    }
+}
+
+void MainWindow::showManual()
+{
+    if (auto* open = m_workspace->findChild<ManualPage*>(); !open || !m_workspace->showPage(open))
+        m_workspace->addPage(new ManualPage, tr("The manual"));
+}
+
 void MainWindow::showAbout()
 {
     inform(this, tr("Checkpoint Browser %1").arg(QCoreApplication::applicationVersion()),
@@ -173,6 +194,8 @@ void MainWindow::showAbout()
 void MainWindow::closeEvent(QCloseEvent* event)
 {
     QSettings().setValue(geometryKey, saveGeometry());
+    if (m_remembersTabs)
+        preferences::setTabs(m_workspace->tabs());
     if (std::ranges::none_of(m_workspace->files(), [](FilePage* page) { return page->exports().isRunning(); }))
         return;
     event->ignore();

@@ -8,6 +8,7 @@ class Actions;
 class Engine;
 class FilePage;
 class Menus;
+class RunCommands;
 class Samples;
 class Workspace;
 
@@ -20,6 +21,12 @@ public:
     ~MainWindow() override;
 
     Workspace& workspace() const { return *m_workspace; }
+
+    /// Opens the tabs that the last window had.
+    void restoreTabs();
+
+    /// Leaves those for the next window, as suits one that another program opens on its temporary files.
+    void keepTabsToItself() { m_remembersTabs = false; }
 
 protected:
     void closeEvent(QCloseEvent* event) override;
@@ -34,12 +41,15 @@ private:
     void showRecentFiles();
     std::string nearbyFolder() const;
     void askWhatToCompare();
+    void showManual();
     void showAbout();
 
     Actions* m_actions;
     Samples* m_samples;
     Workspace* m_workspace;
     Menus* m_menus;
+    RunCommands* m_runs = nullptr;
+    bool m_remembersTabs = true;
 };
 
 } // namespace ckpt

@@ -54,7 +54,7 @@ Menus::Menus(QMainWindow& window, const Actions& actions, const Samples& samples
     m_checkpoint = bar->addMenu(tr("&Checkpoint"));
     fillCheckpoint();
     m_page = bar->addMenu(tr("&Tab"));
-    bar->addMenu(tr("&Help"))->addAction(actions.about);
+    bar->addMenu(tr("&Help"))->addActions({actions.manual, actions.about});
 
     m_toolBar = window.addToolBar(tr("Toolbar"));
     fillToolBar();

@@ -7,7 +7,19 @@ namespace {
 
 constexpr auto recentKey = "recentFiles";
 constexpr auto schemeKey = "colorScheme";
+constexpr auto tabsKey = "tabs";
 constexpr qsizetype mostRecentFiles = 10;
+
+/// A path need not be valid in any encoding.
+QString encodedPath(const std::string& path)
+{
+    return QString::fromLatin1(QByteArray::fromStdString(path).toPercentEncoding("/ "));
+}
+
+std::string decodedPath(const QString& entry)
+{
+    return QByteArray::fromPercentEncoding(entry.toLatin1()).toStdString();
+}
 
 } // namespace
 
@@ -15,14 +27,13 @@ std::vector<std::string> recentFiles()
 {
     std::vector<std::string> paths;
     for (const QString& entry : QSettings().value(recentKey).toStringList())
-        paths.push_back(QByteArray::fromPercentEncoding(entry.toLatin1()).toStdString());
+        paths.push_back(decodedPath(entry));
     return paths;
 }
 
 void addRecentFile(const std::string& path)
 {
-    // Percent-encoded, since a path need not be valid in any encoding.
-    const QString entry = QString::fromLatin1(QByteArray::fromStdString(path).toPercentEncoding("/ "));
+    const QString entry = encodedPath(path);
     QSettings settings;
     QStringList entries = settings.value(recentKey).toStringList();
     entries.removeAll(entry);
@@ -33,6 +44,29 @@ void addRecentFile(const std::string& path)
 void clearRecentFiles()
 {
     QSettings().remove(recentKey);
+}
+
+std::vector<Tab> takeTabs()
+{
+    QSettings settings;
+    std::vector<Tab> tabs;
+    for (const QString& entry : settings.value(tabsKey).toStringList()) {
+        const QStringList fields = entry.split(u'|');
+        tabs.push_back({static_cast<Tab::Kind>(fields.value(0).toInt()), decodedPath(fields.value(1)),
+                        decodedPath(fields.value(2))});
+    }
+    settings.remove(tabsKey);
+    settings.sync();
+    return tabs;
+}
+
+void setTabs(const std::vector<Tab>& tabs)
+{
+    QStringList entries;
+    for (const auto& [kind, path, otherPath] : tabs)
+        entries << QStringList{QString::number(static_cast<int>(kind)), encodedPath(path), encodedPath(otherPath)}.join(
+            u'|');
+    QSettings().setValue(tabsKey, entries);
 }
 
 ColorScheme colorScheme()

@@ -13,6 +13,19 @@ std::vector<std::string> recentFiles();
 void addRecentFile(const std::string& path);
 void clearRecentFiles();
 
+/// What a tab shows, such that it can be opened again.
+struct Tab {
+    enum class Kind : std::uint8_t { None, File, Comparison, Run };
+
+    Kind kind = Kind::None;
+    std::string path{};
+    std::string otherPath{}; ///< B, of a comparison.
+};
+
+/// They are forgotten as they are read, so that a file which brings the program down does so only once.
+std::vector<Tab> takeTabs();
+void setTabs(const std::vector<Tab>& tabs);
+
 ColorScheme colorScheme();
 void setColorScheme(ColorScheme scheme);
 

@@ -81,7 +81,7 @@ RunPage& RunCommands::watch(const std::string& folder)
     connect(page, &RunPage::compareRequested, &m_workspace, &Workspace::compare);
     connect(page, &RunPage::firstNanRequested, this, &RunCommands::showFirstNan);
     connect(&page->folder(), &WatchedFolder::changed, this, &RunCommands::suggestDonors);
-    m_workspace.addPage(page, displayName(folder));
+    m_workspace.addPage(page, displayName(folder), {preferences::Tab::Kind::Run, folder});
     return *page;
 }
 

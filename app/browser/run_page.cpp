@@ -7,6 +7,7 @@
 #include "views/parts/pieces.h"
 #include "views/parts/prompts.h"
 #include "views/run/run_banner.h"
+#include "views/run/run_map_view.h"
 #include "views/run/save_list.h"
 #include "views/run/timeline_view.h"
 #include "views/theme/icons.h"
@@ -17,6 +18,8 @@
 #include <QClipboard>
 #include <QGuiApplication>
 #include <QSplitter>
+#include <QTabBar>
+#include <QTabWidget>
 
 namespace ckpt {
 
@@ -25,6 +28,8 @@ RunPage::RunPage(Engine& engine, std::string path, QWidget* parent)
       m_folder(engine, std::move(path)),
       m_saves(m_folder),
       m_list(new SaveList(m_saves)),
+      m_views(new QTabWidget),
+      m_map(new RunMapView(m_folder)),
       m_timeline(new TimelineView(m_folder))
 {
     setWindowTitle(displayFileName(m_folder.path()) + u'/');
@@ -54,7 +59,13 @@ void RunPage::makeActions()
                                       [this] { open(lastHealthy()); });
     m_copyLines = addPageAction(this, "copyLines", tr("Cop&y the lines"), tr("Ctrl+Shift+L"),
                                 [this] { QGuiApplication::clipboard()->setText(linesToRun(m_folder.run())); });
-    addPageAction(this, "chooseLayer", tr("Choose a &layer"), tr("Ctrl+L"), [this] { m_timeline->focusLayers(); });
+    addPageAction(this, "chooseLayer", tr("Choose a &layer"), tr("Ctrl+L"), [this] {
+        m_views->setCurrentWidget(m_timeline);
+        m_timeline->focusLayers();
+    });
+    addPageAction(this, "showRunMap", tr("&Map"), tr("Ctrl+1"), [this] { m_views->setCurrentWidget(m_map); });
+    addPageAction(this, "showTimeline", tr("&Timeline"), tr("Ctrl+2"),
+                  [this] { m_views->setCurrentWidget(m_timeline); });
     addPageAction(this, "ignoreTensors", tr("&Ignore tensors…"), tr("Ctrl+Shift+I"), [this] { chooseIgnored(); });
     m_list->addActions({m_open, m_compare});
     m_list->setContextMenuPolicy(Qt::ActionsContextMenu);
@@ -68,9 +79,15 @@ void RunPage::layOut()
     inset->setContentsMargins(spacing::normal, spacing::normal, spacing::normal, 0);
     inset->addWidget(m_list);
 
+    m_views->setDocumentMode(true);
+    useBaseBackground(*m_views);
+    m_views->tabBar()->setAccessibleName(tr("Views of the run"));
+    m_views->addTab(m_map, tr("Map"));
+    m_views->addTab(m_timeline, tr("Timeline"));
+
     QBoxLayout* column = gaplessColumn(this);
     column->addWidget(m_banner);
-    column->addWidget(splitterOf("timeline", Qt::Horizontal, listPane, m_timeline, {4500, 5500}), 1);
+    column->addWidget(splitterOf("timeline", Qt::Horizontal, listPane, m_views, {4500, 5500}), 1);
     forwardFocus(*this, *m_list);
 }
 
@@ -90,6 +107,7 @@ void RunPage::connectViews()
         else
             open(m_saves.saveAt(index.row()));
     });
+    connect(m_map, &RunMapView::stepChosen, this, &RunPage::openStep);
     connect(m_timeline, &TimelineView::pointActivated, this, &RunPage::open);
     connect(m_timeline, &TimelineView::pointChosen, this, [this](const watch::SharedSave& save, bool another) {
         m_list->selectSave(save->id, another && m_list->selectedSaves().size() == 1);
@@ -135,6 +153,14 @@ void RunPage::open(const watch::SharedSave& save)
 {
     if (!save->isGone)
         emit openRequested(save->candidate.path());
+}
+
+void RunPage::openStep(const watch::SharedSave& before, const watch::SharedSave& save)
+{
+    if (before && !before->isGone && !save->isGone)
+        emit compareRequested(before->candidate.path(), save->candidate.path());
+    else
+        open(save);
 }
 
 void RunPage::compareSelected()

@@ -4,13 +4,16 @@
 
 #include <QWidget>
 
+class QTabWidget;
+
 namespace ckpt {
 
 class RunBanner;
+class RunMapView;
 class SaveList;
 class TimelineView;
 
-/// The tab of a watched folder: how the run is going, its checkpoints and its timeline.
+/// The tab of a watched folder: how the run is going, its checkpoints, its map and its timeline.
 class RunPage : public QWidget {
     Q_OBJECT
 
@@ -31,6 +34,7 @@ private:
     void connectViews();
     void refresh();
     void open(const watch::SharedSave& save);
+    void openStep(const watch::SharedSave& before, const watch::SharedSave& save);
     void compareSelected();
     void chooseIgnored();
     watch::SharedSave firstNan() const;
@@ -39,6 +43,8 @@ private:
     WatchedFolder m_folder;
     SaveListModel m_saves;
     SaveList* m_list;
+    QTabWidget* m_views;
+    RunMapView* m_map;
     TimelineView* m_timeline;
     RunBanner* m_banner = nullptr;
     QAction* m_open = nullptr;

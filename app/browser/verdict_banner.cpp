@@ -86,6 +86,13 @@ VerdictBanner::VerdictBanner(const Document& document, const Actions& actions, Q
     refresh();
 }
 
+void VerdictBanner::setAside(const QString& sentence, QAction* action)
+{
+    m_aside = sentence;
+    m_asideAction = action;
+    refresh();
+}
+
 void VerdictBanner::refresh()
 {
     const Diagnosis& diagnosis = m_document.diagnosis();
@@ -103,7 +110,7 @@ void VerdictBanner::refresh()
                        .arg(m_document.failure()));
         setButtons({m_actions.reload});
     } else {
-        setMessage(toneOf(diagnosis), toQString(diagnosis.headline), detailOf(m_document));
+        setMessage(toneOf(diagnosis), toQString(diagnosis.headline), (m_aside + u' ' + detailOf(m_document)).trimmed());
         setButtons(remedies());
     }
     emit changed();
@@ -118,6 +125,8 @@ QList<QAction*> VerdictBanner::remedies() const
     }
     if (isReadyToJoin(m_document))
         buttons << m_actions.exportToCpu;
+    if (m_asideAction)
+        buttons << m_asideAction;
     return buttons;
 }
 

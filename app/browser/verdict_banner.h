@@ -14,6 +14,9 @@ class VerdictBanner : public Banner {
 public:
     VerdictBanner(const Document& document, const Actions& actions, QWidget* parent = nullptr);
 
+    /// One more sentence about this machine, with an action that may be null.
+    void setAside(const QString& sentence, QAction* action);
+
 signals:
     void changed();
 
@@ -23,6 +26,8 @@ private:
 
     const Document& m_document;
     const Actions& m_actions;
+    QString m_aside;
+    QAction* m_asideAction = nullptr;
 };
 
 } // namespace ckpt

@@ -1,6 +1,7 @@
 #include "app/browser/verify_flow.h"
 
 #include "app/browser/file_page.h"
+#include "app/browser/verdict_banner.h"
 #include "model/items/common/display_text.h"
 
 #include <QAction>
@@ -21,19 +22,12 @@ VerifyFlow::VerifyFlow(FilePage& page, const DeviceList& devices)
     m_export->setObjectName("exportToGpu");
     connect(m_cancel, &QAction::triggered, this, &VerifyFlow::cancel);
     connect(m_export, &QAction::triggered, this, &VerifyFlow::exportToTarget);
-    connect(m_dismiss, &QAction::triggered, this, [this] {
-        m_isDismissed = true;
-        hide();
-    });
+    connect(m_dismiss, &QAction::triggered, this, &QWidget::hide);
     connect(&m_task, &VerifyTask::progressed, this, &Banner::setProgress);
     connect(&m_task, &VerifyTask::finished, this, &VerifyFlow::conclude);
     connect(&devices, &DeviceList::changed, this, &VerifyFlow::showMismatch);
     connect(&page.document(), &Document::opened, this, &VerifyFlow::reset);
     connect(&page.document(), &Document::diagnosed, this, &VerifyFlow::showMismatch);
-    connect(&page.exports(), &ExportFlow::runningChanged, this, [this] {
-        if (!m_device) // An export answers the mismatch, and three banners would crowd out the tree.
-            m_dismiss->trigger();
-    });
     connect(&page, &FilePage::changed, this, [this] { m_export->setEnabled(exportTarget().has_value()); });
     hide();
 }
@@ -43,7 +37,7 @@ void VerifyFlow::reset()
     m_task.cancel();
     m_marks.reset();
     m_device.reset();
-    m_isDismissed = false;
+    hide();
     showMismatch();
     emit changed();
 }
@@ -51,24 +45,22 @@ void VerifyFlow::reset()
 void VerifyFlow::showMismatch()
 {
     const Document& document = m_page.document();
-    if (m_device || m_isDismissed || !document.manifest())
+    if (!document.manifest())
         return;
-    // A file that has lost values would not load on any device, so the missing GPU is not worth a banner.
+    // A file that has lost values would not load on any device, so the missing GPU is not worth a word.
     const std::optional<gpu::Mismatch> mismatch = gpu::mismatchOf(*document.manifest(), m_devices.gpuCount());
-    if (!mismatch || document.diagnosis().verdict > Verdict::NonFinite) {
-        hide();
-        return;
-    }
-    setMessage(Tone::Warning, toQString(mismatch->message));
-    showWithExport();
+    if (mismatch && document.diagnosis().verdict <= Verdict::NonFinite)
+        m_page.verdict().setAside(toQString(mismatch->message), offerExport());
+    else
+        m_page.verdict().setAside({}, nullptr);
 }
 
-void VerifyFlow::start(RowId row)
+void VerifyFlow::start(std::span<const RowId> rows)
 {
     const int device = *m_devices.chosen();
     if (std::exchange(m_device, device) != device)
         m_marks.reset(); // The column is about one GPU.
-    m_task.start(m_page.document().checkpoint(), *m_page.parameters().outline(), row, device, m_marks);
+    m_task.start(m_page.document().checkpoint(), m_page.parameters().outline()->tensorsBelow(rows), device, m_marks);
     setMessage(Tone::Info, tr("Verifying on cuda:%1…").arg(device));
     setProgress(0);
     setButtons({m_cancel});
@@ -98,9 +90,9 @@ void VerifyFlow::conclude(const gpu::Verification& verification, const TensorMar
     else
         setMessage(tone, toQString(verification.headline()),
                    (mismatch + u' ' + toQString(verification.details())).trimmed());
-    showWithExport();
-    if (verification.outcome() != gpu::Outcome::Passed)
-        setButtons({m_dismiss});
+    setProgress(std::nullopt);
+    QAction* offer = verification.outcome() == gpu::Outcome::Passed ? offerExport() : nullptr;
+    setButtons(offer ? QList{offer, m_dismiss} : QList{m_dismiss});
     emit changed();
 }
 
@@ -122,16 +114,15 @@ void VerifyFlow::exportToTarget()
     m_page.exports().exportToDevice(*exportTarget());
 }
 
-void VerifyFlow::showWithExport()
+/// Null where nothing would move.
+QAction* VerifyFlow::offerExport()
 {
     const std::optional<int> device = m_device ? m_device : m_devices.chosen();
     const std::span<const Placement> saved = m_page.document().manifest()->devices();
     const bool wouldMove = device && std::ranges::count(saved, Placement::cuda(*device)) < std::ssize(saved);
     m_export->setText(tr("Export to cuda:%1").arg(device.value_or(0)));
     m_export->setEnabled(exportTarget().has_value());
-    setProgress(std::nullopt);
-    setButtons(wouldMove ? QList{m_export, m_dismiss} : QList{m_dismiss});
-    show();
+    return wouldMove ? m_export : nullptr;
 }
 
 } // namespace ckpt

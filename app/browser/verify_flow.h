@@ -2,14 +2,15 @@
 
 #include "model/items/gpu/device_list.h"
 #include "model/items/gpu/verify_task.h"
+#include "model/items/tree/outline.h"
 #include "views/parts/banner.h"
 
 namespace ckpt {
 
 class FilePage;
 
-/// What this machine's GPUs mean for one open file: at first whether it asks for one that is missing, and later how
-/// its verification went. It is hidden while there is nothing to say.
+/// What this machine's GPUs mean for one open file: how its verification went and, as a part of the
+/// verdict, whether it asks for one that is missing. It is hidden while there is nothing to say.
 class VerifyFlow : public Banner {
     Q_OBJECT
 
@@ -17,7 +18,7 @@ public:
     VerifyFlow(FilePage& page, const DeviceList& devices);
 
     /// On the chosen GPU. The file must show its tree.
-    void start(RowId row);
+    void start(std::span<const RowId> rows);
     void cancel();
     bool isRunning() const { return m_task.isRunning(); }
 
@@ -32,14 +33,13 @@ private:
     void reset();
     void showMismatch();
     void conclude(const gpu::Verification& verification, const TensorMarks& marks);
-    void showWithExport();
+    QAction* offerExport();
 
     FilePage& m_page;
     const DeviceList& m_devices;
     VerifyTask m_task;
     TensorMarks m_marks;
     std::optional<int> m_device; ///< Of the last verification.
-    bool m_isDismissed = false;
     QAction* m_cancel;
     QAction* m_export;
     QAction* m_dismiss;

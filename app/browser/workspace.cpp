@@ -49,18 +49,20 @@ FilePage* Workspace::open(const std::string& path)
     auto* page = new FilePage(m_engine, path, m_actions);
     connect(page, &FilePage::changed, this, &Workspace::currentPageChanged);
     connect(&page->exports(), &ExportFlow::openRequested, this, &Workspace::open);
-    addPage(page, displayName(path));
+    addPage(page, displayName(path), {preferences::Tab::Kind::File, path});
     emit fileAdded(page);
     return page;
 }
 
 void Workspace::compare(const std::string& a, const std::string& b)
 {
-    addPage(new ComparisonTab(m_engine, a, b), tr("A: %1\nB: %2").arg(displayName(a), displayName(b)));
+    addPage(new ComparisonTab(m_engine, a, b), tr("A: %1\nB: %2").arg(displayName(a), displayName(b)),
+            {preferences::Tab::Kind::Comparison, a, b});
 }
 
-void Workspace::addPage(QWidget* page, const QString& description)
+void Workspace::addPage(QWidget* page, const QString& description, preferences::Tab tab)
 {
+    m_contents[page] = std::move(tab);
     const int index = m_tabs->addTab(page, page->windowIcon(), {});
     m_tabs->setTabToolTip(index, plainToolTip(description));
     connect(page, &QWidget::windowTitleChanged, this, &Workspace::retitle);
@@ -80,14 +82,15 @@ bool Workspace::showPage(QWidget* page)
 
 void Workspace::retitle()
 {
-    const std::vector<FilePage*> pages = files();
+    const std::vector<std::string> paths = filePaths();
     for (int index = 0; index < m_tabs->count(); ++index) {
         QString title = m_tabs->widget(index)->windowTitle();
         auto* file = qobject_cast<FilePage*>(m_tabs->widget(index));
-        if (file && std::ranges::count(pages, title, &QWidget::windowTitle) > 1)
-            title.prepend(displayFileName(folderOf(file->document().path())) + u'/');
+        const QString distinct = file ? displayNameAmong(file->document().path(), paths) : title;
         const int widest = 44 * fontMetrics().averageCharWidth();
-        title = withoutMnemonics(fontMetrics().elidedText(title, Qt::ElideMiddle, widest));
+        // Where folders were added, they are what tells the tabs apart.
+        title = withoutMnemonics(
+            fontMetrics().elidedText(distinct, distinct == title ? Qt::ElideMiddle : Qt::ElideRight, widest));
         if (title != m_tabs->tabText(index)) // Even the same text would make it lay out every tab again.
             m_tabs->setTabText(index, title);
     }
@@ -127,6 +130,14 @@ std::vector<std::string> Workspace::filePaths() const
     return paths;
 }
 
+std::vector<preferences::Tab> Workspace::tabs() const
+{
+    std::vector<preferences::Tab> tabs(m_tabs->count());
+    for (int index = 0; index < m_tabs->count(); ++index)
+        tabs[index] = m_contents[m_tabs->widget(index)];
+    return tabs;
+}
+
 void Workspace::closeCurrentPage()
 {
     if (currentPage())
@@ -137,6 +148,7 @@ void Workspace::closePage(QWidget* page)
 {
     const auto remove = [this, page] {
         page->disconnect(this);
+        m_contents.remove(page);
         m_tabs->removeTab(m_tabs->indexOf(page));
         page->deleteLater();
         retitle();

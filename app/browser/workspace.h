@@ -1,5 +1,8 @@
 #pragma once
 
+#include "app/browser/preferences.h"
+
+#include <QHash>
 #include <QStackedWidget>
 
 #include <string>
@@ -28,7 +31,7 @@ public:
     void compare(const std::string& a, const std::string& b);
 
     /// Adopts the page and shows it. `description` is plain text, for its tab's tooltip.
-    void addPage(QWidget* page, const QString& description);
+    void addPage(QWidget* page, const QString& description, preferences::Tab tab = {});
 
     /// False for a page that has been closed.
     bool showPage(QWidget* page);
@@ -43,6 +46,7 @@ public:
 
     std::vector<FilePage*> files() const;
     std::vector<std::string> filePaths() const;
+    std::vector<preferences::Tab> tabs() const;
 
     /// Asks first if the page is exporting.
     void closeCurrentPage();
@@ -65,6 +69,7 @@ private:
     const Actions& m_actions;
     WelcomePage* m_welcome;
     QTabWidget* m_tabs;
+    QHash<QWidget*, preferences::Tab> m_contents;
 };
 
 } // namespace ckpt

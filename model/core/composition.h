@@ -8,6 +8,11 @@
 
 namespace ckpt {
 
+struct LoggedLoss {
+    std::uint64_t step = 0;
+    double loss = 0;
+};
+
 /// How the files of a folder make one checkpoint.
 struct Composition {
     std::string folder{};
@@ -18,7 +23,8 @@ struct Composition {
     std::string weightsFile = "model.safetensors";
     std::string joinedExtension{}; ///< Where the files are parts of what could be one file of their own format.
     std::optional<std::uint64_t> step{};
-    bool isSplit = false; ///< Saved by several ranks, so an export joins it.
+    std::vector<LoggedLoss> losses{}; ///< Trainer's log, in its order.
+    bool isSplit = false;             ///< Saved by several ranks, so an export joins it.
     bool hasOptimizer = false;
 };
 

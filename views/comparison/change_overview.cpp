@@ -3,6 +3,7 @@
 #include "model/items/common/display_text.h"
 #include "model/items/comparison/pair_facts.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace ckpt {
@@ -39,8 +40,12 @@ void ChangeOverview::setTree(SharedMergedTree tree)
         nonFinite.name = tr("NaN or Inf");
 
     const auto layerOf = [this](int item) {
-        const MergedTree::Row& row = m_tree->row(m_tree->rowOfTensor(item));
-        return displayName(row.parent == MergedTree::root ? row.name : m_tree->row(row.parent).name);
+        const Comparison& comparison = m_tree->comparison();
+        const auto weight = std::ranges::find(comparison.weights, static_cast<std::size_t>(item));
+        if (weight == comparison.weights.end())
+            return displayName(comparison.tensors[item].name);
+        return displayName(
+            comparison.layers.layerNameOf(comparison.layers.cellOf(weight - comparison.weights.begin())));
     };
     setChart({.itemCount = static_cast<int>(pairs.size()),
               .labelOf = layerOf,
@@ -62,8 +67,8 @@ void ChangeOverview::describe(int item)
     }
     const MergedTree::Row& row = m_tree->row(m_tree->rowOfTensor(item));
     const bool hasSize = row.change() == Change::Changed && row.difference.nonFiniteChanged == 0;
-    setTitle(
-        tr("%1: %2").arg(displayName(row.name), hasSize ? numberText(row.difference.relativeL2(), 3) : wordFor(row)));
+    setTitle(tr("%1: %2").arg(displayName(m_tree->shortNameOf(row)),
+                              hasSize ? numberText(row.difference.relativeL2(), 3) : wordFor(row)));
 }
 
 } // namespace ckpt

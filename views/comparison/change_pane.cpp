@@ -17,7 +17,6 @@
 #include <QPainter>
 #include <QPushButton>
 #include <QStackedLayout>
-#include <QToolButton>
 #include <QTreeView>
 
 #include <utility>
@@ -37,14 +36,6 @@ class ChangeView final : public QTreeView {
         QTreeView::drawRow(painter, option, index);
     }
 };
-
-QToolButton* toolButtonFor(QAction* action)
-{
-    auto* button = new QToolButton;
-    button->setAutoRaise(true);
-    button->setDefaultAction(action);
-    return button;
-}
 
 } // namespace
 
@@ -133,8 +124,8 @@ void ChangePane::layOut()
     tools->setSpacing(spacing::normal);
     tools->addWidget(m_filter, 1);
     tools->addWidget(m_kindButton);
-    tools->addWidget(toolButtonFor(m_previous));
-    tools->addWidget(toolButtonFor(m_next));
+    tools->addWidget(toolButtonFor(*m_previous));
+    tools->addWidget(toolButtonFor(*m_next));
     QBoxLayout* column = gaplessColumn(this);
     column->addLayout(tools);
     column->addLayout(m_stack, 1);

@@ -5,11 +5,12 @@
 #include "model/items/common/display_text.h"
 #include "model/items/comparison/comparison_run.h"
 #include "model/items/comparison/pair_facts.h"
-#include "views/comparison/change_overview.h"
 #include "views/comparison/change_pane.h"
+#include "views/comparison/change_summary.h"
 #include "views/comparison/pair_view.h"
 #include "views/comparison/pairing_dialog.h"
 #include "views/parts/banner.h"
+#include "views/parts/banner_stack.h"
 #include "views/parts/make_action.h"
 #include "views/parts/pieces.h"
 #include "views/parts/prompts.h"
@@ -46,7 +47,7 @@ ComparisonPage::ComparisonPage(const CheckpointHandle& a, const CheckpointHandle
       m_banner(new Banner(Banner::Weight::Verdict)),
       m_notice(new Banner(Banner::Weight::Notice)),
       m_body(new QStackedWidget),
-      m_overview(new ChangeOverview),
+      m_summary(new ChangeSummary),
       m_changes(new ChangePane),
       m_pair(new PairView(*new PairModel(a, b, this)))
 {
@@ -60,10 +61,10 @@ ComparisonPage::ComparisonPage(const CheckpointHandle& a, const CheckpointHandle
             [this](const QString& path) { showNotice(Tone::Good, tr("Saved the report as %1.").arg(path)); });
     connect(m_run, &ComparisonRun::savingFailed, this,
             [this](const QString& reason) { showNotice(Tone::Bad, reason); });
-    connect(m_changes, &ChangePane::treeChanged, this, [this] { m_overview->setTree(m_changes->tree()); });
+    connect(m_changes, &ChangePane::treeChanged, this, [this] { m_summary->setTree(m_changes->tree()); });
     connect(m_changes, &ChangePane::currentRowChanged, this, &ComparisonPage::showCurrentRow);
-    connect(m_overview, &SeriesPlot::itemClicked, this,
-            [this](int item) { m_changes->selectRow(m_changes->tree()->rowOfTensor(item)); });
+    connect(m_summary, &ChangeSummary::pairChosen, this,
+            [this](std::size_t place) { m_changes->selectRow(m_changes->tree()->rowOfTensor(place)); });
     connect(m_pair, &PairView::transposeWanted, this, &ComparisonPage::transpose);
     compare({});
 }
@@ -77,7 +78,7 @@ void ComparisonPage::makeActions()
     m_save = addPageAction(this, "saveReport", tr("&Save report…"), QKeySequence::Save, [this] { askForReport(); });
     m_save->setStatusTip(tr("Save the comparison as HTML, CSV or JSON"));
     m_saveOverview = addPageAction(this, "saveOverview", tr("Save the over&view…"), tr("Ctrl+Alt+S"),
-                                   [this] { m_overview->saveAs(); });
+                                   [this] { m_summary->saveChart(); });
     m_again =
         addPageAction(this, "compareAgain", tr("Compare again"), QKeySequence::Refresh, [this] { compare(m_options); });
     m_cancel = addPageAction(this, "cancelComparing", tr("&Cancel comparing"), tr("Ctrl+."), [this] {
@@ -90,16 +91,21 @@ void ComparisonPage::layOut()
 {
     m_banner->setObjectName("outcome");
     m_notice->setObjectName("notice");
+    m_notice->hide();
+    QAction* dismiss = makeAction(this, "dismiss", tr("Dismiss"));
+    connect(dismiss, &QAction::triggered, m_notice, &QWidget::hide);
+    m_notice->setButtons({dismiss});
+    auto* banners = new BannerStack(m_banner);
+    banners->addNotice(m_notice);
     auto* blank = new QWidget;
     useBaseBackground(*blank);
     m_body->addWidget(blank);
-    QSplitter* changes = splitterOf("overview", Qt::Vertical, m_overview, m_changes, {2900, 7100});
+    QSplitter* changes = splitterOf("summary", Qt::Vertical, m_summary, m_changes, {5800, 4200});
     m_body->addWidget(splitterOf("pair", Qt::Horizontal, changes, m_pair, {5200, 4800}));
     forwardFocus(*this, *m_changes);
 
     QBoxLayout* column = gaplessColumn(this);
-    column->addWidget(m_banner);
-    column->addWidget(m_notice);
+    column->addWidget(banners);
     column->addWidget(m_body, 1);
 }
 
@@ -126,18 +132,18 @@ void ComparisonPage::enableActions()
 void ComparisonPage::showOutcome()
 {
     const Comparison& comparison = m_run->tree()->comparison();
-    m_banner->setMessage(toneOf(*m_run->tree()), toQString(headlineOf(comparison)),
-                         namesOf(m_run->a(), m_run->b()) + u' ' + toQString(pairingSummary(comparison)));
+    constexpr std::size_t mostCautions = 3;
+    std::vector<std::string> cautions = cautionsOf(comparison);
+    cautions.resize(std::min(cautions.size(), mostCautions));
+    QStringList lines = {toQString(join(cautions, " ")), m_run->tree()->digest().byKind,
+                         namesOf(m_run->a(), m_run->b()) + u' ' + toQString(pairingSummary(comparison))};
+    lines.removeAll(QString());
+    m_banner->setMessage(std::max(toneOf(*m_run->tree()), cautions.empty() ? Tone::Neutral : Tone::Warning),
+                         toQString(headlineOf(comparison)), lines.join(u'\n'));
     m_banner->setProgress(std::nullopt);
     m_banner->setButtons({m_save, m_pairing});
     m_changes->setTree(m_run->tree());
     enableActions();
-
-    constexpr std::size_t mostCautions = 3;
-    std::vector<std::string> cautions = cautionsOf(comparison);
-    cautions.resize(std::min(cautions.size(), mostCautions));
-    if (!cautions.empty())
-        showNotice(Tone::Warning, toQString(join(cautions, "\n")));
 }
 
 /// An earlier result was for other options, so it is hidden.
@@ -162,7 +168,7 @@ void ComparisonPage::showCurrentRow()
     const SharedMergedTree& tree = m_changes->tree();
     const TensorPair* pair = tree->row(m_changes->currentRow()).tensor;
     m_body->setCurrentIndex(1);
-    m_overview->setCurrentItem(pair ? static_cast<int>(tree->placeOf(*pair)) : -1);
+    m_summary->setCurrentPair(pair);
     m_pair->showRow(tree, m_changes->currentRow());
 }
 

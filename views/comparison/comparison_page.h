@@ -10,8 +10,8 @@ class QStackedWidget;
 namespace ckpt {
 
 class Banner;
-class ChangeOverview;
 class ChangePane;
+class ChangeSummary;
 class ComparisonRun;
 class PairView;
 
@@ -47,7 +47,7 @@ private:
     Banner* m_banner;
     Banner* m_notice;
     QStackedWidget* m_body;
-    ChangeOverview* m_overview;
+    ChangeSummary* m_summary;
     ChangePane* m_changes;
     PairView* m_pair;
 

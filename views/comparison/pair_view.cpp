@@ -158,7 +158,7 @@ void PairView::refresh()
 
     // It is offered where it would make the shapes agree, and where it can be undone.
     bool canTranspose = pair() && pair()->transposed;
-    if (pair() && pair()->a && pair()->b && pair()->change != Change::Identical) {
+    if (pair() && pair()->a && pair()->b && !pair()->update && pair()->change != Change::Identical) {
         const Shape shapeB = m_tree->comparison().shapeInB(*pair());
         canTranspose = canTranspose || (shapeB.size() > 1 && m_tree->comparison().shapeInA(*pair()) ==
                                                                  Shape(shapeB.rbegin(), shapeB.rend()));
@@ -186,9 +186,9 @@ void PairView::showRow(SharedMergedTree tree, MergedTree::RowNumber row)
     const MergedTree::Row& shown = m_tree->row(row);
     QStringList words = {wordFor(shown), shown.value ? QString() : remarksOn(*m_tree, shown)};
     words.removeAll(QString());
-    m_title->setText(displayName(shown.name));
+    m_title->setText(displayName(m_tree->shortNameOf(shown)));
     m_subtitle->setText(row == MergedTree::root ? QString() : words.join(u" · "));
-    m_title->setToolTip(plainToolTip(m_title->text()));
+    m_title->setToolTip(plainToolTip(displayName(shown.name)));
     m_subtitle->setToolTip(plainToolTip(m_subtitle->text()));
     m_facts->setFacts(factsOf(*m_tree, shown));
     m_figures->setFigures(figuresOf(shown));

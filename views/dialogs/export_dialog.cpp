@@ -195,8 +195,12 @@ QLayout* ExportDialog::makePreview()
 void ExportDialog::choicesChanged()
 {
     const Manifest& source = *m_document.manifest();
-    m_target->suggest(m_setup.partPath.empty() ? suggestedTarget(source, m_devices->mainTarget())
-                                               : targetForPart(source, m_setup.partPath));
+    if (!m_setup.partPath.empty())
+        m_target->suggest(targetForPart(source, m_setup.partPath));
+    else if (isChecked(m_fill) || isChecked(m_drop))
+        m_target->suggest(taggedTarget(source, "mended"));
+    else
+        m_target->suggest(suggestedTarget(source, m_devices->mainTarget()));
     m_planner.cancel();
     m_debounce.start();
     showPreview(Tone::Neutral, tr("Checking…"), m_preview->toPlainText());

@@ -12,6 +12,7 @@
 #include "views/theme/theme.h"
 
 #include <QBoxLayout>
+#include <QPushButton>
 #include <QStackedWidget>
 
 namespace ckpt {
@@ -55,6 +56,14 @@ TensorInspector::TensorInspector(QWidget* parent)
     showMessage(tr("Select a tensor to look inside it."));
 }
 
+void TensorInspector::addButton(QAction& action)
+{
+    QPushButton* button = buttonFor(action);
+    static_cast<QBoxLayout*>(m_heading->layout())->addWidget(button, 0, Qt::AlignLeft);
+    button->setVisible(action.isEnabled());
+    connect(&action, &QAction::enabledChanged, button, &QWidget::setVisible);
+}
+
 void TensorInspector::forget()
 {
     m_resultDelay.stop();
@@ -73,10 +82,10 @@ void TensorInspector::showMessage(const QString& message)
     m_stack->setCurrentWidget(m_message);
 }
 
-void TensorInspector::showGroup(const QString& path, const Totals& totals)
+void TensorInspector::showGroup(const QString& title, const QString& subtitle, const Totals& totals)
 {
     forget();
-    showHeading(path, tr("Group"));
+    showHeading(title, subtitle);
     m_facts->setFacts(factsOfGroup(totals));
     m_stack->setCurrentWidget(m_facts);
 }

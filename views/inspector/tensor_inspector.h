@@ -31,9 +31,12 @@ public:
     void showFailure(const QString& reason);
 
     /// For a group that has no node, such as the names that share a start.
-    void showGroup(const QString& path, const Totals& totals);
+    void showGroup(const QString& title, const QString& subtitle, const Totals& totals);
 
     void showMessage(const QString& message);
+
+    /// A button in the heading, for as long as the action is enabled.
+    void addButton(QAction& action);
 
     /// Of the tensor that is shown, as soon as its values are known.
     void showFirstNonFinite();

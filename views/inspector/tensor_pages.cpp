@@ -2,6 +2,7 @@
 
 #include "model/items/common/display_text.h"
 #include "views/inspector/fact_views.h"
+#include "views/inspector/health_page.h"
 #include "views/inspector/heat_map_controls.h"
 #include "views/inspector/live_heat_map.h"
 #include "views/inspector/live_histogram.h"
@@ -61,13 +62,14 @@ TensorPages::TensorPages(QWidget* parent)
       m_colors(new HeatMapControls),
       m_values(new ValueTable),
       m_facts(new FactList),
+      m_health(new HealthPage),
       m_slices(new SliceControls),
       m_readOut(new ElidedLabel),
       m_figures(new FigureStrip(4))
 {
     layOut();
     makeActions();
-    connect(m_tabs, &QTabBar::currentChanged, this, &TensorPages::refresh);
+    connect(m_tabs, &QTabBar::currentChanged, this, [this] { showPage(page()); });
     connect(m_logScale, &QCheckBox::toggled, m_histogram, &HistogramPlot::setLogScale);
     DistributionModel* distribution = &m_histogram->model();
     connect(distribution, &DistributionModel::histogramsFetched, this, [this, distribution] {
@@ -90,7 +92,7 @@ TensorPages::TensorPages(QWidget* parent)
 void TensorPages::layOut()
 {
     m_tabs->setAccessibleName(tr("Views of the tensor"));
-    for (const QString& name : {tr("Histogram"), tr("Heat map"), tr("Values"), tr("Info")})
+    for (const QString& name : {tr("Histogram"), tr("Heat map"), tr("Values"), tr("Info"), tr("Health")})
         m_tabs->addTab(name);
     m_logScale->setObjectName("logScale");
     m_quantiles->setObjectName("quantiles");
@@ -103,6 +105,7 @@ void TensorPages::layOut()
     m_stack->addWidget(pageOf(m_colors, m_heatMap));
     m_stack->addWidget(m_values);
     m_stack->addWidget(m_facts);
+    m_stack->addWidget(m_health);
 
     QBoxLayout* column = gaplessColumn(this);
     column->addWidget(m_tabs);
@@ -120,6 +123,7 @@ void TensorPages::makeActions()
     addAction(tr("Heat &map"), tr("Ctrl+2"), this, [this] { showPage(Page::HeatMap); });
     addAction(tr("&Values"), tr("Ctrl+3"), this, [this] { showPage(Page::Values); });
     addAction(tr("&Info"), tr("Ctrl+4"), this, [this] { showPage(Page::Info); });
+    addAction(tr("H&ealth"), tr("Ctrl+5"), this, [this] { showPage(Page::Health); });
     addAction(QString())->setSeparator(true);
 
     addAction(tr("&Go to index"), tr("Ctrl+G"), this, [this] {
@@ -146,7 +150,20 @@ TensorPages::Page TensorPages::page() const
 
 void TensorPages::showPage(Page page)
 {
-    m_tabs->setCurrentIndex(static_cast<int>(page));
+    m_chosenPage = page;
+    offerPages();
+}
+
+/// One number has nothing to plot.
+void TensorPages::offerPages()
+{
+    const QSignalBlocker notTheUser(m_tabs);
+    const bool isScalar = m_tensor && m_summary.count() == 1;
+    for (const Page each : {Page::Histogram, Page::HeatMap, Page::Health})
+        m_tabs->setTabVisible(static_cast<int>(each), !isScalar);
+    const bool isOffered = m_tabs->isTabVisible(static_cast<int>(m_chosenPage));
+    m_tabs->setCurrentIndex(static_cast<int>(isOffered ? m_chosenPage : Page::Values));
+    refresh();
 }
 
 void TensorPages::refresh()
@@ -156,7 +173,7 @@ void TensorPages::refresh()
     m_slices->allowTiles(page() == Page::HeatMap);
     m_slices->setVisible(m_tensor && showsPlane && m_slices->hasChoices());
     m_quantiles->setVisible(page() == Page::Histogram);
-    m_readOut->setVisible(page() != Page::Info);
+    m_readOut->setVisible(page() < Page::Info);
     m_readOut->clear();
 
     const bool canAct = m_tensor && isVisible();
@@ -186,6 +203,7 @@ void TensorPages::showFacts(const Facts& facts, const QString& status)
     m_histogram->clear(status);
     m_heatMap->clearTensor(status);
     m_values->clear();
+    m_health->setTensor(std::nullopt);
     m_facts->setFacts(facts);
     m_figures->setFigures(figuresOf(nullptr));
     m_quantiles->setFigures(quantileFigures({}));
@@ -201,7 +219,8 @@ void TensorPages::showTensor(ShownTensor tensor, const Summary& summary)
     m_histogram->setTitle(title);
     m_heatMap->setTitle(title);
     m_slices->setShape(m_tensor->shape, m_tensor->conventions);
-    refresh();
+    offerPages();
+    m_health->setTensor(m_tensor);
     showHistogram();
     recolor();
     showSlice();

@@ -15,6 +15,7 @@ namespace ckpt {
 
 class FactList;
 class FigureStrip;
+class HealthPage;
 class HeatMapControls;
 class LiveHeatMap;
 class LiveHistogram;
@@ -26,7 +27,7 @@ class TensorPages : public QWidget {
     Q_OBJECT
 
 public:
-    enum class Page : std::uint8_t { Histogram, HeatMap, Values, Info };
+    enum class Page : std::uint8_t { Histogram, HeatMap, Values, Info, Health };
 
     explicit TensorPages(QWidget* parent = nullptr);
 
@@ -41,6 +42,7 @@ private:
     void layOut();
     void makeActions();
     Page page() const;
+    void offerPages();
     bool hasNonFinite() const { return m_tensor && m_summary.finite() < m_summary.count(); }
     void showHistogram();
     void showQuantiles(const std::vector<double>& quantiles);
@@ -55,6 +57,7 @@ private:
     std::optional<ShownTensor> m_tensor;
     Summary m_summary;
     bool m_wantsQuantiles = false;
+    Page m_chosenPage = Page::Histogram; ///< It is shown for each tensor that has it.
 
     QTabBar* m_tabs;
     QStackedWidget* m_stack;
@@ -65,6 +68,7 @@ private:
     HeatMapControls* m_colors;
     ValueTable* m_values;
     FactList* m_facts;
+    HealthPage* m_health;
     SliceControls* m_slices;
     QLabel* m_readOut;
     FigureStrip* m_figures;

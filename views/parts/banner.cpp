@@ -84,6 +84,7 @@ void Banner::setMessage(Tone tone, const QString& headline, const QString& detai
     setAccessibleName(headline);
     setAccessibleDescription(detail);
     update();
+    emit messageChanged();
 }
 
 void Banner::setButtons(const QList<QAction*>& actions)

@@ -34,6 +34,9 @@ public:
     QString headline() const;
     QString detail() const;
 
+signals:
+    void messageChanged();
+
 protected:
     void paintEvent(QPaintEvent* event) override;
 

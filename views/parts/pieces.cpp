@@ -7,8 +7,10 @@
 #include <QFocusEvent>
 #include <QLabel>
 #include <QPushButton>
+#include <QScrollArea>
 #include <QSettings>
 #include <QSplitter>
+#include <QToolButton>
 
 namespace ckpt {
 namespace {
@@ -90,6 +92,21 @@ QBoxLayout* gaplessColumn(QWidget* parent)
     return column;
 }
 
+QBoxLayout* scrollingColumn(QScrollArea& area)
+{
+    auto* sheet = new QWidget;
+    auto* column = new QVBoxLayout(sheet);
+    column->setContentsMargins(spacing::page, spacing::wide, spacing::page, spacing::wide);
+    column->setSpacing(spacing::normal);
+    area.setFrameShape(QFrame::NoFrame);
+    area.setWidgetResizable(true);
+    area.setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    area.setBackgroundRole(QPalette::Base);
+    area.setWidget(sheet);
+    useBaseBackground(*sheet);
+    return column;
+}
+
 QSplitter* splitterOf(const char* name, Qt::Orientation orientation, QWidget* first, QWidget* second,
                       const QList<int>& shares)
 {
@@ -117,6 +134,14 @@ QPushButton* buttonFor(QAction& action)
     button->setObjectName(action.objectName());
     QObject::connect(&action, &QAction::changed, button, follow);
     QObject::connect(button, &QPushButton::clicked, &action, &QAction::trigger);
+    return button;
+}
+
+QWidget* toolButtonFor(QAction& action)
+{
+    auto* button = new QToolButton;
+    button->setAutoRaise(true);
+    button->setDefaultAction(&action);
     return button;
 }
 

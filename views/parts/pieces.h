@@ -7,6 +7,7 @@ class QBoxLayout;
 class QLabel;
 class QLayout;
 class QPushButton;
+class QScrollArea;
 class QSplitter;
 class QWidget;
 
@@ -33,12 +34,16 @@ QWidget* hairline();
 /// Gives `parent` a vertical layout with no margins and no spacing.
 QBoxLayout* gaplessColumn(QWidget* parent);
 
+/// Makes `area` a page that scrolls, and returns the column for its content.
+QBoxLayout* scrollingColumn(QScrollArea& area);
+
 /// It starts where the user last left the splitter of that name, or else at `shares`.
 QSplitter* splitterOf(const char* name, Qt::Orientation orientation, QWidget* first, QWidget* second,
                       const QList<int>& shares);
 
 /// Follows the action's text, tooltip and enabled state.
 QPushButton* buttonFor(QAction& action);
+QWidget* toolButtonFor(QAction& action);
 
 /// Fills a widget with the colour behind views, where it would otherwise show the window's.
 void useBaseBackground(QWidget& widget);

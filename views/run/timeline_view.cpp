@@ -25,33 +25,6 @@ using watch::TimelinePoint;
 
 constexpr std::array figures = {&TimelinePoint::norm, &TimelinePoint::deviation, &TimelinePoint::change};
 
-/// The names of the points, without the ending that all of them share, and if they are long, the start.
-QStringList shortNames(const std::vector<TimelinePoint>& points)
-{
-    QStringList names;
-    for (const TimelinePoint& point : points)
-        names << displayName(point.save->candidate.name);
-    const QString first = names.value(0);
-    for (const QChar separator : {u'/', u'.'}) {
-        const QString ending = first.mid(std::max<qsizetype>(first.lastIndexOf(separator), 0));
-        if (ending != first && std::ranges::all_of(names, [&](const QString& name) { return name.endsWith(ending); })) {
-            for (QString& name : names)
-                name.chop(ending.size());
-            break;
-        }
-    }
-    // An axis has room for "epoch_10", but of "checkpoint-10500" only for the number.
-    constexpr qsizetype roomOnAxis = 12;
-    const QString start =
-        first.left(std::ranges::find_if(first, [](QChar each) { return each.isDigit(); }) - first.begin());
-    const auto goesOn = [&](const QString& name) { return name.startsWith(start) && name != start; };
-    if (!names.isEmpty() && names.last().size() > roomOnAxis && std::ranges::all_of(names, goesOn)) {
-        for (QString& name : names)
-            name.remove(0, start.size());
-    }
-    return names;
-}
-
 /// A run that blows up would otherwise flatten all that came before.
 bool spansManyDecades(const std::vector<double>& values)
 {
@@ -121,7 +94,7 @@ QLayout* TimelineView::makeChoices()
 
     auto* row = new QHBoxLayout;
     row->setSpacing(spacing::normal);
-    row->addWidget(sectionTitle(tr("Timeline")), 1);
+    row->addStretch(1);
     row->addWidget(m_series);
     row->addWidget(m_layers);
     return row;
@@ -197,7 +170,9 @@ void TimelineView::showCharts()
             markers[save.isBad() ? 0 : 1].items.push_back(i);
     }
 
-    const QStringList names = shortNames(points);
+    std::vector<watch::SharedSave> saves(points.size());
+    std::ranges::transform(points, saves.begin(), &TimelinePoint::save);
+    const QStringList names = axisNames(saves);
     for (std::size_t index = 0; index < m_plots.size(); ++index) {
         std::vector<double> values(points.size());
         std::ranges::transform(points, values.begin(), figures.at(index));

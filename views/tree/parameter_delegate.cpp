@@ -3,6 +3,7 @@
 #include "model/items/tree/columns.h"
 #include "views/theme/colors.h"
 #include "views/theme/icons.h"
+#include "views/theme/theme.h"
 
 #include <QPainter>
 
@@ -71,7 +72,7 @@ void ParameterDelegate::paintText(QPainter& painter, const QStyleOptionViewItem&
     // Names differ most at their start and end, so they are elided in the middle.
     const QString shown = option.fontMetrics.elidedText(text, isName ? Qt::ElideMiddle : Qt::ElideRight, area.width());
     QRect used;
-    painter.setFont(option.font);
+    painter.setFont(index.data(TreeRole::IsHeading).toBool() ? strongFont() : option.font);
     painter.setPen(index.data(TreeRole::IsQuiet).toBool() ? mutedColor(option.palette) : color);
     painter.drawText(area, index.data(Qt::TextAlignmentRole).toInt() | Qt::TextSingleLine, shown, &used);
     if (isTied)

@@ -18,6 +18,7 @@ namespace ckpt {
 ParameterPane::ParameterPane(ParameterModel& model, QWidget* parent)
     : QWidget(parent),
       m_model(model),
+      m_tools(new QHBoxLayout),
       m_totals(new ElidedLabel),
       m_filter(new QLineEdit),
       m_view(new ParameterView(model)),
@@ -30,24 +31,24 @@ ParameterPane::ParameterPane(ParameterModel& model, QWidget* parent)
     m_filter->setAccessibleName(tr("Filter"));
     m_filter->setPlaceholderText(
         tr("Filter (%1)").arg(QKeySequence(QKeySequence::Find).toString(QKeySequence::NativeText)));
-    m_filter->setToolTip(tr("Words from a path, or a dtype, a device or a status"));
+    m_filter->setToolTip(tr(
+        "Words from a path, a glob such as *.bias, a dtype, a device, a status, NaN, or a condition such as size>1M"));
     m_filter->setClearButtonEnabled(true);
     m_filter->setAcceptDrops(false); // A dropped file is for the window.
     m_filter->addAction(iconOf(Glyph::Search), QLineEdit::LeadingPosition)->setEnabled(false);
-    m_filter->setFixedWidth(34 * fontMetrics().averageCharWidth());
+    m_filter->setFixedWidth(24 * fontMetrics().averageCharWidth());
     m_noMatch->setState(iconOf(Glyph::Search), tr("Nothing matches the filter"),
-                        tr("Try part of a name, or a word such as float16, cuda:0 or non-finite."));
+                        tr("Try part of a name, or a word such as *.bias, float16, cuda:0, NaN or size>1M."));
 
-    auto* top = new QHBoxLayout;
-    top->setContentsMargins(spacing::normal - 2, spacing::normal, spacing::normal, spacing::normal / 2);
-    top->setSpacing(spacing::wide);
-    top->addWidget(m_totals, 1);
-    top->addWidget(m_filter);
+    m_tools->setContentsMargins(spacing::normal - 2, spacing::normal, spacing::normal, spacing::normal / 2);
+    m_tools->setSpacing(spacing::tight);
+    m_tools->addWidget(m_totals, 1);
+    m_tools->addWidget(m_filter);
 
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(spacing::normal, 0, 0, 0);
     column->setSpacing(0);
-    column->addLayout(top);
+    column->addLayout(m_tools);
     column->addLayout(m_stack, 1);
     m_stack->addWidget(m_view);
     m_stack->addWidget(m_noMatch);
@@ -66,7 +67,7 @@ void ParameterPane::describe()
     if (!outline)
         return;
     const Totals& totals = outline->row(rootRow).totals;
-    const Cell cell = Cells::totals(totals);
+    const Cell cell = Cells::totals(*outline);
     const QString matches = tr("Showing %1 of %2")
                                 .arg(exactCountText(m_model.shownTensors()),
                                      countedText(totals.tensors, tr("%1 tensor"), tr("%1 tensors")));
@@ -74,6 +75,11 @@ void ParameterPane::describe()
                           ? matches
                           : toQString(outline->checkpoint().format().name) + QStringLiteral(" · ") + cell.text);
     m_totals->setToolTip(plainToolTip(cell.toolTip));
+}
+
+void ParameterPane::addButton(QAction& action)
+{
+    m_tools->addWidget(toolButtonFor(action));
 }
 
 void ParameterPane::focusFilter()

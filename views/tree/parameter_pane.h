@@ -2,6 +2,7 @@
 
 #include "views/tree/parameter_view.h"
 
+class QBoxLayout;
 class QLabel;
 class QLineEdit;
 class QStackedLayout;
@@ -21,6 +22,9 @@ public:
 
     void focusFilter();
 
+    /// A button beside the filter.
+    void addButton(QAction& action);
+
     /// Selects the row of a node, clearing a filter that hides it.
     void reveal(NodeId node);
 
@@ -31,6 +35,7 @@ private:
     void describe();
 
     ParameterModel& m_model;
+    QBoxLayout* m_tools;
     QLabel* m_totals;
     QLineEdit* m_filter;
     ParameterView* m_view;

@@ -9,6 +9,7 @@
 #include <QScrollBar>
 #include <QToolTip>
 
+#include <algorithm>
 #include <utility>
 
 namespace ckpt {
@@ -17,11 +18,10 @@ namespace {
 /// A file opens on as many whole levels as fit in this many rows.
 constexpr int rowsAtFirst = 320;
 
-/// It opens on its first tensor, if that takes no scrolling.
-constexpr int rowsSurelyInSight = 14;
-
 /// Each open group costs QTreeView a persistent index, to be made again after every sort.
 constexpr int rowsAtMost = 6000;
+
+constexpr auto thisRowAlone = QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows;
 
 QModelIndex wideCellOf(const QModelIndex& row)
 {
@@ -38,6 +38,7 @@ ParameterView::ParameterView(ParameterModel& model, QWidget* parent)
     setFrameShape(QFrame::NoFrame);
     setUniformRowHeights(true);
     setAllColumnsShowFocus(true);
+    setSelectionMode(ExtendedSelection);
     setIndentation(18);
     setHorizontalScrollMode(ScrollPerPixel);
     setItemDelegate(new ParameterDelegate(this));
@@ -78,6 +79,7 @@ void ParameterView::restore()
     const bool isNewOutline = !m_model.outline() || m_outline.lock() != m_model.outline();
     if (isNewOutline)
         enterOutline();
+    setRootIsDecorated(!m_model.isFlat());
     if (m_model.isFiltered()) {
         expandGroups();
     } else if (m_model.outline()) {
@@ -86,16 +88,16 @@ void ParameterView::restore()
     }
 
     // Leaving a filter shows what was found among its neighbours. A sort, though, is to be read from the top.
-    const bool leavesFilter = std::exchange(m_wasFiltered, m_model.isFiltered()) && !m_model.isFiltered();
+    const bool isNarrowed = m_model.isFiltered() || m_model.isFlat();
+    const bool leavesFilter = std::exchange(m_wasFiltered, isNarrowed) && !isNarrowed;
     if (leavesFilter || m_revealIsPending) {
         showSelected();
     } else if (m_selected) {
         setAutoScroll(false);
-        setCurrentIndex(m_model.indexOfRow(*m_selected));
+        selectionModel()->setCurrentIndex(m_model.indexOfRow(*m_selected), thisRowAlone);
         setAutoScroll(true);
     }
-    if (isNewOutline)
-        emit selectedRowChanged();
+    emit selectedRowChanged();
 }
 
 void ParameterView::enterOutline()
@@ -114,8 +116,6 @@ void ParameterView::enterOutline()
     }
     m_expanded.clear();
     expandLevels();
-    int rowsLeft = rowsSurelyInSight;
-    m_selected = firstTensorBelow({}, rowsLeft);
 }
 
 void ParameterView::placeBookmark()
@@ -131,11 +131,7 @@ void ParameterView::expandLevels()
         QModelIndexList groups;
         for (const QModelIndex& parent : level) {
             for (int row = 0; row < std::min(m_model.rowCount(parent), rowsAtFirst); ++row) {
-                const QModelIndex child = m_model.index(row, 0, parent);
-                const RowId id = ParameterModel::rowAt(child);
-                const std::optional<TensorId> tensor = m_model.outline()->tensorAt(id);
-                const bool isPacked = tensor && m_model.outline()->checkpoint().tensor(*tensor).packing;
-                if (m_model.hasChildren(child) && m_model.outline()->row(id).totals.tensors > 0 && !isPacked)
+                if (const QModelIndex child = m_model.index(row, 0, parent); opensAtFirst(child))
                     groups << child;
             }
         }
@@ -151,17 +147,15 @@ void ParameterView::expandLevels()
     }
 }
 
-std::optional<RowId> ParameterView::firstTensorBelow(const QModelIndex& parent, int& rowsLeft) const
+/// Repeated layers stay folded, and so does all but the weights.
+bool ParameterView::opensAtFirst(const QModelIndex& index) const
 {
-    for (int row = 0; row < m_model.rowCount(parent) && rowsLeft > 0; ++row) {
-        --rowsLeft;
-        const QModelIndex child = m_model.index(row, 0, parent);
-        if (m_model.outline()->tensorAt(ParameterModel::rowAt(child)))
-            return ParameterModel::rowAt(child);
-        if (const std::optional<RowId> found = isExpanded(child) ? firstTensorBelow(child, rowsLeft) : std::nullopt)
-            return found;
-    }
-    return std::nullopt;
+    const Outline& outline = *m_model.outline();
+    const OutlineRow& row = outline.row(ParameterModel::rowAt(index));
+    const std::optional<TensorId> tensor = outline.tensorAt(ParameterModel::rowAt(index));
+    const bool isPacked = tensor && outline.checkpoint().tensor(*tensor).packing;
+    return m_model.hasChildren(index) && row.totals.tensors > 0 && !isPacked && row.repeats.empty() &&
+           (row.section == Section::Weights || outline.parameters() == 0);
 }
 
 void ParameterView::expandGroups()
@@ -190,6 +184,41 @@ void ParameterView::selectRow(RowId id)
     m_interestDebounce.start();
 }
 
+std::vector<RowId> ParameterView::selectedRows() const
+{
+    // `QItemSelectionModel::selectedRows` would look at every cell.
+    std::vector<RowId> rows;
+    for (const QItemSelectionRange& range : selectionModel()->selection()) {
+        for (int row = range.top(); row <= range.bottom(); ++row)
+            rows.push_back(ParameterModel::rowAt(m_model.index(row, 0, range.parent())));
+    }
+    std::ranges::sort(rows);
+    rows.erase(std::ranges::unique(rows).begin(), rows.end());
+    return rows.size() > 1 || !m_selected ? rows : std::vector{*m_selected};
+}
+
+void ParameterView::deselect()
+{
+    m_selected.reset();
+    m_bookmark = {};
+    m_revealIsPending = false;
+    selectionModel()->clear();
+    emit selectedRowChanged();
+}
+
+void ParameterView::selectionChanged(const QItemSelection& /*selected*/, const QItemSelection& /*deselected*/)
+{
+    viewport()->update();
+    emit selectedRowChanged();
+}
+
+/// A view makes its first row the current one when it gets the focus, which would hide the overview.
+void ParameterView::focusInEvent(QFocusEvent* event)
+{
+    QFocusEvent asByMouse(event->type(), currentIndex().isValid() ? event->reason() : Qt::MouseFocusReason);
+    QTreeView::focusInEvent(&asByMouse);
+}
+
 void ParameterView::showSelected()
 {
     const QModelIndex index = m_selected ? m_model.indexOfRow(*m_selected) : QModelIndex();
@@ -200,7 +229,7 @@ void ParameterView::showSelected()
         expand(above);
     if (const QRect row = visualRect(index); row.top() < 0 || row.bottom() >= viewport()->height())
         scrollTo(index, PositionAtCenter);
-    setCurrentIndex(index);
+    selectionModel()->setCurrentIndex(index, thisRowAlone);
 }
 
 void ParameterView::currentChanged(const QModelIndex& current, const QModelIndex& previous)
@@ -249,7 +278,7 @@ void ParameterView::drawRow(QPainter* painter, const QStyleOptionViewItem& optio
     QStyleOptionViewItem row = option;
     row.rect.setLeft(0);
     row.rect.setRight(viewport()->width());
-    if (m_selected == ParameterModel::rowAt(index))
+    if (m_selected == ParameterModel::rowAt(index) || selectionModel()->isSelected(index))
         painter->fillRect(row.rect, selectionColor(palette()));
     QTreeView::drawRow(painter, option, index);
 

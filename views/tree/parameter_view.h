@@ -11,7 +11,7 @@ namespace ckpt {
 
 class ParameterHeader;
 
-/// The parameter tree. What is selected and what is open survive filtering and sorting.
+/// The parameter tree. The current row and what is open survive filtering and sorting.
 class ParameterView : public QTreeView {
     Q_OBJECT
 
@@ -22,6 +22,10 @@ public:
 
     /// It may be one that the filter hides for now.
     std::optional<RowId> selectedRow() const { return m_selected; }
+
+    /// Every row that is selected, in the outline's order. `selectedRow` is the one that the keys act on.
+    std::vector<RowId> selectedRows() const;
+    void deselect();
 
     /// Opens the groups above the row. One that is filtered out is shown as soon as it no longer is.
     void selectRow(RowId id);
@@ -39,6 +43,8 @@ signals:
 protected:
     void drawRow(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override;
     void currentChanged(const QModelIndex& current, const QModelIndex& previous) override;
+    void selectionChanged(const QItemSelection& selected, const QItemSelection& deselected) override;
+    void focusInEvent(QFocusEvent* event) override;
     bool viewportEvent(QEvent* event) override;
     void resizeEvent(QResizeEvent* event) override;
     void updateGeometries() override;
@@ -54,7 +60,7 @@ private:
     void enterOutline();
     void placeBookmark();
     void expandLevels();
-    std::optional<RowId> firstTensorBelow(const QModelIndex& parent, int& rowsLeft) const;
+    bool opensAtFirst(const QModelIndex& index) const;
     void expandInOrder(const QModelIndex& parent, int& rowsLeft);
     void showSelected();
 

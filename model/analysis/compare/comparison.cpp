@@ -93,20 +93,21 @@ double ChangeScale::shareOf(const Difference& difference) const
     return std::clamp(std::log(difference.relativeL2() / m_low) / std::log(m_high / m_low), leastVisible, 1.0);
 }
 
-std::pair<int, double> changeRank(Change change, const Difference* difference)
+ChangeRank changeRank(Change change)
 {
-    switch (change) {
-    case Change::Changed:
-        if (difference && difference->nonFiniteChanged > 0)
-            return {6, static_cast<double>(difference->nonFiniteChanged)};
-        return {5, difference ? difference->relativeL2() : 0};
-    case Change::Incomparable: return {4, 0};
-    case Change::Reshaped: return {3, 0};
-    case Change::Added: return {2, 0};
-    case Change::Removed: return {1, 0};
-    case Change::Identical: break;
-    }
-    return {0, 0};
+    constexpr std::array rising = {Change::Identical, Change::Removed,      Change::Added,
+                                   Change::Reshaped,  Change::Incomparable, Change::Changed};
+    return {static_cast<int>(std::ranges::find(rising, change) - rising.begin())};
+}
+
+ChangeRank changeRank(const TensorPair& pair)
+{
+    const int kind = changeRank(pair.change).kind;
+    if (pair.change != Change::Changed || !pair.difference)
+        return {kind};
+    if (pair.difference->nonFiniteChanged > 0)
+        return {kind + 1, pair.isWeight, static_cast<double>(pair.difference->nonFiniteChanged)};
+    return {kind, pair.isWeight, pair.difference->relativeL2()};
 }
 
 std::vector<const TensorPair*> Comparison::ranked() const
@@ -115,9 +116,7 @@ std::vector<const TensorPair*> Comparison::ranked() const
     order.reserve(tensors.size());
     for (const TensorPair& pair : tensors)
         order.push_back(&pair);
-    std::ranges::stable_sort(order, std::greater(), [](const TensorPair* pair) {
-        return changeRank(pair->change, pair->difference ? &*pair->difference : nullptr);
-    });
+    std::ranges::stable_sort(order, std::greater(), [](const TensorPair* pair) { return changeRank(*pair); });
     return order;
 }
 

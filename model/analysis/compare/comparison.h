@@ -128,7 +128,16 @@ private:
     double m_high = 1;
 };
 
-/// A sort key for pairs. From the top: changed NaN and Inf, then the relative change, then the other kinds.
-std::pair<int, double> changeRank(Change change, const Difference* difference);
+/// A sort key for pairs.
+struct ChangeRank {
+    int kind = 0;          ///< From the top: changed NaN and Inf, other changes, and then the other kinds.
+    bool isWeight = false; ///< An optimizer's moments move a thousand times as far, and would bury the weights.
+    double size = 0;
+
+    auto operator<=>(const ChangeRank&) const = default;
+};
+
+ChangeRank changeRank(Change change);
+ChangeRank changeRank(const TensorPair& pair);
 
 } // namespace ckpt

@@ -10,11 +10,6 @@
 namespace ckpt {
 namespace {
 
-std::pair<int, double> rankOf(const TensorPair& pair)
-{
-    return changeRank(pair.change, pair.difference ? &*pair.difference : nullptr);
-}
-
 /// Set if all that differs among the weights is one cast.
 std::optional<Rounding> soleRounding(const Comparison& comparison)
 {
@@ -37,7 +32,7 @@ void PooledChange::add(const TensorPair& pair)
     ++counts[pair.change];
     if (pair.difference || pair.common)
         difference.merge(pair.difference ? *pair.difference : *pair.common);
-    if (!mostChanged || rankOf(pair) > rankOf(*mostChanged))
+    if (!mostChanged || changeRank(pair) > changeRank(*mostChanged))
         mostChanged = &pair;
 }
 
@@ -79,8 +74,7 @@ std::vector<const ValuePair*> changedSettings(const Comparison& comparison)
     std::vector<const ValuePair*> settings;
     for (const std::vector<ValuePair>* pairs : {&comparison.metadata, &comparison.values}) {
         for (const ValuePair& pair : *pairs) {
-            if (pair.change == Change::Changed && !contains(pair.name, "rng_state") &&
-                !contains(pair.name, "log_history"))
+            if (pair.change == Change::Changed && !contains(pair.name, "rng_state") && !contains(pair.name, "last_log"))
                 settings.push_back(&pair);
         }
     }

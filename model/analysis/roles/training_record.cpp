@@ -33,27 +33,16 @@ std::optional<std::uint64_t> stepIn(std::optional<double> number)
     return number >= 0.0 && number < 1e18 ? std::optional(static_cast<std::uint64_t>(*number)) : std::nullopt;
 }
 
-std::vector<LoggedLoss> loggedLosses(const Manifest& checkpoint)
-{
-    const std::optional<NodeId> state = checkpoint.childNamed(rootNode, "trainer_state");
-    const std::optional<NodeId> log = checkpoint.childNamed(state.value_or(rootNode), "log_history");
-    std::vector<LoggedLoss> losses;
-    for (const NodeId entry : log ? checkpoint.children(*log) : std::span<const NodeId>()) {
-        const std::optional<std::uint64_t> step = stepIn(numberIn(checkpoint.valueBelow(entry, {"step"})));
-        if (const std::optional<double> loss = numberIn(checkpoint.valueBelow(entry, {"loss"})); loss && step)
-            losses.push_back({*step, *loss});
-    }
-    return losses;
-}
-
 } // namespace
 
 TrainingRecord TrainingRecord::of(const Manifest& checkpoint, const Roles& roles, const ScanResults& results)
 {
-    TrainingRecord record = {.step = checkpoint.composition() ? checkpoint.composition()->step : std::nullopt,
-                             .losses = loggedLosses(checkpoint)};
-    if (!record.losses.empty())
-        record.loss = record.losses.back().loss;
+    TrainingRecord record;
+    if (const std::optional<Composition>& composition = checkpoint.composition()) {
+        record.step = composition->step;
+        if (!composition->losses.empty())
+            record.loss = composition->losses.back().loss;
+    }
     for (const NodeId id : checkpoint.nodeIds()) {
         const Node& node = checkpoint.node(id);
         const bool isOfOptimizer = roles.of(id) == Role::Optimizer;

@@ -5,18 +5,12 @@
 
 namespace ckpt {
 
-struct LoggedLoss {
-    std::uint64_t step = 0;
-    double loss = 0;
-};
-
 /// What a checkpoint says of the run that wrote it.
 struct TrainingRecord {
     std::optional<std::uint64_t> step{};
     std::optional<double> epoch{};
     std::optional<double> learningRate{};
     std::optional<double> loss{};
-    std::vector<LoggedLoss> losses{}; ///< Trainer's log, in its order.
 
     /// A number that was saved as a tensor counts once the scan has read it.
     static TrainingRecord of(const Manifest& checkpoint, const Roles& roles, const ScanResults& results);

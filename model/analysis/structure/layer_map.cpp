@@ -74,7 +74,7 @@ std::vector<std::string> shortened(std::vector<std::string> texts)
 
 } // namespace
 
-LayerMap::LayerMap(std::span<const std::string> names) : m_cellOfName(names.size())
+LayerMap::LayerMap(std::span<const std::string> names) : m_cellOfName(names.size()), m_experts(names.size())
 {
     const std::vector<SplitName> splits = splitNames(names);
     Labels stacks;
@@ -102,6 +102,7 @@ LayerMap::LayerMap(std::span<const std::string> names) : m_cellOfName(names.size
     std::map<std::array<std::size_t, 3>, std::vector<std::size_t>> members;
     for (std::size_t name = 0; name < splits.size(); ++name) {
         const std::size_t stack = stacks.placeOf(splits[name].stack);
+        m_experts[name] = splits[name].expert;
         members[{stack, layers[stack].placeOf(splits[name].layer), kinds[stack].placeOf(splits[name].kind)}].push_back(
             name);
     }
@@ -128,6 +129,11 @@ std::string LayerMap::nameOf(const Cell& cell) const
     if (kind.empty() || (!stack.repeats() && kind == "weight"))
         return layerNameOf(cell);
     return layerNameOf(cell) + (stack.repeats() ? " " : ".") + kind;
+}
+
+std::string LayerMap::shortNameOf(std::size_t name) const
+{
+    return nameOf(cellOf(name)) + (m_experts[name].empty() ? "" : " #" + m_experts[name]);
 }
 
 } // namespace ckpt

@@ -43,10 +43,14 @@ public:
     /// "layer 17 down_proj", "lm_head", "fc.bias".
     std::string nameOf(const Cell& cell) const;
 
+    /// The same for one of the names, with its number among the experts: "layer 17 up_proj #3".
+    std::string shortNameOf(std::size_t name) const;
+
 private:
     std::vector<Stack> m_stacks;
     std::vector<Cell> m_cells;
     std::vector<std::size_t> m_cellOfName;
+    std::vector<std::string> m_experts;
 };
 
 } // namespace ckpt

@@ -77,7 +77,7 @@ struct Cut {
             append(split.stack, word);
         }
         for (std::size_t place = count; place < steps.size(); ++place)
-            append(split.kind, isExpertNumber(steps, place) ? "" : steps[place]);
+            append(isExpertNumber(steps, place) ? split.expert : split.kind, steps[place]);
         if (split.stack.empty())
             split.stack = "layers";
         return split;

@@ -12,6 +12,7 @@ struct SplitName {
     std::string stack{};
     std::string layer{};
     std::string kind{};
+    std::string expert{}; ///< Its number among a layer's experts, which are all of one kind.
 };
 
 std::vector<SplitName> splitNames(std::span<const std::string> names);

@@ -7,6 +7,7 @@
 #include <QFile>
 #include <QLocale>
 
+#include <algorithm>
 #include <cmath>
 
 namespace ckpt {
@@ -35,6 +36,16 @@ QString displayFileName(const std::string& path)
 {
     const std::string name = fileNameOf(path);
     return displayName(name.empty() ? path : name);
+}
+
+QString displayNameAmong(const std::string& path, std::span<const std::string> others)
+{
+    std::string name = fileNameOf(path);
+    const auto isRival = [&](const std::string& other) { return other != path && other.ends_with("/" + name); };
+    for (std::string folder = folderOf(path); folder != folderOf(folder) && std::ranges::any_of(others, isRival);
+         folder = folderOf(folder))
+        name.insert(0, fileNameOf(folder) + "/");
+    return displayName(name);
 }
 
 QString countText(std::uint64_t count)

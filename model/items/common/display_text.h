@@ -3,6 +3,7 @@
 #include <QString>
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,9 @@ std::string pathFromQString(const QString& path);
 
 /// The last part of a path, for a title.
 QString displayFileName(const std::string& path);
+
+/// That, with as many of its folders as tell it from the other paths: "checkpoint-200/model.safetensors".
+QString displayNameAmong(const std::string& path, std::span<const std::string> others);
 
 QString countText(std::uint64_t count);      ///< 3.58 M
 QString exactCountText(std::uint64_t count); ///< 3,584,000

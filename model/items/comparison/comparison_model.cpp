@@ -114,7 +114,7 @@ QString ComparisonModel::textOf(const MergedTree::Row& row, ChangeColumn column)
 {
     const Difference& difference = row.difference;
     switch (column) {
-    case ChangeColumn::Name: return displayName(isFlat() ? row.name : row.label);
+    case ChangeColumn::Name: return displayName(isFlat() ? m_tree->shortNameOf(row) : row.label);
     case ChangeColumn::Kind: return wordFor(row);
     case ChangeColumn::Relative: return difference.maxAbs > 0 ? numberText(difference.relativeL2(), 3) : QString();
     case ChangeColumn::Elements: return difference.changed > 0 ? percentText(difference.changedShare()) : QString();

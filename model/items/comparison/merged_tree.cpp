@@ -26,22 +26,23 @@ std::vector<std::size_t> cutsIn(std::string_view name)
     return cuts;
 }
 
-std::pair<int, double> changeRank(const Row& row)
+ChangeRank changeRank(const Row& row)
 {
-    return changeRank(row.change(), row.tensor ? &row.difference : nullptr);
+    return row.tensor ? changeRank(*row.tensor) : changeRank(row.change());
 }
 
-std::pair<int, double> rankIgnoringScalars(const Row& row)
+ChangeRank rankIgnoringScalars(const Row& row)
 {
-    return {changeRank(row).first, row.difference.elements > 1 ? changeRank(row).second : 0};
+    ChangeRank rank = changeRank(row);
+    rank.size = row.difference.elements > 1 ? rank.size : 0;
+    return rank;
 }
 
-std::pair<int, double> sortKeyOf(const Row& row, ChangeColumn column)
+ChangeRank sortKeyOf(const Row& row, ChangeColumn column)
 {
-    const Difference& difference = row.difference;
-    if (column == ChangeColumn::Elements && difference.changed > 0)
-        return {1, difference.changedShare()};
-    return column == ChangeColumn::Elements ? std::pair(0, 0.0) : changeRank(row);
+    if (column != ChangeColumn::Elements)
+        return changeRank(row);
+    return {.size = row.difference.changed > 0 ? row.difference.changedShare() : 0};
 }
 
 bool matches(const Row& row, const ChangeQuery& query)
@@ -125,7 +126,8 @@ Change MergedTree::Row::change() const
     return Change::Changed;
 }
 
-MergedTree::MergedTree(SharedComparison comparison) : m_comparison(std::move(comparison)), m_scale(*m_comparison)
+MergedTree::MergedTree(SharedComparison comparison)
+    : m_comparison(std::move(comparison)), m_scale(*m_comparison), m_digest(m_comparison)
 {
     Builder builder(m_rows);
     for (const TensorPair& pair : m_comparison->tensors)
@@ -165,7 +167,7 @@ ChangeLayout::ChangeLayout(const MergedTree& tree, const ChangeQuery& query)
             std::ranges::reverse(siblings);
     }
     if (isFlat) {
-        std::vector<std::pair<int, double>> keys(tree.size());
+        std::vector<ChangeRank> keys(tree.size());
         for (const RowNumber number : children[MergedTree::root])
             keys[number] = sortKeyOf(tree.row(number), query.column);
         std::ranges::stable_sort(children[MergedTree::root], [&](RowNumber a, RowNumber b) {

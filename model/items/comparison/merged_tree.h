@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/analysis/compare/comparison.h"
+#include "model/items/comparison/change_digest.h"
 
 #include <bitset>
 
@@ -32,6 +32,7 @@ public:
     explicit MergedTree(SharedComparison comparison);
 
     const Comparison& comparison() const { return *m_comparison; }
+    const ChangeDigest& digest() const { return m_digest; }
     const ChangeScale& scale() const { return m_scale; }
     std::size_t size() const { return m_rows.size(); }
     const Row& row(RowNumber number) const { return m_rows[number]; }
@@ -39,6 +40,12 @@ public:
     /// Between rows and places in `Comparison::tensors`.
     RowNumber rowOfTensor(std::size_t place) const { return m_tensorRows[place]; }
     std::size_t placeOf(const TensorPair& pair) const { return &pair - m_comparison->tensors.data(); }
+
+    /// Outside the tree: "layer 17 down_proj" for a weight, and otherwise its whole name.
+    std::string_view shortNameOf(const Row& row) const
+    {
+        return row.tensor ? std::string_view(m_digest.shortNames[placeOf(*row.tensor)]) : row.name;
+    }
 
     /// The entry to look at first, or the root if there is none. The size of a scalar's change is
     /// ignored, or a step counter would always win.
@@ -51,6 +58,7 @@ private:
 
     SharedComparison m_comparison;
     ChangeScale m_scale;
+    ChangeDigest m_digest;
     std::vector<Row> m_rows;
     std::vector<RowNumber> m_tensorRows;
     RowNumber m_mostChanged = root;

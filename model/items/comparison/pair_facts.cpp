@@ -1,7 +1,6 @@
 #include "model/items/comparison/pair_facts.h"
 
 #include "model/analysis/compare/wording.h"
-#include "model/io/paths.h"
 #include "model/items/common/display_text.h"
 
 #include <QCoreApplication>
@@ -60,8 +59,7 @@ void addDifference(Facts& facts, const Comparison& comparison, const MergedTree:
 
 QString nameBeside(const std::string& path, const std::string& other)
 {
-    const bool isAmbiguous = path != other && fileNameOf(path) == fileNameOf(other);
-    return isAmbiguous ? displayFileName(folderOf(path)) + u'/' + displayFileName(path) : displayFileName(path);
+    return displayNameAmong(path, {&other, 1});
 }
 
 QString wordFor(Change change)
@@ -144,7 +142,9 @@ Facts factsOf(const MergedTree& tree, const MergedTree::Row& row)
     } else {
         const NamePair& names = row.tensor ? static_cast<const NamePair&>(*row.tensor) : *row.value;
         facts.append({PairWords::tr("A"), describeSide(comparison.a, names.a, row.value ? row.value->textA : "")});
-        facts.append({PairWords::tr("B"), describeSide(comparison.b, names.b, row.value ? row.value->textB : "")});
+        facts.append({PairWords::tr("B"),
+                      names.isUntouched ? PairWords::tr("The adapter leaves it as it is.")
+                                        : describeSide(comparison.b, names.b, row.value ? row.value->textB : "")});
     }
     if (row.difference.elements > 0)
         addDifference(facts, comparison, row);

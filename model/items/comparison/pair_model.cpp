@@ -29,9 +29,16 @@ ShownPair PairModel::sidesOf(const Comparison& comparison, const TensorPair& pai
     ShownPair shown = {.a = sideOf(m_a, comparison.a, pair.a, false, pair.ofA, tr("A")),
                        .b = sideOf(m_b, comparison.b, pair.b, pair.transposed, pair.ofB, tr("B")),
                        .difference = pair.difference.value_or(Difference())};
+    if (pair.isUntouched || (pair.update && pair.difference))
+        shown.b = shown.a;
+    if (pair.update && pair.difference && shown.b.tensor) {
+        shown.b.tensor->values.tensor.adapter = m_b.id();
+        shown.b.tensor->values.tensor.update = pair.update;
+        shown.b.tensor->dtype = DType::Float32;
+    }
     if (shown.a.tensor && shown.b.tensor)
         shown.b.tensor->conventions = shown.a.tensor->conventions; // Side by side, one element has one index.
-    if (pair.difference && shown.a.tensor && shown.b.tensor)
+    if ((pair.difference || pair.isUntouched) && shown.a.tensor && shown.b.tensor)
         shown.bMinusA.tensor = shown.b.tensor->minus(*shown.a.tensor);
     else
         shown.bMinusA.absence =

@@ -93,7 +93,7 @@ void Document::startScan()
 void Document::scanTensor(TensorId tensor)
 {
     m_readingOneTensor =
-        m_engine.scan({m_checkpoint.id(), {.bins = thumbnailBins}, tensor},
+        m_engine.scan({m_checkpoint.id(), {.bins = thumbnailBins, .kurtosis = true}, tensor},
                       {[this](ScanUpdate update) { receive(std::move(update)); },
                        [this](const Failure& failure) { emit tensorFailed(toQString(failure.message)); }});
 }

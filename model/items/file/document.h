@@ -82,7 +82,7 @@ private:
 
     Engine& m_engine;
     std::string m_path;
-    ScanOptions m_scanOptions = {.bins = thumbnailBins};
+    ScanOptions m_scanOptions = {.bins = thumbnailBins, .kurtosis = true};
     std::vector<std::string> m_ignored;
     State m_state = State::Opening;
     Progress m_progress;

@@ -6,19 +6,6 @@
 namespace ckpt {
 namespace {
 
-/// A row may be a fold, which no single node stands for.
-std::vector<NodeId> tensorsBelow(const Outline& outline, RowId top)
-{
-    std::vector<NodeId> nodes;
-    std::vector<bool> isBelow(outline.rowIds().size());
-    for (const RowId id : outline.rowIds()) {
-        isBelow[indexOf(id)] = id == top || isBelow[indexOf(outline.row(id).parent)];
-        if (isBelow[indexOf(id)] && outline.tensorAt(id))
-            nodes.push_back(outline.row(id).node);
-    }
-    return nodes;
-}
-
 TensorMark markOf(const gpu::TensorCheck& check, int device)
 {
     const Tone tone = toneOf(check.outcome);
@@ -52,14 +39,14 @@ Tone toneOf(gpu::Outcome outcome)
     return outcome == gpu::Outcome::Passed ? Tone::Good : Tone::Bad;
 }
 
-void VerifyTask::start(const CheckpointHandle& checkpoint, const Outline& outline, RowId row, int device,
+void VerifyTask::start(const CheckpointHandle& checkpoint, std::vector<NodeId> tensors, int device,
                        const TensorMarks& earlier)
 {
     const auto fail = [this, earlier](const Failure& failure) {
         emit finished({.failure = gpu::Failure{.message = failure.message}}, earlier);
     };
     m_job = checkpoint.engine().verify(
-        {checkpoint.id(), device, tensorsBelow(outline, row)},
+        {checkpoint.id(), device, std::move(tensors)},
         {[this, earlier](gpu::Verification verification) { mark(std::move(verification), earlier); }, fail,
          [this](Progress progress) { emit progressed(progress.share()); }});
 }

@@ -2,7 +2,6 @@
 
 #include "model/engine/checkpoint_handle.h"
 #include "model/items/tree/columns.h"
-#include "model/items/tree/outline.h"
 
 #include <QObject>
 
@@ -15,9 +14,8 @@ class VerifyTask : public QObject {
 public:
     using QObject::QObject;
 
-    /// Verifies the tensors at or below `row`. The others keep their `earlier` marks, which may be null.
-    void start(const CheckpointHandle& checkpoint, const Outline& outline, RowId row, int device,
-               const TensorMarks& earlier);
+    /// The other tensors keep their `earlier` marks, which may be null.
+    void start(const CheckpointHandle& checkpoint, std::vector<NodeId> tensors, int device, const TensorMarks& earlier);
 
     void cancel() { m_job.cancel(); }
     bool isRunning() const { return m_job.isRunning(); }

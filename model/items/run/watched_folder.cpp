@@ -65,10 +65,11 @@ void WatchedFolder::updateTimeline()
         return;
     m_updatingTimeline = backgroundJobs().start(
         [run = m_run, index = series(), layer = m_layer](const JobContext& /*job*/) {
-            return run->series().empty() ? watch::Timeline() : timelineOf(run->series()[index], layer);
+            const watch::Series series = run->series().empty() ? watch::Series() : run->series()[index];
+            return std::pair(timelineOf(series, layer), RunTiles::of(series));
         },
-        [this](watch::Timeline timeline) {
-            m_timeline = std::move(timeline);
+        [this](std::pair<watch::Timeline, RunTiles> built) {
+            std::tie(m_timeline, m_course) = std::move(built);
             if (m_timelineIsStale)
                 updateTimeline();
             emit timelineChanged();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/engine/engine.h"
+#include "model/items/run/run_tiles.h"
 #include "model/watch/types/timeline.h"
 
 #include <QObject>
@@ -26,8 +27,9 @@ public:
     /// Why the folder, or one below it, cannot be listed.
     const QString& listingError() const { return m_listingError; }
 
-    /// It is built in a job, so it may lag behind `run`.
+    /// These two are built in a job, so they may lag behind `run`.
     const watch::Timeline& timeline() const { return m_timeline; }
+    const RunTiles& course() const { return m_course; }
 
     /// An index into `run().series()`, which is in range unless there are none.
     std::size_t series() const { return m_series < m_run->series().size() ? m_series : 0; }
@@ -54,6 +56,7 @@ private:
     bool m_isListed = false;
     QString m_listingError;
     watch::Timeline m_timeline;
+    RunTiles m_course;
     std::size_t m_series = 0;
     std::string m_layer;
     bool m_timelineIsStale = false;

@@ -1,28 +1,16 @@
 #pragma once
 
-#include "model/items/tree/columns.h"
-#include "model/items/tree/row_findings.h"
+#include "model/items/tree/tree_facts.h"
 
 namespace ckpt {
 
 struct TreeQuery {
-    /// Each word must be in a row's path, or be its dtype, device or status. Case is ignored, and a slash is a dot.
-    QString filter{};
+    QString filter{};                       ///< For a `RowFilter`.
+    bool isFlat = false;                    ///< The tensors alone, as one list.
     std::optional<TreeColumn> sortColumn{}; ///< Without one, the outline's own order.
     Qt::SortOrder order = Qt::AscendingOrder;
-};
 
-/// All that the rows of an outline show.
-struct TreeFacts {
-    const Outline& outline;
-    const ScanResults& results;
-    const RowFindings& findings;
-    const TensorMarks& marks;
-
-    const TensorMark* markOf(TensorId id) const;
-
-    /// The number behind a tensor's cell, if it has one yet.
-    std::optional<double> figure(TensorId id, TreeColumn column) const;
+    bool needsFigures() const { return sortColumn || !filter.isEmpty(); }
 };
 
 /// Which rows of an outline are shown, and in what order. Making one takes too long for the window's thread.
@@ -39,15 +27,18 @@ public:
     /// Among its siblings, or -1 where it is filtered out.
     int positionOf(RowId id) const { return m_positions[indexOf(id)]; }
 
+    bool isFlat() const { return m_isFlat; }
     bool isFiltered() const { return m_isFiltered; }
     std::uint64_t shownTensors() const { return m_shownTensors; }
 
 private:
+    std::size_t parentOf(const Outline& outline, std::size_t row) const;
     void gatherChildren(const Outline& outline, const std::vector<bool>& shown);
 
     std::vector<RowId> m_children; ///< Those of row 0, then those of row 1, and so on.
     std::vector<std::uint32_t> m_starts;
     std::vector<int> m_positions;
+    bool m_isFlat;
     bool m_isFiltered = false;
     std::uint64_t m_shownTensors = 0;
 };

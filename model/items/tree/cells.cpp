@@ -14,10 +14,27 @@ QString startOf(std::string_view text)
     return text.size() > longest ? displayName(text.substr(0, longest)) + u'…' : displayName(text);
 }
 
+/// Only weights are parameters. It takes the count as %1.
+QString unitOf(Section section, std::uint64_t count)
+{
+    if (section == Section::Weights)
+        return count == 1 ? Cells::tr("%1 parameter") : Cells::tr("%1 parameters");
+    return count == 1 ? Cells::tr("%1 value") : Cells::tr("%1 values");
+}
+
+Cell totalsText(const Totals& totals, Section section)
+{
+    const QString tensors = countedText(totals.tensors, Cells::tr("%1 tensor"), Cells::tr("%1 tensors"));
+    const QString unit = unitOf(section, totals.elements);
+    return {QStringLiteral("%1 · %2 · %3").arg(tensors, unit.arg(countText(totals.elements)), sizeText(totals.bytes)),
+            QStringLiteral("%1\n%2\n%3")
+                .arg(tensors, unit.arg(exactCountText(totals.elements)), exactSizeText(totals.bytes))};
+}
+
 } // namespace
 
-Cells::Cells(const TreeFacts& facts, const Diagnosis& diagnosis)
-    : m_facts(facts), m_checkpoint(facts.outline.checkpoint()), m_diagnosis(diagnosis)
+Cells::Cells(const TreeFacts& facts, const Diagnosis& diagnosis, bool isFlat)
+    : m_facts(facts), m_checkpoint(facts.outline.checkpoint()), m_diagnosis(diagnosis), m_isFlat(isFlat)
 {
 }
 
@@ -41,14 +58,16 @@ Cell Cells::heading(TreeColumn column)
     return {tr("Spread"), tr("A histogram from the smallest value to the largest. It sorts by that range.")};
 }
 
-Cell Cells::totals(const Totals& totals)
+Cell Cells::totals(const Outline& outline)
 {
-    const QString tensors = countedText(totals.tensors, tr("%1 tensor"), tr("%1 tensors"));
-    const QString parameters = totals.elements == 1 ? tr("%1 parameter") : tr("%1 parameters");
-    return {
-        QStringLiteral("%1 · %2 · %3").arg(tensors, parameters.arg(countText(totals.elements)), sizeText(totals.bytes)),
-        QStringLiteral("%1\n%2\n%3")
-            .arg(tensors, parameters.arg(exactCountText(totals.elements)), exactSizeText(totals.bytes))};
+    Totals totals = outline.row(rootRow).totals;
+    totals.elements = outline.parameters();
+    return totalsText(totals, Section::Weights);
+}
+
+QString Cells::titleOf(Section section)
+{
+    return QStringList{tr("Weights"), tr("Optimizer"), tr("Other")}.at(static_cast<int>(section));
 }
 
 std::optional<NodeId> Cells::originalOf(RowId id) const
@@ -61,18 +80,31 @@ std::optional<NodeId> Cells::originalOf(RowId id) const
     return mainName == node ? std::nullopt : std::optional(mainName);
 }
 
+Cell Cells::name(RowId id) const
+{
+    const Outline& outline = m_facts.outline;
+    const OutlineRow& row = outline.row(id);
+    if (row.isSection())
+        return {titleOf(row.section)};
+    const std::optional<NodeId> weight = outline.weightOf(id);
+    std::string label = row.label + (row.repeats.empty() ? "" : " " + row.repeats);
+    if (m_isFlat || (weight && outline.kindOf(id) == NodeKind::Group))
+        label = outline.shortNameOf(id);
+    Cell cell = {.text = label.empty() ? tr("(no name)") : startOf(label),
+                 .toolTip = startOf(outline.pathOf(id)),
+                 .isQuiet = label.empty() || outline.roleOf(id) == NodeRole::Metadata};
+    if (const std::optional<NodeId> original = originalOf(id))
+        cell.toolTip += u'\n' + tr("The same as %1").arg(startOf(m_checkpoint.pathOf(*original)));
+    if (weight)
+        cell.toolTip += u'\n' + tr("The state of %1").arg(startOf(m_checkpoint.pathOf(*weight)));
+    return cell;
+}
+
 Cell Cells::at(RowId id, TreeColumn column) const
 {
     const Outline& outline = m_facts.outline;
-    if (column == TreeColumn::Name) {
-        const std::string& label = outline.row(id).label;
-        Cell cell = {.text = label.empty() ? tr("(no name)") : startOf(label),
-                     .toolTip = startOf(outline.pathOf(id)),
-                     .isQuiet = label.empty() || outline.roleOf(id) == NodeRole::Metadata};
-        if (const std::optional<NodeId> original = originalOf(id))
-            cell.toolTip += u'\n' + tr("The same as %1").arg(startOf(m_checkpoint.pathOf(*original)));
-        return cell;
-    }
+    if (column == TreeColumn::Name)
+        return name(id);
     if (const std::optional<TensorId> tensor = outline.tensorAt(id))
         return ofTensor(*tensor, column);
     if (column == TreeColumn::Status)
@@ -110,15 +142,19 @@ Cell Cells::description(RowId id) const
 
     QStringList parts;
     if (row.totals.tensors > 0)
-        parts << (row.totals.elements == 1 ? tr("%1 parameter") : tr("%1 parameters"))
-                     .arg(countText(row.totals.elements));
-    const QString type = row.isFold() ? QString() : startOf(m_checkpoint.node(row.node).typeName);
+        parts << unitOf(row.section, row.totals.elements).arg(countText(row.totals.elements));
+    if (row.isSection() && row.totals.tensors > 0)
+        parts << sizeText(row.totals.bytes);
+    if (const std::optional<NodeId> weight = m_facts.outline.weightOf(id))
+        parts << tr("for %1").arg(startOf(m_checkpoint.flatNameOf(*weight, m_checkpoint.weightsNode())));
+    const QString type = row.isNode() ? startOf(m_checkpoint.node(row.node).typeName) : QString();
     if (!type.isEmpty())
         parts << type;
-    if (parts.isEmpty() && !row.isFold() && m_checkpoint.children(row.node).empty())
+    if (parts.isEmpty() && row.isNode() && m_checkpoint.children(row.node).empty())
         parts << tr("empty");
-    return {
-        .text = parts.join(u" · "), .toolTip = (type + u'\n' + totals(row.totals).toolTip).trimmed(), .isQuiet = true};
+    return {.text = parts.join(u" · "),
+            .toolTip = (type + u'\n' + totalsText(row.totals, row.section).toolTip).trimmed(),
+            .isQuiet = true};
 }
 
 Cell Cells::status(TensorId id) const

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/items/tree/arrangement.h"
+#include "model/items/tree/tree_facts.h"
 
 #include <QCoreApplication>
 #include <QList>
@@ -19,12 +19,14 @@ class Cells {
     Q_DECLARE_TR_FUNCTIONS(Cells)
 
 public:
-    Cells(const TreeFacts& facts, const Diagnosis& diagnosis);
+    Cells(const TreeFacts& facts, const Diagnosis& diagnosis, bool isFlat = false);
 
     static Cell heading(TreeColumn column);
 
     /// "54 tensors · 3.58 M parameters · 13.7 MiB", with the same in exact figures as its tooltip.
-    static Cell totals(const Totals& totals);
+    static Cell totals(const Outline& outline);
+
+    static QString titleOf(Section section);
 
     Cell at(RowId id, TreeColumn column) const;
 
@@ -35,6 +37,7 @@ public:
     QList<float> bars(TensorId id) const;
 
 private:
+    Cell name(RowId id) const;
     Cell tally(RowId id) const;
     Cell description(RowId id) const;
     Cell status(TensorId id) const;
@@ -44,6 +47,7 @@ private:
     TreeFacts m_facts;
     const Manifest& m_checkpoint;
     const Diagnosis& m_diagnosis;
+    bool m_isFlat;
 };
 
 } // namespace ckpt

@@ -33,6 +33,7 @@ struct TreeRole {
     enum : int {
         Badge = Qt::UserRole, ///< A `Tone`, where the text has an icon before it.
         IsQuiet,              ///< The text is of little interest.
+        IsHeading,            ///< The name is that of a section.
         IsTied,               ///< The name is one more for something that is shown elsewhere.
         IsWide,               ///< In `TreeColumn::Type`: the row has no figures, and this text takes their room.
         Bars,                 ///< In `TreeColumn::Spread`: a QList<float> of heights from 0 to 1.

@@ -1,6 +1,8 @@
 #include "model/items/tree/outline.h"
 
+#include "model/analysis/structure/layer_map.h"
 #include "model/core/text.h"
+#include "model/core/words.h"
 #include "model/io/error.h"
 
 #include <algorithm>
@@ -49,12 +51,23 @@ void putNumbersInOrder(std::vector<Labelled>& items)
     }
 }
 
+template <typename Labelled>
+std::string repeatsAmong(const std::vector<Labelled>& items)
+{
+    constexpr std::size_t fewest = 8;
+    const auto numberOf = [](const Labelled& item) { return item.label.substr(0, item.label.find_first_of("./")); };
+    if (items.size() < fewest || !std::ranges::all_of(items, isNumber, numberOf))
+        return {};
+    return std::string(numberOf(items.front())).append("–").append(numberOf(items.back()));
+}
+
 } // namespace
 
 /// One node, or a fold of several.
 struct Outline::Branch {
     std::string_view label;
     std::vector<NodeId> nodes;
+    Section section;
     std::size_t foldLength = 0;
 
     bool isFold() const { return nodes.size() > 1; }
@@ -63,23 +76,54 @@ struct Outline::Branch {
 Outline::Outline(SharedManifest checkpoint, const std::stop_token& stop)
     : m_checkpoint(std::move(checkpoint)), m_rows(1), m_rowOfNode(m_checkpoint->nodeIds().size())
 {
-    for (Branch& branch : branchesOf(m_checkpoint->children(rootNode), 0, 0))
-        addRows(rootRow, std::move(branch), 1, stop);
+    const Roles roles(*m_checkpoint);
+    m_sections = Sections(*m_checkpoint, roles);
+    m_links = StateLinks(*m_checkpoint, roles);
+    m_parameters = parameterCount(*m_checkpoint, roles);
+    nameWeights(roles);
+    for (const Section section : std::span(allSections).first(m_sections.areNeeded() ? allSections.size() : 1))
+        addSection(section, stop);
     findTies();
     addUp();
 }
 
-std::vector<Outline::Branch> Outline::branchesOf(std::span<const NodeId> nodes, std::size_t skipped, int depth) const
+void Outline::nameWeights(const Roles& roles)
+{
+    const std::vector<NodeId> weights = weightsOf(*m_checkpoint, roles);
+    std::vector<std::string> names(weights.size());
+    std::ranges::transform(weights, names.begin(),
+                           [this](NodeId id) { return m_checkpoint->flatNameOf(id, m_checkpoint->weightsNode()); });
+    const LayerMap layers(names);
+    for (std::size_t i = 0; i < weights.size(); ++i)
+        m_weightNames.emplace(weights[i], layers.shortNameOf(i));
+}
+
+void Outline::addSection(Section section, const std::stop_token& stop)
+{
+    std::vector<Branch> branches = branchesOf(m_checkpoint->children(rootNode), 0, section, 0);
+    RowId parent = rootRow;
+    if (m_sections.areNeeded() && !branches.empty()) {
+        parent = static_cast<RowId>(m_rows.size());
+        m_rows.push_back({.section = section});
+    }
+    for (Branch& branch : branches)
+        addRows(parent, std::move(branch), 1, stop);
+}
+
+std::vector<Outline::Branch> Outline::branchesOf(std::span<const NodeId> nodes, std::size_t skipped, Section section,
+                                                 int depth) const
 {
     std::vector<Branch> branches;
     std::unordered_map<std::string_view, std::size_t> placeOfPiece;
     for (const NodeId id : nodes) {
+        if (m_sections.areNeeded() && !m_sections.holds(section, id))
+            continue;
         const Segment& name = m_checkpoint->node(id).name;
         const std::string_view piece = depth < deepestFold ? nextPiece(name, skipped) : std::string_view();
         const std::size_t place =
             piece.empty() ? branches.size() : placeOfPiece.try_emplace(piece, branches.size()).first->second;
         if (place == branches.size()) {
-            branches.push_back({std::string_view(name.text).substr(skipped), {id}});
+            branches.push_back({std::string_view(name.text).substr(skipped), {id}, section});
         } else {
             branches[place].label = piece.substr(0, piece.size() - 1);
             branches[place].nodes.push_back(id);
@@ -93,7 +137,7 @@ std::vector<Outline::Branch> Outline::branchesOf(std::span<const NodeId> nodes, 
 std::vector<Outline::Branch> Outline::branchesBelow(const Branch& branch, int depth) const
 {
     return branchesOf(branch.isFold() ? branch.nodes : m_checkpoint->children(branch.nodes.front()), branch.foldLength,
-                      depth);
+                      branch.section, depth);
 }
 
 void Outline::addRows(RowId parent, Branch branch, int depth, const std::stop_token& stop)
@@ -106,8 +150,8 @@ void Outline::addRows(RowId parent, Branch branch, int depth, const std::stop_to
     std::string label(branch.label);
     std::vector<Branch> below = branchesBelow(branch, depth);
     while (true) {
-        if (!branch.isFold())
-            m_rowOfNode[indexOf(branch.nodes.front())] = id;
+        if (RowId& first = m_rowOfNode[indexOf(branch.nodes.front())]; !branch.isFold() && first == rootRow)
+            first = id;
         if (below.size() != 1 || !isGroup(branch) || !isGroup(below.front()))
             break;
         label += branch.isFold() ? nodeOf(branch).name.text.substr(branch.foldLength - 1, 1) : " › ";
@@ -119,7 +163,9 @@ void Outline::addRows(RowId parent, Branch branch, int depth, const std::stop_to
     m_rows.push_back({.label = std::move(label),
                       .parent = parent,
                       .node = branch.nodes.front(),
-                      .foldLength = static_cast<std::uint32_t>(branch.foldLength)});
+                      .foldLength = static_cast<std::uint32_t>(branch.foldLength),
+                      .section = branch.section,
+                      .repeats = std::ranges::all_of(below, isGroup) ? repeatsAmong(below) : std::string()});
     for (Branch& child : below)
         addRows(id, std::move(child), depth + 1, stop);
 }
@@ -157,7 +203,7 @@ void Outline::addUp()
 
 NodeKind Outline::kindOf(RowId id) const
 {
-    return row(id).isFold() ? NodeKind::Group : m_checkpoint->node(row(id).node).kind;
+    return row(id).isNode() ? m_checkpoint->node(row(id).node).kind : NodeKind::Group;
 }
 
 NodeRole Outline::roleOf(RowId id) const
@@ -182,6 +228,58 @@ std::string Outline::pathOf(RowId id) const
     if (entry.isFold())
         path.resize(path.size() - m_checkpoint->node(entry.node).name.text.size() + entry.foldLength - 1);
     return path;
+}
+
+bool Outline::isWhole(RowId id) const
+{
+    const OutlineRow& entry = row(id);
+    if (!entry.isFold())
+        return !m_sections.isDivided(entry.node);
+    const Node& first = m_checkpoint->node(entry.node);
+    const std::string_view start = std::string_view(first.name.text).substr(0, entry.foldLength);
+    return !m_sections.isDivided(first.parent) ||
+           std::ranges::none_of(m_checkpoint->children(first.parent), [&](NodeId each) {
+               return m_checkpoint->node(each).name.text.starts_with(start) &&
+                      (m_sections.isDivided(each) || !m_sections.holds(entry.section, each));
+           });
+}
+
+std::optional<NodeId> Outline::weightOf(RowId id) const
+{
+    return row(id).isNode() ? m_links.weightOf(row(id).node) : std::nullopt;
+}
+
+std::optional<NodeId> Outline::partnerOf(RowId id) const
+{
+    const std::optional<TensorId> tensor = tensorAt(id);
+    return tensor && row(id).section == Section::Weights ? m_links.stateOf(*tensor) : weightOf(id);
+}
+
+std::string Outline::shortNameOf(RowId id) const
+{
+    const std::optional<NodeId> weight = weightOf(id);
+    const auto name = m_weightNames.find(weight.value_or(row(id).node));
+    if (name == m_weightNames.end() || !row(id).isNode())
+        return pathOf(id);
+    if (!weight || kindOf(id) == NodeKind::Group)
+        return name->second;
+    // State is kept as moment/weight about as often as it is as weight/moment.
+    const bool isNamedAsMoment = m_links.weightOf(m_checkpoint->node(row(id).node).parent).has_value();
+    return isNamedAsMoment ? name->second + " › " + row(id).label : pathOf(id);
+}
+
+std::vector<NodeId> Outline::tensorsBelow(std::span<const RowId> tops) const
+{
+    std::vector<bool> isBelow(m_rows.size());
+    for (const RowId top : tops)
+        isBelow[indexOf(top)] = true;
+    std::vector<NodeId> nodes;
+    for (const RowId id : rowIds()) {
+        isBelow[indexOf(id)] = isBelow[indexOf(id)] || isBelow[indexOf(row(id).parent)];
+        if (isBelow[indexOf(id)] && tensorAt(id))
+            nodes.push_back(row(id).node);
+    }
+    return nodes;
 }
 
 } // namespace ckpt

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "model/core/manifest.h"
+#include "model/analysis/roles/state_links.h"
 #include "model/core/totals.h"
+#include "model/items/tree/sections.h"
 
 #include <stop_token>
 
@@ -26,7 +27,14 @@ struct OutlineRow {
 
     Totals totals{}; ///< Of the tensors at or below it.
 
+    Section section = Section::Weights;
+
+    /// It holds a long run of numbered groups, such as a model's layers. This is the first number and the last: "0–29".
+    std::string repeats{};
+
     bool isFold() const { return foldLength > 0; }
+    bool isSection() const { return node == rootNode; } ///< Its heading, or the root.
+    bool isNode() const { return !isFold() && !isSection(); }
 };
 
 /// A checkpoint's tree as its author thinks of it. Each row comes before its children, which are in reading order.
@@ -46,6 +54,24 @@ public:
     NodeRole roleOf(RowId id) const;
     std::optional<TensorId> tensorAt(RowId id) const;
     std::string pathOf(RowId id) const;
+
+    /// The elements of the weights.
+    std::uint64_t parameters() const { return m_parameters; }
+
+    /// Whether the row shows all that its path names. Another section may have the rest.
+    bool isWhole(RowId id) const;
+
+    /// The weight that a row of optimizer state belongs to.
+    std::optional<NodeId> weightOf(RowId id) const;
+
+    /// That, or the state of a weight.
+    std::optional<NodeId> partnerOf(RowId id) const;
+
+    /// What a row is called outside the tree: "layer 17 down_proj", "layer 17 down_proj › exp_avg", or else its path.
+    std::string shortNameOf(RowId id) const;
+
+    /// The names of tensors at or below these rows, in the outline's order.
+    std::vector<NodeId> tensorsBelow(std::span<const RowId> tops) const;
 
     /// For each row, the sum of `weigh(TensorId)` at and below it. Ties count once, and parts not at all.
     template <typename Weigh>
@@ -69,8 +95,11 @@ private:
     struct Branch;
 
     std::optional<TensorId> countedTensorAt(RowId id) const;
-    std::vector<Branch> branchesOf(std::span<const NodeId> nodes, std::size_t skipped, int depth) const;
+    std::vector<Branch> branchesOf(std::span<const NodeId> nodes, std::size_t skipped, Section section,
+                                   int depth) const;
     std::vector<Branch> branchesBelow(const Branch& branch, int depth) const;
+    void addSection(Section section, const std::stop_token& stop);
+    void nameWeights(const Roles& roles);
     void addRows(RowId parent, Branch branch, int depth, const std::stop_token& stop);
     void findTies();
     void addUp();
@@ -78,6 +107,10 @@ private:
     SharedManifest m_checkpoint;
     std::vector<OutlineRow> m_rows;
     std::vector<RowId> m_rowOfNode;
+    Sections m_sections;
+    StateLinks m_links;
+    std::uint64_t m_parameters = 0;
+    std::unordered_map<NodeId, std::string> m_weightNames;
 };
 
 using SharedOutline = std::shared_ptr<const Outline>;

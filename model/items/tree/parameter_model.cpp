@@ -47,7 +47,7 @@ void ParameterModel::rebuild()
         },
         [this](Built built) {
             adopt(std::move(built.first), std::move(built.second));
-            if (m_query.sortColumn || !m_query.filter.isEmpty())
+            if (m_query.needsFigures() || m_query.isFlat)
                 rearrange();
         },
         [this](const Error& error) { emit failed(toQString(error.what())); });
@@ -58,7 +58,7 @@ void ParameterModel::rearrange()
     if (!m_outline)
         return;
     m_arranging = backgroundJobs().start(
-        [outline = m_outline, results = m_query.sortColumn ? m_document.results() : ScanResults(),
+        [outline = m_outline, results = m_query.needsFigures() ? m_document.results() : ScanResults(),
          findings = m_rowFindings, marks = m_marks, query = m_query](const JobContext& context) {
             return std::make_shared<const Arrangement>(TreeFacts{*outline, results, *findings, marks}, query,
                                                        context.stop());
@@ -91,7 +91,13 @@ void ParameterModel::rearrangeAfterScan()
 {
     const bool hasEnded =
         m_document.state() == Document::State::Finished || m_document.state() == Document::State::Stopped;
-    if (hasEnded && (m_query.sortColumn || !m_query.filter.isEmpty()))
+    if (hasEnded && m_query.needsFigures())
+        rearrange();
+}
+
+void ParameterModel::setFlat(bool isFlat)
+{
+    if (std::exchange(m_query.isFlat, isFlat) != isFlat)
         rearrange();
 }
 
@@ -117,7 +123,7 @@ void ParameterModel::setVerification(TensorMarks marks)
 
 Cells ParameterModel::cells() const
 {
-    return {{*m_outline, m_document.results(), *m_rowFindings, m_marks}, m_document.diagnosis()};
+    return {{*m_outline, m_document.results(), *m_rowFindings, m_marks}, m_document.diagnosis(), isFlat()};
 }
 
 std::span<const RowId> ParameterModel::childrenOf(const QModelIndex& parent) const
@@ -141,7 +147,7 @@ QModelIndex ParameterModel::index(int row, int column, const QModelIndex& parent
 
 QModelIndex ParameterModel::parent(const QModelIndex& child) const
 {
-    return child.isValid() ? indexOfRow(m_outline->row(rowAt(child)).parent) : QModelIndex();
+    return child.isValid() && !isFlat() ? indexOfRow(m_outline->row(rowAt(child)).parent) : QModelIndex();
 }
 
 int ParameterModel::rowCount(const QModelIndex& parent) const
@@ -177,6 +183,7 @@ QVariant ParameterModel::data(const QModelIndex& index, int role) const
         const std::optional<Tone> badge = cells().at(id, column).badge;
         return badge ? QVariant::fromValue(*badge) : QVariant();
     }
+    case TreeRole::IsHeading: return column == TreeColumn::Name && m_outline->row(id).isSection();
     case TreeRole::IsQuiet: return cells().at(id, column).isQuiet;
     case TreeRole::IsTied: return column == TreeColumn::Name && cells().originalOf(id).has_value();
     case TreeRole::IsWide: return column == TreeColumn::Type && !m_outline->tensorAt(id);

@@ -26,6 +26,9 @@ public:
     /// Invalid for a row that is filtered out.
     QModelIndex indexOfRow(RowId id, TreeColumn column = TreeColumn::Name) const;
 
+    void setFlat(bool isFlat);
+    bool isFlat() const { return m_arrangement && m_arrangement->isFlat(); }
+
     void setFilter(const QString& filter);
     bool isFiltered() const { return m_arrangement && m_arrangement->isFiltered(); }
     std::uint64_t shownTensors() const { return m_arrangement ? m_arrangement->shownTensors() : 0; }

@@ -107,7 +107,8 @@ QString statisticsText(const Outline& outline, const ScanResults& results, RowId
     if (!id) {
         const Totals& totals = outline.row(row).totals;
         add(u"tensors", QString::number(totals.tensors));
-        add(u"parameters", QString::number(totals.elements));
+        add(outline.row(row).section == Section::Weights ? u"parameters" : u"elements",
+            QString::number(totals.elements));
         add(u"bytes", QString::number(totals.bytes));
         return text;
     }

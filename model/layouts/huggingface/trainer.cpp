@@ -4,6 +4,7 @@
 #include "model/layouts/huggingface/model_folder.h"
 
 #include <algorithm>
+#include <cmath>
 
 /// A training step's folder: weights, and beside them what resuming needs. Trainer's checkpoint-N is the usual one.
 namespace ckpt::layouts {
@@ -156,7 +157,13 @@ private:
     /// The log grows with the run, so only its last entry is shown.
     void addRecord(Json record)
     {
-        if (const Json& log = memberOf(record, "log_history"); log.is_array() && !log.empty())
+        const Json& log = memberOf(record, "log_history");
+        for (const Json& entry : log) {
+            const Json& loss = memberOf(entry, "loss"); // NaN and Inf have become text.
+            if (const std::optional<std::uint64_t> step = countIn(memberOf(entry, "step")); step && !loss.is_null())
+                m_assembly.composition().losses.push_back({*step, loss.is_number() ? loss.get<double>() : NAN});
+        }
+        if (log.is_array() && !log.empty())
             record["last_log"] = log.back();
         record.erase("log_history");
         addJson(m_assembly.builder(), m_place.parent, Segment::key(stemOf(trainerStateName)), record);

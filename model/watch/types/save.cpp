@@ -4,8 +4,34 @@
 #include "model/watch/types/judgement.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace ckpt::watch {
+namespace {
+
+/// Each save has the whole log so far. The worst of each stretch is kept, since a spike is what one looks for.
+std::vector<LoggedLoss> thinned(std::span<const LoggedLoss> log)
+{
+    constexpr std::size_t most = 500;
+    const std::size_t stretch = log.size() / most + 1;
+    const auto badness = [](const LoggedLoss& each) { return std::isnan(each.loss) ? HUGE_VAL : each.loss; };
+    std::vector<LoggedLoss> kept;
+    for (std::size_t start = 0; start < log.size(); start += stretch)
+        kept.push_back(std::ranges::max(log.subspan(start, std::min(stretch, log.size() - start)), {}, badness));
+    return kept;
+}
+
+std::vector<bool> tensorsWith(const Judgement& judgement, bool (*matches)(Verdict))
+{
+    std::vector<bool> found(judgement.manifest->tensorIds().size());
+    for (const Finding& finding : judgement.diagnosis.findings) {
+        for (const TensorId tensor : finding.tensors)
+            found[indexOf(tensor)] = found[indexOf(tensor)] || matches(finding.verdict());
+    }
+    return found;
+}
+
+} // namespace
 
 std::vector<TensorId> followedTensors(const Manifest& manifest)
 {
@@ -37,17 +63,17 @@ void Save::record(const Judgement& judgement)
     step = manifest.composition() ? manifest.composition()->step : std::nullopt;
     if (!step && !candidate.folder.empty())
         step = layouts::stepInName(fileNameOf(candidate.name));
+    if (manifest.composition())
+        losses = thinned(manifest.composition()->losses);
     headline = diagnosis.headline;
     if (isBad()) {
         remedy = diagnosis.findings.front().remedy;
         snippet = diagnosis.findings.front().snippet;
     }
 
-    std::vector<bool> isNonFinite(manifest.tensorIds().size());
-    for (const Finding& finding : diagnosis.findings) {
-        for (const TensorId tensor : finding.tensors)
-            isNonFinite[indexOf(tensor)] = isNonFinite[indexOf(tensor)] || finding.verdict() == Verdict::NonFinite;
-    }
+    const std::vector<bool> isNonFinite =
+        tensorsWith(judgement, [](Verdict each) { return each == Verdict::NonFinite; });
+    const std::vector<bool> isDoubted = tensorsWith(judgement, isBadSave);
     figures.clear();
     std::vector<std::string> paths;
     for (const TensorId tensor : followedTensors(manifest)) {
@@ -56,6 +82,7 @@ void Save::record(const Judgement& judgement)
         if (const Summary* summary = judgement.results.summaryOf(tensor); summary && summary->hasFinite())
             kept = {summary->finite(), summary->mean(), summary->deviation(), summary->norm()};
         kept.isNonFinite = isNonFinite[indexOf(tensor)];
+        kept.isDoubted = isDoubted[indexOf(tensor)];
         kept.isMatrix = isMatrix(manifest.tensor(tensor).shape());
         kept.isTrainingState = manifest.isTrainingState(manifest.tensor(tensor).mainName);
         kept.role = diagnosis.roles.of(tensor);

@@ -22,6 +22,7 @@ struct TensorFigures {
     double deviation = 0;
     double norm = 0;
     bool isNonFinite = false; ///< It holds a NaN or an Inf that nothing excuses.
+    bool isDoubted = false;   ///< It is one of those that make the save bad.
     bool isMatrix = false;
     bool isTrainingState = false;
     Role role = Role::Other;
@@ -51,6 +52,7 @@ struct Save {
 
     Verdict verdict = Verdict::Unchecked;
     std::optional<std::uint64_t> step{}; ///< Of a folder that records it.
+    std::vector<LoggedLoss> losses{};    ///< Its log, thinned to what a chart can show.
     std::string headline{};
     std::string remedy{};
     std::string snippet{}; ///< For a bad save, what to run in the live process.
