@@ -1,4 +1,4 @@
-// Measures the longest turn of the window's event loop while it shows 100,000 tensors and scans them.
+// Measures the longest turn of the window's event loop while it shows, scans and compares 100,000 tensors.
 //
 //     QT_QPA_PLATFORM=offscreen build/test-bin/bench_window
 //
@@ -7,12 +7,15 @@
 #include "model/items/common/background_jobs.h"
 #include "model/items/common/display_text.h"
 #include "tests/window/support/window_driver.h"
+#include "views/tiles/tile_grid.h"
 
 #include <QAction>
 #include <QApplication>
 #include <QElapsedTimer>
 #include <QFile>
+#include <QKeyEvent>
 #include <QLineEdit>
+#include <QRandomGenerator>
 #include <QScrollBar>
 #include <QThread>
 #include <QtEndian>
@@ -28,10 +31,10 @@ namespace {
 constexpr int tensorCount = 100'000;
 
 /// The values are a hole in the file: they take no room on disk, and long enough to scan.
-std::string writeCheckpoint(const Scratch& scratch, const std::function<QString(int)>& nameOf)
+std::string writeCheckpoint(const Scratch& scratch, const std::function<QString(int)>& nameOf,
+                            const char* name = "large.safetensors", qint64 elements = 1 << 18)
 {
-    constexpr qint64 elements = 1 << 18;
-    constexpr qint64 bytes = 4 * elements;
+    const qint64 bytes = 4 * elements;
     QByteArray header;
     for (int index = 0; index < tensorCount; ++index) {
         header += index == 0 ? '{' : ',';
@@ -44,7 +47,7 @@ std::string writeCheckpoint(const Scratch& scratch, const std::function<QString(
     }
     header += '}';
     const auto length = qToLittleEndian<quint64>(header.size());
-    QFile file(pathToQString(scratch.path("large.safetensors")));
+    QFile file(pathToQString(scratch.path(name)));
     file.open(QIODevice::WriteOnly);
     file.write(QByteArray(reinterpret_cast<const char*>(&length), sizeof length) + header);
     file.resize(file.pos() + tensorCount * bytes);
@@ -124,6 +127,52 @@ void browse(const WindowDriver& driver, FilePage& page)
         phase.rearrange(page.parameters(), [&] { view.sortByColumn(static_cast<int>(column), Qt::DescendingOrder); });
 }
 
+/// Small tensors with values of their own, so that the scan ends and every tile has a shade.
+std::string writeSmallCheckpoint(const Scratch& scratch, const std::function<QString(int)>& nameOf, const char* name)
+{
+    constexpr int elements = 4;
+    std::string path = writeCheckpoint(scratch, nameOf, name, elements);
+    std::vector<float> values(std::size_t{tensorCount} * elements);
+    std::ranges::generate(values, [] { return static_cast<float>(QRandomGenerator::global()->generateDouble()); });
+    Bytes bytes = readFile(path);
+    std::ranges::copy_backward(std::as_bytes(std::span(values)), bytes.end());
+    writeFile(path, bytes);
+    return path;
+}
+
+void workGrid(const char* name, const WindowDriver& driver)
+{
+    auto& grid = driver.awaitWidget<TileGrid>();
+    Phase phase(name);
+    for (const int width : {1200, 1240, 1280})
+        phase.act([&] { driver.window().resize(width, 720); });
+    for (const Qt::Key key : {Qt::Key_Right, Qt::Key_Down, Qt::Key_Down, Qt::Key_Return})
+        phase.act([&] { QCoreApplication::postEvent(&grid, new QKeyEvent(QEvent::KeyPress, key, Qt::NoModifier)); });
+}
+
+void measureGrids(const WindowDriver& driver, const std::function<QString(int)>& nameOf)
+{
+    const std::string a = writeSmallCheckpoint(driver.scratch(), nameOf, "a.safetensors");
+    const std::string b = writeSmallCheckpoint(driver.scratch(), nameOf, "b.safetensors");
+    Workspace& workspace = driver.window().workspace();
+    const auto isIdle = [] { return backgroundJobs().waitForAll(std::chrono::seconds(0)); };
+    Phase("filling the overview")
+        .act([&] { workspace.open(a); },
+             [&] { return workspace.currentFile()->document().state() == Document::State::Finished && isIdle(); });
+    workGrid("working its grid", driver);
+    Phase("listing flat").rearrange(workspace.currentFile()->parameters(), [&] { driver.trigger("showList"); });
+    Phase("selecting all").act([&] { workspace.currentFile()->tree().view().selectAll(); });
+
+    const auto isCompared = [&] {
+        const auto* grid = workspace.currentPage()->findChild<TileGrid*>();
+        return grid && grid->map() && isIdle();
+    };
+    Phase("comparing").act([&] { workspace.compare(a, b); }, isCompared);
+    workGrid("working its grid", driver);
+    Phase("ranking").act([&] { driver.trigger("rank"); }, isIdle);
+    Phase("closing the comparison").act([&] { driver.trigger("closeTab"); });
+}
+
 void measure(const char* title, const std::function<QString(int)>& nameOf)
 {
     const WindowDriver driver;
@@ -147,6 +196,7 @@ void measure(const char* title, const std::function<QString(int)>& nameOf)
     std::printf("  %-28s %8lld\n", "until its threads have ended", untilIdle.elapsed());
     Phase("resuming").act([&] { driver.trigger("resumeScan"); });
     Phase("closing the tab").act([&] { driver.trigger("closeTab"); });
+    measureGrids(driver, nameOf);
 }
 
 } // namespace

@@ -6,6 +6,7 @@
 #include "model/items/findings/byte_map.h"
 #include "model/items/findings/findings_model.h"
 #include "model/items/findings/tensor_list_model.h"
+#include "model/items/tree/cells.h"
 #include "model/items/tree/parameter_model.h"
 #include "model/items/tree/row_text.h"
 #include "tests/support/checkpoints.h"
@@ -43,7 +44,9 @@ QString sketch(const Outline& outline, const Arrangement& arrangement, RowId par
     QStringList rows;
     for (const RowId id : arrangement.children(parent)) {
         const QString below = sketch(outline, arrangement, id);
-        rows << toQString(outline.row(id).label) + (below.isEmpty() ? below : u'(' + below + u')');
+        const OutlineRow& row = outline.row(id);
+        rows << (row.isSection() ? Cells::titleOf(row.section) : toQString(row.label)) +
+                    (below.isEmpty() ? below : u'(' + below + u')');
     }
     return rows.join(u' ');
 }
@@ -81,6 +84,66 @@ class TestTreeItems : public QObject {
     std::unique_ptr<Engine> m_engine = makeLocalEngine(backgroundJobs());
 
 private slots:
+    void sortsTheTreeIntoSections()
+    {
+        CheckpointBuilder builder("test");
+        const NodeId state = builder.addGroup(rootNode, Segment::key("state"), GroupKind::Dictionary);
+        const NodeId model = builder.addGroup(state, Segment::key("model"), GroupKind::Dictionary);
+        const NodeId optimizer = builder.addGroup(state, Segment::key("optimizer"), GroupKind::Dictionary);
+        addFloats(builder, model, "fc.weight", {1, 2});
+        builder.addValue(model, Segment::key("stride"), Value::ofInteger(2));
+        addFloats(builder, optimizer, "fc.weight.exp_avg", {3, 4});
+        builder.addValue(state, Segment::key("epoch"), Value::ofInteger(3));
+        const SharedCheckpoint checkpoint = std::move(builder).finish();
+        QCOMPARE(sketch(checkpoint), "Weights(state › model(fc.weight stride)) Optimizer(state › "
+                                     "optimizer(fc.weight.exp_avg)) Other(state(epoch))");
+
+        const Outline outline(checkpoint);
+        const NodeId weight = nodeAt(*checkpoint, "state/model/fc.weight");
+        const NodeId moment = nodeAt(*checkpoint, "state/optimizer/fc.weight.exp_avg");
+        QCOMPARE(outline.parameters(), 2);
+        QCOMPARE(outline.partnerOf(outline.rowOf(weight)), moment);
+        QCOMPARE(outline.partnerOf(outline.rowOf(moment)), weight);
+        QVERIFY(outline.isWhole(outline.rowOf(model)));
+        QVERIFY(!outline.isWhole(outline.row(outline.rowOf(nodeAt(*checkpoint, "state/epoch"))).parent));
+    }
+
+    void filtersByGlobAndCondition_data()
+    {
+        QTest::addColumn<QString>("filter");
+        QTest::addColumn<QString>("rows");
+        QTest::newRow("glob") << "*.BIAS" << "a(bias) b(bias)";
+        QTest::newRow("glob for the end") << "?.w*t" << "a(weight) b(weight)";
+        QTest::newRow("NaN") << "NaN" << "Head";
+        QTest::newRow("elements") << "size>2" << "b(weight)";
+        QTest::newRow("with spaces") << "size >= 2 a." << "a(weight)";
+        QTest::newRow("bytes") << "size=8B" << "a(weight)";
+        QTest::newRow("a prefix") << "size>1k" << "";
+        QTest::newRow("a figure") << "min<-3.5" << "b(weight)";
+        QTest::newRow("a share") << "zeros>=50%" << "b(weight)";
+        QTest::newRow("half typed") << "size>" << "";
+    }
+
+    void filtersByGlobAndCondition()
+    {
+        QFETCH(const QString, filter);
+        QTEST(sketch(threeLayers(), {.filter = filter}), "rows");
+    }
+
+    void aFlatListSortsAcrossGroups()
+    {
+        QCOMPARE(sketch(threeLayers(), {.isFlat = true, .sortColumn = TreeColumn::Max}),
+                 "weight weight bias bias Head");
+    }
+
+    void tellsFilesOfOneNameApart()
+    {
+        const Names paths = {"/a/c-2/m.pt", "/a/c-4/m.pt", "/b/c-4/m.pt", "/b/other.pt"};
+        QCOMPARE(displayNameAmong(paths[0], paths), "c-2/m.pt");
+        QCOMPARE(displayNameAmong(paths[1], paths), "a/c-4/m.pt");
+        QCOMPARE(displayNameAmong(paths[3], paths), "other.pt");
+    }
+
     void foldsKeys_data()
     {
         QTest::addColumn<Names>("keys");

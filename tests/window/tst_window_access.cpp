@@ -110,9 +110,11 @@ void addScreens()
     const QString healthy = "python/base.safetensors";
     const QString damaged = "python/damaged_truncated.safetensors";
     QTest::newRow("welcome") << QString() << QStringList();
-    QTest::newRow("histogram") << healthy << QStringList();
-    QTest::newRow("heat map") << healthy << QStringList{"Ctrl+2"};
-    QTest::newRow("values") << healthy << QStringList{"Ctrl+3"};
+    QTest::newRow("overview") << healthy << QStringList();
+    QTest::newRow("histogram") << healthy << QStringList{"Ctrl+Shift+T", "End"};
+    QTest::newRow("heat map") << healthy << QStringList{"Ctrl+Shift+T", "End", "Ctrl+2"};
+    QTest::newRow("values") << healthy << QStringList{"Ctrl+Shift+T", "End", "Ctrl+3"};
+    QTest::newRow("health") << healthy << QStringList{"Ctrl+Shift+T", "End", "Ctrl+5"};
     QTest::newRow("findings") << damaged << QStringList{"Ctrl+I"};
     QTest::newRow("export dialog") << damaged << QStringList{"Ctrl+Shift+F"};
     QTest::newRow("compare dialog") << healthy << QStringList{"Ctrl+D"};
@@ -120,6 +122,7 @@ void addScreens()
     QTest::newRow("its heat maps") << "comparison" << QStringList{"Ctrl+2"};
     QTest::newRow("pairing dialog") << "comparison" << QStringList{"Ctrl+Shift+P"};
     QTest::newRow("run") << "run" << QStringList();
+    QTest::newRow("its timeline") << "run" << QStringList{"Ctrl+2"};
 }
 
 } // namespace

@@ -39,7 +39,7 @@ ParameterView::ParameterView(ParameterModel& model, QWidget* parent)
     setUniformRowHeights(true);
     setAllColumnsShowFocus(true);
     setSelectionMode(ExtendedSelection);
-    setIndentation(18);
+    setIndentation(14);
     setHorizontalScrollMode(ScrollPerPixel);
     setItemDelegate(new ParameterDelegate(this));
     setHeader(m_header);
