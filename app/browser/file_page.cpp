@@ -64,7 +64,7 @@ void FilePage::makeActions()
 {
     m_showOverview = addPageAction(this, "showOverview", tr("&Overview"), tr("Ctrl+Shift+Home"),
                                    [this] { m_tree->view().deselect(); });
-    m_showList = addPageAction(this, "showList", tr("Fl&at list"), tr("Ctrl+Shift+T"),
+    m_showList = addPageAction(this, "showList", tr("&Flat list"), tr("Ctrl+Shift+T"),
                                [this] { m_parameters.setFlat(m_showList->isChecked()); });
     m_goToPartner = addPageAction(this, "goToPartner", {}, tr("Ctrl+Alt+G"), [this] {
         reveal(*m_parameters.outline()->partnerOf(*m_tree->view().selectedRow()));
@@ -172,8 +172,8 @@ void FilePage::showSelection()
     const std::vector<RowId> rows = m_tree->view().selectedRows();
     const bool isCurrent = row && m_document.isReadable() && &outline->checkpoint() == m_document.manifest().get();
     m_goToPartner->setEnabled(isCurrent && rows.size() == 1 && outline->partnerOf(*row));
-    m_goToPartner->setText(isCurrent && outline->weightOf(*row) ? tr("Go to its &parameter")
-                                                                : tr("Go to its o&ptimizer state"));
+    m_goToPartner->setText(isCurrent && outline->weightOf(*row) ? tr("Go to its paramete&r")
+                                                                : tr("Go to its optimize&r state"));
     if (m_document.state() == Document::State::ChangedOnDisk)
         m_inspector->showMessage(tr("The file has changed on disk. Reload it to see its values."));
     else if (isCurrent)

@@ -19,7 +19,7 @@ std::shared_ptr<const std::vector<float>> inMemoryAsFloats(const TensorReader& f
 TensorReader plusProduct(const TensorReader& matrix, double scale, const TensorReader& left, const TensorReader& right)
 {
     const std::uint64_t rank = right.shape().front();
-    const std::uint64_t width = right.shape().back();
+    const std::uint64_t width = right.elementCount() / rank;
     const auto sums = [=, base = floatsOf(matrix), lefts = inMemoryAsFloats(left),
                        rights = inMemoryAsFloats(right)](std::uint64_t first, std::span<float> out) {
         base(first, out);

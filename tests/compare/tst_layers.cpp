@@ -49,7 +49,7 @@ private slots:
         QTest::newRow("transformer") << "model.layers.%.mlp.up_proj.weight model.layers.%.self_attn.k_proj.weight "
                                         "model.layers.%.self_attn.q_proj.weight lm_head.weight"
                                      << "layers(3: q_proj k_proj up_proj) (lm_head: weight)";
-        QTest::newRow("experts") << "layers.%.experts.%.w1.weight layers.%.router.weight" << "layers(3: router w1)";
+        QTest::newRow("experts") << "layers.%.experts.%.w1.weight layers.%.router.weight" << "layers(3: w1 router)";
         QTest::newRow("encoder and decoder") << "encoder.block.%.q.weight decoder.block.%.q.weight"
                                              << "encoder.block(3: q) decoder.block(3: q)";
         QTest::newRow("ResNet") << "conv1.weight layer%.%.conv1.weight layer%.%.bn1.weight fc.weight fc.bias"
@@ -58,6 +58,8 @@ private slots:
                                   "down_blocks.%.resnets.%.norm1.weight down_blocks.%.resnets.%.norm2.weight"
                                << "resnets(9: conv1 conv2 norm1 norm2)";
         QTest::newRow("Flux") << "layers/%/weight layers/%/bias" << "layers(3: weight bias)";
+        QTest::newRow("chains of chains")
+            << "layers/1/layers/%/weight layers/1/layers/3/layers/1/γ layers/2/weight" << "layers(5: γ weight)";
         QTest::newRow("Flax") << "params/Dense_%/kernel" << "Dense(3: kernel)";
         QTest::newRow("no repeats") << "fc1.weight fc1.bias fc2.weight" << "(fc1 fc2: weight bias)";
         QTest::newRow("odd names") << " . .. 7 //" << QString();

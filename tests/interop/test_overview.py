@@ -1,6 +1,7 @@
 """The overview, a tensor's health and what a difference means, against PyTorch's own figures."""
 
 import json
+from pathlib import Path
 
 import pytest
 from cli import check, run
@@ -14,6 +15,7 @@ from trainer_saves import llama, train  # noqa: E402
 pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 SIZES = {"vocab_size": 23, "hidden_size": 8, "intermediate_size": 12, "num_hidden_layers": 3, "num_attention_heads": 2}
 SIZES |= {"num_key_value_heads": 2, "head_dim": 4, "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
+ADAPTED = "model.layers.1.mlp.up_proj"
 KNOWN_ORDERS = ["gemma", "gemma2", "gemma3_text", "granite", "llama", "ministral", "mistral", "olmo", "phi3"]
 KNOWN_ORDERS += ["qwen2", "qwen3", "smollm3", "gpt2", "bert"]
 
@@ -81,6 +83,25 @@ def test_state_in_one_file_follows_the_order_of_the_state_dict():
     assert (overview["epoch"], overview["learning_rate"]) == (7, 0.25)
 
 
+def test_the_order_of_two_models_in_a_file_proves_nothing():
+    actor, critic, absent = torch.nn.Linear(4, 4), torch.nn.Linear(4, 4), torch.nn.Linear(9, 2)
+    for parameters in [*actor.parameters(), *critic.parameters()], list(absent.parameters()):
+        optimizer = torch.optim.Adam(parameters)
+        sum(parameter.sum() for parameter in parameters).backward()
+        optimizer.step()
+        models = {"critic": critic.state_dict(), "actor": actor.state_dict(), "head": {"bias": torch.ones(2)}}
+        save(models | {"optimizer": optimizer.state_dict()}, "state.pt")
+        assert set(parameters_of_states("state.pt").values()) == {None}
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_health_at_the_ends_of_float64(unit):
+    matrix = weights(6, 5, dtype=torch.float64)
+    health = report("overview", save({"w": matrix * unit}), "--tensor", "w", "--singular-values")
+    assert health["rows"]["dead"] == []
+    assert [value / unit for value in health["singular_values"]] == pytest.approx(torch.linalg.svdvals(matrix).tolist())
+
+
 def test_health_finds_what_was_planted_and_counts_what_a_cast_loses():
     matrix = weights(40, 6, 5)
     matrix[3] = 0
@@ -118,7 +139,8 @@ def test_a_cast_is_told_from_learning():
     assert report("diff", save(state), save(cast, "b.pt"))["summary_by_kind"].startswith("B is A cast to bfloat16")
     cast["layers.1.weight"][0, 0] += 0.01
     diff = report("diff", "model.safetensors", save(cast, "b.pt"))
-    assert "cast" not in diff["summary_by_kind"]
+    assert "(1 of 6)" in diff["summary_by_kind"]
+    assert diff["summary_by_kind"].endswith("mere rounding, in 5 tensors.")
     assert [pair["a"] for pair in diff["pairs"] if "b_is_a_cast_to" not in pair] == ["layers.1.weight"]
 
 
@@ -132,24 +154,62 @@ def test_a_grown_vocabulary_is_compared_in_its_common_rows():
     assert pair["common"] == {"elements": 40, "elements_changed": 4, "relative_l2": pytest.approx(change)}
 
 
+def save_adapter(module, down, up, extra=None, **settings):
+    factors = {"lora_A.weight": down, "lora_B.weight": up} | (extra or {})
+    save(
+        {f"base_model.model.{module}.{key}": value for key, value in factors.items()},
+        "adapter/adapter_model.safetensors",
+    )
+    Path("adapter/adapter_config.json").write_text(
+        json.dumps({"peft_type": "LORA", "r": 4, "lora_alpha": 6} | settings)
+    )
+    return "adapter"
+
+
 @pytest.mark.parametrize(
-    ("settings", "scale"), [({}, 6 / 4), ({"use_rslora": True}, 6 / 2), ({"alpha_pattern": {"up_proj": 2}}, 2 / 4)]
+    ("settings", "scale"),
+    [
+        ({}, 6 / 4),
+        ({"use_rslora": True}, 6 / 2),
+        ({"alpha_pattern": {"proj": 9, "up_proj": 2}}, 2 / 4),
+        ({"alpha_pattern": {"^layers.*": 9, r"^model\.layers.\d.*up_proj": 3}}, 3 / 4),
+    ],
 )
-def test_an_adapter_is_its_update_to_the_base(settings, scale, tmp_path):
+def test_an_adapter_is_its_update_to_the_base(settings, scale):
     model = llama()
     model.save_pretrained("base")
-    module = "model.layers.1.mlp.up_proj"
     down, up = weights(4, 8), weights(12, 4)
-    factors = {f"base_model.model.{module}.lora_A.weight": down, f"base_model.model.{module}.lora_B.weight": up}
-    save(factors, "adapter/adapter_model.safetensors")
-    config = {"peft_type": "LORA", "r": 4, "lora_alpha": 6, "target_modules": ["up_proj"]} | settings
-    (tmp_path / "adapter/adapter_config.json").write_text(json.dumps(config))
-    diff = report("diff", "base", "adapter")
+    diff = report("diff", "base", save_adapter(ADAPTED, down, up, **settings))
     assert diff["counts"]["identical"] == len(model.state_dict()) - 1
     pair = diff["pairs"][0]
-    assert (pair["a"], pair["rank"], pair["scale"]) == (f"{module}.weight", 4, scale)
+    assert (pair["a"], pair["rank"], pair["scale"]) == (f"{ADAPTED}.weight", 4, scale)
     assert pair["l2"] == pytest.approx((scale * up @ down).norm().item(), rel=1e-5)
     assert [layer["layer"] for layer in diff["layers"]] == ["layer 1"]
+
+
+def test_an_adapter_of_a_convolution():
+    down, up = weights(4, 3, 2, 2), weights(5, 4, 1, 1)
+    (pair,) = report("diff", save({"conv.weight": weights(5, 3, 2, 2)}), save_adapter("conv", down, up))["pairs"]
+    update = 1.5 * torch.nn.functional.conv2d(down.transpose(0, 1), up).transpose(0, 1)
+    assert pair["l2"] == pytest.approx(update.norm().item(), rel=1e-4)
+    assert update.abs()[tuple(pair["max_abs_index"])] == update.abs().max()
+
+
+@pytest.mark.parametrize(
+    ("module", "inputs", "options", "reason"),
+    [
+        (ADAPTED, 9, {}, "and A's is 12×8"),
+        ("model.layers.7.mlp.up_proj", 8, {}, "which A does not have"),
+        (ADAPTED, 8, {"extra": {"lora_magnitude_vector": torch.ones(12)}}, "does more than add a product"),
+        (ADAPTED, 8, {"alpha_pattern": {"(up|down)_proj": 2}}, "regular expression"),
+        (ADAPTED, 8, {"layer_replication": [[0, 2], [1, 2]]}, "repeats layers"),
+    ],
+)
+def test_an_update_that_would_be_wrong_is_not_shown(module, inputs, options, reason):
+    llama().save_pretrained("base")
+    diff = report("diff", "base", save_adapter(module, weights(4, inputs), weights(12, 4), **options))
+    assert reason in diff["warnings"][-1]
+    assert diff["counts"]["changed"] == diff["counts"]["identical"] == 0
 
 
 def test_a_name_stays_text_in_the_pages():

@@ -181,7 +181,7 @@ private slots:
     {
         const WindowDriver driver;
         FilePage& page = driver.open(driver.scratch().write("m", withTensors({"fc.weight", "fc.bias"}, 0.5)));
-        QCOMPARE(driver.selectedPath(), "fc.weight");
+        QCOMPARE(driver.selectedPath(), "");
         driver.select("fc.bias");
         QVERIFY(page.tree().view().actions().contains(&driver.action("copyPath")));
 

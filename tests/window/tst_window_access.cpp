@@ -89,11 +89,12 @@ void goToScreen(const WindowDriver& driver, Trainer& trainer)
     QVERIFY(QTest::qWaitForWindowActive(&driver.window()));
     if (start == "comparison") {
         openComparison(driver);
-    } else if (start == "run") {
+    } else if (start.startsWith("run")) {
         trainer.save("epoch_1.safetensors", modelWith(1));
         driver.trigger("watchFolder");
         driver.chooseFile(trainer.folder());
         QVERIFY(await([&] { return driver.action("openLastHealthy").isEnabled(); }));
+        driver.trigger(start == "run" ? "showRunMap" : "showTimeline");
     } else if (!start.isEmpty()) {
         driver.open(fixture(start.toStdString()));
     }
@@ -122,7 +123,7 @@ void addScreens()
     QTest::newRow("its heat maps") << "comparison" << QStringList{"Ctrl+2"};
     QTest::newRow("pairing dialog") << "comparison" << QStringList{"Ctrl+Shift+P"};
     QTest::newRow("run") << "run" << QStringList();
-    QTest::newRow("its timeline") << "run" << QStringList{"Ctrl+2"};
+    QTest::newRow("its timeline") << "run, timeline" << QStringList();
 }
 
 } // namespace

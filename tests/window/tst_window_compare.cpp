@@ -13,6 +13,7 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QPlainTextEdit>
+#include <QTabWidget>
 #include <QTest>
 #include <QTreeView>
 
@@ -80,6 +81,7 @@ private slots:
         QVERIFY(childOf<Banner>(page, "outcome").detail().contains("13 after leaving out \"module.\" in B"));
 
         auto& overview = childOf<ChangeOverview>(page);
+        childOf<QTabWidget>(page).setCurrentWidget(&overview);
         const MergedTree& tree = *childOf<ChangePane>(page).tree();
         const auto place = static_cast<double>(tree.placeOf(*tree.row(*tree.rowNamed("embed.weight")).tensor));
         QVERIFY(awaitJobs());

@@ -171,7 +171,7 @@ private slots:
         QVERIFY(driver.awaitWidget<QAbstractButton>("drop").isChecked());
         QVERIFY(previewSays(driver, "Left out"));
         driver.click("export");
-        const SharedCheckpoint saved = awaitSaved(driver, "damaged_truncated.cpu.safetensors");
+        const SharedCheckpoint saved = awaitSaved(driver, "damaged_truncated.mended.safetensors");
         QVERIFY(!tensorPaths(*saved).empty());
         QCOMPARE(problemCodes(saved->findings()), Names());
     }
@@ -186,7 +186,7 @@ private slots:
         saveScreenshots(driver.awaitWidget<ExportDialog>(), "export-fill");
         driver.click("export");
 
-        const SharedCheckpoint saved = awaitSaved(driver, "damaged_truncated.cpu.safetensors");
+        const SharedCheckpoint saved = awaitSaved(driver, "damaged_truncated.mended.safetensors");
         const SharedCheckpoint donor = openFixture("python/base.safetensors");
         for (const std::string& path : tensorPaths(*donor))
             QCOMPARE(numbersAt(*saved, path), numbersAt(*donor, path));

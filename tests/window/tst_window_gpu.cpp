@@ -1,3 +1,4 @@
+#include "app/browser/verdict_banner.h"
 #include "app/browser/verify_flow.h"
 #include "tests/support/checkpoints.h"
 #include "tests/window/support/window_driver.h"
@@ -47,11 +48,13 @@ private slots:
         QVERIFY(!driver.action("verify").isEnabled());
         QVERIFY(driver.action("verify").toolTip().contains("No NVIDIA driver"));
         QVERIFY(!childOf<GpuSelector>(driver.window()).isEnabled());
-        QCOMPARE(childOf<VerifyFlow>(page).headline(), "Saved on cuda:2, and this machine has no NVIDIA GPU.");
+        QVERIFY(page.verdict().detail().startsWith("Saved on cuda:2, and this machine has no NVIDIA GPU."));
         saveScreenshots(driver.window(), "gpu-none");
 
         driver.trigger("exportToCpu");
-        QVERIFY(childOf<VerifyFlow>(page).isHidden());
+        QVERIFY(page.exports().isVisible() && !page.verdict().isVisible());
+        driver.click("dismiss");
+        QVERIFY(page.verdict().isVisible() && !page.exports().isVisible());
     }
 
     void remembersTheChosenGpu()
@@ -76,7 +79,7 @@ private slots:
         awaitGpus(driver).choose(1);
         FilePage& page = driver.openCopyOf("python/torch_zip_cuda2.pt");
         const auto& flow = childOf<VerifyFlow>(page);
-        QCOMPARE(flow.headline(), "Saved on cuda:2, and this machine has 2 GPUs.");
+        QVERIFY(page.verdict().detail().startsWith("Saved on cuda:2, and this machine has 2 GPUs."));
 
         driver.select("conv");
         driver.trigger("verifySelection");

@@ -154,7 +154,7 @@ private slots:
             const SharedManifest checkpoint = page.document().manifest();
             for (const TensorId id : checkpoint->tensorIds()) {
                 const Summary* summary = page.document().results().summaryOf(id);
-                if (!summary || !summary->hasFinite() ||
+                if (!summary || !summary->hasFinite() || summary->count() == 1 ||
                     std::max(-summary->min(), summary->max()) > Plot::largestPlottable)
                     continue;
                 page.reveal(checkpoint->tensor(id).mainName);

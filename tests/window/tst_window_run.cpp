@@ -104,7 +104,8 @@ private slots:
         const WindowDriver driver;
         Workspace& workspace = driver.window().workspace();
         RunPage& page = watchUntilTraced(driver, trainer);
-        auto& norms = childOf<SeriesPlot>(page);
+        driver.trigger("showTimeline");
+        auto& norms = driver.awaitWidget<SeriesPlot>();
         QCOMPARE(norms.chart().series[0].values[0], std::hypot(5, 1.5));
         QTest::keyClick(&childOf<QComboBox>(page, "layers"), Qt::Key_Down);
         QVERIFY(await([&] { return norms.chart().series[0].values[0] == 5; }));

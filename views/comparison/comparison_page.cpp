@@ -94,7 +94,7 @@ void ComparisonPage::layOut()
     m_notice->hide();
     QAction* dismiss = makeAction(this, "dismiss", tr("Dismiss"));
     connect(dismiss, &QAction::triggered, m_notice, &QWidget::hide);
-    m_notice->setButtons({dismiss});
+    m_notice->setButtons({m_save, dismiss});
     auto* banners = new BannerStack(m_banner);
     banners->addNotice(m_notice);
     auto* blank = new QWidget;

@@ -2,9 +2,13 @@
 
 #include "model/core/text.h"
 #include "model/encodings/low_rank.h"
+#include "model/io/glob.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
+#include <set>
 
 namespace ckpt {
 namespace {
@@ -20,14 +24,40 @@ bool isOn(const Manifest& adapter, std::string_view name)
     return setting && setting->integer != 0;
 }
 
-double scaleOf(const Manifest& adapter, std::string_view module, std::uint64_t rank)
+/// PEFT's keys are regular expressions, and one from a file could run for ever. The usual ones can be said as globs.
+std::optional<std::string> globFor(std::string_view pattern)
 {
-    const Value* alpha = settingOf(adapter, "lora_alpha");
+    constexpr auto translations = std::to_array<std::pair<std::string_view, std::string_view>>(
+        {{"\\.", "."}, {".*", "*"}, {".+", "?*"}, {"\\d", "[0-9]"}, {".", "?"}});
+    std::string glob;
+    pattern.remove_prefix(pattern.starts_with('^') ? 1 : 0);
+    pattern.remove_suffix(pattern.ends_with('$') ? 1 : 0);
+    while (!pattern.empty()) {
+        const auto* known =
+            std::ranges::find_if(translations, [&](const auto& each) { return pattern.starts_with(each.first); });
+        if (known == translations.end() && contains("\\^$*+?()[]{}|", pattern.substr(0, 1)))
+            return std::nullopt;
+        glob += known == translations.end() ? pattern.substr(0, 1) : known->second;
+        pattern.remove_prefix(known == translations.end() ? 1 : known->first.size());
+    }
+    return glob;
+}
+
+std::span<const NodeId> alphaPatternsOf(const Manifest& adapter)
+{
     const NodeId config = adapter.childNamed(adapter.weightsNode(), "adapter_config.json").value_or(rootNode);
     const std::optional<NodeId> patterns = adapter.childNamed(config, "alpha_pattern");
-    for (const NodeId id : patterns ? adapter.children(*patterns) : std::span<const NodeId>()) {
-        const std::string& ending = adapter.node(id).name.text;
-        if (adapter.node(id).kind == NodeKind::Value && (module == ending || module.ends_with("." + ending))) {
+    return patterns ? adapter.children(*patterns) : std::span<const NodeId>();
+}
+
+double scaleOf(const Manifest& adapter, const std::string& module, std::uint64_t rank)
+{
+    const Value* alpha = settingOf(adapter, "lora_alpha");
+    for (const NodeId id : alphaPatternsOf(adapter)) {
+        const std::string& pattern = adapter.node(id).name.text;
+        const std::string glob = globFor(pattern).value_or("");
+        if (adapter.node(id).kind == NodeKind::Value &&
+            (matchesGlob(glob, module) || (!pattern.starts_with('^') && matchesGlob("*." + glob, module)))) {
             alpha = &adapter.valueAt(id);
             break;
         }
@@ -42,9 +72,9 @@ double scaleOf(const Manifest& adapter, std::string_view module, std::uint64_t r
 
 Shape AdapterUpdate::shapeIn(const Manifest& adapter) const
 {
-    const std::uint64_t inputs = adapter.tensor(down).shape().back();
-    const std::uint64_t outputs = adapter.tensor(up).shape().front();
-    return isTransposed ? Shape{inputs, outputs} : Shape{outputs, inputs};
+    Shape shape = adapter.tensor(down).shape();
+    shape.front() = adapter.tensor(up).shape().front();
+    return isTransposed ? Shape(shape.rbegin(), shape.rend()) : shape;
 }
 
 TensorReader AdapterUpdate::addedTo(const TensorReader& weight, const Checkpoint& adapter) const
@@ -70,7 +100,7 @@ std::vector<NamedUpdate> updatesIn(const Manifest& adapter)
     for (const NodeId id : adapter.children(adapter.weightsNode())) {
         const Node& node = adapter.node(id);
         if (node.kind == NodeKind::Tensor && contains(node.name.text, ".lora_") &&
-            adapter.tensor(adapter.tensorAt(id)).shape().size() == 2)
+            adapter.tensor(adapter.tensorAt(id)).shape().size() >= 2)
             byKey.emplace(node.name.text, id);
     }
     std::vector<NamedUpdate> updates;
@@ -83,25 +113,40 @@ std::vector<NamedUpdate> updatesIn(const Manifest& adapter)
         const TensorId down = adapter.tensorAt(downName);
         const TensorId up = adapter.tensorAt(upName->second);
         const std::uint64_t rank = adapter.tensor(down).shape().front();
-        if (rank == 0 || adapter.tensor(up).shape().back() != rank)
+        const Shape& upShape = adapter.tensor(up).shape();
+        if (rank == 0 || upShape[1] != rank || adapter.tensor(up).elementCount() != upShape[0] * rank)
             continue;
+        const bool isTransposed = adapter.tensor(down).shape().size() == 2 && upShape.size() == 2 &&
+                                  (isOfEmbedding || isOn(adapter, "fan_in_fan_out"));
         updates.push_back(
             {nameInBase(adapter.flatNameOf(downName).substr(0, adapter.flatNameOf(downName).rfind(".lora_"))) +
                  ".weight",
              downName,
              upName->second,
-             {down, up, rank, scaleOf(adapter, nameInBase(module), rank),
-              isOfEmbedding || isOn(adapter, "fan_in_fan_out")}});
+             {down, up, rank, scaleOf(adapter, nameInBase(module), rank), isTransposed}});
     }
     return updates;
 }
 
-std::string caveatOf(const Manifest& adapter)
+std::string obstacleToUpdates(const Manifest& adapter, std::span<const NamedUpdate> updates)
 {
     if (!settingOf(adapter, "lora_alpha"))
-        return "Without its adapter_config.json the adapter's scale is not known, and is taken to be 1. Compare its "
-               "folder.";
-    return isOn(adapter, "use_dora") ? "DoRA also rescales each row, which is not applied here." : "";
+        return "its scale is in adapter_config.json, so name its folder";
+    if (const Value* layers = settingOf(adapter, "layer_replication"); layers && layers->kind != Value::Kind::None)
+        return "it repeats layers of its base";
+    for (const NodeId id : alphaPatternsOf(adapter)) {
+        if (!globFor(adapter.node(id).name.text))
+            return "its scale depends on the regular expression " + printable(adapter.node(id).name.text);
+    }
+    std::set<NodeId> factors;
+    for (const NamedUpdate& each : updates)
+        factors.insert({each.downName, each.upName});
+    for (const NodeId id : adapter.children(adapter.weightsNode())) {
+        const std::string& key = adapter.node(id).name.text;
+        if ((contains(key, ".lora_") || contains(key, ".token_adapter.")) && !factors.contains(id))
+            return "it does more than add a product, with " + printable(key);
+    }
+    return {};
 }
 
 } // namespace ckpt

@@ -9,7 +9,7 @@ class TensorReader;
 
 /// What a LoRA adapter adds to one weight of its base: `scale * up * down`.
 struct AdapterUpdate {
-    TensorId down{}; ///< [rank, in]
+    TensorId down{}; ///< [rank, in], and for a convolution its kernel's axes.
     TensorId up{};   ///< [out, rank]
     std::uint64_t rank = 0;
     double scale = 1;
@@ -32,8 +32,8 @@ struct NamedUpdate {
 /// As PEFT names them. None for a checkpoint that is no adapter.
 std::vector<NamedUpdate> updatesIn(const Manifest& adapter);
 
-/// Why those may not be the whole truth, as a sentence. Empty if they are.
-std::string caveatOf(const Manifest& adapter);
+/// Why those are not the whole truth, as a clause about the adapter. Empty if they are.
+std::string obstacleToUpdates(const Manifest& adapter, std::span<const NamedUpdate> updates);
 
 /// The name that the base has for an entry which an adapter replaces whole, such as a new head.
 std::string nameInBase(std::string name);

@@ -30,6 +30,7 @@ std::optional<Rounding> soleRounding(const Comparison& comparison)
 void PooledChange::add(const TensorPair& pair)
 {
     ++counts[pair.change];
+    rounded += pair.rounding ? 1 : 0;
     if (pair.difference || pair.common)
         difference.merge(pair.difference ? *pair.difference : *pair.common);
     if (!mostChanged || changeRank(pair) > changeRank(*mostChanged))
@@ -89,23 +90,32 @@ std::string summaryByKind(const Comparison& comparison)
 
     std::vector<std::string> changed;
     std::vector<std::string> frozen;
+    std::vector<std::string> unpaired;
+    std::uint64_t rounded = 0;
     for (const auto& [family, change] : changesByFamily(comparison)) {
         const ChangeCounts& counts = change.counts;
-        const std::uint64_t moved = counts[Change::Changed] + counts[Change::Reshaped];
-        const std::string share = counts[Change::Identical] > 0
-                                      ? fmt::format(" ({} of {})", groupDigits(moved), groupDigits(counts.total()))
-                                      : "";
+        const std::uint64_t still = counts[Change::Identical] + change.rounded;
+        const std::uint64_t moved = counts[Change::Changed] + counts[Change::Reshaped] - change.rounded;
+        const std::string share =
+            still > 0 ? fmt::format(" ({} of {})", groupDigits(moved), groupDigits(moved + still)) : "";
+        rounded += change.rounded;
         if (moved > 0)
             changed.push_back(std::string(nameOf(family)) + share);
-        else if (counts[Change::Identical] > 0)
+        if (still == counts.total())
             frozen.emplace_back(nameOf(family));
+        else if (moved + still < counts.total())
+            unpaired.emplace_back(nameOf(family));
     }
-    if (changed.empty() || (changed.size() == 1 && frozen.empty()))
+    if (changed.empty() || (changed.size() == 1 && frozen.empty() && rounded == 0))
         return {};
-    if (frozen.empty())
-        return "Changed: " + listInWords(changed, familyCount) + ".";
-    return fmt::format("Only {} changed. Frozen: {}.", listInWords(changed, familyCount),
-                       listInWords(frozen, familyCount));
+    std::string text =
+        fmt::format(fmt::runtime(frozen.empty() || !unpaired.empty() ? "Changed: {}." : "Only {} changed."),
+                    listInWords(changed, familyCount));
+    if (!frozen.empty())
+        text += " Frozen: " + listInWords(frozen, familyCount) + ".";
+    if (!unpaired.empty())
+        text += " Not all compared: " + listInWords(unpaired, familyCount) + ".";
+    return rounded == 0 ? text : text + " That leaves aside mere rounding, in " + counted(rounded, "tensor") + ".";
 }
 
 } // namespace ckpt

@@ -9,6 +9,7 @@ namespace ckpt {
 /// Some pairs of weights, taken together.
 struct PooledChange {
     ChangeCounts counts{};
+    std::uint64_t rounded = 0; ///< Of the changed ones, those that a cast explains.
     Difference difference{};
     const TensorPair* mostChanged = nullptr;
 

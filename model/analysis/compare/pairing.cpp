@@ -233,16 +233,11 @@ void translate(Side& a, Side& b, Pairing& pairing)
         pairing.warnings.push_back(std::move(translation.warning));
 }
 
-/// Where B is an adapter and A is not, gives B's entries the names of the weights that they change.
-std::map<NodeId, AdapterUpdate> nameAfterBase(const Side& a, Side& b, Pairing& pairing)
+/// Gives an adapter's entries the names of the weights that they change.
+std::map<NodeId, AdapterUpdate> nameAfterBase(Side& b, std::span<const NamedUpdate> updates)
 {
-    const std::vector<NamedUpdate> updates = updatesIn(b.checkpoint);
-    if (const bool isAdapter = !updatesIn(a.checkpoint).empty(); isAdapter || updates.empty()) {
-        if (isAdapter && updates.empty())
-            pairing.warnings.emplace_back(
-                "A is an adapter. To see its update to each weight, compare them the other way round.");
+    if (updates.empty())
         return {};
-    }
     std::map<NodeId, const NamedUpdate*> byFactor;
     std::map<NodeId, AdapterUpdate> byName;
     std::set<std::string> adapted;
@@ -260,8 +255,6 @@ std::map<NodeId, AdapterUpdate> nameAfterBase(const Side& a, Side& b, Pairing& p
         entries.add(b.nodes[i], {name, b.names[i].isTensor});
     }
     static_cast<NamedEntries&>(b) = std::move(entries);
-    if (std::string caveat = caveatOf(b.checkpoint); !caveat.empty())
-        pairing.warnings.push_back(std::move(caveat));
     return byName;
 }
 
@@ -293,6 +286,56 @@ void markTransposed(const Manifest& a, const Manifest& b, const std::string& pat
     if (!isUsed)
         pairing.warnings.push_back(
             fmt::format("\"{}\" names no pair of two or more axes to transpose.", printable(pattern)));
+}
+
+Pairing pairWith(const Manifest& a, const Manifest& b, const PairingOptions& options,
+                 std::span<const NamedUpdate> adapter)
+{
+    Side sideA = collect(a, options.subtreeA, "A");
+    Side sideB = collect(b, options.subtreeB, "B");
+    Pairing pairing;
+    rename(sideA.names, options.renames, pairing.warnings);
+    const std::map<NodeId, AdapterUpdate> updates = nameAfterBase(sideB, adapter);
+    translate(sideA, sideB, pairing);
+    std::ranges::move(matchNames(sideA.names, sideB.names), std::back_inserter(pairing.inferences));
+    addPairs(sideA, sideB, pairing);
+    if (!updates.empty())
+        recordUpdates(updates, pairing);
+    pairConvertedEntries(pairing, &NamePair::b, a, sideB);
+    pairConvertedEntries(pairing, &NamePair::a, b, sideA);
+    if (a.conventions().typeNamesAreComparable && b.conventions().typeNamesAreComparable)
+        std::ranges::move(pairOtherClasses(a, b, pairing), std::back_inserter(pairing.values));
+    pairing.metadata = pairMetadata(sideA, sideB);
+    for (const std::string& pattern : options.transposed)
+        markTransposed(a, b, pattern, pairing);
+
+    for (std::vector<NamePair>* pairs : {&pairing.tensors, &pairing.values, &pairing.metadata}) {
+        // A subtree may be a single entry, which leaves nothing of its name.
+        for (NamePair& pair : *pairs) {
+            if (pair.name.empty())
+                pair.name = pair.a ? a.flatNameOf(*pair.a) : b.flatNameOf(*pair.b);
+        }
+        std::ranges::stable_sort(*pairs, naturalLess, &NamePair::name);
+    }
+    return pairing;
+}
+
+/// The first weight that the adapter has an update for, and that A lacks or has in another shape.
+std::string misfitIn(const Pairing& pairing, const Manifest& a, const Manifest& b, std::span<const NamedUpdate> updates)
+{
+    std::set<NodeId> factors;
+    for (const NamedUpdate& each : updates)
+        factors.insert(each.upName);
+    for (const NamePair& pair : pairing.tensors) {
+        if (!pair.b || !factors.contains(*pair.b))
+            continue;
+        if (!pair.update)
+            return "it is for " + printable(pair.name) + ", which A does not have";
+        if (const Shape shape = pair.ofA.undo(a.tensor(a.tensorAt(*pair.a)).shape()); shape != pair.update->shapeIn(b))
+            return "it is for a " + printable(pair.name) + " of " + shapeText(pair.update->shapeIn(b)) +
+                   ", and A's is " + shapeText(shape);
+    }
+    return {};
 }
 
 } // namespace
@@ -327,32 +370,21 @@ std::string RenameRule::appliedTo(std::string name) const
 
 Pairing pairCheckpoints(const Manifest& a, const Manifest& b, const PairingOptions& options)
 {
-    Side sideA = collect(a, options.subtreeA, "A");
-    Side sideB = collect(b, options.subtreeB, "B");
-    Pairing pairing;
-    rename(sideA.names, options.renames, pairing.warnings);
-    const std::map<NodeId, AdapterUpdate> updates = nameAfterBase(sideA, sideB, pairing);
-    translate(sideA, sideB, pairing);
-    std::ranges::move(matchNames(sideA.names, sideB.names), std::back_inserter(pairing.inferences));
-    addPairs(sideA, sideB, pairing);
-    if (!updates.empty())
-        recordUpdates(updates, pairing);
-    pairConvertedEntries(pairing, &NamePair::b, a, sideB);
-    pairConvertedEntries(pairing, &NamePair::a, b, sideA);
-    if (a.conventions().typeNamesAreComparable && b.conventions().typeNamesAreComparable)
-        std::ranges::move(pairOtherClasses(a, b, pairing), std::back_inserter(pairing.values));
-    pairing.metadata = pairMetadata(sideA, sideB);
-    for (const std::string& pattern : options.transposed)
-        markTransposed(a, b, pattern, pairing);
-
-    for (std::vector<NamePair>* pairs : {&pairing.tensors, &pairing.values, &pairing.metadata}) {
-        // A subtree may be a single entry, which leaves nothing of its name.
-        for (NamePair& pair : *pairs) {
-            if (pair.name.empty())
-                pair.name = pair.a ? a.flatNameOf(*pair.a) : b.flatNameOf(*pair.b);
-        }
-        std::ranges::stable_sort(*pairs, naturalLess, &NamePair::name);
+    const std::vector<NamedUpdate> updates = updatesIn(b);
+    std::string warning;
+    if (const bool isAnAdapter = !updatesIn(a).empty(); isAnAdapter && updates.empty()) {
+        warning = "A is an adapter. To see its update to each weight, compare them the other way round.";
+    } else if (!isAnAdapter && !updates.empty()) {
+        Pairing adapted = pairWith(a, b, options, updates);
+        std::string obstacle = obstacleToUpdates(b, updates);
+        obstacle = obstacle.empty() ? misfitIn(adapted, a, b, updates) : obstacle;
+        if (obstacle.empty())
+            return adapted;
+        warning = "B is an adapter, but its update to A cannot be shown: " + obstacle + ".";
     }
+    Pairing pairing = pairWith(a, b, options, {});
+    if (!warning.empty())
+        pairing.warnings.push_back(std::move(warning));
     return pairing;
 }
 

@@ -10,8 +10,8 @@
 namespace ckpt {
 namespace {
 
-/// Their sums take eight bytes each.
-constexpr std::uint64_t mostChannels = 8'000'000;
+/// Their sums take sixteen bytes each, since the squares of float64 need a wider exponent.
+constexpr std::uint64_t mostChannels = 4'000'000;
 
 struct NarrowFloat {
     DType dtype;
@@ -42,34 +42,36 @@ public:
             const bool fits = rounded <= m_type.largest;
             m_loss.overflows += fits ? 0 : 1;
             m_loss.underflows += rounded == 0 && magnitude > 0 ? 1 : 0;
-            m_squaredErrors += fits ? (rounded - magnitude) * (rounded - magnitude) : 0;
-            m_squares += fits ? magnitude * magnitude : 0;
+            m_squaredErrors += fits ? square(rounded - magnitude) : 0;
+            m_squares += fits ? square(magnitude) : 0;
         }
     }
 
     Health::CastLoss loss() const
     {
         Health::CastLoss loss = m_loss;
-        loss.relativeError = m_squares > 0 ? std::sqrt(m_squaredErrors / m_squares) : 0;
+        loss.relativeError = m_squares > 0 ? static_cast<double>(std::sqrt(m_squaredErrors / m_squares)) : 0;
         return loss;
     }
 
 private:
+    static long double square(long double number) { return number * number; }
+
     NarrowFloat m_type;
     Health::CastLoss m_loss;
-    double m_squaredErrors = 0;
-    double m_squares = 0;
+    long double m_squaredErrors = 0;
+    long double m_squares = 0;
 };
 
-Health::Channels judgeChannels(const std::vector<double>& squares)
+Health::Channels judgeChannels(const std::vector<long double>& squares)
 {
-    std::vector<double> living;
-    std::ranges::copy_if(squares, std::back_inserter(living), [](double sum) { return sum > 0; });
+    std::vector<long double> living;
+    std::ranges::copy_if(squares, std::back_inserter(living), [](long double sum) { return sum > 0; });
     std::ranges::sort(living);
-    const double median = living.empty() ? 1 : living[(living.size() - 1) / 2];
+    const long double median = living.empty() ? 1 : living[(living.size() - 1) / 2];
     Health::Channels channels = {.count = squares.size()};
     for (std::uint64_t channel = 0; channel < squares.size(); ++channel) {
-        const double ratio = std::sqrt(squares[channel] / median);
+        const auto ratio = static_cast<double>(std::sqrt(squares[channel] / median));
         channels.largestRatio = std::max(channels.largestRatio, ratio);
         if (ratio < Health::Channels::deadBelow)
             channels.dead.push_back(channel);
@@ -91,8 +93,8 @@ Health healthOf(const TensorReader& tensor, const Execution& execution)
     const std::uint64_t count = tensor.elementCount();
     const std::uint64_t rows = isMatrix(tensor.shape()) && count > 0 ? tensor.shape().front() : 1;
     const bool hasChannels = rows > 1 && rows + count / rows <= mostChannels;
-    std::vector<double> ofRows(hasChannels ? rows : 0);
-    std::vector<double> ofColumns(hasChannels ? count / rows : 0);
+    std::vector<long double> ofRows(hasChannels ? rows : 0);
+    std::vector<long double> ofColumns(hasChannels ? count / rows : 0);
     std::vector<CastTrial> trials;
     for (const NarrowFloat& type : narrowFloats) {
         if (kindOf(tensor.dtype()) == DTypeKind::Float && type.dtype != tensor.dtype() &&
@@ -109,7 +111,7 @@ Health healthOf(const TensorReader& tensor, const Execution& execution)
         std::ranges::replace_if(numbers, [](double number) { return !std::isfinite(number); }, 0);
         for (CastTrial& trial : trials)
             trial.add(numbers);
-        for (const double number : hasChannels ? numbers : std::span<const double>()) {
+        for (const long double number : hasChannels ? numbers : std::span<const double>()) {
             ofRows[row] += number * number;
             ofColumns[column] += number * number;
             if (++column == ofColumns.size()) {

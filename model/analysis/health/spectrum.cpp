@@ -28,7 +28,13 @@ public:
     {
         if (m_values.shape()[0] < m_values.shape()[1])
             m_values = m_values.withAxesReversed();
+        double largest = 0;
+        forEachBand([&](const Matrix& band) { largest = std::max(largest, band.cwiseAbs().maxCoeff()); });
+        m_unit = largest > 0 ? largest : 1;
     }
+
+    /// The bands are in this unit, so that no square leaves the range of a double.
+    double unit() const { return m_unit; }
 
     Eigen::Index width() const { return static_cast<Eigen::Index>(m_values.shape()[1]); }
 
@@ -41,15 +47,16 @@ public:
             throwIfCancelled(m_stop);
             Matrix band(width(), std::min(step, height - row));
             m_values.readNumbers(row * m_values.shape()[1], {band.data(), static_cast<std::size_t>(band.size())});
-            if (!std::isfinite(band.squaredNorm()))
+            if (!band.allFinite())
                 throw Error(ErrorKind::Refused, "A matrix with NaN or Inf has no singular values.");
-            visit(band);
+            visit(band / m_unit);
         }
     }
 
 private:
     TensorReader m_values;
     std::stop_token m_stop;
+    double m_unit = 1;
 };
 
 /// By Gram and Schmidt. A column that adds no direction becomes zero.
@@ -110,7 +117,7 @@ void setRanks(Spectrum& spectrum, double energy)
 Spectrum spectrumOf(const TensorReader& tensor, const Execution& execution)
 {
     if (!isMatrix(tensor.shape()) || tensor.elementCount() == 0 || kindOf(tensor.dtype()) == DTypeKind::Complex)
-        throw Error(ErrorKind::Refused, "Only a matrix of real numbers has singular values here.");
+        throw Error(ErrorKind::Refused, "Singular values need real numbers, in more than one row and column.");
     const TallMatrix matrix(tensor, execution.stop);
     const bool isExact = matrix.width() <= mostExact;
     const Matrix basis = isExact ? Matrix() : leadingDirections(matrix);
@@ -128,6 +135,8 @@ Spectrum spectrumOf(const TensorReader& tensor, const Execution& execution)
     for (Eigen::Index place = 1; place <= (isExact ? size : estimatedCount); ++place)
         spectrum.values.push_back(std::sqrt(std::max(squares[size - place], 0.0)));
     setRanks(spectrum, energy);
+    for (double& value : spectrum.values)
+        value *= matrix.unit();
     return spectrum;
 }
 

@@ -123,11 +123,15 @@ std::string Overview::headline() const
     std::vector<std::string> parts;
     if (!architecture.empty())
         parts.push_back(printable(architecture));
-    std::uint64_t repeated = 0;
-    for (const LayerMap::Stack& stack : layers.stacks())
-        repeated += stack.repeats() ? stack.layers.size() : 0;
-    if (repeated > 1)
-        parts.push_back(counted(repeated, "layer"));
+    constexpr std::size_t mostStacks = 4;
+    std::vector<std::string> counts;
+    for (const LayerMap::Stack& stack : layers.stacks()) {
+        if (stack.repeats() && stack.layers.size() > 1)
+            counts.push_back(groupDigits(stack.layers.size()));
+    }
+    if (!counts.empty())
+        parts.push_back(counts.size() > mostStacks ? counted(counts.size(), "stack") + " of layers"
+                                                   : join(counts, " + ") + " layers");
     parts.push_back(parameters == 0 ? "No weights"
                                     : readableCount(parameters) + (parameters == 1 ? " parameter" : " parameters"));
     return join(parts, ", ");

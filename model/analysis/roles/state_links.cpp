@@ -1,11 +1,13 @@
 #include "model/analysis/roles/state_links.h"
 
 #include "model/analysis/roles/parameter_order.h"
+#include "model/core/text.h"
 #include "model/core/totals.h"
 #include "model/core/words.h"
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 namespace ckpt {
 namespace {
@@ -17,16 +19,21 @@ const Tensor& tensorNamed(const Manifest& checkpoint, NodeId name)
     return checkpoint.tensor(checkpoint.tensorAt(name));
 }
 
+NodeId topAbove(const Manifest& checkpoint, NodeId id)
+{
+    while (checkpoint.node(id).parent != rootNode)
+        id = checkpoint.node(id).parent;
+    return id;
+}
+
 /// The weights by their names, with and without the groups that they are in.
 class WeightIndex {
 public:
     WeightIndex(const Manifest& checkpoint, std::span<const NodeId> weights)
     {
         for (const NodeId id : weights) {
-            NodeId top = id;
-            while (checkpoint.node(top).parent != rootNode)
-                top = checkpoint.node(top).parent;
-            for (const NodeId above : {rootNode, top, checkpoint.weightsNode(), checkpoint.node(id).parent}) {
+            for (const NodeId above :
+                 {rootNode, topAbove(checkpoint, id), checkpoint.weightsNode(), checkpoint.node(id).parent}) {
                 const auto [entry, isNew] = m_byName.emplace(checkpoint.flatNameOf(id, above), id);
                 if (!isNew && entry->second != id)
                     entry->second = rootNode;
@@ -67,23 +74,48 @@ struct Slot {
     Shape shape; ///< That of its largest tensor.
 };
 
-/// Where `slots` can lie in only one way among `weights`, both being in order.
+/// The first weight that each slot can be, both being in order. It is shorter than `slots` if they do not all fit.
+std::vector<NodeId> earliestFit(const Manifest& checkpoint, std::span<const Slot> slots,
+                                std::span<const NodeId> weights)
+{
+    std::vector<NodeId> earliest;
+    for (const NodeId weight : weights) {
+        if (earliest.size() < slots.size() && tensorNamed(checkpoint, weight).shape() == slots[earliest.size()].shape)
+            earliest.push_back(weight);
+    }
+    return earliest;
+}
+
+/// Links each slot whose earliest fit is also its latest. They must all fit.
 void linkInOrder(const Manifest& checkpoint, std::span<const Slot> slots, std::span<const NodeId> weights,
                  std::vector<Link>& links)
 {
-    const auto fits = [&](const Slot& slot, NodeId weight) {
-        return tensorNamed(checkpoint, weight).shape() == slot.shape;
-    };
-    std::vector<NodeId> earliest;
-    for (const NodeId weight : weights) {
-        if (earliest.size() < slots.size() && fits(slots[earliest.size()], weight))
-            earliest.push_back(weight);
-    }
-    std::size_t slot = earliest.size() == slots.size() ? slots.size() : 0;
+    const std::vector<NodeId> earliest = earliestFit(checkpoint, slots, weights);
+    std::size_t slot = slots.size();
     for (std::size_t place = weights.size(); slot > 0 && place-- > 0;) {
-        if (fits(slots[slot - 1], weights[place]) && earliest[--slot] == weights[place])
+        if (tensorNamed(checkpoint, weights[place]).shape() == slots[slot - 1].shape &&
+            earliest[--slot] == weights[place])
             links.emplace_back(slots[slot].state, weights[place]);
     }
+}
+
+/// The order of several models in a file says nothing of their order in an optimizer, so just one must fit.
+void linkWithinOneModel(const Manifest& checkpoint, std::span<const Slot> slots, std::span<const NodeId> weights,
+                        std::vector<Link>& links)
+{
+    std::map<NodeId, std::vector<NodeId>> models;
+    for (const NodeId weight : weights) {
+        const Node& node = checkpoint.node(weight);
+        models[node.depth == 1 || contains(node.name.text, ".") ? node.parent : topAbove(checkpoint, weight)].push_back(
+            weight);
+    }
+    const std::vector<NodeId>* fitting = nullptr;
+    for (const auto& [model, own] : models) {
+        if (earliestFit(checkpoint, slots, own).size() == slots.size() && std::exchange(fitting, &own))
+            return;
+    }
+    if (fitting)
+        linkInOrder(checkpoint, slots, *fitting, links);
 }
 
 void linkByShape(const Manifest& checkpoint, std::span<const Slot> slots, std::span<const NodeId> weights,
@@ -92,6 +124,8 @@ void linkByShape(const Manifest& checkpoint, std::span<const Slot> slots, std::s
     std::map<Shape, std::vector<NodeId>> byShape;
     for (const NodeId weight : weights)
         byShape[tensorNamed(checkpoint, weight).shape()].push_back(weight);
+    if (!std::ranges::all_of(slots, [&](const Slot& slot) { return byShape.contains(slot.shape); }))
+        return; // It is the optimizer of a model that is not here.
     for (const Slot& slot : slots) {
         if (const std::vector<NodeId>& fitting = byShape[slot.shape]; fitting.size() == 1)
             links.emplace_back(slot.state, fitting.front());
@@ -134,7 +168,7 @@ void linkNumberedState(const Manifest& checkpoint, NodeId groups, const WeightIn
             else if (std::optional<Slot> slot = slotAt(checkpoint, entry->second))
                 slots.push_back(std::move(*slot));
         }
-        linkInOrder(checkpoint, slots, inOrder, links);
+        linkWithinOneModel(checkpoint, slots, inOrder, links);
         linkByShape(checkpoint, slots, weights, links);
     }
 }

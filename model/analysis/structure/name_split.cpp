@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <set>
+#include <utility>
 
 namespace ckpt {
 namespace {
@@ -67,14 +68,23 @@ struct Cut {
         return steps.size() == 2 && isNumber(steps.back()) ? 2 : 0;
     }
 
+    /// Where a chain within the layer's own chain has its number, as in layers.1.layers.2 or 1.2, or else 0.
+    std::size_t nextLinkOfChain() const
+    {
+        const std::size_t place = nextNumber();
+        return place == taken + 1 || (place == taken + 2 && taken > 1 && steps[taken] == steps[taken - 2]) ? place : 0;
+    }
+
     SplitName splitAfter(std::size_t count) const
     {
         SplitName split;
+        std::string_view lastWord;
         for (const std::string_view step : Steps(steps).first(count)) {
             std::string_view word = step.substr(0, step.size() - numberAtEnd(step).size());
             append(split.layer, numberAtEnd(step));
             word.remove_suffix(word.ends_with('_') && word.size() < step.size() ? 1 : 0);
-            append(split.stack, word);
+            if (!word.empty() && std::exchange(lastWord, word) != word)
+                append(split.stack, word);
         }
         for (std::size_t place = count; place < steps.size(); ++place)
             append(isExpertNumber(steps, place) ? split.expert : split.kind, steps[place]);
@@ -119,6 +129,30 @@ void cutFurther(std::span<Cut> cuts, const auto& placeOf, const auto& accepts)
     }
 }
 
+/// Chains of chains whose links are unlike each other are one long chain.
+void flattenChains(std::span<Cut> cuts)
+{
+    std::map<std::string, std::map<std::string, std::size_t>> usesOfKinds;
+    std::map<std::string, std::vector<Cut*>> chains;
+    for (Cut& cut : cuts) {
+        if (cut.taken == 0)
+            continue;
+        const SplitName split = cut.splitAfter(cut.taken);
+        ++usesOfKinds[split.stack][split.kind];
+        if (cut.nextLinkOfChain() > 0)
+            chains[split.stack].push_back(&cut);
+    }
+    for (const auto& [stack, members] : chains) {
+        const auto& kinds = usesOfKinds[stack];
+        if (2 * std::ranges::count_if(kinds, [](const auto& kind) { return kind.second > 1; }) > std::ssize(kinds))
+            continue;
+        for (Cut* cut : members) {
+            while (const std::size_t place = cut->nextLinkOfChain())
+                cut->taken = place;
+        }
+    }
+}
+
 } // namespace
 
 std::vector<SplitName> splitNames(std::span<const std::string> names)
@@ -132,6 +166,7 @@ std::vector<SplitName> splitNames(std::span<const std::string> names)
     cutFurther(
         cuts, [](const Cut& cut) { return cut.taken == 0 ? cut.nextNumberedStep() : 0; },
         [](const Trial& trial) { return trial.layers.size() >= fewestNamedLayers; });
+    flattenChains(cuts);
     for (int depth = 0; depth < deepestBlock; ++depth)
         cutFurther(
             cuts, [](const Cut& cut) { return cut.taken > 0 ? cut.nextNumber() : 0; },

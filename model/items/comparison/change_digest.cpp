@@ -87,7 +87,8 @@ ChangeDigest::ChangeDigest(const SharedComparison& comparison)
         itemOfCell[cell] = static_cast<std::size_t>(change.mostChanged - comparison->tensors.data());
         for (const std::size_t member : layers.cells()[cell].members) {
             itemOfPair[comparison->weights[member]] = itemOfCell[cell];
-            shortNames[comparison->weights[member]] = layers.shortNameOf(member);
+            if (layers.stacks()[layers.cells()[cell].stack].repeats())
+                shortNames[comparison->weights[member]] = layers.shortNameOf(member);
         }
         return figureOf(change);
     });

@@ -41,7 +41,7 @@ public:
     RowNumber rowOfTensor(std::size_t place) const { return m_tensorRows[place]; }
     std::size_t placeOf(const TensorPair& pair) const { return &pair - m_comparison->tensors.data(); }
 
-    /// Outside the tree: "layer 17 down_proj" for a weight, and otherwise its whole name.
+    /// Outside the tree: "layer 17 down_proj" for a weight in a layer, and otherwise its whole name.
     std::string_view shortNameOf(const Row& row) const
     {
         return row.tensor ? std::string_view(m_digest.shortNames[placeOf(*row.tensor)]) : row.name;

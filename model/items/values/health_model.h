@@ -19,7 +19,7 @@ public:
     /// Each asks once for a tensor.
     void fetchHealth();
     void fetchSpectrum();
-    bool canFetchSpectrum() const { return m_tensor && m_tensor->shape.size() > 1 && m_spectrumFacts.isEmpty(); }
+    bool canFetchSpectrum() const { return m_tensor && isMatrix(m_tensor->shape) && m_spectrumFacts.isEmpty(); }
 
     Facts facts() const { return m_healthFacts + m_spectrumFacts; }
     const std::vector<double>& singularValues() const { return m_singularValues; }
