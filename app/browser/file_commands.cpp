@@ -71,7 +71,7 @@ bool hasRow(FilePage& page)
 
 bool hasOneRow(FilePage& page)
 {
-    return hasRow(page) && page.tree().view().selectedRows().size() == 1;
+    return hasRow(page) && !page.tree().view().hasSeveralSelected();
 }
 
 /// Only while `hasRow`.

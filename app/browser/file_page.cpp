@@ -82,7 +82,7 @@ void FilePage::layOut()
     m_inspector->addButton(*m_goToPartner);
     m_details->addWidget(m_overview);
     m_details->addWidget(m_inspector);
-    m_sides = splitterOf("inspector", Qt::Horizontal, m_tree, m_details, {6200, 3800});
+    m_sides = splitterOf("inspector", Qt::Horizontal, m_tree, m_details, {6300, 3700});
     m_body->addWidget(m_state);
     m_body->addWidget(m_sides);
     m_state->setObjectName("fileState");

@@ -69,6 +69,13 @@ ComparisonPage::ComparisonPage(const CheckpointHandle& a, const CheckpointHandle
     compare({});
 }
 
+ComparisonPage::~ComparisonPage()
+{
+    // The run frees its result in the background, but only if no view still holds it by then.
+    m_changes->disconnect(this);
+    delete m_body;
+}
+
 void ComparisonPage::makeActions()
 {
     addActions(m_changes->actions() + m_pair->actions());

@@ -23,6 +23,7 @@ class ComparisonPage : public QWidget {
 public:
     /// It starts at once.
     ComparisonPage(const CheckpointHandle& a, const CheckpointHandle& b, QWidget* parent = nullptr);
+    ~ComparisonPage() override;
 
     void compare(const ComparisonOptions& options);
 

@@ -20,7 +20,7 @@ constexpr std::array<Preset, treeColumnCount> presets = {{{"name", 22, true},
                                                           {"status", 14.5, true},
                                                           {"verified", 14, false},
                                                           {"type", 7, true},
-                                                          {"shape", 14.5, true},
+                                                          {"shape", 13, true},
                                                           {"device", 8.5, true},
                                                           {"count", 8.5, false},
                                                           {"min", 10, false},
@@ -28,7 +28,7 @@ constexpr std::array<Preset, treeColumnCount> presets = {{{"name", 22, true},
                                                           {"mean", 10, true},
                                                           {"std", 10, true},
                                                           {"zeros", 8.5, false},
-                                                          {"spread", 11.5, true}}};
+                                                          {"spread", 10.5, true}}};
 
 constexpr int nameSection = static_cast<int>(TreeColumn::Name);
 

@@ -39,7 +39,7 @@ ParameterView::ParameterView(ParameterModel& model, QWidget* parent)
     setUniformRowHeights(true);
     setAllColumnsShowFocus(true);
     setSelectionMode(ExtendedSelection);
-    setIndentation(14);
+    setIndentation(13);
     setHorizontalScrollMode(ScrollPerPixel);
     setItemDelegate(new ParameterDelegate(this));
     setHeader(m_header);
@@ -195,6 +195,12 @@ std::vector<RowId> ParameterView::selectedRows() const
     std::ranges::sort(rows);
     rows.erase(std::ranges::unique(rows).begin(), rows.end());
     return rows.size() > 1 || !m_selected ? rows : std::vector{*m_selected};
+}
+
+bool ParameterView::hasSeveralSelected() const
+{
+    const QItemSelection ranges = selectionModel()->selection();
+    return ranges.size() > 1 || (ranges.size() == 1 && ranges.front().height() > 1);
 }
 
 void ParameterView::deselect()

@@ -25,6 +25,7 @@ public:
 
     /// Every row that is selected, in the outline's order. `selectedRow` is the one that the keys act on.
     std::vector<RowId> selectedRows() const;
+    bool hasSeveralSelected() const;
     void deselect();
 
     /// Opens the groups above the row. One that is filtered out is shown as soon as it no longer is.

@@ -220,7 +220,8 @@ Cell Cells::statistic(TensorId id, TreeColumn column) const
 QList<float> Cells::bars(TensorId id) const
 {
     const TensorResult* result = m_facts.results.find(id);
-    if (!result || !result->histogram || result->histogram->counts.empty())
+    if (!result || !result->histogram || result->histogram->counts.empty() ||
+        m_checkpoint.tensor(id).elementCount() == 1)
         return {};
     const std::vector<std::uint64_t>& counts = result->histogram->counts;
     const auto tallest = static_cast<float>(std::max<std::uint64_t>(std::ranges::max(counts), 1));

@@ -21,7 +21,7 @@ public:
     void fetchSpectrum();
     bool canFetchSpectrum() const { return m_tensor && isMatrix(m_tensor->shape) && m_spectrumFacts.isEmpty(); }
 
-    Facts facts() const { return m_healthFacts + m_spectrumFacts; }
+    Facts facts() const { return m_spectrumFacts + m_healthFacts; }
     const std::vector<double>& singularValues() const { return m_singularValues; }
 
 signals:
