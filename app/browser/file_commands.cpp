@@ -4,6 +4,7 @@
 #include "app/browser/workspace.h"
 #include "model/analysis/scan/remedies.h"
 #include "model/items/common/display_text.h"
+#include "model/items/tree/cells.h"
 #include "model/items/tree/row_text.h"
 #include "views/parts/prompts.h"
 
@@ -205,20 +206,20 @@ void FileCommands::bindExports()
         m_actions.cancelExport, [](FilePage& page) { return page.exports().isRunning(); },
         [](FilePage& page) { page.exports().cancel(); });
 
-    const auto canExportRow = [](FilePage& page) {
-        if (!canExport(page) || !hasOneRow(page))
-            return false;
-        const Selection selection(page);
-        return !selection.row.isSection() && selection.outline.isWhole(selection.id) &&
-               (selection.tensor || selection.row.totals.tensors > 0);
+    const auto canExportRows = [](FilePage& page) {
+        return canExport(page) && hasRow(page) &&
+               (!hasOneRow(page) || Selection(page).tensor || Selection(page).row.totals.tensors > 0);
     };
-    bind(m_actions.exportSelection, canExportRow, [this](FilePage& page) {
+    bind(m_actions.exportSelection, canExportRows, [this](FilePage& page) {
         const Selection selection(page);
-        const Node& node = selection.outline.checkpoint().node(selection.row.node);
+        const std::vector<RowId> rows = page.tree().view().selectedRows();
+        auto [top, entries] = selection.outline.partOf(rows);
         ExportSetup setup = setupFor(page);
-        setup.subtree = selection.row.isFold() ? node.parent : selection.row.node;
-        setup.onlyPrefix = node.name.text.substr(0, selection.row.foldLength);
-        setup.partPath = selection.outline.pathOf(selection.id);
+        setup.subtree = top;
+        setup.only = std::move(entries);
+        setup.partPath = rows.size() > 1 ? tr("selection").toStdString() : selection.outline.pathOf(selection.id);
+        if (rows.size() == 1 && selection.row.isSection())
+            setup.partPath = Cells::titleOf(selection.row.section).toLower().toStdString();
         page.exports().openDialog(std::move(setup));
     });
 

@@ -197,7 +197,7 @@ void FilePage::showRows(const std::vector<RowId>& rows)
         m_inspector->showGroup(tr("%1 rows").arg(exactCountText(rows.size())), tr("Selection"), totals);
     } else if (row.isSection()) {
         m_inspector->showGroup(Cells::titleOf(row.section), tr("Group"), row.totals);
-    } else if (row.isFold() || !outline.isWhole(rows.front())) {
+    } else if (!outline.isWholeNode(rows.front())) {
         m_inspector->showGroup(displayName(outline.pathOf(rows.front())), tr("Group"), row.totals);
     } else {
         m_inspector->showNode(m_document.checkpoint(), row.node, tensor ? m_document.results().find(*tensor) : nullptr);

@@ -47,7 +47,11 @@ public:
     {
         const NodeId top = m_request.subtree;
         TreeCopier copier(m_source, m_builder, [this](NodeId id) { return changesFor(id); });
-        for (const NodeId id : selectedNodes(m_source, m_request)) {
+        const std::vector<NodeId> selected = selectedNodes(m_source, m_request);
+        m_isSelected.assign(m_source.nodeIds().size(), m_request.only.empty());
+        for (const NodeId id : selected)
+            m_isSelected[indexOf(id)] = true;
+        for (const NodeId id : m_request.only.empty() ? std::span(selected) : m_source.children(top)) {
             if (id == top || m_source.node(id).parent == top)
                 copier.copyTree(id, rootNode);
         }
@@ -172,9 +176,13 @@ private:
     /// How the copier changes a node. Empty to leave it out.
     std::optional<TreeCopier::Changes> changesFor(NodeId id)
     {
+        const Node& node = m_source.node(id);
+        if (!m_isSelected[indexOf(id)] && node.role != NodeRole::Part) {
+            const bool holdsPosition = node.name.kind == Segment::Kind::Index && node.role == NodeRole::Content;
+            return holdsPosition ? leftOut(id, {.name = node.name}) : std::nullopt;
+        }
         if (m_decisions.edits.removals.contains(id) || !belongs(id))
             return std::nullopt;
-        const Node& node = m_source.node(id);
         const bool keepsRole =
             (node.role == NodeRole::Attribute || node.role == NodeRole::Metadata) && !isAskedFor(node.role);
         TreeCopier::Changes changes = {.name = nameOf(id), .role = keepsRole ? node.role : NodeRole::Content};
@@ -238,6 +246,7 @@ private:
     const Decisions& m_decisions;
     TargetFeatures m_features;
     CheckpointBuilder m_builder;
+    std::vector<bool> m_isSelected;
     std::set<NodeId> m_groups; ///< Those of the source that have been copied.
     std::vector<NodeId> m_origins;
     std::map<TensorId, TensorId> m_cast;

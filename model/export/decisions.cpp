@@ -273,11 +273,20 @@ std::vector<NodeId> selectedNodes(const Checkpoint& source, const ExportRequest&
         return {request.subtree};
     std::vector<NodeId> nodes;
     for (const NodeId child : source.children(request.leavesTrainingState ? source.weightsNode() : request.subtree)) {
-        if (!source.node(child).name.text.starts_with(request.onlyPrefix) ||
-            (request.leavesTrainingState && source.isTrainingState(child)))
+        if (request.leavesTrainingState && source.isTrainingState(child))
             continue;
         const std::vector<NodeId> below = source.subtree(child);
         nodes.insert(nodes.end(), below.begin(), below.end());
+    }
+    if (!request.only.empty()) {
+        std::vector<bool> isWanted(source.nodeIds().size());
+        for (const NodeId entry : request.only) {
+            for (NodeId id = entry; id != rootNode; id = source.node(id).parent)
+                isWanted[indexOf(id)] = true;
+            for (const NodeId id : source.subtree(entry))
+                isWanted[indexOf(id)] = true;
+        }
+        std::erase_if(nodes, [&](NodeId id) { return !isWanted[indexOf(id)]; });
     }
     // Views into a tensor travel with it, unless they themselves are what was asked for.
     if (source.node(request.subtree).role != NodeRole::Part)

@@ -42,13 +42,13 @@ struct ExportRequest {
     std::string stripPrefix{};
     std::optional<DType> dtype{}; ///< For floating-point weights, one of `exportDTypes`. It unpacks quantized ones.
     NodeId subtree = rootNode;    ///< A group, or one tensor.
-    std::string onlyPrefix{};     ///< Of that group, only the entries whose names start so, such as "encoder.".
+    std::vector<NodeId> only{};   ///< Of that group, only these entries and the groups above them. Empty for all.
     bool replaceTarget = false;
 
     /// Of a folder, only the weights under their framework's keys. The export sets it for a target that holds no more.
     bool leavesTrainingState = false;
 
-    bool coversWholeFile() const { return subtree == rootNode && onlyPrefix.empty(); }
+    bool coversWholeFile() const { return subtree == rootNode && only.empty(); }
 };
 
 /// What an export will do, in the user's terms.

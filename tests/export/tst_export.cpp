@@ -67,6 +67,15 @@ class TestExport : public QObject {
     std::vector<Remedy> m_remedies; ///< Of the last refusal.
 
 private slots:
+    void aSelectionKeepsPositionsInAList()
+    {
+        const SharedCheckpoint source = openFixture("julia/flux_state_cpu.jld2");
+        const std::string path = "model_state/layers/2/bias";
+        const SharedCheckpoint part = exported(source, {.target = "part.jld2", .only = {nodeAt(*source, path)}});
+        QCOMPARE(tensorPaths(*part), Names{path});
+        QCOMPARE(numbersAt(*part, path), numbersAt(*source, path));
+    }
+
     void everyDeviceTaggedFixtureBecomesHealthy()
     {
         int tagged = 0;
@@ -212,7 +221,10 @@ private slots:
     {
         const SharedCheckpoint source = openFixture("python/torch_training_state_cuda2.pt");
         const NodeId model = nodeAt(*source, "model");
-        QCOMPARE(tensorPaths(*exported(source, {.target = "part.pt", .subtree = model, .onlyPrefix = "fc1."})),
+        QCOMPARE(tensorPaths(*exported(
+                     source, {.target = "part.pt",
+                              .subtree = model,
+                              .only = {nodeAt(*source, "model/fc1.weight"), nodeAt(*source, "model/fc1.bias")}})),
                  (Names{"fc1.weight", "fc1.bias"}));
         const SharedCheckpoint one =
             exported(source, {.target = "one.npy", .subtree = nodeAt(*source, "model/fc1.weight")});

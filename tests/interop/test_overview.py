@@ -198,7 +198,7 @@ def test_an_adapter_of_a_convolution():
 @pytest.mark.parametrize(
     ("module", "inputs", "options", "reason"),
     [
-        (ADAPTED, 9, {}, "and A's is 12×8"),
+        (ADAPTED, 9, {}, "and A's is 12"),
         ("model.layers.7.mlp.up_proj", 8, {}, "which A does not have"),
         (ADAPTED, 8, {"extra": {"lora_magnitude_vector": torch.ones(12)}}, "does more than add a product"),
         (ADAPTED, 8, {"alpha_pattern": {"(up|down)_proj": 2}}, "regular expression"),

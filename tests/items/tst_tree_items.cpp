@@ -104,8 +104,10 @@ private slots:
         QCOMPARE(outline.parameters(), 2);
         QCOMPARE(outline.partnerOf(outline.rowOf(weight)), moment);
         QCOMPARE(outline.partnerOf(outline.rowOf(moment)), weight);
-        QVERIFY(outline.isWhole(outline.rowOf(model)));
-        QVERIFY(!outline.isWhole(outline.row(outline.rowOf(nodeAt(*checkpoint, "state/epoch"))).parent));
+        QCOMPARE(outline.partOf(std::array{outline.row(outline.rowOf(model)).parent}).top, model);
+        const Outline::Part both = outline.partOf(std::array{outline.rowOf(weight), outline.rowOf(moment)});
+        QCOMPARE(both.top, state);
+        QCOMPARE(both.entries, (std::vector{weight, moment}));
     }
 
     void filtersByGlobAndCondition_data()

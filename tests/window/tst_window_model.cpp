@@ -112,7 +112,7 @@ private slots:
     void selectsSeveralInTheFlatList()
     {
         const WindowDriver driver;
-        FilePage& page = driver.open(fixture("folders/run/checkpoint-4"));
+        FilePage& page = driver.openCopyOf("folders/run/checkpoint-4");
         driver.trigger("showList");
         page.parameters().setFilter("down_proj size>1");
         QVERIFY(await([&] { return page.parameters().rowCount() == 6; })); // Two weights, each with two moments.
@@ -121,11 +121,16 @@ private slots:
         driver.select("model/model.layers.0.mlp.down_proj.weight");
         QTest::keyClick(&page.tree().view(), Qt::Key_Down, Qt::ShiftModifier);
         QCOMPARE(textOf(driver, "inspectorTitle"), "2 rows");
-        QVERIFY(!driver.action("exportSelection").isEnabled());
         driver.trigger("copyPath");
         QCOMPARE(QGuiApplication::clipboard()->text().toStdString(),
                  std::string("model/model.layers.0.mlp.down_proj.weight\n") + downProjection);
         saveScreenshots(driver.window(), "flat-list");
+
+        driver.trigger("exportSelection");
+        driver.click("export");
+        QVERIFY(await([&] { return page.exports().headline().startsWith("Saved as"); }));
+        QCOMPARE(tensorPaths(*openCheckpoint(page.document().path() + ".selection.safetensors")),
+                 (Names{"model.layers.0.mlp.down_proj.weight", "model.layers.1.mlp.down_proj.weight"}));
     }
 
     void aMatrixHasHealthAndAScalarNoPlots()

@@ -221,7 +221,7 @@ void ExportDialog::plan()
                                              .stripPrefix = isChecked(m_stripPrefix) ? m_prefix : std::string(),
                                              .dtype = dtypeNamed(m_dtype->currentText().toStdString()),
                                              .subtree = m_setup.subtree,
-                                             .onlyPrefix = m_setup.onlyPrefix});
+                                             .only = m_setup.only});
 }
 
 void ExportDialog::showPreview(Tone tone, const QString& title, const QString& text, std::span<const Remedy> remedies)

@@ -14,7 +14,7 @@ namespace ckpt {
 struct ExportSetup {
     /// A part of the checkpoint, as in `ExportRequest`, with the path that names it.
     NodeId subtree = rootNode;
-    std::string onlyPrefix{};
+    std::vector<NodeId> only{};
     std::string partPath{};
 
     std::set<Remedy::Action> remedies{}; ///< The options that start out checked.

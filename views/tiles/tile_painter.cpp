@@ -130,8 +130,8 @@ private:
     QColor colorOf(double shade) const
     {
         const QColor hue = seriesColor(0, m_palette);
-        return blend(blend(m_palette.color(QPalette::Base), hue, 0.2), blend(hue, m_palette.color(QPalette::Text), 0.3),
-                     shade);
+        return blend(blend(m_palette.color(QPalette::Base), hue, isDark(m_palette) ? 0.36 : 0.2),
+                     blend(hue, m_palette.color(QPalette::Text), 0.3), shade);
     }
 
     void paintTile(const QRectF& rect, const TileMap::Figure& figure)

@@ -230,18 +230,9 @@ std::string Outline::pathOf(RowId id) const
     return path;
 }
 
-bool Outline::isWhole(RowId id) const
+bool Outline::isWholeNode(RowId id) const
 {
-    const OutlineRow& entry = row(id);
-    if (!entry.isFold())
-        return !m_sections.isDivided(entry.node);
-    const Node& first = m_checkpoint->node(entry.node);
-    const std::string_view start = std::string_view(first.name.text).substr(0, entry.foldLength);
-    return !m_sections.isDivided(first.parent) ||
-           std::ranges::none_of(m_checkpoint->children(first.parent), [&](NodeId each) {
-               return m_checkpoint->node(each).name.text.starts_with(start) &&
-                      (m_sections.isDivided(each) || !m_sections.holds(entry.section, each));
-           });
+    return row(id).isNode() && !m_sections.isDivided(row(id).node);
 }
 
 std::optional<NodeId> Outline::weightOf(RowId id) const
@@ -268,18 +259,51 @@ std::string Outline::shortNameOf(RowId id) const
     return isNamedAsMoment ? name->second + " › " + row(id).label : pathOf(id);
 }
 
-std::vector<NodeId> Outline::tensorsBelow(std::span<const RowId> tops) const
+std::vector<RowId> Outline::rowsBelow(std::span<const RowId> tops) const
 {
     std::vector<bool> isBelow(m_rows.size());
     for (const RowId top : tops)
         isBelow[indexOf(top)] = true;
-    std::vector<NodeId> nodes;
+    std::vector<RowId> rows;
     for (const RowId id : rowIds()) {
         isBelow[indexOf(id)] = isBelow[indexOf(id)] || isBelow[indexOf(row(id).parent)];
-        if (isBelow[indexOf(id)] && tensorAt(id))
+        if (isBelow[indexOf(id)])
+            rows.push_back(id);
+    }
+    return rows;
+}
+
+std::vector<NodeId> Outline::tensorsBelow(std::span<const RowId> tops) const
+{
+    std::vector<NodeId> nodes;
+    for (const RowId id : rowsBelow(tops)) {
+        if (tensorAt(id))
             nodes.push_back(row(id).node);
     }
     return nodes;
+}
+
+Outline::Part Outline::partOf(std::span<const RowId> rows) const
+{
+    if (rows.size() == 1 && isWholeNode(rows.front()))
+        return {row(rows.front()).node};
+    Part part;
+    for (const RowId id : rowsBelow(rows)) {
+        if (!isWholeNode(id))
+            continue;
+        NodeId parent = m_checkpoint->node(row(id).node).parent;
+        part.top = part.entries.empty() ? parent : part.top;
+        while (parent != part.top) {
+            NodeId& deeper = m_checkpoint->node(parent).depth > m_checkpoint->node(part.top).depth ? parent : part.top;
+            deeper = m_checkpoint->node(deeper).parent;
+        }
+        part.entries.push_back(row(id).node);
+    }
+    // The weights of a training state are usually one group, whose keys are those that a model loads.
+    const bool isOneGroup = !part.entries.empty() && rows.size() == 1 &&
+                            m_checkpoint->node(part.entries.front()).kind == NodeKind::Group &&
+                            row(rowOf(part.entries.front())).totals == row(rows.front()).totals;
+    return isOneGroup && row(rows.front()).isSection() ? Part{part.entries.front()} : part;
 }
 
 } // namespace ckpt

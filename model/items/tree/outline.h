@@ -58,8 +58,8 @@ public:
     /// The elements of the weights.
     std::uint64_t parameters() const { return m_parameters; }
 
-    /// Whether the row shows all that its path names. Another section may have the rest.
-    bool isWhole(RowId id) const;
+    /// Whether the row is a node, and shows all that is below that. Another section may have the rest.
+    bool isWholeNode(RowId id) const;
 
     /// The weight that a row of optimizer state belongs to.
     std::optional<NodeId> weightOf(RowId id) const;
@@ -91,9 +91,18 @@ public:
         return sums;
     }
 
+    /// What some rows show, as an export takes it.
+    struct Part {
+        NodeId top = rootNode;
+        std::vector<NodeId> entries{}; ///< Below that. Empty for all.
+    };
+
+    Part partOf(std::span<const RowId> rows) const;
+
 private:
     struct Branch;
 
+    std::vector<RowId> rowsBelow(std::span<const RowId> tops) const;
     std::optional<TensorId> countedTensorAt(RowId id) const;
     std::vector<Branch> branchesOf(std::span<const NodeId> nodes, std::size_t skipped, Section section,
                                    int depth) const;
