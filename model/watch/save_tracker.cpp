@@ -39,6 +39,16 @@ bool hasOnlyGrown(const Candidate& before, const Candidate& now)
            });
 }
 
+/// A file can arrive between the poll and the judging, which then already covers it.
+bool isCovered(const Candidate& now, const Candidate& before, std::span<const FileInfo> judged)
+{
+    return std::ranges::all_of(now.files, [&](const WatchedFile& file) {
+        const auto read = std::ranges::find(judged, file.path, &FileInfo::path);
+        return std::ranges::find(before.files, file) != before.files.end() ||
+               (file.stamp && read != judged.end() && read->size == file.stamp->size);
+    });
+}
+
 } // namespace
 
 void SaveTracker::update(std::vector<Candidate> candidates, Clock::time_point now,
@@ -54,7 +64,16 @@ void SaveTracker::update(std::vector<Candidate> candidates, Clock::time_point no
             m_entries.insert(std::move(node));
             continue;
         }
-        if (node && hasOnlyGrown(node.mapped().save->candidate, candidate))
+        const bool hasGrown = node && hasOnlyGrown(node.mapped().save->candidate, candidate);
+        if (hasGrown && node.mapped().save->isHealthy() &&
+            isCovered(candidate, node.mapped().save->candidate, node.mapped().filesJudged)) {
+            Save whole = *node.mapped().save;
+            whole.candidate = std::move(candidate);
+            replace(node.mapped(), std::move(whole));
+            m_entries.insert(std::move(node));
+            continue;
+        }
+        if (hasGrown)
             m_index.remove(node.mapped().save);
         else if (node)
             moveToHistory(node.mapped());
@@ -140,6 +159,8 @@ SharedSave SaveTracker::record(const Task& task, const JudgeResult& result, Cloc
     entry.isDecided = result.kind != JudgeResult::Kind::BeingWritten;
     if (result.kind == JudgeResult::Kind::Judged) {
         save.record(result.judgement);
+        const std::span<const FileInfo> files = result.judgement.manifest->files();
+        entry.filesJudged.assign(files.begin(), files.end());
         replace(entry, std::move(save));
         return entry.save;
     }

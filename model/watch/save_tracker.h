@@ -60,6 +60,7 @@ private:
         bool mustSettle = false; ///< It may yet be renamed or get an index, so it is not judged before it settles.
         bool wasOverwrittenInPlace = false;
         bool isDecided = false;
+        std::vector<FileInfo> filesJudged{};
     };
 
     Entry newEntry(Candidate candidate, const Entry* old, std::chrono::system_clock::time_point date);

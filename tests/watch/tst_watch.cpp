@@ -238,7 +238,7 @@ private slots:
 
         trainer.run("cp " + zero + "/*pp_rank_1*optim* global_step3; printf global_step3 > latest");
         trainer.run("cp " + fixture("folders/dcp/.metadata") + " step_3; mv .state checkpoint-2/trainer_state.json");
-        QCOMPARE(watch.newsSoFar(), (QStringList{"checkpoint-2 healthy", "global_step3 healthy", "step_3 healthy"}));
+        QCOMPARE(watch.newsSoFar().join(", "), "checkpoint-2 healthy, global_step3 healthy, step_3 healthy");
     }
 
     void missesWhatTheEarlierStepsHave()

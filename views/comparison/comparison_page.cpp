@@ -107,7 +107,7 @@ void ComparisonPage::layOut()
     auto* blank = new QWidget;
     useBaseBackground(*blank);
     m_body->addWidget(blank);
-    QSplitter* changes = splitterOf("summary", Qt::Vertical, m_summary, m_changes, {5200, 4800});
+    QSplitter* changes = splitterOf("overview", Qt::Vertical, m_summary, m_changes, {5200, 4800});
     m_body->addWidget(splitterOf("pair", Qt::Horizontal, changes, m_pair, {5200, 4800}));
     forwardFocus(*this, *m_changes);
 

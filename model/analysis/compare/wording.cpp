@@ -65,6 +65,19 @@ std::string describeAlone(const ComparedFile& file, NodeId name)
                        status == TensorStatus::Ok ? "" : fmt::format(", {}", nameOf(status)));
 }
 
+void addExplanations(const TensorPair& pair, std::vector<std::string>& parts)
+{
+    if (pair.common)
+        parts.push_back(pair.common->changed == 0
+                            ? "the common part is identical"
+                            : "the common part changed by " + figureText(pair.common->relativeL2()));
+    if (pair.rounding)
+        parts.push_back(
+            fmt::format("{}rounded to {}", pair.rounding->isOfA ? "only " : "A is B ", nameOf(pair.rounding->dtype)));
+    if (pair.update)
+        parts.push_back(fmt::format("an update of rank {}", pair.update->rank));
+}
+
 } // namespace
 
 std::string headlineOf(const Comparison& comparison)
@@ -148,16 +161,8 @@ std::string remarksOn(const Comparison& comparison, const TensorPair& pair)
         parts.emplace_back("B transposed");
     else if (pair.change == Change::Reshaped && comparison.shapeInA(pair) == Shape(shapeB.rbegin(), shapeB.rend()))
         parts.emplace_back("fits if transposed");
-    if (pair.common)
-        parts.push_back(pair.common->changed == 0
-                            ? "the common part is identical"
-                            : "the common part changed by " + figureText(pair.common->relativeL2()));
-    if (pair.rounding)
-        parts.push_back(
-            fmt::format("{}rounded to {}", pair.rounding->isOfA ? "only " : "A is B ", nameOf(pair.rounding->dtype)));
-    if (pair.update)
-        parts.push_back(fmt::format("an update of rank {}", pair.update->rank));
-    else if (!pair.rounding)
+    addExplanations(pair, parts);
+    if (!pair.update && !pair.rounding)
         noteChange(a.dtypeName(), b.dtypeName());
     noteChange(comparison.a.placementAt(*pair.a).toString(), comparison.b.placementAt(*pair.b).toString());
     return join(parts, ", ");

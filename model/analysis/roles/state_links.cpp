@@ -93,8 +93,10 @@ void linkInOrder(const Manifest& checkpoint, std::span<const Slot> slots, std::s
     const std::vector<NodeId> earliest = earliestFit(checkpoint, slots, weights);
     std::size_t slot = slots.size();
     for (std::size_t place = weights.size(); slot > 0 && place-- > 0;) {
-        if (tensorNamed(checkpoint, weights[place]).shape() == slots[slot - 1].shape &&
-            earliest[--slot] == weights[place])
+        if (tensorNamed(checkpoint, weights[place]).shape() != slots[slot - 1].shape)
+            continue;
+        --slot;
+        if (earliest[slot] == weights[place])
             links.emplace_back(slots[slot].state, weights[place]);
     }
 }

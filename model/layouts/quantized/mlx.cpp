@@ -42,7 +42,7 @@ Decoding decodeMlx(const Candidate& weight)
                 roundingError(bits, group)};
     }
 
-    if (!isAmong(mode, {"mxfp4", "nvfp4", "mxfp8"}) || bits != (mode == "mxfp8" ? 8 : 4))
+    if (!isAmong(mode, {"mxfp4", "nvfp4", "mxfp8"}) || bits != (mode == "mxfp8" ? 8U : 4U))
         giveUp("its mode, \"" + printable(mode) + "\", is not one that can be decoded");
     const Floats scales = weight.floatsOf("scales", mode == "nvfp4" ? DType::Float8E4M3Fn : DType::Float8E8M0Fnu);
     const Floats levels = bits == 4 ? encodings::nibbles(codes, {encodings::e2m1Levels})
