@@ -16,7 +16,8 @@ void Checkpoint::throwIfChanged() const
 Storage Checkpoint::storage(StorageId id) const
 {
     const StorageInfo& info = storageInfo(id);
-    return {m_storedBytes[indexOf(id)], info.size, info.extent, info.byteOrder, placementOf(id), info.crc32};
+    return {
+        m_storedBytes[indexOf(id)], info.size, info.extent, info.byteOrder, placementOf(id), info.crc32, info.crcKind};
 }
 
 } // namespace ckpt

@@ -118,8 +118,8 @@ StorageId CheckpointBuilder::addStorage(Storage storage)
     const auto [placement, isNew] = m_placementIds.try_emplace(storage.placement, placements.size());
     if (isNew)
         placements.push_back(std::move(storage.placement));
-    m_checkpoint.m_storages.push_back(
-        {storage.size, storage.extent, storage.crc32, storage.byteOrder, placement->second, storage.bytes != nullptr});
+    m_checkpoint.m_storages.push_back({storage.size, storage.extent, storage.crc32, storage.byteOrder,
+                                       placement->second, storage.bytes != nullptr, storage.crcKind});
     m_checkpoint.m_storedBytes.push_back(std::move(storage.bytes));
     return static_cast<StorageId>(m_checkpoint.m_storages.size() - 1);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/core/composition.h"
+#include "model/core/crc_kind.h"
 #include "model/core/finding.h"
 #include "model/core/format_info.h"
 #include "model/core/node.h"
@@ -31,6 +32,7 @@ struct StorageInfo {
     std::endian byteOrder = std::endian::little;
     std::uint32_t placement = 0; ///< Which one. `Manifest::placementOf` has it.
     bool hasBytes = false;
+    CrcKind crcKind = CrcKind::Zip;
 };
 
 /// What a checkpoint holds, and what is wrong with its structure: the tree, the tensors and where their values lie.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/core/crc_kind.h"
 #include "model/core/tensor.h"
 #include "model/io/byte_source.h"
 
@@ -14,6 +15,7 @@ struct Storage {
     std::endian byteOrder = std::endian::little;
     Placement placement{};
     std::optional<std::uint32_t> crc32{}; ///< Of all of `bytes`. The scan checks it, so that opening stays quick.
+    CrcKind crcKind = CrcKind::Zip;
 
     /// The common case: values that lie as they are in the checkpoint's first file.
     static Storage at(const SharedBytes& file, ByteRange range, Placement placement = {});

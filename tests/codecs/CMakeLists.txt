@@ -1,1 +1,2 @@
+add_qt_test(compression)
 add_qt_test(zip)

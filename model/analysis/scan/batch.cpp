@@ -23,7 +23,8 @@ std::shared_ptr<const Finding> faultFrom(const Error& error)
 
 std::shared_ptr<const Finding> checksumFault(const Manifest& checkpoint, const Storage& storage)
 {
-    std::string message = "The values fail their CRC-32 checksum: some bytes changed after they were saved.";
+    std::string message = "The values fail their " + std::string(nameOf(storage.crcKind)) +
+                          " checksum: some bytes changed after they were saved.";
     if (checkpoint.composition() && storage.extent)
         message.insert(0, printable(checkpoint.shortNameOf(checkpoint.fileInfo(storage.extent->file).path)) + ": ");
     return std::make_shared<Finding>(
@@ -48,6 +49,11 @@ bool Batch::needsCheck(StorageId id) const
     const Storage& storage = m_checkpoint.storage(id);
     return storage.isWhole() && !m_checked.contains(id) &&
            (storage.crc32 || (!m_options.statistics && !storage.bytes->seeksCheaply()));
+}
+
+CrcKind Batch::crcKindOf(const Pass& pass) const
+{
+    return m_checkpoint.storageInfo(*pass.storage).crcKind;
 }
 
 void Batch::addPass(Pass pass)
@@ -118,7 +124,7 @@ void Batch::readChunk(Chunk& chunk)
             if (pass.ownerOfBlocks || (pass.result && !isPacked))
                 chunk.zeroRuns.add(block);
             if (pass.storage)
-                chunk.crc32 = crc32Of(block, chunk.crc32);
+                chunk.crc32 = crcOf(crcKindOf(pass), block, chunk.crc32);
         });
     } catch (const Error& error) {
         chunk.fault = faultFrom(error);
@@ -134,7 +140,8 @@ void Batch::conclude(const Pass& pass, std::span<const Chunk> chunks)
     for (const Chunk& chunk : chunks) {
         summary.merge(chunk.summary);
         if (pass.storage)
-            crc32 = joinCrc32(crc32, chunk.crc32, chunk.range.count * sizeOf(pass.distinct.values.dtype()));
+            crc32 =
+                joinCrcs(crcKindOf(pass), crc32, chunk.crc32, chunk.range.count * sizeOf(pass.distinct.values.dtype()));
         fault = fault ? fault : chunk.fault;
     }
 

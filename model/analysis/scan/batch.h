@@ -47,6 +47,7 @@ private:
     bool needsCheck(StorageId id) const;
     void planTensor(TensorResult& result);
     void planStorage(StorageId id);
+    CrcKind crcKindOf(const Pass& pass) const;
     void addPass(Pass pass);
     void runPasses();
     void readChunk(Chunk& chunk);

@@ -28,4 +28,14 @@ std::uint32_t joinCrc32(std::uint32_t first, std::uint32_t second, std::uint64_t
     return static_cast<std::uint32_t>(crc32_combine(first, second, static_cast<z_off_t>(secondSize)));
 }
 
+std::uint32_t crcOf(CrcKind kind, ByteSpan bytes, std::uint32_t soFar)
+{
+    return kind == CrcKind::Zip ? crc32Of(bytes, soFar) : crc32cOf(bytes, soFar);
+}
+
+std::uint32_t joinCrcs(CrcKind kind, std::uint32_t first, std::uint32_t second, std::uint64_t secondSize)
+{
+    return kind == CrcKind::Zip ? joinCrc32(first, second, secondSize) : joinCrc32c(first, second, secondSize);
+}
+
 } // namespace ckpt

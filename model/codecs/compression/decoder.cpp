@@ -2,6 +2,9 @@
 
 #include "model/io/error.h"
 
+#include <bzlib.h>
+#include <lz4frame.h>
+#include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -64,6 +67,83 @@ private:
     ZSTD_DStream* m_stream;
 };
 
+class Bzip2Decoder final : public Decoder {
+public:
+    explicit Bzip2Decoder(SharedBytes compressed) : Decoder(std::move(compressed))
+    {
+        if (BZ2_bzDecompressInit(&m_stream, 0, 0) != BZ_OK)
+            throw std::bad_alloc();
+    }
+    ~Bzip2Decoder() override { BZ2_bzDecompressEnd(&m_stream); }
+
+private:
+    Step step(ByteSpan in, std::span<std::byte> out) override
+    {
+        out = out.first(std::min<std::size_t>(out.size(), gibibyte)); // bzip2 counts in 32 bits.
+        m_stream.next_in = const_cast<char*>(asText(in).data());
+        m_stream.avail_in = static_cast<unsigned>(in.size());
+        m_stream.next_out = reinterpret_cast<char*>(out.data());
+        m_stream.avail_out = static_cast<unsigned>(out.size());
+        const int result = BZ2_bzDecompress(&m_stream);
+        if (result != BZ_OK && result != BZ_STREAM_END)
+            throwDamaged("bzip2 cannot decode it");
+        return {in.size() - m_stream.avail_in, out.size() - m_stream.avail_out, result == BZ_STREAM_END};
+    }
+
+    bz_stream m_stream = {};
+};
+
+class XzDecoder final : public Decoder {
+public:
+    explicit XzDecoder(SharedBytes compressed) : Decoder(std::move(compressed))
+    {
+        constexpr std::uint64_t mostMemory = 128 * mebibyte; // Twice what the highest preset needs.
+        if (lzma_auto_decoder(&m_stream, mostMemory, 0) != LZMA_OK)
+            throw std::bad_alloc();
+    }
+    ~XzDecoder() override { lzma_end(&m_stream); }
+
+private:
+    Step step(ByteSpan in, std::span<std::byte> out) override
+    {
+        m_stream.next_in = reinterpret_cast<const std::uint8_t*>(in.data());
+        m_stream.avail_in = in.size();
+        m_stream.next_out = reinterpret_cast<std::uint8_t*>(out.data());
+        m_stream.avail_out = out.size();
+        const lzma_ret result = lzma_code(&m_stream, LZMA_RUN);
+        if (result == LZMA_MEMLIMIT_ERROR)
+            throw Error(ErrorKind::OverLimit, "The xz stream asks for a dictionary of more than 128 MiB.");
+        if (result != LZMA_OK && result != LZMA_STREAM_END && result != LZMA_BUF_ERROR)
+            throwDamaged("xz cannot decode it");
+        return {in.size() - m_stream.avail_in, out.size() - m_stream.avail_out, result == LZMA_STREAM_END};
+    }
+
+    lzma_stream m_stream = {};
+};
+
+class Lz4Decoder final : public Decoder {
+public:
+    explicit Lz4Decoder(SharedBytes compressed) : Decoder(std::move(compressed))
+    {
+        if (LZ4F_isError(LZ4F_createDecompressionContext(&m_stream, LZ4F_VERSION)))
+            throw std::bad_alloc();
+    }
+    ~Lz4Decoder() override { LZ4F_freeDecompressionContext(m_stream); }
+
+private:
+    Step step(ByteSpan in, std::span<std::byte> out) override
+    {
+        std::size_t consumed = in.size();
+        std::size_t filled = out.size();
+        const std::size_t result = LZ4F_decompress(m_stream, out.data(), &filled, in.data(), &consumed, nullptr);
+        if (LZ4F_isError(result))
+            throwDamaged(LZ4F_getErrorName(result));
+        return {consumed, filled, result == 0};
+    }
+
+    LZ4F_dctx* m_stream = nullptr;
+};
+
 } // namespace
 
 std::unique_ptr<Decoder> Decoder::create(Compression compression, SharedBytes compressed)
@@ -73,6 +153,9 @@ std::unique_ptr<Decoder> Decoder::create(Compression compression, SharedBytes co
     case Compression::RawDeflate: return std::make_unique<DeflateDecoder>(std::move(compressed), -MAX_WBITS);
     case Compression::Zlib: return std::make_unique<DeflateDecoder>(std::move(compressed), MAX_WBITS);
     case Compression::Gzip: return std::make_unique<DeflateDecoder>(std::move(compressed), MAX_WBITS + 16);
+    case Compression::Bzip2: return std::make_unique<Bzip2Decoder>(std::move(compressed));
+    case Compression::Xz: return std::make_unique<XzDecoder>(std::move(compressed));
+    case Compression::Lz4: return std::make_unique<Lz4Decoder>(std::move(compressed));
     case Compression::Zstd: break;
     }
     return std::make_unique<ZstdDecoder>(std::move(compressed));

@@ -4,7 +4,8 @@
 
 namespace ckpt {
 
-enum class Compression { RawDeflate, Zlib, Gzip, Zstd };
+/// `Xz` is also its forerunner, a bare LZMA stream, and `Lz4` is the frame format.
+enum class Compression { RawDeflate, Zlib, Gzip, Zstd, Bzip2, Xz, Lz4 };
 
 /// Decompresses one stream, from front to back.
 class Decoder {

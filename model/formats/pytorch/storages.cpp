@@ -135,9 +135,9 @@ SavedObjects SavedObjects::of(const pickle::Pickle& pickle, const StorageTable& 
             const SharedBytes bytes = storage.bytes ? storage.bytes : inMemory({});
             const std::uint64_t count = bytes->size() / sizeOf(ref.dtype);
             const std::uint64_t size = count * sizeOf(ref.dtype);
-            saved.records.push_back({std::to_string(number->second),
-                                     size == bytes->size() ? bytes : slice(bytes, {0, size}), count,
-                                     size == storage.size ? storage.crc32 : std::nullopt});
+            saved.records.push_back(
+                {std::to_string(number->second), size == bytes->size() ? bytes : slice(bytes, {0, size}), count,
+                 size == storage.size && storage.crcKind == CrcKind::Zip ? storage.crc32 : std::nullopt});
         }
         const Record& record = saved.records[number->second];
         std::vector<Object*> fields(persistentId.id().items().begin(), persistentId.id().items().end());

@@ -186,7 +186,8 @@ private:
                          displayName(m_checkpoint.shortNameOf(m_checkpoint.fileInfo(storage.extent->file).path))));
         }
         if (storage.crc32)
-            add(tr("Saved CRC-32"), QStringLiteral("%1").arg(*storage.crc32, 8, 16, QLatin1Char('0')));
+            add(tr("Saved %1").arg(QLatin1String(nameOf(storage.crcKind))),
+                QStringLiteral("%1").arg(*storage.crc32, 8, 16, QLatin1Char('0')));
     }
 
     const Manifest& m_checkpoint;
