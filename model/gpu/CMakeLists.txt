@@ -31,9 +31,7 @@ optimise_kernel(digest/host_digest.cpp -O3)
 add_layer(gpu_service PCH std FILES worker/* EXCLUDE "/(cuda_backend|kernel|main)\\.[a-z]+$" PUBLIC ckpt::gpu_protocol)
 
 if(CKPT_HAS_CUDA)
-    add_program(checkpoint-gpu-worker
-        FILES worker/cuda_backend.* worker/kernel.* worker/main.cpp
-        PRIVATE ckpt::gpu_service CUDA::cudart_static
-    )
+    add_layer(gpu_cuda FILES worker/cuda_backend.* worker/kernel.* PUBLIC ckpt::gpu_service CUDA::cudart_static)
+    add_program(checkpoint-gpu-worker FILES worker/main.cpp PRIVATE ckpt::gpu_cuda)
     add_dependencies(ckpt_gpu checkpoint-gpu-worker)
 endif()

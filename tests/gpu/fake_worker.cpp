@@ -35,7 +35,6 @@ public:
 
     void digest(const Piece* pieces, std::uint32_t count, const std::byte* batch, Digest* digests) override
     {
-        failIf("no-kernel", Status::NoKernelImageForDevice);
         m_work.emplace_back([=] {
             if (fault == "flip-on-device")
                 const_cast<std::byte*>(batch)[flippedByte] ^= std::byte{1};
@@ -91,12 +90,14 @@ public:
 
     std::uint64_t select(int index) override
     {
-        if (index == 0)
+        if (index == 0) {
             failIf("busy", Status::DevicesUnavailable);
+            failIf("no-kernel", Status::NoKernelImageForDevice);
+        }
         return m_free;
     }
 
-    void pin(std::span<std::byte> /*memory*/) override {}
+    void pin(std::span<std::byte> /*memory*/) override { failIf("no-pinning", Status::MemoryAllocation); }
 
     void* allocate(std::size_t size) override
     {

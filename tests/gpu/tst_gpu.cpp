@@ -368,7 +368,10 @@ private slots:
         QVERIFY(listed[0]["trouble"].toString().contains("reserved"));
         QCOMPARE(listed[1]["compute_capability"].toString(), "8.6");
         QCOMPARE(listed[1]["free_bytes"].toInteger(), 70 << 20);
+        QVERIFY(runCli("no-kernel", {"devices"}).out.contains("no code for this GPU"));
     }
+
+    void memoryThatCannotBePinnedIsOnlySlower() { QCOMPARE(runCli("no-pinning", {"verify", baseFile()}).code, 0); }
 
     void havingNoGpuIsNoErrorForDevices()
     {

@@ -48,7 +48,7 @@ std::string RoundTrip::fault() const
 }
 
 Pipeline::Pipeline(Worker& worker, Execution execution, std::function<void(std::uint64_t)> onBatch)
-    : m_worker(worker), m_execution(std::move(execution)), m_onBatch(std::move(onBatch))
+    : m_worker(worker), m_crew(std::move(execution)), m_onBatch(std::move(onBatch))
 {
 }
 
@@ -115,7 +115,7 @@ void Pipeline::send(int slot)
         else
             tasks.emplace_back(&part, 1);
     }
-    parallelFor(tasks.size(), m_execution, [&](std::size_t task) {
+    m_crew.forEach(tasks.size(), [&](std::size_t task) {
         for (Part& part : tasks[task])
             read(part, memory);
     });
@@ -129,7 +129,7 @@ void Pipeline::collect(int slot)
     m_transfer.uploading += std::chrono::nanoseconds(m_worker.ask({Request::Kind::Finish, slot}).number);
     Batch batch = std::exchange(m_batches[slot], {});
     const Slot& memory = m_worker.staging()[slot];
-    parallelFor(batch.parts.size(), m_execution, [&](std::size_t i) {
+    m_crew.forEach(batch.parts.size(), [&](std::size_t i) {
         batch.parts[i].roundTrip.onDevice = memory.digests[i];
         batch.parts[i].roundTrip.firstChangedByte = firstChangedByte(batch.parts[i].piece, memory);
     });

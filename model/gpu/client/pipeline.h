@@ -63,7 +63,7 @@ private:
     static void conclude(const Part& part);
 
     Worker& m_worker;
-    Execution m_execution;
+    Crew m_crew;
     std::function<void(std::uint64_t)> m_onBatch;
     std::array<Batch, std::tuple_size_v<Staging>> m_batches;
     int m_filling = 0;

@@ -7,7 +7,7 @@ namespace {
 
 // Clang cannot both clone and flatten, and a clone is chosen before TSan has started.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-[[gnu::target_clones("avx2", "default"), gnu::flatten]]
+[[gnu::target_clones("arch=x86-64-v4", "avx2", "default"), gnu::flatten]]
 #endif
 Digest digestWhole(const Piece& piece, const std::byte* batch)
 {

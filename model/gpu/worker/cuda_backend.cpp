@@ -10,6 +10,7 @@ static_assert(Status{cudaErrorStubLibrary} == Status::StubLibrary);
 static_assert(Status{cudaErrorInsufficientDriver} == Status::InsufficientDriver);
 static_assert(Status{cudaErrorCallRequiresNewerDriver} == Status::CallRequiresNewerDriver);
 static_assert(Status{cudaErrorDevicesUnavailable} == Status::DevicesUnavailable);
+static_assert(Status{cudaErrorInvalidDeviceFunction} == Status::InvalidDeviceFunction);
 static_assert(Status{cudaErrorNoDevice} == Status::NoDevice);
 static_assert(Status{cudaErrorNoKernelImageForDevice} == Status::NoKernelImageForDevice);
 static_assert(Status{cudaErrorUnsupportedPtxVersion} == Status::UnsupportedPtxVersion);
@@ -17,8 +18,10 @@ static_assert(Status{cudaErrorSystemDriverMismatch} == Status::SystemDriverMisma
 
 void check(const char* call, cudaError_t result)
 {
-    if (result != cudaSuccess)
-        throw CallFailed(static_cast<Status>(result), std::string(call) + ": " + cudaGetErrorString(result));
+    if (result == cudaSuccess)
+        return;
+    cudaGetLastError(); // Or the next launch would report this one as its own.
+    throw CallFailed(static_cast<Status>(result), std::string(call) + ": " + cudaGetErrorString(result));
 }
 
 class CudaStream final : public Stream {
@@ -91,6 +94,7 @@ public:
         std::size_t freeBytes = 0;
         std::size_t totalBytes = 0;
         check("cudaSetDevice", cudaSetDevice(index));
+        check("loading the kernel", loadDigestKernel());
         check("cudaMemGetInfo", cudaMemGetInfo(&freeBytes, &totalBytes));
         return freeBytes;
     }

@@ -46,6 +46,7 @@ Failure explain(const CallFailed& call, Runtime& runtime)
                 "Out of memory" + detail + ". Stop another program that uses this GPU, or choose another GPU."};
     case Status::DevicesUnavailable:
         return {Problem::Busy, "The GPU is reserved by another process, or closed to computing" + detail + "."};
+    case Status::InvalidDeviceFunction:
     case Status::NoKernelImageForDevice:
         return {Problem::UnsupportedGpu, "This build, made with CUDA " + versionText(runtime.toolkitVersion()) +
                                              ", has no code for this GPU. A V100 or older needs a build with CUDA 12."};

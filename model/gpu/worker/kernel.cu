@@ -21,6 +21,12 @@ __global__ void digestPieces(const Piece* pieces, const std::byte* batch, Digest
 
 } // namespace
 
+cudaError_t loadDigestKernel()
+{
+    cudaFuncAttributes attributes;
+    return cudaFuncGetAttributes(&attributes, digestPieces);
+}
+
 cudaError_t launchDigest(const Piece* pieces, std::uint32_t count, const std::byte* batch, Digest* digests,
                          cudaStream_t stream)
 {

@@ -17,6 +17,7 @@ enum class Status : int {
     InsufficientDriver = 35,
     CallRequiresNewerDriver = 36,
     DevicesUnavailable = 46,
+    InvalidDeviceFunction = 98,
     NoDevice = 100,
     NoKernelImageForDevice = 209,
     UnsupportedPtxVersion = 222,
@@ -64,6 +65,7 @@ public:
     virtual Device properties(int index) = 0;
 
     /// Makes a GPU the one that the calls below concern, and returns its free memory.
+    /// It fails for one that the build has no code for.
     virtual std::uint64_t select(int index) = 0;
 
     virtual void pin(std::span<std::byte> memory) = 0;

@@ -51,12 +51,21 @@ Device Service::describe(int index)
     return device;
 }
 
+void Service::pinStaging()
+{
+    try {
+        m_runtime.pin(std::as_writable_bytes(std::span(m_staging)));
+    } catch (const CallFailed&) { // NOLINT(bugprone-empty-catch)
+        // Some containers and virtual machines forbid it. CUDA then copies through a buffer of its own, more slowly.
+    }
+}
+
 Device Service::open(int index)
 {
     assert(m_deviceSlots.empty());
     Device device = properties(index);
     device.freeBytes = m_runtime.select(index);
-    m_runtime.pin(std::as_writable_bytes(std::span(m_staging)));
+    pinStaging();
     while (m_deviceSlots.size() < m_staging.size()) {
         m_deviceSlots.push_back({m_runtime.createStream(),
                                  static_cast<std::byte*>(m_runtime.allocate(sizeof(Slot::sent))),

@@ -26,6 +26,7 @@ private:
     int count();
     Device properties(int index);
     Device describe(int index);
+    void pinStaging();
     Device open(int index);
     void start(const Request& request);
 
