@@ -4,6 +4,7 @@
 #include "app/browser/workspace.h"
 #include "model/analysis/scan/remedies.h"
 #include "model/export/proposals.h"
+#include "model/io/paths.h"
 #include "model/items/common/display_text.h"
 #include "model/items/tree/cells.h"
 #include "model/items/tree/row_text.h"
@@ -41,6 +42,15 @@ const Remedy* replacementFor(FilePage& page)
     const std::vector<Remedy>& remedies = page.document().diagnosis().remedies;
     const auto found = std::ranges::find(remedies, Remedy::Action::ReplaceTensors, &Remedy::action);
     return found == remedies.end() ? nullptr : &*found;
+}
+
+/// With its folder, where only that tells it from the page's own file.
+QString nameOfDonor(FilePage& page)
+{
+    const std::string& donor = page.suggestedDonor();
+    const std::string name = fileNameOf(donor);
+    const bool isNamesake = name == fileNameOf(page.document().path());
+    return displayName(isNamesake ? joinPath(fileNameOf(folderOf(donor)), name) : name);
 }
 
 std::optional<NodeId> evidenceIn(FilePage& page)
@@ -142,10 +152,9 @@ void FileCommands::update()
     FilePage* page = m_workspace.currentFile();
     for (const auto& [action, applies] : m_conditions)
         action->setEnabled(page && applies(*page));
-    const std::string donor = page ? page->suggestedDonor() : std::string();
-    m_actions.replaceTensors->setText(donor.empty()
-                                          ? tr("Re&place from an earlier save…")
-                                          : tr("Re&place from %1…").arg(withoutMnemonics(displayFileName(donor))));
+    const QString donor = page ? nameOfDonor(*page) : QString();
+    m_actions.replaceTensors->setText(donor.isEmpty() ? tr("Re&place from an earlier save…")
+                                                      : tr("Re&place from %1…").arg(withoutMnemonics(donor)));
     m_actions.showFindings->setChecked(page && page->showsFindings());
     m_actions.showByteMap->setChecked(page && page->showsByteMap());
     if (const Finding* finding = page ? findingWithSnippet(page->document().diagnosis()) : nullptr)

@@ -30,6 +30,7 @@ FilePage::FilePage(Engine& engine, std::string path, const Actions& actions, QWi
       m_overviewModel(m_document),
       m_findings(m_document),
       m_byteMapModel(m_document),
+      m_earlierSave(m_document),
       m_verdict(new VerdictBanner(m_document, actions)),
       m_banners(new BannerStack(m_verdict)),
       m_exports(new ExportFlow(m_document)),
@@ -107,6 +108,7 @@ void FilePage::connectDocument()
             showSelection();
     });
     connect(&m_document, &Document::diagnosed, this, &FilePage::showDamage);
+    connect(&m_earlierSave, &EarlierSave::found, this, &FilePage::changed);
     connect(&m_document, &Document::scanned, this, [this](std::span<const TensorId> tensors) {
         const std::optional<RowId> row = m_tree->view().selectedRow();
         if (row && std::ranges::find(tensors, m_parameters.outline()->tensorAt(*row)) != tensors.end())
@@ -217,6 +219,11 @@ void FilePage::showDamage()
         m_byteMap->show();
         emit changed();
     }
+}
+
+const std::string& FilePage::suggestedDonor() const
+{
+    return m_suggestedDonor.empty() ? m_earlierSave.path() : m_suggestedDonor;
 }
 
 void FilePage::suggestDonor(std::string path)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/browser/export_flow.h"
+#include "model/items/file/earlier_save.h"
 #include "model/items/file/overview_model.h"
 #include "model/items/findings/byte_map_model.h"
 #include "views/findings/findings_panel.h"
@@ -38,7 +39,7 @@ public:
     void addBanner(Banner* banner);
 
     /// What the export dialog offers first, when lost values are to be filled.
-    const std::string& suggestedDonor() const { return m_suggestedDonor; }
+    const std::string& suggestedDonor() const;
     void suggestDonor(std::string path);
 
     void reveal(NodeId node);
@@ -69,6 +70,7 @@ private:
     OverviewModel m_overviewModel;
     FindingsModel m_findings;
     ByteMapModel m_byteMapModel;
+    EarlierSave m_earlierSave;
     std::string m_suggestedDonor;
     bool m_mayOpenByteMap =
         true; ///< It opens by itself on damage, but only once, and not after the user has toggled it.

@@ -277,17 +277,31 @@ private slots:
                  numbersAt(*openCheckpoint(source), "module.fc1.weight"));
     }
 
+    void aFindingOffersToReplaceItsTensors_data()
+    {
+        QTest::addColumn<QString>("pattern");
+        QTest::newRow("files") << "step_%1.safetensors";
+        QTest::newRow("folders") << "checkpoint-%1/model.safetensors";
+    }
+
     void aFindingOffersToReplaceItsTensors()
     {
+        QFETCH(QString, pattern);
         const WindowDriver driver;
-        Bytes ruined = readFile(fixture("python/base.safetensors"));
-        const ByteRange values = openFixture("python/base.safetensors")->storageOf(TensorId{1}).extent->range;
-        std::ranges::fill(std::span(ruined).subspan(values.offset, 4), std::byte{0xFF});
-        FilePage& page = driver.open(driver.scratch().write("ruined.safetensors", ruined));
-        page.suggestDonor(fixture("python/base.safetensors"));
-        QCOMPARE(driver.awaitWidget<QPushButton>("replaceTensors").text(), "Replace from base.safetensors…");
+        const auto save = [&](const QString& name, const Bytes& bytes) {
+            QDir().mkpath(QFileInfo(driver.scratch().path(name.toStdString()).c_str()).path());
+            return driver.scratch().write(name.toStdString(), bytes);
+        };
+        Bytes values = readFile(fixture("python/base.safetensors"));
+        for (const QString& name :
+             {pattern.arg(8), pattern.arg(90), pattern.arg(110), "ema_" + pattern.arg(95), pattern.arg("95_old")})
+            save(name, values);
+        const ByteRange ruined = openFixture("python/base.safetensors")->storageOf(TensorId{1}).extent->range;
+        std::ranges::fill(std::span(values).subspan(ruined.offset, 4), std::byte{0xFF});
+        driver.open(save(pattern.arg(100), values));
+        QTRY_COMPARE(driver.awaitWidget<QPushButton>("replaceTensors").text(), "Replace from " + pattern.arg(90) + "…");
         driver.click("replaceTensors");
-        QVERIFY(previewSays(driver, "Given the values of base.safetensors"));
+        QVERIFY(previewSays(driver, "Given the values of "));
         driver.click("export");
         driver.click("openExport");
         QCOMPARE(driver.awaitFile().document().diagnosis().verdict, Verdict::Healthy);

@@ -39,7 +39,8 @@ public:
           m_tree(*stage.tree),
           m_options(options),
           m_dtype(options.dtype.value_or(DType::Float32)),
-          m_roles(options.dtype ? Roles(*stage.basis) : Roles())
+          m_roles(options.dtype ? Roles(*stage.basis) : Roles()),
+          m_isCast(m_tree.tensorIds().size())
     {
         for (const TensorId id : m_tree.tensorIds()) {
             const Tensor& tensor = m_tree.tensor(id);
@@ -48,7 +49,8 @@ public:
             } else if (tensor.status == TensorStatus::Ok && (tensor.packing || isWeightToCast(id))) {
                 if (options.dtype)
                     checkRange(id);
-                m_copies.emplace(id, std::nullopt);
+                m_isCast[indexOf(id)] = true;
+                ++m_castCount;
                 if (tensor.packing)
                     m_unpacked.add(tensor);
             }
@@ -57,17 +59,18 @@ public:
 
     Stage build()
     {
-        if (m_copies.empty())
+        if (m_castCount == 0)
             return m_stage;
         StageBuilder next(m_stage);
-        next.copyChildren(rootNode, rootNode, [&](NodeId id) {
-            const auto copy =
-                m_tree.node(id).kind == NodeKind::Tensor ? m_copies.find(m_tree.tensorAt(id)) : m_copies.end();
-            if (copy == m_copies.end())
+        std::vector<std::optional<TensorId>> copies(m_isCast.size());
+        next.copyChildren(rootNode, rootNode, [&](NodeId node) {
+            if (m_tree.node(node).kind != NodeKind::Tensor || !m_isCast[indexOf(m_tree.tensorAt(node))])
                 return StageBuilder::Changes();
-            if (!copy->second) // A tie stays one.
-                copy->second = next.addValues({m_tree, copy->first}, m_dtype, m_tree.placementOf(copy->first));
-            return StageBuilder::Changes{.tensor = copy->second};
+            const TensorId id = m_tree.tensorAt(node);
+            std::optional<TensorId>& copy = copies[indexOf(id)];
+            if (!copy) // A tie stays one.
+                copy = next.addValues({m_tree, id}, m_dtype, m_tree.placementOf(id));
+            return StageBuilder::Changes{.tensor = copy};
         });
         return std::move(next).finish();
     }
@@ -81,7 +84,7 @@ public:
                                         nameOf(m_dtype), counted(m_unpacked.tensors, "quantized weight"),
                                         readableSize(m_unpacked.bytes),
                                         readableSize(m_unpacked.elements * sizeOf(m_dtype))));
-        if (const std::uint64_t others = m_copies.size() - m_unpacked.tensors; others > 0)
+        if (const std::uint64_t others = m_castCount - m_unpacked.tensors; others > 0)
             notes.push_back(fmt::format("Cast to {}: {}.", nameOf(m_dtype), counted(others, "floating-point weight")));
         else if (m_options.dtype && m_unpacked.tensors == 0)
             notes.push_back(
@@ -115,7 +118,8 @@ private:
     const CastOptions& m_options;
     DType m_dtype;
     Roles m_roles;
-    std::map<TensorId, std::optional<TensorId>> m_copies; ///< By the tensors to cast.
+    std::vector<bool> m_isCast; ///< By tensor.
+    std::uint64_t m_castCount = 0;
     std::uint64_t m_keptPacked = 0;
     Totals m_unpacked;
 };

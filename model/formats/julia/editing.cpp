@@ -45,6 +45,13 @@ void addNotes(const Contents& contents, const Rewriter::Effects& effects, WriteP
                                 "types. Those are written as they were read, so check them.");
 }
 
+/// The tree itself is dropped, since the source has the same one.
+TreeIndex indexOfTree(const Contents& contents)
+{
+    CheckpointBuilder again({}, contents.graph.stopToken());
+    return buildTree(contents, again);
+}
+
 } // namespace
 
 bool needsNoEditing(const Contents& contents, const Edits& edits)
@@ -91,8 +98,7 @@ void refuseToLoseStructs(const Contents& contents, const Error& error)
 std::optional<WritePlan> applyEdits(Contents& contents, const Checkpoint& source, const Edits& edits,
                                     const Translate& translate)
 {
-    CheckpointBuilder again(source.path(), contents.graph.stopToken());
-    const TreeIndex index = buildTree(contents, again);
+    const TreeIndex index = indexOfTree(contents);
     source.throwIfChanged();
     if (!editEntries(contents, source, index, edits))
         return std::nullopt;
@@ -104,8 +110,8 @@ std::optional<WritePlan> applyEdits(Contents& contents, const Checkpoint& source
             return std::nullopt;
     }
     std::map<TensorId, Ref> arrays;
-    for (const TensorId id : again.draft().tensorIds()) {
-        if (Ref identity = index.tensors[indexOf(id)])
+    for (const TensorId id : source.tensorIds()) {
+        if (Ref identity = indexOf(id) < index.tensors.size() ? index.tensors[indexOf(id)] : nullptr)
             arrays[id] = identity;
     }
     for (const auto& [id, identity] : arrays) {
