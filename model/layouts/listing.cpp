@@ -1,6 +1,5 @@
 #include "model/layouts/listing.h"
 
-#include "model/core/text.h"
 #include "model/io/error.h"
 
 #include <algorithm>
@@ -34,12 +33,6 @@ bool Listing::hasFile(std::string_view name) const
 bool Listing::hasFolder(std::string_view name) const
 {
     return std::ranges::binary_search(m_folders, name, std::less<>());
-}
-
-bool staysInFolder(std::string_view name)
-{
-    return !name.empty() && !name.starts_with('/') && name.find('\0') == std::string_view::npos &&
-           !contains("/" + std::string(name) + "/", "/../");
 }
 
 } // namespace ckpt::layouts

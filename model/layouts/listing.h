@@ -29,7 +29,4 @@ private:
     std::vector<std::string> m_folders;
 };
 
-/// Whether a name from a file leads to somewhere below the folder that it is relative to.
-bool staysInFolder(std::string_view name);
-
 } // namespace ckpt::layouts

@@ -32,17 +32,7 @@ std::string Assembly::pathOf(const Place& place, std::string_view name) const
 
 std::optional<Finding> Assembly::obstacleTo(const Place& place, const std::string& name) const
 {
-    const std::string subject = printable(place.nameOf(name));
-    if (!staysInFolder(name)) {
-        return Finding{FindingCode::Malformed, printable(name) + " would lie outside the folder, and was not opened.",
-                       "Do not trust the file that names it. If that is your own, correct the name."};
-    }
-    const std::string path = pathOf(place, name);
-    if (isMissing(path))
-        return Finding{FindingCode::MissingShard, subject + " is missing."};
-    if (stampOf(path).value_or(FileStamp()).kind != EntryKind::File)
-        return Finding{FindingCode::MissingShard, subject + " is not a regular file."};
-    return std::nullopt;
+    return obstacleToOpening(name, pathOf(place, name), place.nameOf(name));
 }
 
 std::optional<Finding> Assembly::readRaw(const Place& place, const std::string& name,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/formats/contract/side_files.h"
 #include "model/formats/contract/tree_copier.h"
 #include "model/layouts/assembly/branch.h"
 #include "model/layouts/assembly/json_file.h"
