@@ -31,6 +31,21 @@ std::shared_ptr<const Finding> checksumFault(const Manifest& checkpoint, const S
         Finding{.code = FindingCode::ChecksumMismatch, .message = std::move(message), .extent = storage.extent});
 }
 
+/// Whether so little of a storage lies around the values that it can be summed afterwards, on one thread.
+bool fillsNearly(const TensorReader& values, const Storage& storage)
+{
+    const std::uint64_t rest = storage.bytes->size() - values.byteCount();
+    return rest == 0 || (storage.bytes->seeksCheaply() && rest <= std::min(values.byteCount(), mebibyte));
+}
+
+/// From the checksum of the bytes in `range`, that of the whole storage.
+std::uint32_t crcOfWhole(const Storage& storage, ByteRange range, std::uint32_t ofRange)
+{
+    const std::uint32_t before = crcOf(storage.crcKind, storage.bytes->read({0, range.offset}), 0);
+    return crcOf(storage.crcKind, storage.bytes->read({range.end(), storage.bytes->size() - range.end()}),
+                 joinCrcs(storage.crcKind, before, ofRange, range.size));
+}
+
 } // namespace
 
 Batch::Batch(const Checkpoint& checkpoint, const ScanOptions& options, const Execution& execution,
@@ -83,8 +98,10 @@ void Batch::planTensor(TensorResult& result)
             // Most tensors are their whole storage, and then one read serves the checksum too.
             const TensorReader& values = pass.distinct.values;
             if (needsCheck(tensor.view.storage) && values.isVerbatim() && !tensor.sparsity &&
-                values.byteCount() == m_checkpoint.storage(tensor.view.storage).bytes->size())
+                fillsNearly(values, m_checkpoint.storage(tensor.view.storage))) {
                 pass.storage = tensor.view.storage;
+                pass.offset = tensor.view.byteOffset;
+            }
             addPass(std::move(pass));
 
             // Arrays with names are tensors themselves. These bytes have just been read, so they are still in memory.
@@ -94,8 +111,6 @@ void Batch::planTensor(TensorResult& result)
     } catch (const Error& error) {
         result.fault = faultFrom(error);
     }
-    for (const TensorView* view : tensor.viewsAndPieces())
-        planStorage(view->storage);
 }
 
 void Batch::noteRead(std::uint64_t bytes)
@@ -147,6 +162,8 @@ void Batch::conclude(const Pass& pass, std::span<const Chunk> chunks)
 
     if (pass.storage) {
         const Storage& storage = m_checkpoint.storage(*pass.storage);
+        if (!fault && pass.distinct.values.byteCount() < storage.bytes->size())
+            crc32 = crcOfWhole(storage, {pass.offset, pass.distinct.values.byteCount()}, crc32);
         m_checked[*pass.storage] =
             !fault && storage.crc32.value_or(crc32) != crc32 ? checksumFault(m_checkpoint, storage) : fault;
     }
@@ -237,6 +254,10 @@ std::vector<TensorResult> Batch::read(std::span<const TensorId> tensors)
     for (std::size_t i = 0; i < tensors.size(); ++i) {
         results[i].id = tensors[i];
         planTensor(results[i]);
+    }
+    for (const TensorId id : tensors) {
+        for (const TensorView* view : m_checkpoint.tensor(id).viewsAndPieces())
+            planStorage(view->storage);
     }
     runPasses();
 

@@ -30,6 +30,7 @@ private:
         DistinctValues distinct;
         TensorResult* result = nullptr;
         std::optional<StorageId> storage{};
+        std::uint64_t offset = 0;              ///< Of the values in that.
         TensorResult* ownerOfBlocks = nullptr; ///< For a packed tensor's bytes, in which only zeros are sought.
     };
 
