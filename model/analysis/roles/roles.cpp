@@ -42,12 +42,23 @@ std::string_view nounOf(std::span<const std::string> words)
     return words.empty() ? std::string_view() : words.back();
 }
 
+/// TensorFlow's first API names a slot after its variable and its optimizer: "conv1/weights/Adam_1".
+bool namesSlot(std::string_view name)
+{
+    name = name.substr(0, name.find_last_not_of("_0123456789") + 1);
+    const std::size_t slash = name.rfind('/');
+    const std::string_view last = name.substr(slash + 1);
+    return isAmong(last, {"beta1_power", "beta2_power"}) ||
+           (slash != std::string_view::npos && isAmong(last, {"Adam", "AdamW", "Adamax", "Nadam", "Momentum", "RMSProp",
+                                                              "Adagrad", "Adadelta", "Ftrl", "adam_m", "adam_v"}));
+}
+
 /// For one step of a dotted name.
 std::optional<Role> roleOfStep(std::string_view step)
 {
     const std::vector<std::string> words = wordsOf(step);
     if (mentions(words, optimizerWords) || step.starts_with("opt_st") || step.starts_with("exp_avg") ||
-        isAmong(step, {"momentum_buffer", "square_avg", "fisher", "adam", "Adam"}))
+        namesSlot(step) || isAmong(step, {"momentum_buffer", "square_avg", "fisher", "adam", "Adam"}))
         return Role::Optimizer;
     if (mentions(words, otherWords) || isAmong(nounOf(words), otherNouns) || step.ends_with("random_state"))
         return Role::Other;
