@@ -7,6 +7,7 @@
 #include "model/layouts/gguf/block_count.h"
 #include "model/layouts/huggingface/shards.h"
 #include "model/layouts/quantized/regrouping.h"
+#include "model/layouts/tensorflow/bundles.h"
 
 #include <algorithm>
 
@@ -37,8 +38,13 @@ std::optional<Recipe> readFolder(CheckpointBuilder& builder, const std::string& 
 {
     const Listing listing(folder);
     const std::vector<Save> saves = savesIn(listing);
-    if (saves.size() == 1 || (!saves.empty() && saves.front().isWholeFolder))
+    if (!saves.empty() && saves.front().isWholeFolder)
         return readSave(listing, saves.front(), builder);
+    if (saves.size() == 1) {
+        Recipe recipe = readSave(listing, saves.front(), builder);
+        noteWhatIsNotLoaded(listing, saves.front(), builder);
+        return recipe;
+    }
     if (!reportForeignFolder(listing.files(), builder))
         builder.report(describeFolder(listing));
     return std::nullopt;
@@ -98,7 +104,7 @@ std::optional<Recipe> readPath(CheckpointBuilder& builder)
 {
     const std::string path = builder.draft().path();
     const bool isFolder = stampOf(path).value_or(FileStamp()).kind == EntryKind::Folder;
-    return isFolder ? readFolder(builder, path) : readNamedFile(builder, path);
+    return isFolder ? readFolder(builder, path) : readNamedFile(builder, indexMeantBy(path));
 }
 
 } // namespace layouts

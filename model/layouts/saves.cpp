@@ -12,9 +12,10 @@ namespace ckpt::layouts {
 namespace {
 
 /// A layout comes before those that it is made of.
-constexpr auto table = std::to_array({&pipelineLayout, &trainerLayout, &sentenceLayout, &modelLayout, &latestLayout,
-                                      &zeroLayout, &dcpLayout, &dcpSafetensorsLayout, &perRankLayout, &kerasLayout,
-                                      &ggufLayout, &shardsLayout, &cacheLayout});
+constexpr auto table =
+    std::to_array({&pipelineLayout, &trainerLayout, &sentenceLayout, &modelLayout, &latestLayout, &zeroLayout,
+                   &dcpLayout, &dcpSafetensorsLayout, &perRankLayout, &kerasLayout, &ggufLayout, &savedModelLayout,
+                   &bundleLayout, &onnxLayout, &shardsLayout, &cacheLayout});
 
 } // namespace
 
@@ -65,6 +66,22 @@ std::vector<Save> saveOfFiles(const Listing& listing, bool (*belongs)(std::strin
     Save save;
     std::ranges::copy_if(listing.files(), std::back_inserter(save.files), belongs);
     return save.files.empty() ? std::vector<Save>() : std::vector{std::move(save)};
+}
+
+std::vector<Save> savesByOwner(const Listing& listing, std::string (*ownerOf)(std::string_view))
+{
+    std::vector<Save> saves;
+    std::map<std::string, std::size_t> places;
+    for (const std::string& name : listing.files()) {
+        const std::string owner = name.starts_with("._") ? "" : ownerOf(name); // A Mac adds such a twin to each file.
+        if (owner.empty())
+            continue;
+        const auto [place, isNew] = places.try_emplace(owner, saves.size());
+        if (isNew)
+            saves.push_back({.files = {owner}, .isWholeFolder = false});
+        saves[place->second].files.push_back(name);
+    }
+    return saves;
 }
 
 std::optional<std::uint64_t> stepInName(std::string_view name)

@@ -30,6 +30,9 @@ extern const Layout dcpSafetensorsLayout;
 extern const Layout perRankLayout;
 extern const Layout kerasLayout;
 extern const Layout ggufLayout;
+extern const Layout savedModelLayout;
+extern const Layout bundleLayout;
+extern const Layout onnxLayout;
 extern const Layout shardsLayout;
 extern const Layout cacheLayout;
 
@@ -41,6 +44,9 @@ bool readSaveIn(const Place& place, Assembly& assembly);
 
 /// One save of the listing's files whose names pass `belongs`, or none if no name does.
 std::vector<Save> saveOfFiles(const Listing& listing, bool (*belongs)(std::string_view fileName));
+
+/// A save for each file that `ownerOf` names for another, whether it is there or not. That is empty for most files.
+std::vector<Save> savesByOwner(const Listing& listing, std::string (*ownerOf)(std::string_view fileName));
 
 /// Reads whatever `builder`'s path names, as `openCheckpoint` does. Empty unless that is several files.
 std::optional<Recipe> readPath(CheckpointBuilder& builder);
