@@ -13,10 +13,10 @@ ExtensionKind kindOfExtension(std::string_view extension)
 {
     if (isAmong(extension, {".pt", ".pth", ".ckpt", ".safetensors", ".params", ".keras"}))
         return ExtensionKind::Model;
-    if (isAmong(extension, {".bin", ".pkl", ".pickle", ".npy", ".zip", ".tar", ".dat"}))
+    if (isAmong(extension, {".bin", ".pkl", ".pickle", ".npy", ".zip", ".tar", ".dat", ".pb", ".index"}))
         return ExtensionKind::Shared;
     const auto uses = [&](const Format* format) { return std::ranges::count(format->extensions, extension) > 0; };
-    const bool isNamedButNotRead = isAmong(extension, {".onnx", ".jls", ".distcp"});
+    const bool isNamedButNotRead = isAmong(extension, {".jls", ".distcp"});
     return isNamedButNotRead || std::ranges::any_of(allFormats(), uses) ? ExtensionKind::Checkpoint
                                                                         : ExtensionKind::Unknown;
 }
@@ -26,8 +26,8 @@ bool isForeignExtension(std::string_view extension)
     constexpr auto extensions = std::to_array<std::string_view>(
         {// Models
          ".caffemodel", ".distcp", ".engine", ".flax", ".ggml", ".jls", ".joblib", ".litertlm", ".llamafile", ".mar",
-         ".mlmodel", ".mlpackage", ".msgpack", ".nemo", ".onnx", ".orbax", ".ort", ".pb", ".pbtxt", ".pdparams", ".pt2",
-         ".pte", ".ptl", ".tflite", ".torchscript", ".trt",
+         ".mlmodel", ".mlpackage", ".msgpack", ".nemo", ".orbax", ".ort", ".pbtxt", ".pdparams", ".pt2", ".pte", ".ptl",
+         ".tflite", ".torchscript", ".trt",
          // Data and text
          ".arrow", ".csv", ".feather", ".html", ".json", ".jsonl", ".mat", ".nc", ".parquet", ".rds", ".toml", ".tsv",
          ".txt", ".xml", ".yaml", ".yml", ".zarr",

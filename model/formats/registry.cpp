@@ -11,9 +11,11 @@
 #include "model/formats/julia_translation/translation.h"
 #include "model/formats/mxnet/mxnet_format.h"
 #include "model/formats/numpy/numpy_format.h"
+#include "model/formats/onnx/onnx_format.h"
 #include "model/formats/pickle/pickle_format.h"
 #include "model/formats/pytorch/pytorch_format.h"
 #include "model/formats/safetensors/safetensors_format.h"
+#include "model/formats/tensorflow/tensorflow_format.h"
 #include "model/io/error.h"
 
 #include <algorithm>
@@ -88,9 +90,21 @@ std::span<const Format* const> allFormats()
 {
     // Formats with a signature come before those that must be guessed from their structure.
     static const std::vector<const Format*> formats = {
-        &jld2::format(),  &hdf5::jldFormat(),   &hdf5::format(),        &pytorch::format(),
-        &mxnet::format(), &hdf5::kerasFormat(), &numpy::npzFormat(),    &numpy::npyFormat(),
-        &gguf::format(),  &bson::format(),      &safetensors::format(), &pickle::format(),
+        &jld2::format(),
+        &hdf5::jldFormat(),
+        &hdf5::format(),
+        &pytorch::format(),
+        &mxnet::format(),
+        &hdf5::kerasFormat(),
+        &numpy::npzFormat(),
+        &numpy::npyFormat(),
+        &gguf::format(),
+        &bson::format(),
+        &safetensors::format(),
+        &pickle::format(),
+        &tensorflow::checkpointFormat(),
+        &tensorflow::graphFormat(),
+        &onnx::format(),
     };
     return formats;
 }

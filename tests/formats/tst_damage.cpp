@@ -26,6 +26,10 @@ constexpr auto samples = std::to_array<const char*>({
     "julia/compressed_shuffle_deflate.jld2",
     "julia/variety.bson",
     "julia/variety.jld2",
+    "protobuf/encodings.onnx",
+    "protobuf/graph_of_saved_model.pb",
+    "protobuf/saver/model.ckpt.index",
+    "protobuf/version1.ckpt",
     "python/base.safetensors",
     "python/base_compressed.npz",
     "python/base_fortran_bigendian.npz",
@@ -73,6 +77,7 @@ struct Workbench : Scratch {
     {
         copyFixture("python/base_sharded-00001-of-00002.safetensors");
         copyFixture("python/base_sharded-00002-of-00002.safetensors");
+        copyFixture("protobuf/saver/model.ckpt.data-00000-of-00001");
     }
 
     SharedCheckpoint open(ByteSpan bytes) const

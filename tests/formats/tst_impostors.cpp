@@ -84,10 +84,6 @@ private slots:
         };
         const char* foreign = "unsupported-format";
         row("a.jls", fixtureBytes("julia/model_cpu.jls"), foreign, "Serialization");
-        row("a.onnx", raw("\x08\x08\x12\x07pytorch\x1A\x05"), foreign, "ONNX");
-        row("saved_model.pb", raw("\x08\x01\x12\xAC\x02\x0A\x20\x12"), foreign, "SavedModel");
-        row("a.index", raw("\0\0\6\x08\1\x57\xFB\x80\x8B\x24\x75\x47\xDB"), foreign, "TensorFlow checkpoint");
-        row("a.data-00000-of-00001", QByteArray(900, '\0'), foreign, "TensorFlow checkpoint");
         row("_METADATA", R"({"tree_metadata": {}})", foreign, "Orbax");
         row("first.pth", tarOf("sys_info") + tarOf("pickle"), foreign, "earliest PyTorch");
         row("first, cut.pth", tarOf("sys_info").first(512) + "\x80\2}U\x10protocol_version", foreign,

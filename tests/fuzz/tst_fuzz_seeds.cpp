@@ -24,6 +24,7 @@ private slots:
         const Scratch scratch;
         scratch.copyFixture("python/base_sharded-00001-of-00002.safetensors");
         scratch.copyFixture("python/base_sharded-00002-of-00002.safetensors");
+        scratch.write("fuzz-input.data-00000-of-00001", readFile(fixture("protobuf/run/ckpt-2.data-00000-of-00001")));
         QVERIFY(QDir::setCurrent(QString::fromStdString(scratch.folder())));
 
         int replayed = 0;

@@ -26,49 +26,20 @@ struct ForeignFormat {
 };
 
 constexpr std::string_view openTheOriginal = "Open the checkpoint that it was converted from.";
-constexpr std::string_view saveAsNpz = "Save its arrays as a NumPy archive, and open that.";
 
 constexpr ForeignFormat ggml = {{"ggml", "GGML"}, "a GGML model, the forerunner of GGUF", openTheOriginal};
 constexpr ForeignFormat liteRt = {{"tflite", "TensorFlow Lite"}, "a TensorFlow Lite model", openTheOriginal};
-constexpr ForeignFormat onnx = {
-    {"onnx", "ONNX"},
-    "an ONNX model",
-    saveAsNpz,
-    "import numpy, onnx\n"
-    "weights = onnx.load(\"model.onnx\").graph.initializer\n"
-    "numpy.savez(\"model.npz\", **{w.name: onnx.numpy_helper.to_array(w) for w in weights})"};
 constexpr ForeignFormat jls = {{"jls", "Julia Serialization", juliaConventions},
                                "a file of Julia's Serialization module (.jls)",
                                "Load it with the Julia and the packages that wrote it, and save it with JLD2.",
                                "using Serialization, JLD2\n"
                                "jldsave(\"model.jld2\"; model = deserialize(\"model.jls\"))"};
-constexpr ForeignFormat tensorFlow = {
-    {"tensorflow-checkpoint", "TensorFlow checkpoint"},
-    "a TensorFlow checkpoint",
-    saveAsNpz,
-    "import numpy, tensorflow as tf\n"
-    "saved = tf.train.load_checkpoint(\"path/to/ckpt\")  # The name without .index\n"
-    "names = [n for n, t in saved.get_variable_to_dtype_map().items() if t != tf.string]\n"
-    "numpy.savez(\"model.npz\", **{n: saved.get_tensor(n) for n in names})"};
-constexpr ForeignFormat savedModel = {{"tensorflow-savedmodel", "TensorFlow SavedModel"},
-                                      "a TensorFlow SavedModel",
-                                      "Load it in TensorFlow, save its weights as .h5 or .npz, and open that."};
 constexpr ForeignFormat orbax = {{"orbax", "Orbax"},
                                  "an Orbax checkpoint",
                                  "Restore it with Orbax, save its arrays as .npz or safetensors, and open that."};
 constexpr ForeignFormat flax = {{"flax-msgpack", "Flax msgpack"},
                                 "a MessagePack file such as Flax writes",
                                 "Restore it with Flax, save its arrays as .npz or safetensors, and open that."};
-
-/// Protocol buffers have no signature. Both ONNX and SavedModel start with a version as field 1, then a longer field.
-std::optional<int> protobufVersion(std::string_view head)
-{
-    constexpr std::string_view laterFields = "\x12\x1A\x22\x28\x32\x3A\x42";
-    if (head.size() < 8 || head[0] != '\x08' || head[1] < 1 || head[1] > 30 ||
-        !contains(laterFields, head.substr(2, 1)))
-        return std::nullopt;
-    return head[1];
-}
 
 /// A small map whose first key is a short word.
 bool isMessagePack(std::string_view head)
@@ -78,15 +49,6 @@ bool isMessagePack(std::string_view head)
         return false;
     return std::ranges::all_of(head.substr(2, byte(1) - 0xA0),
                                [](char letter) { return letter > ' ' && letter <= '~'; });
-}
-
-bool isTensorFlowPart(const Input& input)
-{
-    constexpr std::string_view tableFooter = "\x57\xFB\x80\x8B\x24\x75\x47\xDB"; // The index is a LevelDB table.
-    const std::string extension = extensionOf(input.path);
-    const bool isData =
-        extension.starts_with(".data-") && contains(extension, "-of-"); // Bare values: only the name tells.
-    return isData || input.head().starts_with("model_checkpoint_path:") || lastBytes(input, 8) == tableFooter;
 }
 
 bool isOrbaxPart(std::string_view head)
@@ -105,12 +67,8 @@ const ForeignFormat* foreignFormatOf(const Input& input)
         return &jls;
     if (hasAt(head, 4, "TFL3"))
         return &liteRt;
-    if (isTensorFlowPart(input))
-        return &tensorFlow;
     if (isOrbaxPart(head))
         return &orbax;
-    if (const std::optional<int> version = protobufVersion(head))
-        return version == 1 ? &savedModel : &onnx;
     return isMessagePack(head) ? &flax : nullptr;
 }
 
@@ -125,12 +83,9 @@ std::optional<Diagnosis> diagnoseForeignFormat(const Input& input)
 std::optional<Diagnosis> diagnoseForeignFolder(std::span<const std::string> names)
 {
     constexpr auto markers = std::to_array<std::pair<std::string_view, const ForeignFormat*>>({
-        {"saved_model.pb", &savedModel},
-        {"saved_model.pbtxt", &savedModel},
         {"_CHECKPOINT_METADATA", &orbax},
         {"_METADATA", &orbax},
         {"manifest.ocdbt", &orbax},
-        {".index", &tensorFlow},
     });
     for (const auto& marker : markers) {
         if (std::ranges::any_of(names, [&](const std::string& name) { return name.ends_with(marker.first); }))
