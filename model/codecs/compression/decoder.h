@@ -20,6 +20,7 @@ public:
     std::size_t decode(std::span<std::byte> out);
 
     std::uint64_t produced() const { return m_produced; }
+    std::uint64_t consumed() const { return m_fetched - m_pending.size(); }
 
 protected:
     explicit Decoder(SharedBytes compressed) : m_compressed(std::move(compressed)) {}

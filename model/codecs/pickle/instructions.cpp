@@ -107,8 +107,15 @@ Effect Instructions::skipOperands(Instruction& instruction)
     case Ext2: return fixed(2, Effect::Other);
     case Ext4: return fixed(4, Effect::Other);
     case Frame: return fixed(8, Effect::Other);
+    case Build: return fixed(sizeOfInterruption(), Effect::Other);
     default: return Effect::Other;
     }
+}
+
+std::uint64_t Instructions::sizeOfInterruption() const
+{
+    const auto next = std::ranges::lower_bound(m_interruptions, m_cursor.position(), {}, &ByteRange::offset);
+    return next != m_interruptions.end() && next->offset == m_cursor.position() ? next->size : 0;
 }
 
 std::uint64_t Instructions::readDecimal()

@@ -29,8 +29,11 @@ public:
         std::uint64_t nextSlot = 0;
     };
 
-    /// `source` must outlive this.
-    explicit Instructions(const ByteSource& source) : m_cursor(source) {}
+    /// `source` must outlive this. Each of a pickle's `interruptions` counts as an operand of the BUILD before it.
+    explicit Instructions(const ByteSource& source, std::vector<ByteRange> interruptions = {})
+        : m_cursor(source), m_interruptions(std::move(interruptions))
+    {
+    }
 
     Position position() const { return {m_cursor.position(), m_nextSlot}; }
     void seek(Position position);
@@ -42,8 +45,10 @@ private:
     Instruction read();
     Instruction::Effect skipOperands(Instruction& instruction);
     std::uint64_t readDecimal();
+    std::uint64_t sizeOfInterruption() const;
 
     Cursor m_cursor;
+    std::vector<ByteRange> m_interruptions;
     std::uint64_t m_nextSlot = 0;
 };
 

@@ -17,6 +17,7 @@ enum class Kind : std::uint8_t {
     OldString, ///< Python 2's str, which served for both text and bytes.
     ByteString,
     ByteArray,
+    InlineBytes,   ///< The values of a joblib array, which no opcode makes.
     BigInteger,    ///< Over 64 bits, in little-endian two's complement.
     DecimalDigits, ///< The same, as protocol 0 spells it.
     // Containers.

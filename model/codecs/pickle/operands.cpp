@@ -57,6 +57,17 @@ Object& Operands::longOfSize(std::uint64_t size)
     return m_graph.integer(signExtended(m_cursor.readUnsigned(size), size));
 }
 
+Object& Operands::readInlineBytes(std::uint64_t size, bool isPadded)
+{
+    if (isPadded) {
+        // A larger count could be an opcode, and would hide from us what pickle.load goes on to run.
+        const auto padding = m_cursor.read<std::uint8_t>();
+        require(padding < static_cast<std::uint8_t>(Opcode::Mark), "an array has more padding than joblib writes");
+        m_cursor.skip(padding);
+    }
+    return literalOfSize(Kind::InlineBytes, size);
+}
+
 SharedNumberList Operands::readNumberList()
 {
     std::optional<NumberList::Layout> layout = NumberList::Layout::read(m_cursor, m_stop);

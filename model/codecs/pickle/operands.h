@@ -42,6 +42,9 @@ public:
         return longOfSize(read<Length>());
     }
 
+    /// What follows the BUILD of a joblib array.
+    Object& readInlineBytes(std::uint64_t size, bool isPadded);
+
     /// After an EMPTY_LIST. Null, with nothing read, unless it starts a long list of numbers.
     SharedNumberList readNumberList();
 

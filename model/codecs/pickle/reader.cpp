@@ -1,5 +1,6 @@
 #include "model/codecs/pickle/reader.h"
 
+#include "model/codecs/pickle/array_wrapper.h"
 #include "model/codecs/pickle/opcodes.h"
 #include "model/codecs/pickle/operands.h"
 #include "model/codecs/pickle/salvage.h"
@@ -29,11 +30,13 @@ bool hasProtoOpcode(int protocol)
     return protocol >= 2 && protocol <= highestProtocol;
 }
 
+enum class Dialect : std::uint8_t { Python, Joblib };
+
 /// Python's unpickler, with every import and call left as a node of the graph.
 class Unpickler {
 public:
-    Unpickler(Graph& graph, Operands& in, Memo& memo, const std::stop_token& stop)
-        : m_graph(graph), m_in(in), m_stop(stop), m_stack(graph), m_memo(memo)
+    Unpickler(Graph& graph, Operands& in, Memo& memo, const std::stop_token& stop, Dialect dialect = Dialect::Python)
+        : m_graph(graph), m_in(in), m_stop(stop), m_stack(graph), m_memo(memo), m_dialect(dialect)
     {
     }
 
@@ -52,9 +55,11 @@ public:
         } catch (const Error& error) {
             if (!error.isDamage())
                 throw;
-            m_pickle.damage = describe(error, offset);
-            if (error.kind() != ErrorKind::Truncated)
-                discardLastBytes(offset);
+            if (!m_pickle.damage) { // A pickle within this one has described its own.
+                m_pickle.damage = describe(error, offset);
+                if (error.kind() != ErrorKind::Truncated)
+                    discardLastBytes(offset);
+            }
             m_pickle.root = &salvage(m_graph, m_stack.objects(), m_stack.marks());
         }
         m_pickle.end = m_in.position();
@@ -323,6 +328,37 @@ private:
         require(isMadeByPython(m_stack.top()), "it sets the state of what has none");
         unpackItemsOf(state);
         m_graph.addState(m_stack.top(), state);
+        if (m_dialect != Dialect::Joblib)
+            return;
+        if (const std::optional<ArrayWrapper> wrapper = ArrayWrapper::of(m_stack.top()))
+            readWrappedArray(*wrapper);
+    }
+
+    void readWrappedArray(const ArrayWrapper& wrapper)
+    {
+        require(m_stack.top().items().empty(), "an array is given its values twice");
+        const std::uint64_t start = m_in.position();
+        m_pickle.interruptions.push_back({start, m_in.sourceSize() + 1 - start});
+        if (wrapper.holdsObjects()) {
+            readWrappedObjects();
+        } else {
+            Object& values = m_in.readInlineBytes(wrapper.byteCount(), wrapper.isPadded());
+            m_graph.append(m_stack.top(), values);
+            m_lastBytes = {&values, start - sizeof(Opcode), m_pickle.opcodeCount};
+        }
+        m_pickle.interruptions.back().size = m_in.position() - start;
+    }
+
+    /// They are an ordinary pickle with a memo of its own, whose array takes the wrapper's place.
+    void readWrappedObjects()
+    {
+        Memo memo(m_graph);
+        const Pickle objects = Unpickler(m_graph, m_in, memo, m_stop).run();
+        m_stack.pop(1);
+        m_stack.push(*objects.root);
+        m_pickle.effects.insert(m_pickle.effects.end(), objects.effects.begin(), objects.effects.end());
+        m_pickle.damage = objects.damage;
+        require(!objects.damage, "an array of objects is damaged");
     }
 
     Graph& m_graph;
@@ -331,6 +367,7 @@ private:
     Pickle m_pickle;
     Stack m_stack;
     Memo& m_memo;
+    Dialect m_dialect;
     std::optional<std::uint64_t> m_replayedIndex;
     LastBytes m_lastBytes;
 };
@@ -369,7 +406,7 @@ std::deque<Pickle> readSequence(Graph& graph, const SharedBytes& source, bool sh
         graph.charge(objectsPerPickle);
         if (!memo || !shareMemo)
             memo.emplace(graph);
-        pickles.push_back(Unpickler(graph, in, *memo, stop).run());
+        pickles.push_back(Unpickler(graph, in, *memo, stop, Dialect::Joblib).run());
         pickles.back().sharesMemo = shareMemo;
     } while (!pickles.back().damage && isPickleAt(source, in.position(), in, stop));
     return pickles;

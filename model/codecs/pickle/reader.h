@@ -20,6 +20,9 @@ struct Pickle {
     bool usesMemo = false;
     bool sharesMemo = false;         ///< With the pickles before it, as when one `Pickler` dumps several times.
     std::optional<Finding> damage{}; ///< If set, `root` is what could be salvaged. Its offsets are the source's.
+
+    /// Where joblib's arrays interrupt the opcodes, in order. One that was not read to its end reaches past the source.
+    std::vector<ByteRange> interruptions{};
 };
 
 /// Decodes the pickle at `offset`, of any protocol, into `graph`. Nothing is imported or called, and long literals
@@ -28,6 +31,8 @@ Pickle read(Graph& graph, const SharedBytes& source, std::uint64_t offset = 0, c
 
 /// Each call of `pickle.dump` on an open file adds one. The first that is damaged is the last. Bytes after the last
 /// that are no pickle, and that `pickle.load` never gets to, are left alone. It makes `graph`.
+///
+/// Unlike `read`, it takes joblib's arrays as `joblib.load` does.
 std::deque<Pickle> readAll(std::unique_ptr<Graph>& graph, const SharedBytes& source, const std::stop_token& stop = {});
 
 } // namespace ckpt::pickle

@@ -1,5 +1,6 @@
 #include "model/codecs/pickle/writer.h"
 
+#include "model/codecs/pickle/array_wrapper.h"
 #include "model/codecs/pickle/opcodes.h"
 #include "model/core/limits.h"
 #include "model/io/error.h"
@@ -66,7 +67,9 @@ private:
         } else {
             if (object.isShared())
                 putMemoIndex(Opcode::BinPut, Opcode::LongBinPut, m_memo.emplace(&object, m_memo.size()).first->second);
-            if (object.contents())
+            if (object.item(0).is(Kind::InlineBytes))
+                fillArrayWrapper(object);
+            else if (object.contents())
                 fill(object, *object.contents());
         }
         --m_depth;
@@ -85,6 +88,7 @@ private:
             break;
         case Kind::Text: writeLiteral(object, {}, Opcode::BinUnicode, Opcode::BinUnicode8); break;
         case Kind::OldString: writeLiteral(object, Opcode::ShortBinString, Opcode::BinString, {}); break;
+        case Kind::InlineBytes:
         case Kind::ByteString: writeLiteral(object, Opcode::ShortBinBytes, Opcode::BinBytes, Opcode::BinBytes8); break;
         case Kind::ByteArray: writeLiteral(object, {}, {}, Opcode::ByteArray8); break;
         case Kind::BigInteger: writeLiteral(object, Opcode::Long1, Opcode::Long4, {}); break;
@@ -133,6 +137,18 @@ private:
             put(Opcode::Build);
         }
         writeEffects(contents.effects);
+    }
+
+    /// Aligned as joblib does it, so that `mmap_mode` works.
+    void fillArrayWrapper(const Object& wrapper)
+    {
+        write(wrapper.state());
+        put(Opcode::Build);
+        if (ArrayWrapper::of(wrapper)->isPadded()) {
+            const std::size_t padding = ArrayWrapper::alignment - (m_out.size() + 1) % ArrayWrapper::alignment;
+            m_out.appendText(static_cast<char>(padding) + std::string(padding, '\xFF'));
+        }
+        m_out.append(wrapper.item(0).bytes());
     }
 
     void writeEffects(Graph::Objects calls)

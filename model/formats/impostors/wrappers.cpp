@@ -1,4 +1,5 @@
-#include "model/codecs/compression/decoder.h"
+#include "model/codecs/compression/compressed_file.h"
+#include "model/codecs/tar/archive.h"
 #include "model/codecs/zip/archive.h"
 #include "model/core/shell.h"
 #include "model/core/text.h"
@@ -9,56 +10,21 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 namespace ckpt::impostors {
 namespace {
-
-using namespace std::string_view_literals;
-
-constexpr std::size_t tarBlock = 512;
-constexpr std::size_t mostMembers = 200;
-
-struct Compressor {
-    std::string_view program;
-    std::string_view signature;
-    std::optional<Compression> decoder{}; ///< Where we have one, to look inside.
-};
-
-constexpr auto compressors = std::to_array<Compressor>({
-    {"gzip", "\x1F\x8B\x08", Compression::Gzip},
-    {"zstd", "\x28\xB5\x2F\xFD", Compression::Zstd},
-    {"xz", "\xFD\x37zXZ\0"sv},
-    {"bzip2", "BZh"},
-    {"lz4", "\x04\x22\x4D\x18"},
-});
 
 Diagnosis wrapped(FormatInfo format, std::string message, std::string command)
 {
     return {{.code = FindingCode::Wrapped, .message = std::move(message), .snippet = std::move(command)}, format};
 }
 
-bool isTar(std::string_view head)
-{
-    return hasAt(head, 257, "ustar");
-}
-
 std::vector<std::string> tarMembers(const ByteSource& tar)
 {
-    std::vector<std::string> names;
-    std::uint64_t offset = 0;
-    for (std::size_t seen = 0; seen < mostMembers && tar.contains({offset, tarBlock}); ++seen) {
-        const Bytes block = tar.read({offset, tarBlock});
-        const std::string_view header = asText(block);
-        if (!isTar(header))
-            break;
-        if (header[156] == '0') // A regular file.
-            names.push_back(printable(header.substr(0, std::min<std::size_t>(header.find('\0'), 100))));
-        const std::string_view octal = header.substr(124, 12);
-        std::uint64_t size = 0;
-        std::from_chars(octal.data(), octal.data() + octal.size(), size, 8);
-        offset += tarBlock + (size + tarBlock - 1) / tarBlock * tarBlock;
-    }
+    constexpr std::size_t mostHeaders = 200;
+    const tar::Archive archive = tar::Archive::read(tar, mostHeaders);
+    std::vector<std::string> names(archive.members.size());
+    std::ranges::transform(archive.members, names.begin(), printable, &tar::Archive::Member::name);
     return names;
 }
 
@@ -81,16 +47,6 @@ Diagnosis tarArchive(const Input& input)
                    "tar -xf " + shellQuoted(input.path));
 }
 
-/// As much of the start as can be decoded.
-Input peekInside(const Input& input, Compression compression)
-{
-    Bytes start(64 * kibibyte);
-    const std::unique_ptr<Decoder> decoder = Decoder::create(compression, slice(input.bytes, {0, mebibyte}));
-    ignoreDamage([&] { decoder->decode(start); });
-    start.resize(decoder->produced());
-    return {inMemory(std::move(start)), ""};
-}
-
 /// "model.pt.gz" unpacks to "model.pt", and a "model.pt" that hides its compression to "model.unpacked.pt".
 std::string unpackedPath(const std::string& path)
 {
@@ -100,27 +56,42 @@ std::string unpackedPath(const std::string& path)
     return std::ranges::count(packed, extension) > 0 ? stem : stem + ".unpacked" + extension;
 }
 
-Diagnosis compressedFile(const Input& input, const Compressor& compressor, FindFormat findFormat)
+std::optional<Diagnosis> compressedFile(const Input& input, const Compressor& compressor, FindFormat findFormat)
 {
-    const FormatInfo format = {compressor.program, compressor.program};
-    std::string message = fmt::format("The file is compressed with {}.", compressor.program);
-    bool holdsTar = contains(fileNameOf(input.path), ".tar.");
-    if (compressor.decoder) {
-        const Input inside = peekInside(input, *compressor.decoder);
-        holdsTar = isTar(inside.head());
-        if (holdsTar) {
-            const std::vector<std::string> names = tarMembers(*inside.bytes);
-            message +=
-                " Inside is a tar archive" + (names.empty() ? "." : " that starts with " + listInWords(names) + ".");
-        } else if (const Format* found = findFormat(inside)) {
-            message += fmt::format(" Inside is a checkpoint ({}).", found->name);
-        }
+    const FormatInfo format = {compressor.name, compressor.name};
+    std::string message = fmt::format("The file is compressed with {}.", compressor.name);
+    const Unpacked start = unpackStart(compressor, input.bytes, 64 * kibibyte);
+    const bool isCut = start.damage && start.damage->kind() == ErrorKind::Truncated;
+    // A cut this early, or in the first block, takes what would have told a compressed pickle from other files.
+    if (isCut && (start.bytes->size() < 2 || !compressor.isProgram)) {
+        return Diagnosis{{.code = FindingCode::Truncated,
+                          .message = fmt::format("{} It was cut short after {}, too early to tell what it holds.",
+                                                 message, counted(input.bytes->size(), "byte")),
+                          .remedy = std::string(usualRemedy(FindingCode::EmptyFile))},
+                         format};
+    }
+    if (!compressor.isProgram)
+        return std::nullopt; // Its signature is too short to prove anything.
+    if (start.damage && !isCut) {
+        return Diagnosis{{.code = FindingCode::Malformed,
+                          .message = start.damage->what(),
+                          .remedy = std::string(usualRemedy(FindingCode::EmptyFile))},
+                         format};
+    }
+
+    const Input inside(start.bytes, "");
+    const bool holdsTar = tar::startsLikeTar(inside.head());
+    if (holdsTar) {
+        const std::vector<std::string> names = tarMembers(*inside.bytes);
+        message += " Inside is a tar archive" + (names.empty() ? "." : " that starts with " + listInWords(names) + ".");
+    } else if (const Format* found = findFormat(inside)) {
+        message += fmt::format(" Inside is a checkpoint ({}).", found->name);
     }
     const std::string path = shellQuoted(input.path);
-    return wrapped(
-        format, message,
-        holdsTar ? "tar -xf " + path
-                 : fmt::format("{} -dc < {} > {}", compressor.program, path, shellQuoted(unpackedPath(input.path))));
+    return wrapped(format, message,
+                   holdsTar
+                       ? "tar -xf " + path
+                       : fmt::format("{} -dc < {} > {}", compressor.name, path, shellQuoted(unpackedPath(input.path))));
 }
 
 /// "best.pt (PyTorch)", where the start of the member says that much.
@@ -160,11 +131,9 @@ Diagnosis zipArchive(const Input& input, FindFormat findFormat)
 std::optional<Diagnosis> diagnoseWrapper(const Input& input, FindFormat findFormat)
 {
     const std::string_view head = input.head();
-    for (const Compressor& compressor : compressors) {
-        if (head.starts_with(compressor.signature))
-            return compressedFile(input, compressor, findFormat);
-    }
-    if (isTar(head))
+    if (const Compressor* compressor = Compressor::of(head))
+        return compressedFile(input, *compressor, findFormat);
+    if (tar::startsLikeTar(head))
         return tarArchive(input);
     if (zip::startsLikeZip(head))
         return zipArchive(input, findFormat);

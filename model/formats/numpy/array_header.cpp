@@ -2,6 +2,7 @@
 
 #include "model/core/finding.h"
 #include "model/core/limits.h"
+#include "model/io/checked.h"
 #include "model/io/error.h"
 
 #include <charconv>
@@ -75,25 +76,15 @@ public:
         return number;
     }
 
-    /// Steps over the rest of a list of fields whose bracket has been taken, and says whether any holds objects.
-    bool skipFields()
+    /// The rest of a tuple of numbers whose bracket has been taken.
+    Shape readShape()
     {
-        bool holdsObjects = false;
-        char before = '['; // A field's type comes after a comma, and its name does not.
-        for (std::size_t depth = 1; depth > 0;) {
-            if (m_text.empty())
-                throwDamaged();
-            if (m_text.front() == '\'' || m_text.front() == '"') {
-                const std::optional<ElementType> type = ElementType::parse(readString());
-                holdsObjects = holdsObjects || (before == ',' && type && type->kind == 'O');
-                continue;
-            }
-            before = m_text.front() == ' ' ? before : m_text.front();
-            depth += m_text.front() == '[' ? 1 : 0;
-            depth -= m_text.front() == ']' ? 1 : 0;
-            m_text.remove_prefix(1);
-        }
-        return holdsObjects;
+        Shape shape;
+        readItems(")", [&] {
+            shape.push_back(readNumber());
+            limits::rank.enforce(shape.size());
+        });
+        return shape;
     }
 
     bool atEnd()
@@ -108,17 +99,41 @@ private:
     std::string_view m_text;
 };
 
-void readType(LiteralParser& literals, ArrayHeader& header)
+std::uint64_t readType(LiteralParser& literals, ArrayHeader& header, std::size_t depth);
+
+/// (name, type), with a shape after them for a field that is an array. Returns its size.
+std::uint64_t readField(LiteralParser& literals, ArrayHeader& header, std::size_t depth)
 {
+    literals.expect("(");
+    if (literals.accept("(")) // (title, name)
+        literals.readItems(")", [&] { literals.readString(); });
+    else
+        literals.readString();
+    literals.expect(",");
+    std::uint64_t size = readType(literals, header, depth);
+    if (literals.accept(",") && literals.accept("("))
+        size = checkedMultiply(size, elementCount(literals.readShape()));
+    literals.expect(")");
+    return size;
+}
+
+/// A type string, or a list of fields in which padding is one too. Returns the size of an element.
+std::uint64_t readType(LiteralParser& literals, ArrayHeader& header, std::size_t depth)
+{
+    limits::nesting.enforce(depth);
     if (literals.accept("[")) {
-        header.holdsObjects = literals.skipFields();
-        return;
+        std::uint64_t size = 0;
+        literals.readItems("]", [&] { size = checkedAdd(size, readField(literals, header, depth + 1)); });
+        return size;
     }
-    header.typeString = literals.readString();
-    const std::optional<ElementType> type = ElementType::parse(header.typeString);
+    const std::string_view text = literals.readString();
+    const std::optional<ElementType> type = ElementType::parse(text);
     if (!type)
         throwDamaged();
-    header.holdsObjects = type->kind == 'O';
+    if (depth == 0)
+        header.typeString = text;
+    header.holdsObjects = header.holdsObjects || type->kind == 'O';
+    return type->size;
 }
 
 void parseDictionary(std::string_view text, ArrayHeader& header)
@@ -131,7 +146,7 @@ void parseDictionary(std::string_view text, ArrayHeader& header)
         literals.expect(":");
         if (key == "descr") {
             seen |= 1U;
-            readType(literals, header);
+            header.elementSize = readType(literals, header, 0);
         } else if (key == "fortran_order") {
             seen |= 2U;
             header.isFortranOrder = literals.accept("True");
@@ -140,10 +155,7 @@ void parseDictionary(std::string_view text, ArrayHeader& header)
         } else if (key == "shape") {
             seen |= 4U;
             literals.expect("(");
-            literals.readItems(")", [&] {
-                header.shape.push_back(literals.readNumber());
-                limits::rank.enforce(header.shape.size());
-            });
+            header.shape = literals.readShape();
         } else {
             throwDamaged();
         }

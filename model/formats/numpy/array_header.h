@@ -13,7 +13,8 @@ struct ArrayHeader {
     std::string typeString{}; ///< Empty for records, whose type is a list of fields.
     bool isFortranOrder = false;
     Shape shape{};
-    std::uint64_t size = 0;    ///< In bytes, and so the offset of the values.
+    std::uint64_t size = 0; ///< In bytes, and so the offset of the values.
+    std::uint64_t elementSize = 0;
     bool holdsObjects = false; ///< As its elements, or as a field of its records. The values are then a pickle.
 
     /// Throws for one that is cut or damaged.

@@ -2,7 +2,7 @@
 
 #include "model/formats/contract/format.h"
 
-/// An .npy file is one array behind a header of text. An .npz file is a zip archive of them.
+/// An .npy file is an array behind a header of text, or several such. An .npz file is a zip archive of them.
 namespace ckpt::numpy {
 
 const Format& npyFormat();

@@ -1,5 +1,6 @@
 #include "model/codecs/compression/crc32.h"
 #include "model/codecs/numpy/text_array.h"
+#include "model/codecs/pickle/instructions.h"
 #include "model/codecs/zip/archive.h"
 #include "model/codecs/zip/records.h"
 #include "model/formats/contract/trailing_bytes.h"
@@ -23,6 +24,37 @@ bool isArray(const zip::Archive& archive, const zip::Entry& entry)
            zip::hasSignature(*archive.open(entry), 0, ArrayHeader::signature);
 }
 
+/// Whether an .npy file starts there, or what a cut has left of one.
+bool startsArray(const SharedBytes& file, std::uint64_t offset)
+{
+    const std::string start = slice(file, {offset, ArrayHeader::signature.size()})->readText();
+    return !start.empty() && ArrayHeader::signature.starts_with(start);
+}
+
+std::uint64_t sizeOfPickle(const ByteSource& bytes, const std::stop_token& stop)
+{
+    pickle::Instructions program(bytes);
+    while (const std::optional<pickle::Instruction> instruction = program.next()) {
+        throwIfCancelled(stop);
+        if (instruction->opcode == pickle::Opcode::Stop)
+            return instruction->range.end();
+    }
+    return bytes.size();
+}
+
+/// Each `numpy.save` to an open file adds an array. Empty if none follows the one at `offset`.
+std::optional<std::uint64_t> nextArrayAfter(const SharedBytes& file, std::uint64_t offset, const std::stop_token& stop)
+{
+    std::uint64_t end = file->size();
+    ignoreDamage([&] {
+        const ArrayHeader header = ArrayHeader::read(*slice(file, {offset, file->size()}));
+        const std::uint64_t start = offset + header.size;
+        end = checkedAdd(start, header.holdsObjects ? sizeOfPickle(*slice(file, {start, file->size()}), stop)
+                                                    : checkedMultiply(elementCount(header.shape), header.elementSize));
+    });
+    return startsArray(file, end) ? std::optional(end) : std::nullopt;
+}
+
 class Reader {
 public:
     explicit Reader(CheckpointBuilder& builder) : m_builder(builder) {}
@@ -32,9 +64,9 @@ public:
     {
         const ArrayHeader header = ArrayHeader::read(*file.bytes);
         const ElementType type = ElementType::parse(header.typeString).value_or(ElementType());
-        const bool hasKnownSize = !header.typeString.empty() && !header.holdsObjects;
-        const std::uint64_t size = hasKnownSize ? checkedMultiply(elementCount(header.shape), type.size)
-                                                : file.size - std::min(file.size, header.size);
+        const std::uint64_t size = header.holdsObjects
+                                       ? file.size - std::min(file.size, header.size)
+                                       : checkedMultiply(elementCount(header.shape), header.elementSize);
         const std::uint64_t end = checkedAdd(header.size, size);
 
         Storage values = {.bytes = slice(file.bytes, {header.size, size}), .size = size, .byteOrder = type.byteOrder};
@@ -138,17 +170,28 @@ private:
 void readNpy(const Input& input, CheckpointBuilder& builder)
 {
     builder.setFormat({.id = "npy", .name = "NumPy array"});
-    const std::uint64_t size = input.bytes->size();
-    const std::uint64_t end =
-        Reader(builder).addArray(Segment::key(std::string(loneArrayName)), Storage::at(input.bytes, {0, size}));
-    if (end > size) {
-        builder.report(Finding::cutShort(end, size));
-    } else if (end < size && zip::hasSignature(*input.bytes, end, ArrayHeader::signature)) {
-        throw Error(ErrorKind::Unsupported,
-                    "The file holds several NumPy arrays end to end. Save them with numpy.savez.");
-    } else if (end < size) {
-        builder.report(trailingBytes(end, size, "numpy.load"));
+    Reader reader(builder);
+    std::uint64_t start = 0;
+    std::uint64_t count = 0;
+    while (const std::optional<std::uint64_t> next = nextArrayAfter(input.bytes, start, builder.stopToken())) {
+        builder.describeRoot(GroupKind::List);
+        reader.addArray(Segment::index(count++), Storage::at(input.bytes, {start, *next - start}));
+        start = *next;
     }
+
+    const std::uint64_t size = input.bytes->size();
+    const Segment name = count == 0 ? Segment::key(std::string(loneArrayName)) : Segment::index(count);
+    std::uint64_t end = size + 1;
+    try {
+        end = checkedAdd(start, reader.addArray(name, Storage::at(input.bytes, {start, size - start})));
+    } catch (const Error& error) {
+        if (count == 0 || error.kind() != ErrorKind::Truncated) // Its sizes would count from the array's start.
+            throw;
+    }
+    if (end > size)
+        builder.report(Finding::cutShort(end, size));
+    else if (end < size)
+        builder.report(trailingBytes(end, size, "numpy.load"));
 }
 
 void readNpz(const Input& input, CheckpointBuilder& builder)

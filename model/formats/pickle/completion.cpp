@@ -5,6 +5,7 @@
 #include "model/codecs/pickle/splice.h"
 #include "model/core/text.h"
 #include "model/formats/contract/twins.h"
+#include "model/formats/joblib/pickle_stream.h"
 #include "model/io/error.h"
 
 #include <algorithm>
@@ -51,13 +52,27 @@ SkipResult skipItems(Instructions& program, Opcode other)
                                                                                              : SkipResult::NotThere;
 }
 
-/// Nothing can be read past damage, so it is as good as a cut.
-SharedBytes soundPartOf(const SharedBytes& bytes, const std::stop_token& stop)
-{
-    std::unique_ptr<Graph> graph;
-    const std::optional<Finding> damage = readAll(graph, bytes, stop).back().damage;
-    return damage && damage->code == FindingCode::Malformed ? slice(bytes, {0, damage->extent->range.offset}) : bytes;
-}
+/// The pickles of a file, decompressed, and where joblib's arrays interrupt them.
+struct Program {
+    SharedBytes bytes;
+    std::vector<ByteRange> interruptions{};
+
+    /// Nothing can be read past damage, so it is as good as a cut.
+    static Program soundPartOf(const SharedBytes& file, const Twins& twins)
+    {
+        const joblib::PickleStream stream = joblib::PickleStream::of(file, twins.stop);
+        if (stream.damage && stream.damage->code != FindingCode::Truncated)
+            twins.refuse("the source is not cut, but damaged within");
+        Program program = {stream.bytes};
+        std::unique_ptr<Graph> graph;
+        for (const Pickle& each : readAll(graph, stream.bytes, twins.stop)) {
+            std::ranges::copy(each.interruptions, std::back_inserter(program.interruptions));
+            if (each.damage && each.damage->code == FindingCode::Malformed)
+                program.bytes = slice(stream.bytes, {0, each.damage->extent->range.offset});
+        }
+        return program;
+    }
+};
 
 /// Copies instructions in as few runs as it can.
 class RangeCopier {
@@ -90,9 +105,10 @@ class Completer {
 public:
     explicit Completer(const Twins& twins)
         : m_twins(twins),
-          m_ownBytes(soundPartOf(twins.cutBytes, twins.stop)),
-          m_own(*m_ownBytes),
-          m_twin(*twins.twinBytes())
+          m_ownProgram(Program::soundPartOf(twins.cutBytes, twins)),
+          m_twinProgram(Program::soundPartOf(twins.twinBytes(), twins)),
+          m_own(*m_ownProgram.bytes, m_ownProgram.interruptions),
+          m_twin(*m_twinProgram.bytes, m_twinProgram.interruptions)
     {
     }
 
@@ -183,7 +199,7 @@ private:
 
     void copyOwn(Position end)
     {
-        RangeCopier copier(m_ownBytes, *m_out);
+        RangeCopier copier(m_ownProgram.bytes, *m_out);
         for (m_own.seek({}); m_own.position().offset < end.offset;)
             copier.add(m_own.next()->range);
         copier.flush();
@@ -191,7 +207,7 @@ private:
 
     void copyRestOfTwin()
     {
-        RangeCopier copier(m_twins.twinBytes(), *m_out);
+        RangeCopier copier(m_twinProgram.bytes, *m_out);
         std::uint64_t nextSlot = m_own.position().nextSlot;
         while (const std::optional<Instruction> instruction = m_twin.next()) {
             throwIfCancelled(m_twins.stop);
@@ -219,7 +235,8 @@ private:
     }
 
     const Twins& m_twins;
-    SharedBytes m_ownBytes;
+    Program m_ownProgram;
+    Program m_twinProgram;
     Instructions m_own;
     Instructions m_twin;
     std::unordered_map<std::uint64_t, std::uint64_t> m_slots; ///< From the twin's memo to the source's.

@@ -15,6 +15,15 @@ public:
     {
     }
 
+    bool touchesDerivedTensor() const
+    {
+        return std::ranges::any_of(m_origins.tensors, [this](const auto& tensor) {
+            const auto& [id, source] = tensor;
+            return (m_edits.fills.contains(id) || m_edits.drops.contains(id)) &&
+                   source.library->isDerived(*source.objects.front());
+        });
+    }
+
     bool rename()
     {
         std::set<std::pair<std::string_view, std::string_view>> done;
@@ -158,7 +167,7 @@ std::optional<WritePlan> applyEdits(Context& context, const Libraries& libraries
                                     const Edits& edits)
 {
     Editor editor(context, origins, edits);
-    if (!editor.rename() || !editor.fill() || !editor.setValues())
+    if (editor.touchesDerivedTensor() || !editor.rename() || !editor.fill() || !editor.setValues())
         return std::nullopt;
     editor.drop();
     relocateAll(context.graph, libraries, [&](const Placement& recorded) { return edits.devices.targetOf(recorded); });

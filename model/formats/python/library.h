@@ -43,6 +43,9 @@ public:
     /// Gives other values to `names`, the objects that are one lost tensor.
     virtual void fill(Graph::Objects names, const TensorReader& values, const Placement& placement) = 0;
 
+    /// Whether the tensor is made up from a part of another object, so that an edit has no place for a change to it.
+    virtual bool isDerived(const Object& /*tensor*/) const { return false; }
+
     /// The attributes that were set on a tensor.
     virtual Object& attributesOf(const Object& /*tensor*/) const { return Object::missing(); }
 

@@ -1,10 +1,13 @@
 #include "model/formats/python/numpy_library.h"
 
+#include "model/codecs/numpy/record_field.h"
 #include "model/codecs/numpy/text_array.h"
+#include "model/codecs/pickle/array_wrapper.h"
 #include "model/io/checked.h"
 #include "model/values/element.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace ckpt::python {
 namespace {
@@ -45,6 +48,9 @@ std::optional<ArrayParts> partsOf(const Object& object)
     if (isFrom(callee, "numpy", "_frombuffer"))
         return ArrayParts{object.argument(2), object.argument(1), object.argument(0), object.argument(3).text() == "F",
                           object.argument(4)};
+    if (const std::optional<pickle::ArrayWrapper> wrapper = pickle::ArrayWrapper::of(object))
+        return ArrayParts{wrapper->shape(), wrapper->dtype(), isCut ? Object::missing() : object.item(0),
+                          wrapper->isFortran()};
     return std::nullopt;
 }
 
@@ -59,6 +65,23 @@ numpy::ElementType typeIn(const Object& dtype)
     }
     type.byteOrder = dtype.state().item(1).text() == ">" ? std::endian::big : std::endian::little;
     return type;
+}
+
+/// Places in the state of a dtype.
+constexpr std::size_t subarrayIndex = 2; ///< (dtype, shape), for a field that is itself an array.
+constexpr std::size_t namesIndex = 3;
+constexpr std::size_t fieldsIndex = 4; ///< From each name to (dtype, offset).
+constexpr std::size_t unitIndex = 8;
+
+/// Whether it is an array of records that is shown as its fields. Reading a field reads all the records, so there may
+/// be only so many. The array of a field has an order of axes, so fields within it stay undecoded.
+bool hasFields(const Object& array, const ArrayParts& parts)
+{
+    constexpr std::size_t mostFields = 256;
+    const std::size_t count = parts.dtype.state().item(namesIndex).items().size();
+    return count > 0 && count <= mostFields &&
+           parts.dtype.state().item(fieldsIndex).entries().size() <= 2 * count && // A title is a second name.
+           literalOf(parts.data).exists() && !isMasked(array) && !parts.axisOrder.isSequence();
 }
 
 /// From NumPy 2.3, an array that is contiguous in some other order is stored in that order, and then transposed.
@@ -103,8 +126,6 @@ std::optional<Value> scalarIn(const numpy::ElementType& type, const ByteSource& 
 /// Empty for a dtype that its name does not tell from others: one with fields, or a date with its unit.
 std::optional<Value> dtypeValue(const Object& dtype)
 {
-    constexpr std::size_t fieldsIndex = 4;
-    constexpr std::size_t unitIndex = 8;
     if (dtype.state().item(fieldsIndex).is(Kind::Dict) || dtype.state().item(unitIndex).exists())
         return std::nullopt;
     const numpy::ElementType type = typeIn(dtype);
@@ -120,7 +141,7 @@ bool NumpyLibrary::isTensor(const Object& object) const
     const std::optional<ArrayParts> parts = partsOf(object);
     if (!parts)
         return object.is(Kind::NumberList);
-    return !typeIn(parts->dtype).isText() && !parts->data.is(Kind::List);
+    return !typeIn(parts->dtype).isText() && !parts->data.is(Kind::List) && !hasFields(object, *parts);
 }
 
 TensorId NumpyLibrary::addTensor(Object& array)
@@ -161,7 +182,9 @@ TensorId NumpyLibrary::addArray(const Object& array, const Placement& placement)
     if (!parts)
         throw Error(ErrorKind::Malformed, "The values are missing from the pickle.");
     const Shape shape = shapeIn(parts->shape);
-    const numpy::ElementType type = typeIn(parts->dtype);
+    numpy::ElementType type = typeIn(parts->dtype);
+    if (m_hasBFloat16Bits && type.dtype == DType::UInt16)
+        type.dtype = DType::BFloat16;
     if (parts->data.is(Kind::OutOfBandBuffer))
         return m_context.builder.addLost(
             {.code = FindingCode::PointerOnly,
@@ -197,7 +220,8 @@ TensorId NumpyLibrary::addArray(const Object& array, const Placement& placement)
 
 void NumpyLibrary::fill(Graph::Objects names, const TensorReader& values, const Placement& /*placement*/)
 {
-    const std::string code = numpy::typeStringOf(values.dtype());
+    const bool isBits = m_hasBFloat16Bits && values.dtype() == DType::BFloat16;
+    const std::string code = numpy::typeStringOf(isBits ? DType::UInt16 : values.dtype());
     if (code.empty())
         throw Error(ErrorKind::Refused, "A NumPy array cannot hold " + std::string(nameOf(values.dtype())) + ".");
     Graph& graph = m_context.graph;
@@ -234,7 +258,7 @@ std::optional<Value> NumpyLibrary::valueOf(const Object& object)
     if (isFrom(object.callee(), "numpy", "scalar") && literalOf(object.argument(1)).exists())
         return scalarIn(typeIn(object.argument(0)), bytesOf(object.argument(1)));
     const std::optional<ArrayParts> parts = partsOf(object);
-    if (!parts || !literalOf(parts->data).exists() || isMasked(object))
+    if (!parts || !literalOf(parts->data).exists() || isMasked(object) || hasFields(object, *parts))
         return std::nullopt;
     const TensorView view = viewOf(*parts, DType::Unknown);
     const ByteSource& bytes = bytesOf(parts->data);
@@ -249,7 +273,47 @@ std::optional<Instance> NumpyLibrary::instanceOf(const Object& object) const
     const std::optional<ArrayParts> parts = partsOf(object);
     if (!parts || isMasked(object)) // Shown as any object is, it has its mask.
         return std::nullopt;
+    if (hasFields(object, *parts))
+        return Instance{.typeName = "numpy.ndarray", .state = &fieldsOf(object)};
     return Instance{.typeName = "numpy.ndarray", .items = parts->data.items()};
+}
+
+/// A dictionary with an array for each field.
+Object& NumpyLibrary::fieldsOf(const Object& records) const
+{
+    const ArrayParts parts = *partsOf(records);
+    const Shape shape = shapeIn(parts.shape);
+    const std::uint64_t recordSize = typeIn(parts.dtype).size;
+    const SharedBytes& bytes = m_context.payloads.of(parts.data).bytes;
+    if (bytes->size() != checkedMultiply(elementCount(shape), recordSize))
+        throw Error(ErrorKind::Malformed, "An array's bytes do not match its shape.");
+
+    Graph& graph = m_context.graph;
+    Object& arrays = graph.collection(Kind::Dict);
+    for (Object* name : parts.dtype.state().item(namesIndex).items()) {
+        const Object& field = parts.dtype.state().item(fieldsIndex).get(name->text());
+        const ByteRange place = {countIn(field.item(1)), typeIn(field.item(0)).size};
+        if (checkedAdd(place.offset, place.size) > recordSize)
+            throw Error(ErrorKind::Malformed, "A field of an array lies outside its records.");
+        const Object& subarray = field.item(0).state().item(subarrayIndex);
+        const Shape inner = subarray.is(Kind::Tuple) ? shapeIn(subarray.item(1)) : Shape();
+
+        // The axes as they are stored, and then where each belongs. A field's own axes are always row-major.
+        Shape stored = parts.isFortran ? Shape(shape.rbegin(), shape.rend()) : shape;
+        stored.insert(stored.end(), inner.begin(), inner.end());
+        Shape axes(stored.size());
+        std::iota(axes.begin(), axes.end(), 0);
+        std::ranges::reverse(std::span(axes).first(parts.isFortran ? shape.size() : 0));
+
+        const SharedBytes values = place.size == 0 ? inMemory({}) : numpy::fieldOfRecords(bytes, recordSize, place);
+        Object& array = graph.call("numpy", "_frombuffer",
+                                   {&graph.literal(Kind::ByteString, values),
+                                    subarray.is(Kind::Tuple) ? &subarray.item(0) : &field.item(0),
+                                    &graph.tupleOf(stored), &graph.word("K"), &graph.tupleOf(axes)});
+        m_fieldArrays.insert(&array);
+        graph.insert(arrays, *name, array);
+    }
+    return arrays;
 }
 
 } // namespace ckpt::python

@@ -41,7 +41,8 @@ Storage Payload::storageAt(ByteRange range, Placement placement) const
 const Object& literalOf(const Object& object)
 {
     const Object& inner = withoutByteArray(object);
-    if (inner.is(Kind::ByteString) || inner.is(Kind::ByteArray) || inner.is(Kind::OldString))
+    if (inner.is(Kind::ByteString) || inner.is(Kind::ByteArray) || inner.is(Kind::InlineBytes) ||
+        inner.is(Kind::OldString))
         return inner;
     const bool encodes = inner.callee().text() == "_codecs.encode" || isBuiltin(inner.callee(), "bytearray");
     return encodes && hasLatin1Argument(inner) ? inner.argument(0) : Object::missing();

@@ -1,0 +1,73 @@
+#include "model/formats/archive/contents.h"
+
+#include "model/codecs/tar/archive.h"
+#include "model/codecs/zip/archive.h"
+
+#include <set>
+
+namespace ckpt::archive {
+namespace {
+
+constexpr std::size_t mostMembers = 10'000;
+
+Contents contentsOfTar(const SharedBytes& file)
+{
+    tar::Archive archive = tar::Archive::read(*file, mostMembers);
+    if (archive.hasMore)
+        return {};
+    Contents contents = {.format = {"tar", "tar archive"}, .unpacker = "tar -xf", .damage = std::move(archive.damage)};
+    contents.members.reserve(archive.members.size());
+    for (const tar::Archive::Member& member : archive.members) {
+        const std::string name = member.name.substr(member.name.starts_with("./") ? 2 : 0);
+        contents.members.push_back(
+            {name, member.range, member.isSparse ? nullptr : slice(file, member.range), !member.isSparse});
+    }
+    return contents;
+}
+
+Contents contentsOfZip(const SharedBytes& file, const std::stop_token& stop)
+{
+    using Entry = zip::Entry;
+    const zip::Archive archive(file, stop);
+    if (archive.entries().size() > mostMembers)
+        return {};
+    Contents contents = {.format = {.id = "zip", .name = "zip archive", .checksumsValues = true},
+                         .unpacker = "unzip",
+                         .damage = archive.damage()};
+    for (const Entry& entry : archive.entries()) {
+        if (entry.name.ends_with('/') || zip::isMacMetadata(entry.name))
+            continue;
+        const bool isReadable = entry.state != Entry::State::Misplaced && entry.method != Entry::Method::Other;
+        contents.members.push_back({entry.name, entry.range, isReadable ? archive.open(entry) : nullptr,
+                                    isReadable && entry.method == Entry::Method::Stored,
+                                    entry.state == Entry::State::Whole ? entry.crc32 : std::nullopt});
+    }
+    return contents;
+}
+
+/// Unpacking leaves only the last member of a name.
+void dropReplaced(std::vector<Contents::Member>& members)
+{
+    std::set<std::string> names;
+    std::vector<Contents::Member> kept;
+    for (auto member = members.rbegin(); member != members.rend(); ++member) {
+        if (names.insert(member->name).second)
+            kept.push_back(std::move(*member));
+    }
+    members.assign(kept.rbegin(), kept.rend());
+}
+
+} // namespace
+
+Contents Contents::of(const Input& input, const std::stop_token& stop)
+{
+    Contents contents;
+    if (zip::startsLikeZip(input.head()))
+        contents = contentsOfZip(input.bytes, stop);
+    else if (tar::startsLikeTar(input.head()))
+        contents = contentsOfTar(input.bytes);
+    dropReplaced(contents.members);
+    return contents;
+}
+
+} // namespace ckpt::archive
