@@ -82,8 +82,15 @@ File::File(std::string path) : m_path(std::move(path))
 
     auto [opened, openedStamp] = openWithStamp(m_path);
     m_stamp = openedStamp;
+    m_range.size = m_stamp.size;
     requireRegularFile(m_path, m_stamp.kind);
     HandleCache::instance().add(this, std::move(opened));
+}
+
+File::File(const File& whole, ByteRange part)
+    : m_path(whole.m_path), m_stamp(whole.m_stamp), m_range{whole.m_range.offset + part.offset, part.size}
+{
+    whole.require(part);
 }
 
 File::~File()
@@ -129,7 +136,7 @@ void File::readInside(std::uint64_t offset, std::span<std::byte> out) const
 {
     const SharedHandle open = handle();
     while (!out.empty()) {
-        const std::optional<std::size_t> count = native::readAt(*open, offset, out);
+        const std::optional<std::size_t> count = native::readAt(*open, m_range.offset + offset, out);
         if (!count)
             throwSystemError("Cannot read " + m_path);
         if (count == 0U)

@@ -14,13 +14,15 @@ class File final : public ByteSource {
 public:
     /// Throws `ErrorKind::System`, also for a folder, a pipe or a device.
     explicit File(std::string path);
+    /// A range that lies inside `whole`, as if it were all of the file: a member of an archive.
+    File(const File& whole, ByteRange part);
     ~File() override;
 
     const std::string& path() const { return m_path; }
     const FileStamp& stamp() const { return m_stamp; }
 
     /// The size when the file was opened.
-    std::uint64_t size() const override { return m_stamp.size; }
+    std::uint64_t size() const override { return m_range.size; }
 
     /// Whether the path was rewritten, replaced or deleted since then.
     bool changedOnDisk() const;
@@ -38,6 +40,7 @@ private:
 
     std::string m_path;
     FileStamp m_stamp;
+    ByteRange m_range{};
 };
 
 using SharedFile = std::shared_ptr<const File>;

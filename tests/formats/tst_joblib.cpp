@@ -217,6 +217,17 @@ private slots:
         compareVariety(*openFixture("joblib/stored.zip"));
     }
 
+    void movesAMemberToTheCpu()
+    {
+        const Scratch scratch;
+        const SharedCheckpoint source = openFixture("joblib/gpu.nemo");
+        QVERIFY(!source->devices().empty());
+        const SharedCheckpoint file = exported(source->path(), {.target = scratch.path("cpu.nemo")});
+        QCOMPARE(deviceNames(*file), Names());
+        QCOMPARE(tensorPaths(*file), tensorPaths(*source));
+        QVERIFY(contains(asText(readFile(file->path())), "lr: 0.1"));
+    }
+
     void givesEachOfSeveralMembersAGroup()
     {
         for (const char* name : {"joblib/pax.tar", "joblib/gnu.tar"}) {

@@ -12,8 +12,9 @@ bool startsLikeTar(std::string_view head);
 struct Archive {
     struct Member {
         std::string name{};
-        ByteRange range{};     ///< It may reach past a cut.
-        bool isSparse = false; ///< The range then lacks its holes.
+        std::uint64_t start = 0; ///< Of its header, or of the entries that extend that.
+        ByteRange range{};       ///< It may reach past a cut.
+        bool isSparse = false;   ///< The range then lacks its holes.
     };
 
     std::vector<Member> members{};

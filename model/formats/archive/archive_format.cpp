@@ -1,5 +1,6 @@
 #include "model/formats/archive/archive_format.h"
 
+#include "model/codecs/tar/writer.h"
 #include "model/core/shell.h"
 #include "model/core/text.h"
 #include "model/core/words.h"
@@ -23,6 +24,14 @@ Input inputOf(const Member& member, const std::string& archivePath)
 }
 
 /// An archive within the archive does not count.
+const Format* formatOfMember(const Input& input)
+{
+    const auto match = std::ranges::find_if(allFormats(), [&](const Format* each) {
+        return each != &format() && each->recognises && each->recognises(input);
+    });
+    return match == allFormats().end() ? nullptr : *match;
+}
+
 bool isCheckpoint(const Member& member, const std::string& archivePath)
 {
     bool isKnown = false;
@@ -32,9 +41,7 @@ bool isCheckpoint(const Member& member, const std::string& archivePath)
         // Going back and forth in a compressed member is slow, so its start must do.
         const Input input = member.liesInPlace ? inputOf(member, archivePath)
                                                : Input(textInMemory(member.bytes->readText(64 * kibibyte)), "");
-        isKnown = std::ranges::any_of(allFormats(), [&](const Format* each) {
-            return each != &format() && each->recognises && each->recognises(input);
-        });
+        isKnown = formatOfMember(input) != nullptr;
     });
     return isKnown;
 }
@@ -102,7 +109,12 @@ private:
             isOnlyOne ? rootNode : m_builder.addGroup(rootNode, Segment::key(member.name), top.groupKind, top.typeName);
         if (isOnlyOne)
             describeAs(*content, member);
-        graft(*content, member.range.offset, group, printable(member.name) + ": ", m_builder);
+        const auto reword = [&](const Finding& finding) {
+            const bool isSameCut = finding.code == FindingCode::Truncated && !m_input.bytes->contains(member.range) &&
+                                   m_contents.damage && m_contents.damage->code == FindingCode::Truncated;
+            return isSameCut ? m_contents.damage->message : printable(member.name) + ": " + finding.message;
+        };
+        graft(*content, member.range.offset, group, reword, m_builder);
 
         if (member.crc32 && !content->format().checksumsValues) {
             Storage whole = Storage::at(m_input.bytes, member.range);
@@ -138,6 +150,39 @@ private:
     Contents m_contents;
 };
 
+/// The one checkpoint of a whole tar archive is edited as a file of its own would be. It has the same ids either way.
+std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, const std::stop_token& stop)
+{
+    if (std::optional<WritePlan> copy = copyIfUnchanged(source, edits, stop))
+        return copy;
+    const SharedFile& file = source.openFiles().front();
+    const Contents contents = Contents::of(Input(file, source.path()), stop);
+    const auto isEditable = [&](const Member& member) { return isCheckpoint(member, source.path()); };
+    if (contents.format.id != "tar" || contents.damage || std::ranges::count_if(contents.members, isEditable) != 1)
+        return std::nullopt;
+
+    const Member& member = *std::ranges::find_if(contents.members, isEditable);
+    const Input input = inputOf(member, source.path());
+    const Format& inner = *formatOfMember(input);
+    CheckpointBuilder builder(input.path, stop);
+    builder.addFile(std::make_shared<const File>(*file, member.range));
+    attempt(builder, [&] { inner.read(input, builder); });
+    const SharedCheckpoint alone = std::move(builder).finish();
+    std::optional<WritePlan> plan = inner.edit ? inner.edit(*alone, edits, stop) : std::nullopt;
+    if (!plan || plan->files.size() != 1)
+        return std::nullopt;
+
+    const std::vector<tar::Archive::Member> all = tar::Archive::read(*file, mostHeaders).members;
+    const auto isIt = [&](const tar::Archive::Member& each) { return each.range.offset == member.range.offset; };
+    plan->size += file->size() - member.range.size;
+    // The member's plan may read from `alone` for as long as it runs.
+    plan->files.front().write = [file, alone, place = *std::ranges::find_if(all, isIt),
+                                 writeMember = std::move(plan->files.front().write)](ByteSink& sink) {
+        tar::copyWithNewMember(*file, place, writeMember, sink);
+    };
+    return plan;
+}
+
 } // namespace
 
 const Format& format()
@@ -147,7 +192,7 @@ const Format& format()
         .extensions = {".nemo", ".tar", ".zip"},
         .recognises = recognises,
         .read = [](const Input& input, CheckpointBuilder& builder) { Reader(input, builder).read(); },
-        .edit = copyIfUnchanged};
+        .edit = edit};
     return row;
 }
 

@@ -8,11 +8,9 @@
 namespace ckpt::archive {
 namespace {
 
-constexpr std::size_t mostMembers = 10'000;
-
 Contents contentsOfTar(const SharedBytes& file)
 {
-    tar::Archive archive = tar::Archive::read(*file, mostMembers);
+    tar::Archive archive = tar::Archive::read(*file, mostHeaders);
     if (archive.hasMore)
         return {};
     Contents contents = {.format = {"tar", "tar archive"}, .unpacker = "tar -xf", .damage = std::move(archive.damage)};
@@ -29,7 +27,7 @@ Contents contentsOfZip(const SharedBytes& file, const std::stop_token& stop)
 {
     using Entry = zip::Entry;
     const zip::Archive archive(file, stop);
-    if (archive.entries().size() > mostMembers)
+    if (archive.entries().size() > mostHeaders)
         return {};
     Contents contents = {.format = {.id = "zip", .name = "zip archive", .checksumsValues = true},
                          .unpacker = "unzip",

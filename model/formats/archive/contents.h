@@ -4,6 +4,8 @@
 
 namespace ckpt::archive {
 
+constexpr std::size_t mostHeaders = 10'000;
+
 /// The files in a tar or a zip archive alike.
 struct Contents {
     struct Member {

@@ -49,10 +49,10 @@ public:
         }
     }
 
-    void addFindings(const std::string& label)
+    void addFindings(const Reword& reword)
     {
         for (Finding finding : m_member.findings()) {
-            finding.message.insert(0, label);
+            finding.message = reword(finding);
             for (TensorId& id : finding.tensors)
                 id = copyOf(id);
             if (finding.node)
@@ -83,13 +83,13 @@ private:
 
 } // namespace
 
-void graft(const Checkpoint& member, std::uint64_t offset, NodeId group, const std::string& label,
+void graft(const Checkpoint& member, std::uint64_t offset, NodeId group, const Reword& reword,
            CheckpointBuilder& builder)
 {
     Graft graft(member, offset, builder);
     graft.addTensors();
     graft.addNodes(group);
-    graft.addFindings(label);
+    graft.addFindings(reword);
 }
 
 } // namespace ckpt::archive
