@@ -139,6 +139,19 @@ private slots:
         QCOMPARE(numbersAt(*file, "last"), ramp(300, 1000));
     }
 
+    void writesNoHalfOfAnArray()
+    {
+        const Scratch scratch;
+        const Bytes whole = bytesOfFixture("plain.joblib");
+        const auto salvagedBefore = [&](std::string_view part) {
+            const std::string cut = scratch.write("cut.joblib", ByteSpan(whole).first(offsetOf(whole, part)));
+            return exported(cut, {.target = scratch.path("new.joblib"), .dropLost = true, .replaceTarget = true});
+        };
+        const SharedCheckpoint inObjects = salvagedBefore("cat");
+        QCOMPARE(inObjects->children(nodeAt(*inObjects, "objects")).size(), 2U);
+        QVERIFY(!salvagedBefore({"y\0\0\0e", 5})->childNamed(rootNode, "labels"));
+    }
+
     void trustsNoValueBehindAWrongChecksum()
     {
         Bytes bytes = bytesOfFixture("zlib.joblib");

@@ -25,7 +25,7 @@ constexpr auto compressors = std::to_array<Compressor>({
     {"lz4", "\x04\x22\x4D\x18", Compression::Lz4},
     {"LZMA", "\x5D\0\0"sv, Compression::Xz, false, false},
     zlibWith("\x78\x01"), // The second byte tells the level.
-    zlibWith("\x78\x5E"),
+    zlibWith("x^"),
     zlibWith("\x78\x9C"),
     zlibWith("\x78\xDA"),
 });

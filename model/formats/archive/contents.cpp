@@ -3,7 +3,7 @@
 #include "model/codecs/tar/archive.h"
 #include "model/codecs/zip/archive.h"
 
-#include <set>
+#include <map>
 
 namespace ckpt::archive {
 namespace {
@@ -46,13 +46,10 @@ Contents contentsOfZip(const SharedBytes& file, const std::stop_token& stop)
 /// Unpacking leaves only the last member of a name.
 void dropReplaced(std::vector<Contents::Member>& members)
 {
-    std::set<std::string> names;
-    std::vector<Contents::Member> kept;
-    for (auto member = members.rbegin(); member != members.rend(); ++member) {
-        if (names.insert(member->name).second)
-            kept.push_back(std::move(*member));
-    }
-    members.assign(kept.rbegin(), kept.rend());
+    std::map<std::string, std::uint64_t> lastOffsets;
+    for (const Contents::Member& member : members)
+        lastOffsets[member.name] = member.range.offset;
+    std::erase_if(members, [&](const Contents::Member& each) { return lastOffsets[each.name] != each.range.offset; });
 }
 
 } // namespace

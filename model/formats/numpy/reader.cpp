@@ -181,17 +181,18 @@ void readNpy(const Input& input, CheckpointBuilder& builder)
 
     const std::uint64_t size = input.bytes->size();
     const Segment name = count == 0 ? Segment::key(std::string(loneArrayName)) : Segment::index(count);
-    std::uint64_t end = size + 1;
     try {
-        end = checkedAdd(start, reader.addArray(name, Storage::at(input.bytes, {start, size - start})));
+        const std::uint64_t end =
+            checkedAdd(start, reader.addArray(name, Storage::at(input.bytes, {start, size - start})));
+        if (end > size)
+            builder.report(Finding::cutShort(end, size));
+        else if (end < size)
+            builder.report(trailingBytes(end, size, "numpy.load"));
     } catch (const Error& error) {
-        if (count == 0 || error.kind() != ErrorKind::Truncated) // Its sizes would count from the array's start.
+        if (count == 0 || error.kind() != ErrorKind::Truncated)
             throw;
+        builder.report(Finding::cutShort(size + 1, size)); // The error's sizes count from the array's start.
     }
-    if (end > size)
-        builder.report(Finding::cutShort(end, size));
-    else if (end < size)
-        builder.report(trailingBytes(end, size, "numpy.load"));
 }
 
 void readNpz(const Input& input, CheckpointBuilder& builder)

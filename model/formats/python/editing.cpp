@@ -169,6 +169,12 @@ std::optional<WritePlan> applyEdits(Context& context, const Libraries& libraries
     Editor editor(context, origins, edits);
     if (editor.touchesDerivedTensor() || !editor.rename() || !editor.fill() || !editor.setValues())
         return std::nullopt;
+    if (context.damage) {
+        for (Library* library : libraries) {
+            for (Object* call : context.graph.calls())
+                library->mendIncomplete(*call);
+        }
+    }
     editor.drop();
     relocateAll(context.graph, libraries, [&](const Placement& recorded) { return edits.devices.targetOf(recorded); });
 

@@ -53,6 +53,9 @@ public:
     virtual std::optional<Value> valueOf(const Object& /*object*/) { return std::nullopt; }
     virtual std::optional<Instance> instanceOf(const Object& /*object*/) const { return std::nullopt; }
 
+    /// Called for every call of a pickle that broke off, before an edit. Mends what would not load and is no tensor.
+    virtual void mendIncomplete(Object& /*call*/) {}
+
     /// Whether its tensors can be anywhere but on the CPU.
     virtual bool hasDevices() const { return false; }
 

@@ -16,7 +16,7 @@ namespace {
 struct ArrayParts {
     const Object& shape;
     const Object& dtype;
-    const Object& data;
+    Object& data;
     bool isFortran = false;
     const Object& axisOrder = Object::missing();
 };
@@ -276,6 +276,21 @@ std::optional<Instance> NumpyLibrary::instanceOf(const Object& object) const
     if (hasFields(object, *parts))
         return Instance{.typeName = "numpy.ndarray", .state = &fieldsOf(object)};
     return Instance{.typeName = "numpy.ndarray", .items = parts->data.items()};
+}
+
+void NumpyLibrary::mendIncomplete(Object& call)
+{
+    const std::optional<ArrayParts> parts = partsOf(call);
+    if (!parts || isTensor(call) || literalOf(parts->data).exists())
+        return;
+    Graph& graph = m_context.graph;
+    if (!parts->data.is(Kind::List)) {
+        call.become(graph.collection(Kind::Unfinished));
+        return;
+    }
+    // NumPy crashes on a list of objects that is shorter than the shape says.
+    for (const std::uint64_t count = elementCount(shapeIn(parts->shape)); parts->data.items().size() < count;)
+        graph.append(parts->data, graph.none());
 }
 
 /// A dictionary with an array for each field.

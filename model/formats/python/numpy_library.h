@@ -20,6 +20,7 @@ public:
     Object& attributesOf(const Object& array) const override;
     std::optional<Value> valueOf(const Object& object) override;
     std::optional<Instance> instanceOf(const Object& object) const override;
+    void mendIncomplete(Object& call) override;
 
     /// PyTorch stores the tensors of some devices as arrays.
     TensorId addArray(const Object& array, const Placement& placement);
