@@ -1,5 +1,6 @@
 #include "model/formats/registry.h"
 
+#include "model/formats/archive/archive_format.h"
 #include "model/formats/bson/bson_format.h"
 #include "model/formats/contract/plain_copy.h"
 #include "model/formats/empty_weights.h"
@@ -8,6 +9,7 @@
 #include "model/formats/hdf5/hdf5_format.h"
 #include "model/formats/impostors/impostors.h"
 #include "model/formats/jld2/jld2_format.h"
+#include "model/formats/joblib/joblib_format.h"
 #include "model/formats/julia_translation/translation.h"
 #include "model/formats/mxnet/mxnet_format.h"
 #include "model/formats/numpy/numpy_format.h"
@@ -101,10 +103,12 @@ std::span<const Format* const> allFormats()
         &gguf::format(),
         &bson::format(),
         &safetensors::format(),
+        &joblib::format(),
         &pickle::format(),
         &tensorflow::checkpointFormat(),
         &tensorflow::graphFormat(),
         &onnx::format(),
+        &archive::format(),
     };
     return formats;
 }

@@ -112,9 +112,8 @@ private slots:
         row("hidden.pt", gzipOf("text"), "wrapped", "hidden.unpacked.pt");
         row("a.tgz", gzipOf(tarOf("run/best.pt")), "wrapped", "run/best.pt");
         row("a.tar", tarOf("best.pt"), "wrapped", "It holds best.pt");
-        row("a.zip", zipOf("run/best.h5", fixtureBytes("containers/variety.h5")), "wrapped", "run/best.h5 (HDF5)");
-        row("h5.tar", tarOf("a.h5").first(512) + fixtureBytes("containers/variety.h5"), "wrapped", "It holds a.h5");
-        row("a.xz", raw("\xFD\x37zXZ\0\0\4"), "wrapped", "xz -dc");
+        row("a.zip", zipOf("run/notes.txt", "Epoch 1"), "wrapped", "It holds run/notes.txt");
+        row("a.xz", raw("\xFD\x37zXZ\0\0\4"), "truncated", "compressed with xz");
     }
 
     void namesWhatAFileIs()
