@@ -2,6 +2,7 @@
 
 #include "model/io/error.h"
 #include "model/io/native.h"
+#include "model/io/read_latency.h"
 
 #include <algorithm>
 #include <mutex>
@@ -136,11 +137,13 @@ void File::readInside(std::uint64_t offset, std::span<std::byte> out) const
 {
     const SharedHandle open = handle();
     while (!out.empty()) {
+        const auto start = std::chrono::steady_clock::now();
         const std::optional<std::size_t> count = native::readAt(*open, m_range.offset + offset, out);
         if (!count)
             throwSystemError("Cannot read " + m_path);
         if (count == 0U)
             throwChanged(); // These bytes were there when the file was opened.
+        noteRead(*count, std::chrono::steady_clock::now() - start);
         offset += *count;
         out = out.subspan(*count);
     }

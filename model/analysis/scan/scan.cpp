@@ -72,14 +72,16 @@ std::vector<TensorId> Scan::takeBatch(std::uint64_t byteBudget)
 
 ScanUpdate Scan::next(const Execution& execution, const ProgressCallback& onProgress)
 {
-    const std::vector<TensorId> tensors = takeBatch(batchBytesPerThread * execution.threadCount());
+    const Execution readers = execution.forReading();
+    const std::vector<TensorId> tensors =
+        takeBatch(std::max(batchBytesPerThread * execution.threadCount(), chunkBytes * readers.threadCount()));
     std::uint64_t batchBytes = 0;
     for (const TensorId id : tensors)
         batchBytes += storedBytes(m_checkpoint.tensor(id));
     const std::uint64_t batchEnd = m_progress.done + batchBytes;
 
     const std::uint64_t passes = m_options.bins > 0 ? 2 : 1;
-    Batch batch(m_checkpoint, m_options, execution, m_checkedStorages, [&](std::uint64_t bytesRead) {
+    Batch batch(m_checkpoint, m_options, readers, m_checkedStorages, [&](std::uint64_t bytesRead) {
         m_progress.done = std::min(m_progress.done + bytesRead / passes, batchEnd);
         if (onProgress)
             onProgress(m_progress);

@@ -2,6 +2,7 @@
 
 #include "model/analysis/statistics/kernels.h"
 #include "model/io/error.h"
+#include "model/io/read_latency.h"
 #include "model/values/element.h"
 
 #include <algorithm>
@@ -10,8 +11,8 @@
 namespace ckpt {
 namespace {
 
-constexpr std::uint64_t chunkBytes = 4 * mebibyte;
 constexpr std::uint64_t blockBytes = 256 * kibibyte;
+constexpr std::uint64_t slowReadBytes = 4 * blockBytes;
 constexpr std::size_t cacheLine = 64;
 
 struct alignas(cacheLine) CacheLine {
@@ -46,15 +47,16 @@ void forEachBlock(const TensorReader& reader, ElementRange range, const std::sto
                   const std::function<void(ByteSpan)>& visit)
 {
     const std::size_t size = sizeOf(reader.dtype());
-    const std::uint64_t step = std::min(blockBytes / size, range.count);
+    const std::uint64_t step = std::min((readsAreSlow() ? slowReadBytes : blockBytes) / size, range.count);
     const std::size_t lines = step * size / cacheLine + 1;
     const auto memory = std::make_unique_for_overwrite<CacheLine[]>(lines); // NOLINT(*-avoid-c-arrays): not zeroed.
     const std::span<std::byte> buffer = std::as_writable_bytes(std::span(memory.get(), lines));
     for (std::uint64_t done = 0; done < range.count; done += step) {
         throwIfCancelled(stop);
-        const std::span<std::byte> block = buffer.first(std::min(step, range.count - done) * size);
-        reader.read(range.first + done, block);
-        visit(block);
+        const std::span<std::byte> blocks = buffer.first(std::min(step, range.count - done) * size);
+        reader.read(range.first + done, blocks);
+        for (std::size_t at = 0; at < blocks.size(); at += blockBytes) // Rounding must not depend on the storage.
+            visit(blocks.subspan(at, std::min(blockBytes, blocks.size() - at)));
     }
 }
 

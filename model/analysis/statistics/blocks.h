@@ -13,6 +13,8 @@ struct ElementRange {
     std::uint64_t count = 0;
 };
 
+constexpr std::uint64_t chunkBytes = 4 * mebibyte;
+
 /// The pieces that threads share out. They depend on the tensor alone, so merging their results in order gives the
 /// same figures on any number of threads.
 std::vector<ElementRange> splitIntoChunks(const TensorReader& reader);

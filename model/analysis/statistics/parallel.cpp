@@ -1,17 +1,27 @@
 #include "model/analysis/statistics/parallel.h"
 
 #include "model/io/error.h"
+#include "model/io/read_latency.h"
 #include "model/io/system.h"
 
 #include <algorithm>
 #include <atomic>
 
 namespace ckpt {
+namespace {
+
+/// Memory bandwidth runs out long before a login node's cores do.
+constexpr unsigned mostThreads = 32;
+
+} // namespace
+
+Execution Execution::forReading() const
+{
+    return {stop, threads == 0 && readsAreSlow() ? mostThreads : threads};
+}
 
 unsigned Execution::threadCount() const
 {
-    // Memory bandwidth runs out long before a login node's cores do.
-    constexpr unsigned mostThreads = 32;
     return threads > 0 ? threads : std::min(usableCores(), mostThreads);
 }
 

@@ -13,6 +13,9 @@ struct Execution {
     unsigned threads = 0; ///< 0 is one for each core that we may use. Results never depend on it.
 
     unsigned threadCount() const;
+
+    /// For work that needs little memory. While storage is slow it gets more threads than cores, since most just wait.
+    Execution forReading() const;
 };
 
 /// Threads that stay for one loop after another, since starting them can take as long as a short loop.
