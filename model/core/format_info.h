@@ -12,6 +12,9 @@ struct FormatInfo {
     bool checksumsValues = false;
     bool holdsOptimizerState = false; ///< All of it is an optimizer's state, although its names do not say so.
 
+    /// Where an export can only copy the file: the extension of the format that one with any change takes.
+    std::string_view conversionExtension{};
+
     // The registry of formats sets these after reading.
     bool hasWriter = false;              ///< Whether a new file in this format can be built from a tree.
     std::string_view rebuildExtension{}; ///< Where it cannot: the extension of the format to build instead.

@@ -21,6 +21,11 @@ std::string stemBeside(const Manifest& source)
 
 } // namespace
 
+bool isUsuallyConverted(const Manifest& source)
+{
+    return source.isSplit() || !source.format().conversionExtension.empty();
+}
+
 std::string taggedTarget(const Manifest& source, const std::string& tag)
 {
     if (const std::optional<Composition>& composition = source.composition()) {
@@ -30,12 +35,16 @@ std::string taggedTarget(const Manifest& source, const std::string& tag)
             return joinPath(folderOf(stemBeside(source)), name + "." + tag + composition->joinedExtension);
         }
         const std::string_view joined = composition->hasOptimizer ? ".pt" : ".safetensors";
-        return stemBeside(source).append("." + tag).append(composition->isSplit ? joined : "");
+        return stemBeside(source).append("." + tag).append(isUsuallyConverted(source) ? joined : "");
     }
     std::string path = source.path();
     const std::string_view compound = source.format().compoundExtension;
     const std::size_t extensionSize =
         !compound.empty() && path.ends_with(compound) ? compound.size() : extensionOf(path).size();
+    if (isUsuallyConverted(source))
+        return path.substr(0, path.size() - extensionSize)
+            .append("." + tag)
+            .append(source.format().conversionExtension);
     return path.insert(path.size() - extensionSize, "." + tag);
 }
 

@@ -5,7 +5,10 @@
 /// Suggested names for an export.
 namespace ckpt {
 
-/// NAME.TAG.EXT beside the source. For a folder it is a folder beside it, or one file if ranks have to be joined.
+/// Whether the usual export is a file of another format: ranks have to be joined, or the source can only be copied.
+bool isUsuallyConverted(const Manifest& source);
+
+/// NAME.TAG.EXT beside the source. For a folder it is a folder beside it, unless it is usually converted.
 std::string taggedTarget(const Manifest& source, const std::string& tag);
 
 /// NAME.cpu.EXT, or NAME.cuda0.EXT.

@@ -3,6 +3,7 @@
 #include "model/formats/archive/archive_format.h"
 #include "model/formats/bson/bson_format.h"
 #include "model/formats/contract/plain_copy.h"
+#include "model/formats/contract/side_files.h"
 #include "model/formats/empty_weights.h"
 #include "model/formats/extensions.h"
 #include "model/formats/gguf/gguf_format.h"
@@ -52,12 +53,20 @@ bool failedToRead(const Checkpoint& draft)
     return std::ranges::any_of(draft.findings(), isFailure);
 }
 
+bool isOnlyCopied(const Format& format)
+{
+    return !format.write && !format.complete && (format.edit == copyIfUnchanged || format.edit == copyIfAlone);
+}
+
 /// Adds to the builder's format what only the table knows.
 void describeFormat(CheckpointBuilder& builder, const Format* format)
 {
     FormatInfo info = builder.draft().format();
     info.hasWriter = format && format->write;
-    info.rebuildExtension = info.hasWriter ? "" : ".pt"; // Of the formats that we write, PyTorch's keeps the most.
+    const std::string_view keepsMost = ".pt"; // Of the formats that we write.
+    if (format && info.conversionExtension.empty() && isOnlyCopied(*format))
+        info.conversionExtension = keepsMost;
+    info.rebuildExtension = info.hasWriter || !info.conversionExtension.empty() ? "" : keepsMost;
     info.compoundExtension = compoundExtensionOf(builder.draft().path());
     builder.setFormat(info);
 }

@@ -63,6 +63,11 @@ bool recognises(const Input& input)
     return std::ranges::none_of(members, isPartOfWhole) && std::ranges::any_of(members, opensInPlace);
 }
 
+bool canBeEdited(const Contents& contents, std::size_t checkpoints)
+{
+    return contents.format.id == "tar" && !contents.damage && checkpoints == 1;
+}
+
 class Reader {
 public:
     Reader(const Input& input, CheckpointBuilder& builder)
@@ -87,6 +92,11 @@ public:
         for (const Member* member : checkpoints) {
             if (!add(*member, checkpoints.size() == 1))
                 return;
+        }
+        if (!canBeEdited(m_contents, checkpoints.size())) {
+            FormatInfo info = m_builder.draft().format();
+            info.conversionExtension = ".pt";
+            m_builder.setFormat(info);
         }
         if (!others.empty())
             m_builder.report({.code = FindingCode::NotLoaded,
@@ -158,7 +168,7 @@ std::optional<WritePlan> edit(const Checkpoint& source, const Edits& edits, cons
     const SharedFile& file = source.openFiles().front();
     const Contents contents = Contents::of(Input(file, source.path()), stop);
     const auto isEditable = [&](const Member& member) { return isCheckpoint(member, source.path()); };
-    if (contents.format.id != "tar" || contents.damage || std::ranges::count_if(contents.members, isEditable) != 1)
+    if (!canBeEdited(contents, std::ranges::count_if(contents.members, isEditable)))
         return std::nullopt;
 
     const Member& member = *std::ranges::find_if(contents.members, isEditable);

@@ -97,8 +97,10 @@ std::string targetForPart(const Manifest& checkpoint, std::string_view partPath)
     const QString tag = toQString(partPath.substr(partPath.size() - std::min(partPath.size(), longest)))
                             .replace(unsafe, QStringLiteral("."));
 
+    if (isUsuallyConverted(checkpoint))
+        return taggedTarget(checkpoint, pathFromQString(tag));
     if (checkpoint.composition())
-        return taggedTarget(checkpoint, pathFromQString(tag)).append(checkpoint.isSplit() ? "" : ".safetensors");
+        return taggedTarget(checkpoint, pathFromQString(tag)).append(".safetensors");
     std::string target = checkpoint.path();
     return target.insert(target.size() - extensionOf(target).size(), pathFromQString(u'.' + tag));
 }

@@ -1,6 +1,7 @@
 #include "model/layouts/assembly/assembly.h"
 
 #include "model/analysis/statistics/parallel.h"
+#include "model/core/target_name.h"
 #include "model/core/text.h"
 #include "model/formats/registry.h"
 #include "model/io/error.h"
@@ -18,10 +19,10 @@ Assembly::Assembly(CheckpointBuilder& builder, const std::string& folder) : m_bu
     composition().folder = folder;
 }
 
-void Assembly::setFormat(std::string_view id, std::string_view name)
+void Assembly::setFormat(std::string_view id, std::string_view name, std::string_view conversionExtension)
 {
     if (!draft().format().isKnown())
-        m_builder.setFormat({id, name});
+        m_builder.setFormat({.id = id, .name = name, .conversionExtension = conversionExtension});
 }
 
 std::string Assembly::pathOf(const Place& place, std::string_view name) const
@@ -102,10 +103,10 @@ Part Assembly::open(const Place& place, const std::string& name)
 
 void Assembly::openEach(const Place& place, std::span<const std::string> names, const std::function<void(Part&)>& take)
 {
-    constexpr std::size_t atOnce = 16;
+    constexpr std::size_t atOnce = 32;
     for (std::size_t first = 0; first < names.size(); first += atOnce) {
         std::vector<Part> parts(std::min(atOnce, names.size() - first));
-        parallelFor(parts.size(), {m_builder.stopToken()},
+        parallelFor(parts.size(), Execution{m_builder.stopToken()}.forReading(),
                     [&](std::size_t i) { parts[i] = read(place, names[first + i]); });
         for (Part& part : parts) {
             admit(part);
@@ -273,7 +274,7 @@ Recipe Assembly::finish() &&
 
     FormatInfo format = draft().format();
     format.checksumsValues = m_checksumsValues;
-    format.rebuildExtension = composition().isSplit ? "" : ".pt";
+    format.rebuildExtension = isUsuallyConverted(draft()) ? "" : ".pt";
     m_builder.setFormat(format);
     draft().throwIfChanged();
     return std::move(m_recipe);

@@ -22,7 +22,7 @@ public:
     Recipe& recipe() { return m_recipe; }
 
     /// The first call holds, so a layout names itself before it reads those that it is made of.
-    void setFormat(std::string_view id, std::string_view name);
+    void setFormat(std::string_view id, std::string_view name, std::string_view conversionExtension = {});
 
     std::string pathOf(const Place& place, std::string_view name) const;
     Listing list(const Place& place) const { return Listing::orEmpty(pathOf(place, "")); }

@@ -26,7 +26,7 @@ std::vector<Save> findOnnxData(const Listing& listing)
 
 void readOnnxData(const Save& save, const Place& place, Assembly& assembly)
 {
-    assembly.setFormat("onnx", "ONNX");
+    assembly.setFormat("onnx", "ONNX", ".pt");
     const Part& model = assembly.addFile(place, save.files.front());
     for (const Property& property : model.content ? model.content->properties() : std::span<const Property>())
         assembly.builder().addProperty(property.name, property.value);

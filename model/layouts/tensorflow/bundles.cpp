@@ -56,7 +56,7 @@ std::vector<Save> findBundles(const Listing& listing)
 
 void readBundle(const Save& save, const Place& place, Assembly& assembly)
 {
-    assembly.setFormat("tensorflow-checkpoint", "TensorFlow checkpoint");
+    assembly.setFormat("tensorflow-checkpoint", "TensorFlow checkpoint", ".pt");
     addBundle(place, save.files.front(), assembly);
 }
 

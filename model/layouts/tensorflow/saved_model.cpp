@@ -48,7 +48,7 @@ void addConstants(Part& graph, const Place& place, Assembly& assembly)
 
 void readSavedModel(const Save& save, const Place& place, Assembly& assembly)
 {
-    assembly.setFormat("tensorflow-savedmodel", "TensorFlow SavedModel");
+    assembly.setFormat("tensorflow-savedmodel", "TensorFlow SavedModel", ".pt");
     const Place variables = place.inFolder(variablesName);
     const bool isText = save.files.front() == textGraphName;
     Part graph = isText ? Part{place.nameOf(textGraphName)} : assembly.open(place, graphName);
