@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-/// Julia's values as inert data. JLD2 and BSON files are both read into this graph, and both written from it.
+/// Julia's values as inert data. JLD2, BSON and .jls files are read into this graph, and the first two written from it.
 namespace ckpt::julia {
 
 struct Object;
@@ -42,6 +42,7 @@ enum class Form : std::uint8_t {
     AsVector,         ///< A tuple, Dict or Union stored as a bare vector.
     Memory,           ///< An array that is a `Memory`.
     Packed,           ///< A type whose one item is a Buffer of its parameters.
+    Abridged,         ///< A type without its free parameters or its code, so that it cannot be written.
     Invented,         ///< A key that stands in for a lost one.
     Link,             ///< A soft or external link. Its one item is the message, as a String.
     OffsetInElements, ///< A view into a GPU array's host memory.

@@ -1,9 +1,10 @@
 #include "model/formats/bson/tag_decoder.h"
 
+#include "model/codecs/julia/buffers.h"
+#include "model/codecs/julia/field_names.h"
 #include "model/codecs/julia/types.h"
 #include "model/core/words.h"
-#include "model/formats/bson/field_names.h"
-#include "model/io/checked.h"
+#include "model/io/error.h"
 
 #include <algorithm>
 
@@ -30,22 +31,6 @@ std::string tagOf(const Element& document)
     if (!data || document.items.size() > 3)
         return {};
     return document.find("size") || data->type == ElementType::Binary ? "array" : "struct";
-}
-
-/// The one kind of number that makes up a tuple or a static array, if there is one.
-DType laneTypeOf(const Object* type)
-{
-    if (bareNameOf(type) == "SArray")
-        return dtypeOf(parameterOf(type, 1));
-    const bool isUniform =
-        isType(type, "Core.Tuple") && std::ranges::adjacent_find(type->items, std::not_equal_to()) == type->items.end();
-    return isUniform ? dtypeOf(parameterOf(type, 0)) : DType::Unknown;
-}
-
-bool namesFloats(const Object* type)
-{
-    return std::ranges::any_of(type->items,
-                               [](const Object* each) { return kindOf(dtypeOf(each)) == DTypeKind::Float; });
 }
 
 } // namespace
@@ -119,7 +104,7 @@ Ref TagDecoder::decodeType(const Element& document)
     if (parameters.type == ElementType::Array)
         return m_graph.type(name, valuesOf(parameters));
     // Parameters that are all of one bits type, as in Val{3}, were collected into an array of it.
-    if (std::optional<Refs> unpacked = unpack(parameters.object))
+    if (std::optional<Refs> unpacked = elementsOf(m_graph, parameters.object))
         return m_graph.type(name, std::move(*unpacked));
     return m_graph.add({.kind = Kind::Type, .form = Form::Packed, .text = name, .items = {parameters.object}});
 }
@@ -150,74 +135,7 @@ Ref TagDecoder::decodeArray(const Element& document)
 
 Ref TagDecoder::buffer(Ref type, Shape shape, const Element& data)
 {
-    const std::uint64_t count = elementCount(shape);
-    Elements elements = {.shape = std::move(shape), .dtype = dtypeOf(type), .storage = Storage::at(m_file, data.bytes)};
-    const bool isNumeric = elements.dtype != DType::Unknown;
-    if (isNumeric && checkedMultiply(count, sizeOf(elements.dtype)) != data.bytes.size)
-        throw Error(ErrorKind::Malformed, "An array's size does not match its data.");
-    if (!isNumeric && count > 0) {
-        m_graph.charge(type->items.size());
-        const DType lane = laneTypeOf(type);
-        elements.holdsFloats = namesFloats(type) && data.bytes.size > 0;
-        if (lane != DType::Unknown && data.bytes.size % checkedMultiply(count, sizeOf(lane)) == 0) {
-            elements.dtype = lane;
-            elements.lanes = data.bytes.size / count / sizeOf(lane);
-        }
-    }
-
-    Ref array = m_graph.add(
-        {.kind = Kind::Buffer, .type = type, .elements = m_graph.keep(std::move(elements)), .damage = data.damage});
-    if (!isNumeric && count <= mostListed)
-        array->items = unpack(array).value_or(Refs());
-    return array;
-}
-
-/// Fails for a struct, whose layout only its definition knows.
-std::optional<Refs> TagDecoder::unpack(const Object* array)
-{
-    if (array->kind == Kind::Array) {
-        m_graph.charge(array->items.size());
-        return array->items;
-    }
-    if (array->kind != Kind::Buffer || !array->elements->storage.isWhole())
-        return std::nullopt;
-    const Storage& storage = array->elements->storage;
-    const std::uint64_t count = elementCount(array->elements->shape);
-    if (count == 0 || storage.size % count != 0 || storage.size / count > kibibyte || count > m_file->size())
-        return count == 0 ? std::optional(Refs()) : std::nullopt;
-
-    m_graph.charge(count);
-    const Bytes bytes = storage.bytes->read({0, storage.size});
-    const std::uint64_t size = storage.size / count;
-    Refs items;
-    while (items.size() < count) {
-        items.push_back(unpackOne(array->type, ByteSpan(bytes).subspan(items.size() * size, size)));
-        if (!items.back())
-            return std::nullopt;
-    }
-    return items;
-}
-
-Ref TagDecoder::unpackOne(Ref type, ByteSpan bytes)
-{
-    if (bytes.empty())
-        return isType(type, "Core.Tuple") ? nullptr : m_graph.singleton(type);
-    const auto isReal = [](DType dtype) { return dtype != DType::Unknown && kindOf(dtype) != DTypeKind::Complex; };
-    if ((isReal(dtypeOf(type)) && sizeOf(dtypeOf(type)) == bytes.size()) || isType(type, "Core.Char"))
-        return m_graph.bits(type, bytes);
-    if (!isType(type, "Core.Tuple"))
-        return nullptr;
-    Refs items;
-    std::size_t offset = 0;
-    for (Ref slot : type->items) {
-        const std::size_t size = sizeOf(dtypeOf(slot));
-        offset = (offset + size - 1) / size * size; // Aligned as in C.
-        if (!isReal(dtypeOf(slot)) || offset + size > bytes.size())
-            return nullptr;
-        items.push_back(m_graph.bits(slot, bytes.subspan(offset, size)));
-        offset += size;
-    }
-    return m_graph.intern({.kind = Kind::Tuple, .items = std::move(items)});
+    return bufferOf(m_graph, type, std::move(shape), Storage::at(m_file, data.bytes), data.damage);
 }
 
 Ref TagDecoder::decodeStruct(const Element& document)
@@ -262,8 +180,8 @@ Ref TagDecoder::decodeDict(Ref type, const Refs& halves, const Finding* damage)
         return nullptr;
     if (!damage && halves.size() == 2)
         damage = halves[1]->damage;
-    const std::optional<Refs> keys = halves.size() == 2 ? unpack(halves[0]) : std::nullopt;
-    std::optional<Refs> values = keys ? unpack(halves[1]) : std::nullopt;
+    const std::optional<Refs> keys = halves.size() == 2 ? elementsOf(m_graph, halves[0]) : std::nullopt;
+    std::optional<Refs> values = keys ? elementsOf(m_graph, halves[1]) : std::nullopt;
     if (!keys || (!damage && (!values || values->size() != keys->size())))
         return nullptr;
 

@@ -24,8 +24,6 @@ private:
     julia::Ref decodeOther(const Element& document, const std::string& tag);
 
     julia::Ref buffer(julia::Ref type, Shape shape, const Element& data);
-    std::optional<julia::Refs> unpack(const julia::Object* array);
-    julia::Ref unpackOne(julia::Ref type, ByteSpan bytes);
 
     SharedBytes m_file;
     julia::Graph& m_graph;

@@ -1,6 +1,6 @@
+#include "model/codecs/julia/field_names.h"
 #include "model/core/words.h"
 #include "model/formats/bson/elements.h"
-#include "model/formats/bson/field_names.h"
 #include "model/formats/bson/writer.h"
 #include "model/formats/jld2/reader.h"
 #include "model/formats/julia_translation/translation.h"
@@ -36,7 +36,7 @@ private:
         // The new file is read back, so it gets the names that its reader will give it.
         const Fields*& names = m_names[{copied->type, fields.size()}];
         if (!names)
-            names = graph().keep(Fields{.names = bson::fieldNamesOf(copied->type, fields.size(), false)});
+            names = graph().keep(Fields{.names = fieldNamesOf(copied->type, fields.size(), false)});
         copied->fields = names;
         return copied;
     }
@@ -59,7 +59,7 @@ private:
     Refs restoreFields(Ref record)
     {
         const Refs parameters = unexplainedParametersOf(record);
-        const std::vector<Names> versions = bson::knownFieldsOf(record->type);
+        const std::vector<Names> versions = knownFieldsOf(record->type);
         for (const Names& names : versions) {
             if (std::optional<Refs> fields = interleave(names, record, parameters))
                 return std::move(*fields);

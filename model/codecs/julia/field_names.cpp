@@ -1,14 +1,12 @@
-#include "model/formats/bson/field_names.h"
+#include "model/codecs/julia/field_names.h"
 
 #include "model/codecs/julia/types.h"
 
 #include <algorithm>
 #include <array>
 
-namespace ckpt::bson {
+namespace ckpt::julia {
 namespace {
-
-using namespace julia;
 
 /// Versions of a type differ in their number of fields. All lists are separated by spaces.
 struct KnownStruct {
@@ -138,7 +136,7 @@ constexpr auto knownStructs = std::to_array<KnownStruct>({
     {"Core", "Box", "contents"},
 });
 
-std::vector<std::string> wordsOf(std::string_view list)
+std::vector<std::string> itemsOfList(std::string_view list)
 {
     std::vector<std::string> words;
     for (std::size_t start = 0; start < list.size();) {
@@ -151,7 +149,7 @@ std::vector<std::string> wordsOf(std::string_view list)
 
 bool lists(std::string_view list, std::string_view word)
 {
-    const std::vector<std::string> words = wordsOf(list);
+    const std::vector<std::string> words = itemsOfList(list);
     return std::ranges::find(words, word) != words.end();
 }
 
@@ -177,7 +175,7 @@ std::vector<std::vector<std::string>> knownFieldsOf(const Object* type)
     for (const KnownStruct& known : knownStructs) {
         const bool mayBeListed = known.types.find(name) != std::string_view::npos;
         if (mayBeListed && lists(known.types, name) && lists(known.packages, packageOf(type)))
-            versions.push_back(wordsOf(known.fields));
+            versions.push_back(itemsOfList(known.fields));
     }
     return versions;
 }
@@ -196,4 +194,4 @@ std::vector<std::string> fieldNamesOf(const Object* type, std::size_t count, boo
     return {};
 }
 
-} // namespace ckpt::bson
+} // namespace ckpt::julia
