@@ -95,6 +95,7 @@ constexpr auto codes = std::to_array<CodeInfo>({
     {NotLoaded, "not-loaded", Severity::Note, Verdict::Healthy},
     {OneOfSeveral, "one-of-several", Severity::Note, Verdict::Healthy},
     {PickleImports, "pickle-imports", Severity::Note, Verdict::Healthy},
+    {InferredLayout, "inferred-layout", Severity::Note, Verdict::Healthy},
     {NoChecksum, "no-checksum", Severity::Note, Verdict::Healthy},
 });
 

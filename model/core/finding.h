@@ -75,6 +75,7 @@ enum class FindingCode : std::uint8_t {
     NotLoaded,
     OneOfSeveral,
     PickleImports,
+    InferredLayout,
     NoChecksum,
 };
 
