@@ -80,7 +80,7 @@ const Recipe& recipeFor(const Graph& graph)
 std::string savingSnippet(const Graph& graph, Library library)
 {
     const Recipe& recipe = recipeFor(graph);
-    if (library == Library::Jld2)
+    if (library != Library::Bson)
         return fmt::format("using {}, JLD2\n{}\njldsave(\"model.jld2\"; {})", recipe.package, recipe.lines,
                            recipe.jld2Variables);
     return fmt::format("using {}, BSON\n{}\nBSON.@save \"model.bson\" {}", recipe.package, recipe.lines,

@@ -166,7 +166,7 @@ const Finding* Contents::noteDamage(Finding finding)
 
 const Finding* Contents::noteCut(std::uint64_t recordedSize, std::uint64_t actualSize)
 {
-    // Neither format lists its contents in advance, so a count of the lost tensors is only the least.
+    // None of the formats lists its contents in advance, so a count of the lost tensors is only the least.
     Finding cut = Finding::cutShort(recordedSize, actualSize);
     cut.message += " Whole variables may be missing, and are not counted.";
     return noteDamage(std::move(cut));

@@ -5,7 +5,7 @@
 
 namespace ckpt::julia {
 
-/// What a JLD2 or BSON file holds.
+/// What a JLD2, BSON or .jls file holds.
 struct Contents {
     Contents(Library writtenBy, std::stop_token stop) : library(writtenBy), graph(std::move(stop)) {}
 

@@ -1,5 +1,6 @@
 #include "model/formats/bson/parser.h"
 #include "model/formats/jld2/writer.h"
+#include "model/formats/jls/parser.h"
 #include "model/formats/julia_translation/translation.h"
 #include "model/formats/julia_translation/translator.h"
 
@@ -8,7 +9,8 @@
 namespace ckpt::julia {
 namespace {
 
-/// JLD2 finds fields by name, which BSON does not store. So only the structs that we know can go this way.
+/// JLD2 finds fields by name, which BSON and Serialization do not store. So only the structs that we know can go this
+/// way.
 class ToJld2 final : public Translator {
 public:
     explicit ToJld2(Contents& contents) : Translator(contents, "JLD2", jld2::typesGroupName) {}
@@ -22,7 +24,8 @@ private:
             return translateSingleton(record);
         Ref copied = beginStruct(record);
         if (!record->hasFieldNames())
-            throwUnsupported("the fields of " + displayNameOf(record->type) + ", whose names BSON does not store,");
+            throwUnsupported("the fields of " + displayNameOf(record->type) +
+                             ", whose names this file does not store,");
 
         copied->items = translateEach(record->items);
         Fields fields = {.names = record->fields->names};
@@ -45,7 +48,7 @@ private:
             return beginStruct(record);
         Ref type = translate(record->type);
         if (packageOf(type).empty() && !bareNameOf(type).starts_with('#'))
-            throwUnsupported(displayNameOf(type) + ", whose definition BSON does not store,");
+            throwUnsupported(displayNameOf(type) + ", whose definition this file does not store,");
         return graph().singleton(type);
     }
 
@@ -60,7 +63,7 @@ private:
 
     Ref translateRecords(Ref buffer) override
     {
-        throwUnsupported("an array of " + displayNameOf(buffer->type) + ", whose layout BSON does not store,");
+        throwUnsupported("an array of " + displayNameOf(buffer->type) + ", whose layout this file does not store,");
     }
 
     void planFile(Contents& contents, WritePlan& plan) override { jld2::planFile(contents, nullptr, plan); }
@@ -73,6 +76,11 @@ std::optional<WritePlan> bsonToJld2(const Checkpoint& source, const Edits& edits
     Contents contents(Library::Bson, stop);
     bson::parse(source.openFiles().front(), contents);
     return ToJld2(contents).plan(source, edits);
+}
+
+std::optional<WritePlan> jlsToJld2(const Checkpoint& source, const Edits& edits, const std::stop_token& stop)
+{
+    return ToJld2(*jls::parse(source.openFiles().front(), stop)).plan(source, edits);
 }
 
 } // namespace ckpt::julia

@@ -8,5 +8,6 @@ namespace ckpt::julia {
 
 std::optional<WritePlan> jld2ToBson(const Checkpoint& source, const Edits& edits, const std::stop_token& stop);
 std::optional<WritePlan> bsonToJld2(const Checkpoint& source, const Edits& edits, const std::stop_token& stop);
+std::optional<WritePlan> jlsToJld2(const Checkpoint& source, const Edits& edits, const std::stop_token& stop);
 
 } // namespace ckpt::julia

@@ -31,7 +31,7 @@ std::string describe(const Object* object)
     switch (object->kind) {
     case Kind::Undefined: return "an undefined field";
     case Kind::Union: return "a Union";
-    case Kind::Type: return "the type " + displayNameOf(object);
+    case Kind::Type: return object->fields ? "an anonymous function" : "the type " + displayNameOf(object);
     case Kind::Document: return object->text == "jl_anonymous" ? "an anonymous function" : "a type or a module";
     case Kind::Foreign: return object->text;
     case Kind::Buffer:
@@ -112,7 +112,7 @@ Ref Translator::copy(Ref object)
             return isNamedTuple(object) ? copyTuple(object) : translateStruct(object);
         break;
     case Kind::Type:
-        if (object->form != Form::Packed)
+        if (object->form != Form::Packed && object->form != Form::Abridged)
             return graph().type(object->text, translateEach(object->items));
         break;
     default: break;
