@@ -16,9 +16,8 @@ ExtensionKind kindOfExtension(std::string_view extension)
     if (isAmong(extension, {".bin", ".pkl", ".pickle", ".npy", ".zip", ".tar", ".dat", ".pb", ".index"}))
         return ExtensionKind::Shared;
     const auto uses = [&](const Format* format) { return std::ranges::count(format->extensions, extension) > 0; };
-    const bool isNamedButNotRead = isAmong(extension, {".jls", ".distcp"});
-    return isNamedButNotRead || std::ranges::any_of(allFormats(), uses) ? ExtensionKind::Checkpoint
-                                                                        : ExtensionKind::Unknown;
+    return extension == ".distcp" || std::ranges::any_of(allFormats(), uses) ? ExtensionKind::Checkpoint
+                                                                             : ExtensionKind::Unknown;
 }
 
 bool isForeignExtension(std::string_view extension)

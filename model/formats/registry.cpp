@@ -10,6 +10,7 @@
 #include "model/formats/hdf5/hdf5_format.h"
 #include "model/formats/impostors/impostors.h"
 #include "model/formats/jld2/jld2_format.h"
+#include "model/formats/jls/jls_format.h"
 #include "model/formats/joblib/joblib_format.h"
 #include "model/formats/julia_translation/translation.h"
 #include "model/formats/mxnet/mxnet_format.h"
@@ -19,6 +20,7 @@
 #include "model/formats/pytorch/pytorch_format.h"
 #include "model/formats/safetensors/safetensors_format.h"
 #include "model/formats/tensorflow/tensorflow_format.h"
+#include "model/formats/tflite/tflite_format.h"
 #include "model/io/error.h"
 
 #include <algorithm>
@@ -110,6 +112,8 @@ std::span<const Format* const> allFormats()
         &numpy::npzFormat(),
         &numpy::npyFormat(),
         &gguf::format(),
+        &jls::format(),
+        &tflite::format(),
         &bson::format(),
         &safetensors::format(),
         &joblib::format(),
@@ -183,6 +187,8 @@ Editor editorFor(const Format& source, const Format& target)
         return julia::jld2ToBson;
     if (&source == &bson::format() && &target == &jld2::format())
         return julia::bsonToJld2;
+    if (&source == &jls::format() && &target == &jld2::format())
+        return julia::jlsToJld2;
     return &source == &target ? source.edit : nullptr;
 }
 

@@ -77,10 +77,7 @@ private slots:
         QFETCH(const QString, path);
         QFETCH(const QJsonObject, known);
         const QJsonObject report = run({"check", "--json", path}).json();
-        const bool isRead = known["format"] != "jls";
-        QCOMPARE(report["verdict"].toString(), isRead ? known["verdict"].toString() : "unsupported");
-        if (!isRead)
-            return;
+        QCOMPARE(report["verdict"].toString(), known["verdict"].toString());
 
         QJsonArray rows = report["tensors"].toArray();
         for (const QJsonValueConstRef each : known[known.contains("intact") ? "intact" : "tensors"].toArray()) {
@@ -112,7 +109,7 @@ private slots:
         row("ignored", 0, {"check", "--ignore", "fc[12].*", "--ignore", "[h,o]*", diverged});
         row("the worst of several", 1, {"check", healthy, diverged, healthy});
         row("missing", 2, {"check", diverged, "absent.pt"});
-        row("unsupported", 2, {"check", pathOf("julia/model_cpu.jls")});
+        row("unsupported", 2, {"check", pathOf("julia/../expected.json")});
         row("show reads no values", 0, {"show", diverged});
         row("show sees lost values", 1, {"show", pathOf("julia/cuda63_gpu.bson")});
         row("same on another device", 0, {"diff", healthy, tagged});

@@ -24,6 +24,7 @@ constexpr auto samples = std::to_array<const char*>({
     "joblib/plain.joblib",
     "joblib/stored.zip",
     "joblib/zlib.joblib",
+    "jls/run_1.12.jls",
     "julia/adam_iddict_tied.bson",
     "julia/adam_iddict_tied.jld2",
     "julia/compressed_shuffle_deflate.jld2",
@@ -46,6 +47,7 @@ constexpr auto samples = std::to_array<const char*>({
     "python/torch_training_state_cuda2.pt",
     "quantized/bnb_nf4_double/model.safetensors",
     "quantized/llama_cpp_Q4_K_M.gguf",
+    "tflite/outside.tflite",
 });
 
 /// A flip can hang the HDF5 worker, so this is several times the worker's timeout.

@@ -83,7 +83,6 @@ private slots:
             QTest::newRow(name) << QString(name) << content << QString(code) << QString(words);
         };
         const char* foreign = "unsupported-format";
-        row("a.jls", fixtureBytes("julia/model_cpu.jls"), foreign, "Serialization");
         row("_METADATA", R"({"tree_metadata": {}})", foreign, "Orbax");
         row("first.pth", tarOf("sys_info") + tarOf("pickle"), foreign, "earliest PyTorch");
         row("first, cut.pth", tarOf("sys_info").first(512) + "\x80\2}U\x10protocol_version", foreign,

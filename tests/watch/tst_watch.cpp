@@ -297,8 +297,8 @@ private slots:
         Watch watch(trainer, {"--exit-on-error", "--ignore", "head.*"});
         trainer.save("1.safetensors", modelWith(NAN));
         QVERIFY(watch.nextLine().contains("1.safetensors: healthy"));
-        trainer.save("2.jls", fixtureBytes("julia/model_cpu.jls"));
-        QVERIFY(watch.nextLine().contains("2.jls: unsupported"));
+        trainer.save("2.ckpt", asBytes("tjgg, which is how a GGML model starts"));
+        QVERIFY(watch.nextLine().contains("2.ckpt: unsupported"));
         trainer.save("3.jld2", fixtureBytes("julia/flux_state_gpu_cuda54.jld2"));
         QVERIFY(watch.nextLine().contains("3.jld2: pointer-only"));
         QCOMPARE(watch.exitCode(), 1);

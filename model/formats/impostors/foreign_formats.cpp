@@ -28,12 +28,6 @@ struct ForeignFormat {
 constexpr std::string_view openTheOriginal = "Open the checkpoint that it was converted from.";
 
 constexpr ForeignFormat ggml = {{"ggml", "GGML"}, "a GGML model, the forerunner of GGUF", openTheOriginal};
-constexpr ForeignFormat liteRt = {{"tflite", "TensorFlow Lite"}, "a TensorFlow Lite model", openTheOriginal};
-constexpr ForeignFormat jls = {{"jls", "Julia Serialization", juliaConventions},
-                               "a file of Julia's Serialization module (.jls)",
-                               "Load it with the Julia and the packages that wrote it, and save it with JLD2.",
-                               "using Serialization, JLD2\n"
-                               "jldsave(\"model.jld2\"; model = deserialize(\"model.jls\"))"};
 constexpr ForeignFormat orbax = {{"orbax", "Orbax"},
                                  "an Orbax checkpoint",
                                  "Restore it with Orbax, save its arrays as .npz or safetensors, and open that."};
@@ -63,10 +57,6 @@ const ForeignFormat* foreignFormatOf(const Input& input)
     const std::string_view head = input.head();
     if (head.starts_with("lmgg") || head.starts_with("fmgg") || head.starts_with("tjgg"))
         return &ggml;
-    if (head.starts_with("7JL"))
-        return &jls;
-    if (hasAt(head, 4, "TFL3"))
-        return &liteRt;
     if (isOrbaxPart(head))
         return &orbax;
     return isMessagePack(head) ? &flax : nullptr;

@@ -16,7 +16,7 @@ bool recognises(const Input& input)
 void read(const Input& input, CheckpointBuilder& builder)
 {
     builder.setFormat(
-        {.id = "jls", .name = "Julia Serialization", .conventions = juliaConventions, .exportExtension = ".jld2"});
+        {.id = "jls", .name = "Julia Serialization", .conventions = juliaConventions, .conversionExtension = ".jld2"});
     builder.addProperty("Version", std::to_string(load<std::uint8_t>(input.bytes->read({0, headerSize}), 3)));
     julia::buildTree(*parse(input.bytes, builder.stopToken()), builder);
 }

@@ -239,7 +239,7 @@ bool recognises(const Input& input)
 
 void read(const Input& input, CheckpointBuilder& builder)
 {
-    builder.setFormat({.id = "tflite", .name = "TensorFlow Lite", .exportExtension = ".safetensors"});
+    builder.setFormat({.id = "tflite", .name = "TensorFlow Lite", .conversionExtension = ".safetensors"});
     ModelReader(input.bytes, builder).read();
 }
 
