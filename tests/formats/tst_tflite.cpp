@@ -1,4 +1,5 @@
 #include "model/export/export.h"
+#include "model/io/error.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
 
@@ -96,6 +97,18 @@ private slots:
         QCOMPARE(tensorPaths(*cut), Names{"bytes_of_buffer_7"});
         QCOMPARE(TensorReader(*cut, TensorId{0}).asBytes()->readText(),
                  asText(bytes).substr(filter.offset, filter.size));
+    }
+
+    void getsItsNamesBackOnlyFromTheSameSave()
+    {
+        const Scratch scratch;
+        const Bytes bytes = readFile(fixture("tflite/float32.tflite"));
+        const SharedCheckpoint cut = openCheckpoint(scratch.write("cut.tflite", ByteSpan(bytes).first(1000)));
+        const std::string target = scratch.path("mended.safetensors");
+        QVERIFY_THROWS_EXCEPTION(Error, Export(cut, {.target = target, .donor = fixture("tflite/int8.tflite")}));
+        Export(cut, {.target = target, .donor = fixture("tflite/float32.tflite")}).run();
+        QCOMPARE(numbersAt(*openCheckpoint(target), "matmul"),
+                 numbersAt(*openFixture("tflite/float32.tflite"), "matmul"));
     }
 
     void becomesFloat32InAConversion()

@@ -279,10 +279,11 @@ bool mayLackEntries(const Checkpoint& source, const Checkpoint& donor)
     if (formatOf(source)->complete)
         return true;
 
-    // A format with no `complete` writes all names before any values, so if one tensor is whole, no name is lost.
+    // A format with no `complete` mostly writes all names before any values, so if one tensor is whole, no name is
+    // lost. Where TensorFlow Lite does not, only the same save can give them back.
     for (const TensorId id : source.tensorIds()) {
         if (source.tensor(id).status == TensorStatus::Ok && source.tensor(id).elementCount() > 0)
-            return false;
+            return isCut(source) && !lostNames(source).empty();
     }
     // The entry that a cut runs through can keep its name, and look like a plain value of another kind.
     const Counterparts counterparts = counterpartsOf(donor, source);
