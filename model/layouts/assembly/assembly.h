@@ -58,6 +58,9 @@ public:
 
     void report(const Place& place, Finding finding);
 
+    /// For a layout that reads values itself, and has no checksum of them.
+    void noteLackOfChecksums() { m_checksumsValues = false; }
+
     /// Has the scan compare a tensor, or a piece of it, with a second copy.
     void compareLater(TensorId tensor, const TensorReader& original, const TensorReader& copy,
                       std::shared_ptr<const Finding> ifDifferent);
