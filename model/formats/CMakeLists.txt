@@ -1,12 +1,13 @@
 find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
 find_package(nlohmann_json CONFIG REQUIRED)
+pkg_check_modules(mpack REQUIRED IMPORTED_TARGET mpack)
 
 # Each format's own headers are private, so that nothing above this layer can ask which format is open.
 add_layer(formats PCH std
     EXCLUDE "/hdf5/worker/"
     PUBLIC_HEADERS "/model/formats/(contract/)?[^/]+$"
     PUBLIC ckpt::values
-    PRIVATE ckpt::codecs ckpt::encodings fmt::fmt nlohmann_json::nlohmann_json
+    PRIVATE ckpt::codecs ckpt::encodings fmt::fmt nlohmann_json::nlohmann_json PkgConfig::mpack
 )
 
 # The only code that links libhdf5, which can crash or hang on a damaged file.

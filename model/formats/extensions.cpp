@@ -13,7 +13,8 @@ ExtensionKind kindOfExtension(std::string_view extension)
 {
     if (isAmong(extension, {".pt", ".pth", ".ckpt", ".safetensors", ".params", ".keras"}))
         return ExtensionKind::Model;
-    if (isAmong(extension, {".bin", ".pkl", ".pickle", ".npy", ".zip", ".tar", ".dat", ".pb", ".index"}))
+    if (isAmong(extension,
+                {".bin", ".pkl", ".pickle", ".npy", ".zip", ".tar", ".dat", ".pb", ".index", ".msgpack", ".mpack"}))
         return ExtensionKind::Shared;
     const auto uses = [&](const Format* format) { return std::ranges::count(format->extensions, extension) > 0; };
     return extension == ".distcp" || std::ranges::any_of(allFormats(), uses) ? ExtensionKind::Checkpoint
@@ -22,16 +23,15 @@ ExtensionKind kindOfExtension(std::string_view extension)
 
 bool isForeignExtension(std::string_view extension)
 {
-    constexpr auto extensions =
-        std::to_array<std::string_view>({// Models
-                                         ".caffemodel", ".distcp", ".engine", ".flax", ".ggml", ".jls", ".litertlm",
-                                         ".llamafile", ".mar", ".mlmodel", ".mlpackage", ".msgpack", ".orbax", ".ort",
-                                         ".pbtxt", ".pt2", ".pte", ".ptl", ".tflite", ".torchscript", ".trt",
-                                         // Data and text
-                                         ".arrow", ".csv", ".feather", ".html", ".json", ".jsonl", ".mat", ".nc",
-                                         ".parquet", ".rds", ".toml", ".tsv", ".txt", ".xml", ".yaml", ".yml", ".zarr",
-                                         // Archives
-                                         ".7z", ".bz2", ".gz", ".lz4", ".rar", ".tar", ".tgz", ".xz", ".zip", ".zst"});
+    constexpr auto extensions = std::to_array<std::string_view>(
+        {// Models
+         ".caffemodel", ".distcp", ".engine", ".ggml", ".litertlm", ".llamafile", ".mar", ".mlmodel", ".mlpackage",
+         ".orbax", ".ort", ".pbtxt", ".pt2", ".pte", ".ptl", ".torchscript", ".trt",
+         // Data and text
+         ".arrow", ".csv", ".feather", ".html", ".json", ".jsonl", ".mat", ".nc", ".parquet", ".rds", ".toml", ".tsv",
+         ".txt", ".xml", ".yaml", ".yml", ".zarr",
+         // Archives
+         ".7z", ".bz2", ".gz", ".lz4", ".rar", ".tar", ".tgz", ".xz", ".zip", ".zst"});
     return std::ranges::count(extensions, extension) > 0;
 }
 

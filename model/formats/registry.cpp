@@ -6,6 +6,7 @@
 #include "model/formats/contract/side_files.h"
 #include "model/formats/empty_weights.h"
 #include "model/formats/extensions.h"
+#include "model/formats/flax/flax_format.h"
 #include "model/formats/gguf/gguf_format.h"
 #include "model/formats/hdf5/hdf5_format.h"
 #include "model/formats/impostors/impostors.h"
@@ -118,6 +119,7 @@ std::span<const Format* const> allFormats()
         &safetensors::format(),
         &joblib::format(),
         &pickle::format(),
+        &flax::format(),
         &tensorflow::checkpointFormat(),
         &tensorflow::graphFormat(),
         &onnx::format(),
@@ -190,14 +192,6 @@ Editor editorFor(const Format& source, const Format& target)
     if (&source == &jls::format() && &target == &jld2::format())
         return julia::jlsToJld2;
     return &source == &target ? source.edit : nullptr;
-}
-
-bool reportForeignFolder(std::span<const std::string> names, CheckpointBuilder& builder)
-{
-    const std::optional<impostors::Diagnosis> foreign = impostors::diagnoseForeignFolder(names);
-    if (foreign)
-        report(builder, *foreign);
-    return foreign.has_value();
 }
 
 } // namespace ckpt

@@ -33,7 +33,4 @@ using Editor = decltype(Format::edit);
 /// two are one. Null where only `write` can do it, from the tree.
 Editor editorFor(const Format& source, const Format& target);
 
-/// Says so, and returns true, if a folder with these entries is a checkpoint of a framework that we do not read.
-bool reportForeignFolder(std::span<const std::string> names, CheckpointBuilder& builder);
-
 } // namespace ckpt

@@ -45,8 +45,7 @@ std::optional<Recipe> readFolder(CheckpointBuilder& builder, const std::string& 
         noteWhatIsNotLoaded(listing, saves.front(), builder);
         return recipe;
     }
-    if (!reportForeignFolder(listing.files(), builder))
-        builder.report(describeFolder(listing));
+    builder.report(describeFolder(listing));
     return std::nullopt;
 }
 

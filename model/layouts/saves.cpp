@@ -14,8 +14,8 @@ namespace {
 /// A layout comes before those that it is made of.
 constexpr auto table =
     std::to_array({&pipelineLayout, &trainerLayout, &sentenceLayout, &modelLayout, &latestLayout, &zeroLayout,
-                   &dcpLayout, &dcpSafetensorsLayout, &perRankLayout, &kerasLayout, &ggufLayout, &savedModelLayout,
-                   &bundleLayout, &onnxLayout, &shardsLayout, &cacheLayout});
+                   &dcpLayout, &dcpSafetensorsLayout, &perRankLayout, &orbaxLayout, &kerasLayout, &ggufLayout,
+                   &savedModelLayout, &bundleLayout, &onnxLayout, &shardsLayout, &cacheLayout});
 
 } // namespace
 

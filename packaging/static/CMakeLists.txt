@@ -30,7 +30,8 @@ function(add_static_copy program)
         OUTPUT_NAME ${program} RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
     target_link_options(${program}-static PRIVATE -static -s)
     target_link_libraries(${program}-static PRIVATE
-        -Wl,--start-group ${layers} ${arg_LIBRARIES} -lbz2 -lcrypto -llz4 -llzma -lzstd -ldeflate -lz -Wl,--end-group)
+        -Wl,--start-group ${layers} ${arg_LIBRARIES} -lbz2 -lcrypto -llz4 -llzma -lmpack -lzstd -ldeflate -lz
+        -Wl,--end-group)
 endfunction()
 
 add_static_copy(checkpoint-cli)

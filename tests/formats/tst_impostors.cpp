@@ -83,7 +83,7 @@ private slots:
             QTest::newRow(name) << QString(name) << content << QString(code) << QString(words);
         };
         const char* foreign = "unsupported-format";
-        row("_METADATA", R"({"tree_metadata": {}})", foreign, "Orbax");
+        row("renamed _METADATA", R"({"tree_metadata": {}})", foreign, "one file of an Orbax checkpoint");
         row("first.pth", tarOf("sys_info") + tarOf("pickle"), foreign, "earliest PyTorch");
         row("first, cut.pth", tarOf("sys_info").first(512) + "\x80\2}U\x10protocol_version", foreign,
             "earliest PyTorch");

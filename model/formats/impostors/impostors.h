@@ -24,7 +24,4 @@ std::optional<Diagnosis> diagnoseMangling(const Input& input);
 /// A file that ends in a long run of zeros. Ask only about one that failed to read, where they are the likely cause.
 std::optional<Finding> diagnoseZeroEnd(const Input& input);
 
-/// A folder of another framework, known by the `names` in it.
-std::optional<Diagnosis> diagnoseForeignFolder(std::span<const std::string> names);
-
 } // namespace ckpt::impostors

@@ -28,6 +28,7 @@ extern const Layout zeroLayout;
 extern const Layout dcpLayout;
 extern const Layout dcpSafetensorsLayout;
 extern const Layout perRankLayout;
+extern const Layout orbaxLayout;
 extern const Layout kerasLayout;
 extern const Layout ggufLayout;
 extern const Layout savedModelLayout;

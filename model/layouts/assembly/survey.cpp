@@ -3,6 +3,7 @@
 #include "model/core/text.h"
 #include "model/core/words.h"
 #include "model/formats/extensions.h"
+#include "model/layouts/assembly/layout.h"
 
 #include <algorithm>
 #include <deque>
@@ -41,7 +42,9 @@ bool isNamedLikeCheckpoint(std::string_view fileName)
 {
     const std::string extension = formatExtensionOf(fileName);
     const ExtensionKind kind = kindOfExtension(extension);
-    const bool isOtherwiseCommon = kind == ExtensionKind::Shared || isAmong(extension, {".msgpack", ".ot", ".tflite"});
+    const bool isOtherwiseCommon = kind == ExtensionKind::Shared || isAmong(extension, {".ot", ".tflite"});
+    if (extension.empty() && fileName.starts_with("checkpoint_") && stepInName(fileName))
+        return true; // Flax's own name for a save.
     return !fileName.starts_with('.') &&
            (isOtherwiseCommon ? mentions(fileName, {"model", "checkpoint", "ckpt", "weights", "epoch"})
                               : kind != ExtensionKind::Unknown);
@@ -53,7 +56,7 @@ bool holdsCheckpoint(const std::string& folder)
     for (std::size_t searched = 0; searched < mostFoldersSearched && !waiting.empty(); ++searched) {
         const Listing listing = Listing::orEmpty(waiting.front());
         waiting.pop_front();
-        if (std::ranges::any_of(listing.files(), isNamedLikeCheckpoint))
+        if (std::ranges::any_of(listing.files(), isNamedLikeCheckpoint) || !orbaxLayout.find(listing).empty())
             return true;
         for (const std::string& name : listing.folders()) {
             if (!name.starts_with('.'))
