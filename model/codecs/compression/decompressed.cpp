@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <mutex>
 
 namespace ckpt {
@@ -36,6 +37,8 @@ public:
             return nullptr;
         std::unique_ptr<Decoder> decoder = std::move(best->decoder);
         m_entries.erase(best);
+        if (m_entries.empty())
+            m_capacity = usualCapacity;
         return decoder;
     }
 
@@ -44,10 +47,18 @@ public:
         Entry oldest; // Freed after the lock, since it may hold the last reference to another stream.
         const std::scoped_lock lock(m_mutex);
         m_entries.push_back({stream, std::move(decoder)});
-        if (m_entries.size() > capacity) {
+        if (m_entries.size() > m_capacity) {
             oldest = std::move(m_entries.front());
             m_entries.erase(m_entries.begin());
         }
+    }
+
+    /// A tensor in compressed chunks reads a row from each in turn. With too few decoders, every row would start its
+    /// chunk over.
+    void makeRoomForOneMore()
+    {
+        const std::scoped_lock lock(m_mutex);
+        m_capacity = std::min(m_capacity + 1, largestCapacity);
     }
 
     void forget(const ByteSource* stream)
@@ -62,9 +73,11 @@ private:
         std::unique_ptr<Decoder> decoder;
     };
 
-    static constexpr std::size_t capacity = 64;
+    static constexpr std::size_t usualCapacity = 64;
+    static constexpr std::size_t largestCapacity = 4096;
 
     std::mutex m_mutex;
+    std::size_t m_capacity = usualCapacity;
     std::vector<Entry> m_entries;
 };
 
@@ -90,6 +103,9 @@ private:
     void readInside(std::uint64_t offset, std::span<std::byte> out) const override
     {
         std::unique_ptr<Decoder> decoder = DecoderCache::instance().take(this, offset);
+        const bool carriesOn = m_endOfLastRead.exchange(offset + out.size()) == offset && offset > 0;
+        if (!decoder && carriesOn)
+            DecoderCache::instance().makeRoomForOneMore();
         if (!decoder)
             decoder = Decoder::create(m_compression, m_compressed);
         for (Bytes skipped; decoder->produced() < offset;) {
@@ -110,6 +126,7 @@ private:
     SharedBytes m_compressed;
     std::uint64_t m_size;
     bool m_mayGoOn;
+    mutable std::atomic<std::uint64_t> m_endOfLastRead = 0;
 };
 
 class KeptEnds final : public ByteSource {
