@@ -305,7 +305,8 @@ private:
             total += files.contains(place.file) ? place.range.size : 0;
         for (const FileId id : m_checkpoint.files().size() > 1 ? files : std::set<FileId>())
             names.push_back(printable(m_checkpoint.shortNameOf(m_checkpoint.fileInfo(id).path)));
-        if (std::ranges::any_of(finding.tensors, [&](TensorId id) { return m_checkpoint.tensor(id).rankCount > 0; })) {
+        if (std::ranges::any_of(finding.tensors,
+                                [&](TensorId id) { return !m_checkpoint.tensor(id).pieces.empty(); })) {
             names = {"the joined values"}; // The zeros may be in any rank's file.
             finding.extent.reset();
         }
