@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <filesystem>
 #include <utility>
 
 namespace ckpt::watch {
@@ -22,12 +23,17 @@ bool isCurrent(const WatchedFile& file)
     return stampOf(file.path) == file.stamp;
 }
 
-/// A component of a pipeline, or a DeepSpeed folder within a Trainer's. No layout goes deeper.
+/// At any depth, since Orbax writes its values several folders down. A link to a folder might lead in a circle.
 void addFilesIn(const std::string& folder, std::vector<WatchedFile>& files)
 {
     const layouts::Listing listing = layouts::Listing::orEmpty(folder);
     for (const std::string& name : listing.files())
         files.push_back(stamped(listing.pathOf(name)));
+    for (const std::string& name : listing.folders()) {
+        std::error_code ignored;
+        if (!name.starts_with('.') && !std::filesystem::is_symlink(listing.pathOf(name), ignored))
+            addFilesIn(listing.pathOf(name), files);
+    }
 }
 
 Candidate candidateFor(const layouts::Save& save, const layouts::Listing& folder, const std::string& prefix)
