@@ -1,5 +1,6 @@
 #include "model/analysis/roles/roles.h"
 
+#include "model/core/text.h"
 #include "model/core/totals.h"
 #include "model/core/words.h"
 #include "model/io/paths.h"
@@ -11,7 +12,8 @@ namespace {
 
 const Vocabulary optimizerWords = {"optimizer", "optimizers", "optimiser", "optimisers", "optim", "optimise"};
 const Vocabulary optimizerClasses = {"adam", "adamw", "sgd", "rmsprop", "adagrad", "adadelta"};
-const Vocabulary otherWords = {"rng", "replay", "rollout", "dataloader", "sampler", "callbacks", "loops", "scaler"};
+const Vocabulary otherWords = {"rng",     "rngs",      "replay", "rollout", "dataloader",
+                               "sampler", "callbacks", "loops",  "scaler"};
 const Vocabulary modelWords = {"model", "models", "net", "network", "params", "parameters", "weights", "ps"};
 
 // These count only at the end of a name: "val_history" is a history, and "history_encoder" is not.
@@ -57,8 +59,9 @@ bool namesSlot(std::string_view name)
 std::optional<Role> roleOfStep(std::string_view step)
 {
     const std::vector<std::string> words = wordsOf(step);
-    if (mentions(words, optimizerWords) || step.starts_with("opt_st") || step.starts_with("exp_avg") ||
-        namesSlot(step) || isAmong(step, {"momentum_buffer", "square_avg", "fisher", "adam", "Adam"}))
+    if (mentions(words, optimizerWords) || step.starts_with("opt_st") || contains(step, "_opt_state") ||
+        step.starts_with("exp_avg") || namesSlot(step) ||
+        isAmong(step, {"param_states", "momentum_buffer", "square_avg", "fisher", "adam", "Adam"}))
         return Role::Optimizer;
     if (mentions(words, otherWords) || isAmong(nounOf(words), otherNouns) || step.ends_with("random_state"))
         return Role::Other;
@@ -105,6 +108,33 @@ Role roleOfFile(const Manifest& checkpoint)
                : Role::Weight;
 }
 
+/// Optax's states are saved without their classes, and are known by their fields.
+bool isOptaxState(const Manifest& checkpoint, NodeId id)
+{
+    constexpr std::size_t mostFields = 6;
+    if (checkpoint.children(id).size() > mostFields)
+        return false;
+    const auto has = [&](Vocabulary fields) {
+        return std::ranges::any_of(checkpoint.children(id),
+                                   [&](NodeId child) { return isAmong(checkpoint.node(child).name.text, fields); });
+    };
+    const bool isLinkOfChain = isNumber(checkpoint.node(id).name.text) && checkpoint.children(id).size() == 1;
+    return (has({"count"}) && has({"mu", "nu", "v_row", "hyperparams"})) ||
+           has({"inner_state", "inner_states", "inner_opt_state", "sum_of_squares"}) ||
+           (isLinkOfChain && has({"trace", "nu"}));
+}
+
+/// Flax's optimizers hold the model that they train: as `target` beside `state`, or later beside `opt_state`.
+bool isModelOfOptimizer(const Manifest& checkpoint, NodeId id)
+{
+    const Node& node = checkpoint.node(id);
+    if (node.kind != NodeKind::Group || !isAmong(node.name.text, {"target", "model", "params"}) ||
+        checkpoint.children(node.parent).size() > 8)
+        return false;
+    const std::optional<NodeId> state = checkpoint.childNamed(node.parent, "state");
+    return checkpoint.childNamed(node.parent, "opt_state") || (state && checkpoint.childNamed(*state, "param_states"));
+}
+
 /// By its class, or by the entries of PyTorch's state dict of one, or of a `Leaf` of Optimisers.jl.
 bool isOptimizer(const Manifest& checkpoint, NodeId id)
 {
@@ -113,6 +143,7 @@ bool isOptimizer(const Manifest& checkpoint, NodeId id)
         return false;
     const std::vector<std::string> type = wordsOf(std::string_view(node.typeName).substr(0, node.typeName.find('{')));
     return node.name.text == "opt" || mentions(type, optimizerWords) || mentions(type, optimizerClasses) ||
+           isOptaxState(checkpoint, id) ||
            (checkpoint.childNamed(id, "state") &&
             (checkpoint.childNamed(id, "param_groups") || checkpoint.childNamed(id, "rule")));
 }
@@ -120,6 +151,8 @@ bool isOptimizer(const Manifest& checkpoint, NodeId id)
 /// The role that a node has by its own name and those above it, and passes down. Inside a model it is `Parameter`.
 Role contextOf(const Manifest& checkpoint, NodeId id, Role above)
 {
+    if (above == Role::Optimizer && isModelOfOptimizer(checkpoint, id))
+        return Role::Parameter;
     if (above == Role::Optimizer || isOptimizer(checkpoint, id))
         return Role::Optimizer;
     const std::string_view name = checkpoint.node(id).name.text;
@@ -143,6 +176,10 @@ Role contextOf(const Manifest& checkpoint, NodeId id, Role above)
 /// The words of the nearest name that is more than a number: "weights/3" is one of the weights.
 std::vector<std::string> ownWordsOf(const Manifest& checkpoint, NodeId id)
 {
+    // Flax boxes a variable, so that "kernel/value" is the kernel.
+    if (checkpoint.node(id).name.text == "value" && checkpoint.node(id).depth > 1 &&
+        checkpoint.children(checkpoint.node(id).parent).size() == 1)
+        id = checkpoint.node(id).parent;
     std::vector<std::string> words;
     for (; id != rootNode && nounOf(words).empty(); id = checkpoint.node(id).parent)
         words = wordsOf(ownNameIn(checkpoint.node(id).name.text));
