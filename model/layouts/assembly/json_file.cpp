@@ -64,11 +64,14 @@ Json parseJson(const ByteSource& file)
     const std::string text = withNonFiniteQuoted(file.readText());
     Budget objects(limits::objects);
     try {
-        return Json::parse(text, [&](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+        // With a callback, the parser searches a container each time an object in it ends. So the pass that holds the
+        // text to the limits keeps nothing.
+        std::ignore = Json::parse(text, [&](int depth, Json::parse_event_t event, Json& /*parsed*/) {
             limits::nesting.enforce(depth);
             objects.spend(1);
-            return true;
+            return event == Json::parse_event_t::object_start || event == Json::parse_event_t::array_start;
         });
+        return Json::parse(text);
     } catch (const Json::parse_error& error) {
         if (text.empty())
             throw Error(ErrorKind::Truncated, "The file is empty.");
