@@ -89,15 +89,19 @@ void readJsonItem(const Place& place, const Listing& listing, const std::string&
     }
 }
 
-/// Only the handler of a lone array writes no tree.
-bool writesTree(const Json& handler)
-{
-    return !contains(textIn(handler), "ArrayCheckpointHandler");
-}
-
 bool isOfArrays(const Json& handler)
 {
-    return mentions(textIn(handler).substr(textIn(handler).rfind('.') + 1), {"tree", "standard"});
+    const std::string name = textIn(handler);
+    return isAmong(name.substr(name.rfind('.') + 1),
+                   {"PyTreeCheckpointHandler", "StandardCheckpointHandler", "PyTreeHandler"});
+}
+
+/// A save that was interrupted may have nothing but the folders of its first arrays.
+bool isTreeItem(const Listing& listing, const Json& handler)
+{
+    return holdsTree(listing) || isOfArrays(handler) ||
+           std::ranges::any_of(listing.folders(),
+                               [&](const std::string& name) { return isArrayFolder(listing.pathOf(name)); });
 }
 
 void reportMissingItems(const Json& handlers, const Listing& listing, const Place& place, Assembly& assembly)
@@ -112,6 +116,28 @@ void reportMissingItems(const Json& handlers, const Listing& listing, const Plac
     }
 }
 
+/// An item can consist of items, as a random key does. One such level is read.
+void readItems(const Json& handlers, const Place& place, Assembly& assembly, bool isNested = false)
+{
+    const Listing listing = assembly.list(place);
+    for (const std::string& folder : listing.folders()) {
+        const std::string name = finalNameOf(folder);
+        const Place item = place.inFolder(folder);
+        const Listing content = assembly.list(item);
+        const auto inGroup = [&] { // Orbax restores the default item without its name.
+            return name == "default" ? item : item.under(assembly.group(place.parent, Segment::key(name)));
+        };
+        if (name.starts_with('.'))
+            continue;
+        if (isTreeItem(content, memberOf(handlers, name)))
+            readTreeItem(inGroup(), assembly, true);
+        else if (content.folders().empty() || isNested)
+            readJsonItem(item, content, name, assembly);
+        else
+            readItems({}, inGroup(), assembly, true);
+    }
+}
+
 void readStep(const Json& handlers, const Listing& listing, const Place& place, Assembly& assembly)
 {
     const std::string number = finalNameOf(folderNameOf(listing));
@@ -120,19 +146,7 @@ void readStep(const Json& handlers, const Listing& listing, const Place& place, 
         assembly.noteStep(place, "the folder's name", step);
     if (handlers.is_object())
         reportMissingItems(handlers, listing, place, assembly);
-    for (const std::string& folder : listing.folders()) {
-        const std::string name = finalNameOf(folder);
-        Place item = place.inFolder(folder);
-        const Listing content = assembly.list(item);
-        const Json& handler = memberOf(handlers, name);
-        if (!holdsTree(content) && !isOfArrays(handler)) {
-            readJsonItem(item, content, name, assembly);
-            continue;
-        }
-        if (name != "default") // Orbax restores that one without its name.
-            item.parent = assembly.group(place.parent, Segment::key(name));
-        readTreeItem(item, assembly, writesTree(handler));
-    }
+    readItems(handlers, place, assembly);
 }
 
 void readSave(const Save& /*save*/, const Place& place, Assembly& assembly)
@@ -151,12 +165,12 @@ void readSave(const Save& /*save*/, const Place& place, Assembly& assembly)
     const bool hasRecord = listing.hasFile(recordName);
     const Json record = hasRecord ? assembly.readJson(place, std::string(recordName)) : Json();
     const Json& handlers = memberOf(record, "item_handlers");
-    if (holdsTree(listing) || isOfArrays(handlers)) {
+    if (isTreeItem(listing, handlers)) {
         // Other programs use TensorStore's database too, and keep no tree.
         const bool isOfOrbax =
             hasRecord || listing.hasFile(shardingsName) || std::ranges::any_of(listing.folders(), isProcessFolder);
-        readTreeItem(place, assembly, isOfOrbax && writesTree(handlers));
-    } else if (handlers.is_string()) {
+        readTreeItem(place, assembly, isOfOrbax);
+    } else if (handlers.is_string() && listing.folders().empty()) {
         readJsonItem(place, listing, "metadata", assembly);
     } else if (listing.folders().empty()) {
         assembly.report(place, {FindingCode::IncompleteSave, "This step has none of its items."});

@@ -28,6 +28,11 @@ bool isProcessFolder(std::string_view name)
     return name.starts_with("ocdbt.process_");
 }
 
+std::string keyIn(const std::string& array, std::string_view part)
+{
+    return (array.empty() ? "" : array + "/") + std::string(part);
+}
+
 bool isArrayFolder(const std::string& path)
 {
     return std::ranges::any_of(descriptionKeys,

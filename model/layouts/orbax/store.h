@@ -75,6 +75,9 @@ private:
 /// Whether the folder has the database that one process of a save wrote.
 bool isProcessFolder(std::string_view name);
 
+/// The key of an array's description or chunk. An array that is the whole tree has no name.
+std::string keyIn(const std::string& array, std::string_view part);
+
 bool isArrayFolder(const std::string& path);
 
 } // namespace ckpt::layouts::orbax

@@ -90,8 +90,9 @@ public:
 
     void read(bool needsTree)
     {
+        const auto isRoot = [](const Leaf& leaf) { return leaf.path.empty(); };
         const bool hasTree = memberOf(m_metadata, "tree_metadata").is_object() &&
-                             std::ranges::none_of(m_leaves, [](const Leaf& leaf) { return leaf.path.empty(); });
+                             (m_leaves.size() == 1 || std::ranges::none_of(m_leaves, isRoot));
         if (!hasTree && !m_metadata.is_null())
             m_assembly.report(m_place, {FindingCode::Malformed, nameOf(treeName) + " does not describe a tree."});
 
@@ -156,7 +157,7 @@ private:
         if (std::optional<Value> number = type == "scalar" ? m_arrays.readScalar(name) : std::nullopt)
             return {.value = std::move(number)};
         const bool isOfOtherHandler = !type.empty() && !isAmong(type, {"jax.Array", "np.ndarray", "scalar"});
-        if (isOfOtherHandler && !m_store.has(name + "/.zarray") && !m_store.has(name + "/zarr.json")) {
+        if (isOfOtherHandler && !m_store.has(keyIn(name, ".zarray")) && !m_store.has(keyIn(name, "zarr.json"))) {
             return {.tensor = m_builder.addLost(
                         {FindingCode::UnsupportedTensor, "Leaves of the type " + printable(type) +
                                                              " have a handler of their own, and are not decoded."})};
@@ -221,17 +222,20 @@ private:
         if (m_lossOfAggregate && (m_named.contains(name) || m_named.contains(name.substr(0, name.rfind('.')))))
             return;
         const NodeId parent = groupAbove(leaf.path);
+        const Segment own = leaf.path.empty() ? Segment{Segment::Kind::Invented, "array"} : leaf.path.back();
+        if (m_place.folder.empty() && !leaf.path.empty() && leaf.path.front().kind == Segment::Kind::Index)
+            m_builder.describeRoot(GroupKind::List);
         if (const std::optional<GroupKind> kind = emptyContainers.meaningOf(leaf.type)) {
-            m_assembly.group(parent, leaf.path.back(), *kind);
+            m_assembly.group(parent, own, *kind);
             return;
         }
         TreeCopier::Changes content = {.value = Value::none()};
         if (leaf.type != "None")
             content = leaf.isInStore ? readStored(name, leaf.type) : lostLeaf(leaf.type);
         if (content.tensor)
-            m_builder.addName(parent, leaf.path.back(), *content.tensor);
+            m_builder.addName(parent, own, *content.tensor);
         else
-            m_builder.addValue(parent, leaf.path.back(), std::move(*content.value));
+            m_builder.addValue(parent, own, std::move(*content.value));
     }
 
     /// Their names still tell their paths, unless a key has a dot in it.

@@ -61,9 +61,9 @@ Bytes readIndex(const ZarrDescription& array, const ByteSource& value, const std
 
 ZarrDescription ZarrReader::describe(const std::string& name)
 {
-    const std::string oldKey = name + "/.zarray";
+    const std::string oldKey = keyIn(name, ".zarray");
     const bool isOld = m_store.has(oldKey);
-    const std::string key = isOld ? oldKey : name + "/zarr.json";
+    const std::string key = isOld ? oldKey : keyIn(name, "zarr.json");
     const std::optional<Blob> text = m_store.find(key);
     if (!text) {
         throw Loss({FindingCode::MissingShard, "These arrays are missing, or their .zarray or zarr.json is.",
@@ -127,7 +127,7 @@ std::vector<ZarrReader::Chunk> ZarrReader::locateChunks(const std::string& name,
         throw Loss(FindingCode::UnsupportedTensor, "Arrays with " + printable(array.obstacle) + " are not decoded.");
     std::vector<Chunk> chunks;
     forEachBox(array.shape, array.keyShape, [&](const Shape& position) {
-        addChunksOfKey(array, name + "/" + array.keyAt(position),
+        addChunksOfKey(array, keyIn(name, array.keyAt(position)),
                        cornerOf(position, array.keyShape, Shape(position.size())), chunks);
     });
     return chunks;
