@@ -63,7 +63,8 @@ std::optional<Role> roleOfStep(std::string_view step)
         step.starts_with("exp_avg") || namesSlot(step) ||
         isAmong(step, {"param_states", "momentum_buffer", "square_avg", "fisher", "adam", "Adam"}))
         return Role::Optimizer;
-    if (mentions(words, otherWords) || isAmong(nounOf(words), otherNouns) || step.ends_with("random_state"))
+    if (mentions(words, otherWords) || isAmong(nounOf(words), otherNouns) || step.ends_with("random_state") ||
+        step.ends_with("random_key"))
         return Role::Other;
     return std::nullopt;
 }
