@@ -1,4 +1,4 @@
-add_layer(exercise PCH std FILES exercise.* targets.* PUBLIC ckpt::layouts PRIVATE ckpt::analysis)
+add_layer(exercise PCH std FILES exercise.* orbax_folder.* targets.* PUBLIC ckpt::layouts PRIVATE ckpt::analysis ckpt::codecs)
 add_layer(transcript PCH std FILES transcript.* PUBLIC ckpt::io PRIVATE ckpt::layouts ckpt::remote ckpt::reports)
 
 if(CKPT_TESTS)

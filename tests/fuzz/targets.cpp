@@ -1,6 +1,7 @@
 #include "tests/fuzz/targets.h"
 
 #include "tests/fuzz/exercise.h"
+#include "tests/fuzz/orbax_folder.h"
 
 #include <algorithm>
 #include <cctype>
@@ -23,7 +24,7 @@ std::string targetOf(const Format* format)
 
 std::vector<std::string> fuzzTargets()
 {
-    std::vector<std::string> targets = {targetOf(nullptr)};
+    std::vector<std::string> targets = {targetOf(nullptr), std::string(orbaxTarget)};
     for (const Format* format : allFormats()) {
         if (format->recognises)
             targets.push_back(targetOf(format));
@@ -33,6 +34,8 @@ std::vector<std::string> fuzzTargets()
 
 bool fuzzOne(std::string_view target, ByteSpan input)
 {
+    if ((target.empty() || target == orbaxTarget) && fuzzOrbaxFolder(input))
+        return true;
     const std::string path = "fuzz-input";
     if (!target.empty() && targetOf(formatOf(Input(inMemory({input.begin(), input.end()}), path))) != target)
         return false;
