@@ -119,6 +119,8 @@ bool isOptaxState(const Manifest& checkpoint, NodeId id)
         return std::ranges::any_of(checkpoint.children(id),
                                    [&](NodeId child) { return isAmong(checkpoint.node(child).name.text, fields); });
     };
+    if (has({"params", "model", "weight", "kernel"}))
+        return false;
     const bool isLinkOfChain = isNumber(checkpoint.node(id).name.text) && checkpoint.children(id).size() == 1;
     return (has({"count"}) && has({"mu", "nu", "v_row", "hyperparams"})) ||
            has({"inner_state", "inner_states", "inner_opt_state", "sum_of_squares"}) ||
