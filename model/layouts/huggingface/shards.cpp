@@ -217,6 +217,8 @@ void nameFormatOfShards(std::string_view shardName, Assembly& assembly)
 {
     if (contains(shardName, ".safetensors"))
         assembly.setFormat("safetensors-index", "Sharded safetensors");
+    else if (contains(shardName, ".msgpack"))
+        assembly.setFormat("flax-index", "Sharded Flax");
     else
         assembly.setFormat("pytorch-index", "Sharded PyTorch");
 }
