@@ -143,6 +143,20 @@ private slots:
         QCOMPARE(tensorAt(*cut, "params/dense/kernel").status, TensorStatus::Corrupt);
     }
 
+    void anIndexOfShardsSpellsPathsWithSlashes()
+    {
+        const Scratch folder;
+        folder.write("flax_model-00001-of-00001.msgpack", readFile(fixture("jax/tree.msgpack")));
+        Names rows = tensorPaths(*openSave("tree.msgpack"));
+        for (std::string& row : rows)
+            row.insert(0, "\"").append("\":").append(R"("flax_model-00001-of-00001.msgpack")");
+        folder.write("flax_model.msgpack.index.json", asBytes(R"({"weight_map": {)" + join(rows, ",") + "}}"));
+        const SharedCheckpoint model = openCheckpoint(folder.folder());
+        QCOMPARE(model->format().id, "flax-index");
+        QCOMPARE(problemCodes(model->findings()), Names());
+        QCOMPARE(countRight(*model), 5U);
+    }
+
     void anAggregateAloneLacksItsArrays()
     {
         const SharedCheckpoint alone = readBytes(readFile(fixture("jax/orbax_0.4.4/5/default/checkpoint")));
@@ -316,6 +330,8 @@ private slots:
             {add({"actor_optimizer", "model", "dense", "kernel", "value"}), Role::Parameter},
             {add({"actor_optimizer", "opt_state", "0", "mu", "dense", "kernel", "value"}), Role::Optimizer},
             {add({"dropout", "rngs", "key", "value"}), Role::Other},
+            {add({"cell", "inner_state"}), Role::Weight},
+            {add({"cell", "kernel"}), Role::Parameter},
             {add({"batch_stats", "norm", "mean"}), Role::Weight}};
         const Roles roles(builder.draft());
         for (const auto& [id, role] : expected)

@@ -87,9 +87,10 @@ SharedBytes Parser::bodyOf(const SharedBytes& encoded, std::string_view magic)
 
     const std::unique_ptr<Decoder> decoder = Decoder::create(Compression::Zstd, stored);
     Bytes body;
-    for (Bytes block(64 * kibibyte); const std::size_t size = decoder->decode(block);) {
-        m_bytes.spend(size);
-        body.insert(body.end(), block.begin(), block.begin() + static_cast<std::ptrdiff_t>(size));
+    for (Bytes block(64 * kibibyte); !block.empty();) {
+        block.resize(decoder->decode(block));
+        m_bytes.spend(block.size());
+        body.insert(body.end(), block.begin(), block.end());
     }
     return inMemory(std::move(body));
 }
