@@ -16,7 +16,10 @@ constexpr Limit nesting = {"levels of nesting in a pickle", 5 * limits::nesting.
 
 class Writer {
 public:
-    Writer(Splice& out, const PersistentIds& persistentIds) : m_out(out), m_persistentIds(persistentIds) {}
+    Writer(Splice& out, const PersistentIds& persistentIds, Memoizing memoizing = Memoizing::WhenMade)
+        : m_out(out), m_persistentIds(persistentIds), m_memoizing(memoizing)
+    {
+    }
 
     void writeAll(const Pickle& pickle)
     {
@@ -54,6 +57,12 @@ private:
         return known != m_memo.end();
     }
 
+    void memoize(const Object& object)
+    {
+        if (object.isShared())
+            putMemoIndex(Opcode::BinPut, Opcode::LongBinPut, m_memo.emplace(&object, m_memo.size()).first->second);
+    }
+
     void write(Object& object)
     {
         if (fetch(object))
@@ -65,12 +74,14 @@ private:
             put(Opcode::Pop);
             fetch(object);
         } else {
-            if (object.isShared())
-                putMemoIndex(Opcode::BinPut, Opcode::LongBinPut, m_memo.emplace(&object, m_memo.size()).first->second);
+            if (m_memoizing == Memoizing::WhenMade)
+                memoize(object);
             if (object.item(0).is(Kind::InlineBytes))
                 fillArrayWrapper(object);
             else if (object.contents())
                 fill(object, *object.contents());
+            if (m_memoizing == Memoizing::WhenFilled)
+                memoize(object);
         }
         --m_depth;
     }
@@ -242,15 +253,16 @@ private:
 
     Splice& m_out;
     const PersistentIds& m_persistentIds;
+    Memoizing m_memoizing;
     std::unordered_map<const Object*, std::size_t> m_memo;
     std::size_t m_depth = 0;
 };
 
 } // namespace
 
-void write(Splice& out, const Pickle& pickle, const PersistentIds& persistentIds)
+void write(Splice& out, const Pickle& pickle, const PersistentIds& persistentIds, Memoizing memoizing)
 {
-    Writer(out, persistentIds).writeAll(pickle);
+    Writer(out, persistentIds, memoizing).writeAll(pickle);
 }
 
 void writeAll(Splice& out, const std::deque<Pickle>& pickles)
