@@ -63,18 +63,26 @@ struct EntryFields {
     }
 };
 
-std::uint32_t copySumming(const ByteSource& source, ByteSink& sink)
-{
-    std::uint32_t crc32 = 0;
-    Bytes block;
-    for (std::uint64_t offset = 0; offset < source.size(); offset += block.size()) {
-        block.resize(std::min(source.preferredReadSize(), source.size() - offset));
-        source.read(offset, block);
-        crc32 = crc32Of(block, crc32);
-        sink.write(block);
+/// Passes an entry's bytes on, and sums them.
+class EntrySink final : public ByteSink {
+public:
+    explicit EntrySink(ByteSink& archive) : m_archive(archive), m_start(archive.size()) {}
+
+    std::uint32_t crc32() const { return m_crc32; }
+    std::uint64_t size() const override { return m_archive.size() - m_start; }
+    void overwrite(std::uint64_t /*offset*/, ByteSpan /*bytes*/) override { assert(false); }
+
+    void write(ByteSpan bytes) override
+    {
+        m_crc32 = crc32Of(bytes, m_crc32);
+        m_archive.write(bytes);
     }
-    return crc32;
-}
+
+private:
+    ByteSink& m_archive;
+    std::uint64_t m_start;
+    std::uint32_t m_crc32 = 0;
+};
 
 } // namespace
 
@@ -85,11 +93,17 @@ Writer::Writer(ByteSink& sink, std::uint64_t alignment) : m_sink(sink), m_alignm
 
 void Writer::add(std::string_view name, const ByteSource& bytes, std::optional<std::uint32_t> expectedCrc32)
 {
+    add(name, bytes.size(), [&](ByteSink& entry) { entry.copy(bytes); }, expectedCrc32);
+}
+
+void Writer::add(std::string_view name, std::uint64_t mostBytes, const std::function<void(ByteSink&)>& write,
+                 std::optional<std::uint32_t> expectedCrc32)
+{
     const std::uint64_t headerOffset = m_sink.size();
-    const Bytes zip64 = zip64Field(bytes.size(), headerOffset);
+    Bytes zip64 = zip64Field(mostBytes, headerOffset);
     const std::uint64_t unpadded = headerOffset + localHeaderSize + name.size() + zip64.size() + fieldHeaderSize;
     const std::uint64_t padding = (m_alignment - unpadded % m_alignment) % m_alignment;
-    EntryFields fields = {!zip64.empty(), bytes.size() > 0, name.size(), zip64.size() + fieldHeaderSize + padding};
+    EntryFields fields = {!zip64.empty(), mostBytes > 0, name.size(), zip64.size() + fieldHeaderSize + padding};
 
     MemorySink header;
     header.writeText(localHeaderSignature);
@@ -101,8 +115,12 @@ void Writer::add(std::string_view name, const ByteSource& bytes, std::optional<s
     header.writeZeros(padding);
     m_sink.write(header.bytes());
 
-    fields.crc32 = copySumming(bytes, m_sink);
-    fields.size = bytes.size();
+    EntrySink entry(m_sink);
+    write(entry);
+    assert(entry.size() <= mostBytes);
+    zip64 = zip64Field(entry.size(), headerOffset);
+    fields.crc32 = entry.crc32();
+    fields.size = entry.size();
     fields.extraSize = zip64.size();
     if (expectedCrc32 && fields.crc32 != expectedCrc32)
         throw Error(ErrorKind::BadChecksum, "The record " + printable(name) + " fails its checksum in the source.");

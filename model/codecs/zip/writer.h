@@ -2,6 +2,7 @@
 
 #include "model/io/byte_sink.h"
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -19,6 +20,10 @@ public:
     /// Throws `ErrorKind::BadChecksum` if the bytes fail `expectedCrc32`, so that damage never gets a valid checksum.
     void add(std::string_view name, const ByteSource& bytes, std::optional<std::uint32_t> expectedCrc32 = {});
     void addText(std::string_view name, std::string_view text) { add(name, *textInMemory(text)); }
+
+    /// For an entry that is made while it is written, such as another archive. `write` can only append.
+    void add(std::string_view name, std::uint64_t mostBytes, const std::function<void(ByteSink&)>& write,
+             std::optional<std::uint32_t> expectedCrc32 = {});
 
     /// Writes the directory.
     void finish();
