@@ -9,19 +9,6 @@
 namespace ckpt::pytorch {
 namespace {
 
-/// A key is the address that its storage had, so two saves can use one key for different values.
-void appendToKeys(Graph& graph, std::size_t firstObject, const std::string& suffix)
-{
-    for (std::size_t index = firstObject, count = graph.size(); index < count; ++index) {
-        Object& object = graph[index];
-        const Object& key = object.id().item(StorageRef::keyIndex);
-        if (!StorageRef::matches(object) || !key.exists())
-            continue;
-        Object& longer = graph.text(StorageRef::keyIn(key) + suffix);
-        object.become(graph.persistentId(graph.withItem(object.id(), StorageRef::keyIndex, longer)));
-    }
-}
-
 /// Most letters are opcodes, so stray text can decode for a while. It has no protocol and no memo.
 bool startsWithPickle(const SharedBytes& bytes, std::uint64_t offset, const std::stop_token& stop)
 {
@@ -57,8 +44,8 @@ std::uint64_t LegacyStream::readSave(Graph& graph, const python::Payload& file, 
     const std::size_t firstObject = graph.size();
     LegacyFile save(graph, file, stop, offset);
     const std::string suffix = m_parts.empty() ? "" : " in part " + std::to_string(m_parts.size());
-    if (!suffix.empty())
-        appendToKeys(graph, firstObject, suffix);
+    if (!suffix.empty()) // A key is the address that its storage had, so two saves can use one for different values.
+        renameKeys(graph, firstObject, [&](const std::string& key) { return key + suffix; });
     for (auto& [key, stored] : save.storages)
         storages[key + suffix] = std::move(stored);
     m_parts.push_back({std::move(save.objects), true});

@@ -23,7 +23,7 @@ void addZip(WritePlan& plan, ZipLayout layout, SavedObjects saved)
 
 WritePlan writeZip(const Checkpoint& content, Graph& graph, Originals* originals)
 {
-    WritePlan plan;
+    WritePlan plan = {.formatName = format().name}; // The source may be TorchScript, under the same extension.
     StorageTable storages;
     Object& root = graphOf(content, originals, graph, storages, plan);
     addZip(plan, ZipLayout::usual(), SavedObjects::of({.root = &root}, storages));

@@ -84,6 +84,41 @@ std::string locationOf(const Placement& placement)
     return placement.toString();
 }
 
+Object& makeStorageId(Graph& graph, Container container, std::string_view key, DType dtype, std::uint64_t size,
+                      std::string_view location)
+{
+    const bool isTyped = !storageClassOf(dtype).empty();
+    std::vector<Object*> fields = {&graph.word("storage"),
+                                   isTyped ? &graph.global("torch", storageClassOf(dtype))
+                                           : &graph.global("torch.storage", "UntypedStorage"),
+                                   &graph.text(key), &graph.word(location),
+                                   &graph.integer(static_cast<std::int64_t>(isTyped ? size / sizeOf(dtype) : size))};
+    if (container == Container::Legacy)
+        fields.push_back(&graph.none());
+    return graph.persistentId(graph.collection(Kind::Tuple, fields));
+}
+
+void renameKeys(Graph& graph, std::size_t first, const std::function<std::string(const std::string&)>& rename)
+{
+    for (std::size_t index = first, count = graph.size(); index < count; ++index) {
+        Object& object = graph[index];
+        const Object& key = object.id().item(StorageRef::keyIndex);
+        if (!StorageRef::matches(object) || !key.exists())
+            continue;
+        Object& renamed = graph.text(rename(StorageRef::keyIn(key)));
+        object.become(graph.persistentId(graph.withItem(object.id(), StorageRef::keyIndex, renamed)));
+    }
+}
+
+const StoredBytes* requireValues(const StorageTable& table, const StorageRef& ref)
+{
+    const auto stored = table.find(ref.key);
+    if (ref.size > 0 && (stored == table.end() || !stored->second.storage.bytes))
+        throw Error(ErrorKind::Refused, "The values of the storage " + printable(ref.key) +
+                                            " are lost, and something that cannot be left out refers to it.");
+    return stored == table.end() ? nullptr : &stored->second;
+}
+
 Object& addStorage(Graph& graph, StorageTable& table, Container container, DType dtype, SharedBytes bytes,
                    const Placement& placement)
 {
@@ -92,16 +127,7 @@ Object& addStorage(Graph& graph, StorageTable& table, Container container, DType
         key += "'";
     const std::uint64_t size = bytes->size();
     table[key].storage = {.bytes = std::move(bytes), .size = size};
-
-    const bool isTyped = !storageClassOf(dtype).empty();
-    std::vector<Object*> fields = {&graph.word("storage"),
-                                   isTyped ? &graph.global("torch", storageClassOf(dtype))
-                                           : &graph.global("torch.storage", "UntypedStorage"),
-                                   &graph.text(key), &graph.word(locationOf(placement)),
-                                   &graph.integer(static_cast<std::int64_t>(isTyped ? size / sizeOf(dtype) : size))};
-    if (container == Container::Legacy)
-        fields.push_back(&graph.none());
-    return graph.persistentId(graph.collection(Kind::Tuple, fields));
+    return makeStorageId(graph, container, key, dtype, size, locationOf(placement));
 }
 
 std::uint64_t SavedObjects::size() const
@@ -123,11 +149,7 @@ SavedObjects SavedObjects::of(const pickle::Pickle& pickle, const StorageTable& 
         if (!StorageRef::matches(persistentId))
             return persistentId.id();
         const StorageRef ref = StorageRef::of(persistentId);
-        const auto stored = table.find(ref.key);
-        if (ref.size > 0 && (stored == table.end() || !stored->second.storage.bytes))
-            throw Error(ErrorKind::Refused, "The values of the storage " + printable(ref.key) +
-                                                " are lost, and something that cannot be left out refers to it.");
-        const StoredBytes* known = stored == table.end() ? nullptr : &stored->second;
+        const StoredBytes* known = requireValues(table, ref);
         const auto [number, isNew] = numbers.try_emplace(known, saved.records.size());
         if (isNew || !known) {
             number->second = saved.records.size();

@@ -50,6 +50,16 @@ using StorageTable = std::map<std::string, StoredBytes, std::less<>>;
 
 enum class Container : std::uint8_t { Zip, Legacy };
 
+/// The persistent id of a storage of `size` bytes.
+Object& makeStorageId(Graph& graph, Container container, std::string_view key, DType dtype, std::uint64_t size,
+                      std::string_view location);
+
+/// Changes the keys of the storages from the object `first` on, so that several pickles can share a table.
+void renameKeys(Graph& graph, std::size_t first, const std::function<std::string(const std::string&)>& rename);
+
+/// Null for an empty storage that has no record. Throws `ErrorKind::Refused` for one whose values are lost.
+const StoredBytes* requireValues(const StorageTable& table, const StorageRef& ref);
+
 /// Adds `bytes` to the table under a new key, and returns the persistent id that refers to them.
 Object& addStorage(Graph& graph, StorageTable& table, Container container, DType dtype, SharedBytes bytes,
                    const Placement& placement);

@@ -59,6 +59,25 @@ Finding partialFinding(const RankShare& share, const std::string& path)
                        (others.empty() ? "." : ". The rest is in " + where + listInWords(others) + ".")};
 }
 
+struct SparseArguments {
+    std::string_view layout;
+    Graph::Objects parts; ///< The indices, then the values.
+    const Object* shape;
+
+    static SparseArguments of(const RebuildCall& call)
+    {
+        const Object& named = call.argument(0);
+        if (named.is(Kind::Integer)) { // TorchScript has (layout, shape, requires_grad, parts...).
+            require(call.argument(3).exists() && (named.integer() == 1 || named.integer() == 2));
+            return {named.integer() == 1 ? "torch.sparse_coo" : "torch.sparse_csr", call.arguments->items().subspan(3),
+                    &call.argument(1)};
+        }
+        // A layout is a call with its name, or in old files a global.
+        const std::string_view layout = named.is(Kind::Call) ? named.argument(0).text() : named.text();
+        return {layout, call.argument(1).items(), &call.argument(1).item(layout == "torch.sparse_coo" ? 2 : 3)};
+    }
+};
+
 /// A wrapper subclass has no values but those of the tensors among its attributes.
 bool wrapsTensors(const RebuildCall& call)
 {
@@ -216,23 +235,21 @@ TensorView TorchLibrary::describePart(const Object& part, const std::optional<Pl
 
 Tensor TorchLibrary::describeSparse(const RebuildCall& call, const std::optional<Placement>& placement)
 {
-    // A layout is a call with its name, or in old files a global.
-    const Object& named = call.argument(0);
-    const std::string_view layout = named.is(Kind::Call) ? named.argument(0).text() : named.text();
-    const Object& parts = call.argument(1);
+    const auto [layout, parts, shape] = SparseArguments::of(call);
     const bool byRows = layout == "torch.sparse_csr" || layout == "torch.sparse_bsr";
     const bool byColumns = layout == "torch.sparse_csc" || layout == "torch.sparse_bsc";
     require(byRows || byColumns || layout == "torch.sparse_coo");
 
     const std::size_t indexCount = byRows || byColumns ? 2 : 1;
-    Tensor tensor = describeStrided(RebuildCall::of(parts.item(indexCount)), placement);
+    require(parts.size() > indexCount);
+    Tensor tensor = describeStrided(RebuildCall::of(*parts[indexCount]), placement);
     Sparsity& sparsity = tensor.sparsity.emplace();
-    sparsity.shape = shapeIn(parts.item(indexCount + 1));
+    sparsity.shape = shapeIn(*shape);
     sparsity.blocked = layout.starts_with("torch.sparse_b");
     if (byRows || byColumns)
         sparsity.layout = byRows ? Sparsity::Layout::CompressedRows : Sparsity::Layout::CompressedColumns;
     for (std::size_t index = 0; index < indexCount; ++index)
-        sparsity.indices.push_back(describePart(parts.item(index), placement));
+        sparsity.indices.push_back(describePart(*parts[index], placement));
     return tensor;
 }
 

@@ -4,8 +4,8 @@
 #include "model/codecs/zip/archive.h"
 #include "model/codecs/zip/records.h"
 #include "model/core/limits.h"
-#include "model/core/text.h"
 #include "model/formats/contract/trailing_bytes.h"
+#include "model/formats/pytorch/zip_records.h"
 #include "model/io/checked.h"
 
 #include <algorithm>
@@ -16,49 +16,11 @@ namespace {
 
 using State = zip::Entry::State;
 
+/// The record that gives away a torch.package archive.
+constexpr std::string_view packageRecord = ".data/extern_modules";
+
 /// Of the container. `torch.save` writes 3, and PyTorch refuses what is past this.
 constexpr std::uint64_t latestVersion = 10;
-
-/// Other things that PyTorch keeps in the same container, and a record that gives each away.
-struct RelatedFormat {
-    std::string_view recordPrefix;
-    FormatInfo format;
-    std::string_view message;
-};
-
-constexpr FormatInfo torchScript = {.id = "torchscript", .name = "TorchScript"};
-constexpr std::string_view isTorchScript =
-    "This is a TorchScript archive, which is not read here. Load it with torch.jit.load, and save its state_dict().";
-constexpr FormatInfo torchExport = {.id = "pytorch-export", .name = "torch.export"};
-constexpr std::string_view isTorchExport = "This is a torch.export (PT2) archive, which is not read here. Load it with "
-                                           "torch.export.load, and save its state_dict.";
-
-constexpr auto relatedFormats = std::to_array<RelatedFormat>({
-    {"constants.pkl", torchScript, isTorchScript},
-    {"code/__torch__", torchScript, isTorchScript},
-    {"archive_format", torchExport, isTorchExport},
-    {"serialized_exported_program.json", torchExport, isTorchExport},
-    {".data/extern_modules",
-     {.id = "pytorch-package", .name = "torch.package"},
-     "This is a torch.package archive, which is not read here. Load it with torch.package.PackageImporter."},
-});
-
-/// With its slash. Empty for a name that is in no folder.
-std::string_view folderOf(std::string_view name)
-{
-    return name.substr(0, name.find('/') + 1);
-}
-
-/// PyTorch takes the folder of the first entry. Entries that a Mac added or that are misplaced are passed over.
-std::string_view folderOf(const zip::Archive& archive)
-{
-    const auto tells = [](const zip::Entry& entry) {
-        return entry.state != State::Misplaced && !zip::isMacMetadata(entry.name);
-    };
-    const std::span<const zip::Entry> entries = archive.entries();
-    const auto first = std::ranges::find_if(entries, tells);
-    return entries.empty() ? "" : folderOf(first == entries.end() ? entries.front().name : first->name);
-}
 
 /// The records that only describe the archive. An export can do without them, or writes them anew.
 bool isBookkeeping(std::string_view name)
@@ -77,44 +39,12 @@ std::uint64_t numberIn(std::string_view text)
     return number;
 }
 
-const RelatedFormat* relatedFormatOf(const zip::Archive& archive, std::string_view folder)
-{
-    for (const zip::Entry& entry : archive.entries()) {
-        for (const RelatedFormat& related : relatedFormats) {
-            if (entry.name.starts_with(folder) &&
-                entry.name.compare(folder.size(), related.recordPrefix.size(), related.recordPrefix) == 0)
-                return &related;
-        }
-    }
-    return nullptr;
-}
-
-/// Whether both ends are zeros. The middle is not read, since the caller also asks for a CRC of 0.
-bool looksBlank(const ByteSource& bytes)
-{
-    const std::uint64_t reach = std::min(bytes.size(), kibibyte);
-    const auto isBlank = [&](std::uint64_t offset) {
-        return asText(bytes.read({offset, reach})).find_first_not_of('\0') == std::string_view::npos;
-    };
-    return isBlank(0) && (!bytes.seeksCheaply() || isBlank(bytes.size() - reach));
-}
-
-Finding skippedData()
-{
-    return {.code = FindingCode::PointerOnly,
-            .message = "The file was saved under torch.serialization.skip_data, which leaves zeros where the values "
-                       "should be. It loads without complaint, but the weights are not in it.",
-            .remedy = "Save again outside the skip_data block, or fill the values from another checkpoint.",
-            .snippet = "# Not inside `with torch.serialization.skip_data():`\n"
-                       "torch.save(model.state_dict(), \"model.pt\")"};
-}
-
 } // namespace
 
 class ZipFile::Reader {
 public:
     Reader(ZipFile& result, Graph& graph, const SharedBytes& file, CheckpointBuilder& builder)
-        : m_result(result), m_graph(graph), m_file(file), m_builder(builder)
+        : m_result(result), m_graph(graph), m_file(file), m_builder(builder), m_firstObject(graph.size())
     {
     }
 
@@ -131,7 +61,7 @@ public:
             m_builder.report(m_result.damage.emplace(describeDamage(archive)));
         else if (archive.end() < m_file->size())
             m_builder.report(trailingBytes(archive.end(), m_file->size(), "torch.load"));
-        reportOutsideFolder(archive);
+        reportOutsideFolder(archive, m_folder, m_builder);
 
         checkPickle(*archive.find(m_folder + std::string(pickleName)));
         m_result.layout.folder = m_folder;
@@ -140,7 +70,7 @@ public:
                 continue;
             const std::string name = entry.name.substr(m_folder.size());
             if (name.starts_with(storagePrefix))
-                m_result.storages[name.substr(storagePrefix.size())] = readStorage(archive, entry);
+                m_result.storages[name.substr(storagePrefix.size())] = storedBytesOf(archive, entry, m_hasChecksums);
             else if (name != pickleName)
                 readRecord(archive, entry, name);
         }
@@ -162,7 +92,7 @@ private:
     {
         if (!m_refs) {
             readPickle(archive);
-            m_refs = StorageRef::allIn(m_graph);
+            m_refs = StorageRef::allIn(m_graph, m_firstObject);
         }
         return *m_refs;
     }
@@ -215,31 +145,12 @@ private:
         return damage;
     }
 
-    /// An export leaves out the members outside the folder. That loses nothing if they are only a Mac's metadata.
-    void reportOutsideFolder(const zip::Archive& archive)
-    {
-        std::vector<std::string> names;
-        bool areMacMetadata = true;
-        for (const zip::Entry& entry : archive.entries()) {
-            if (entry.name.starts_with(m_folder))
-                continue;
-            names.push_back(printable(entry.name));
-            areMacMetadata = areMacMetadata && zip::isMacMetadata(entry.name);
-        }
-        if (names.empty())
-            return;
-        Finding damage = {.code = FindingCode::Malformed,
-                          .message = "PyTorch refuses an archive with members outside its folder, and this one has " +
-                                     listInWords(names, 3) + "."};
-        zip::setCurable(damage, areMacMetadata);
-        m_builder.report(std::move(damage));
-    }
-
     void refuseRelatedFormats(const zip::Archive& archive)
     {
-        if (const RelatedFormat* related = relatedFormatOf(archive, m_folder)) {
-            m_builder.setFormat(related->format);
-            throw Error(ErrorKind::Unsupported, std::string(related->message));
+        if (archive.find(m_folder + std::string(packageRecord))) {
+            m_builder.setFormat({.id = "pytorch-package", .name = "torch.package"});
+            throw Error(ErrorKind::Unsupported, "This is a torch.package archive, which is not read here. Load it with "
+                                                "torch.package.PackageImporter.");
         }
         if (archive.isFollowedByAnother()) {
             m_builder.setFormat({.id = "pytorch-dcp", .name = "torch.distributed.checkpoint"});
@@ -251,14 +162,14 @@ private:
 
     void readPickle(const zip::Archive& archive)
     {
-        if (m_result.objects.root)
-            return;
         const zip::Entry* entry = archive.find(m_folder + std::string(pickleName));
         if ((!entry || entry->state == State::Misplaced) && archive.damage())
             throw Error(archive.damage()->code == FindingCode::Truncated ? ErrorKind::Truncated : ErrorKind::Malformed,
                         archive.damage()->message);
         if (!entry)
             throw Error(ErrorKind::Malformed, "The archive has no data.pkl, which holds the names and shapes.");
+        if (m_result.objects.root) // Only now: it may have been read from entries that the archive later set aside.
+            return;
         SharedBytes bytes = archive.open(*entry);
         if (bytes->seeksCheaply()) {
             m_result.objectOffset = entry->range.offset;
@@ -292,32 +203,9 @@ private:
         }
     }
 
-    StoredBytes readStorage(const zip::Archive& archive, const zip::Entry& entry) const
-    {
-        StoredBytes stored = {.storage = {.size = entry.size, .extent = Extent{.range = entry.range}}};
-        if (entry.state == State::Misplaced) {
-            stored.fault = Finding{.code = FindingCode::BadOffsets,
-                                   .message = "The zip record of the values is damaged, or not where it should be.",
-                                   .extent = stored.storage.extent};
-            return stored;
-        }
-        const SharedBytes bytes = archive.open(entry);
-        if (entry.state == State::Cut)
-            stored.storage.size = UINT64_MAX; // It is replaced by the size that the pickle gives.
-        else if (m_hasChecksums && entry.crc32 == 0U && entry.size > 0 && looksBlank(*bytes))
-            stored.fault = skippedData();
-        else if (entry.crc32 != 0U)
-            stored.storage.crc32 = entry.crc32;
-        if (!stored.fault)
-            stored.storage.bytes = bytes;
-        return stored;
-    }
-
     void takeByteOrder(const std::string& text)
     {
-        if (text != "big" && text != "little")
-            throw Error(ErrorKind::Malformed, "The archive's byte order is neither little nor big.");
-        m_result.byteOrder = text == "big" ? std::endian::big : std::endian::little;
+        m_result.byteOrder = byteOrderNamed(text);
         m_builder.addProperty("Byte order", text);
     }
 
@@ -362,6 +250,7 @@ private:
     Graph& m_graph;
     const SharedBytes& m_file;
     CheckpointBuilder& m_builder;
+    std::size_t m_firstObject; ///< Those before it belong to other files.
     std::string m_folder;
     std::optional<std::map<std::string, StorageRef>> m_refs;
     bool m_hasChecksums = true;
@@ -375,12 +264,10 @@ ZipFile::ZipFile(Graph& graph, const SharedBytes& file, CheckpointBuilder& build
 
 bool ZipFile::recognises(const Input& input)
 {
-    const std::string_view first = zip::firstName(input.head());
-    if (first.empty() || first.ends_with(".npy"))
+    const FirstRecord first(input);
+    if (first.name.empty() || first.name.ends_with(".npy"))
         return false;
-    // PyTorch's own writer follows the name with its padding field.
-    const bool isPadded = input.head().substr(first.data() + first.size() - input.head().data()).starts_with("FB");
-    if (!folderOf(first).empty() && first.substr(folderOf(first).size()) == pickleName && isPadded)
+    if (first.isPickle())
         return true;
 
     // Other programs' archives can hold a data.pkl too, so ask for a second sign.
@@ -390,8 +277,8 @@ bool ZipFile::recognises(const Input& input)
         return false;
     const auto has = [&](std::string_view name) { return archive.find(folder + std::string(name)) != nullptr; };
     const bool hasVersion = has("version") || has(".data/version");
-    return (has(pickleName) && (hasVersion || has("data/0") || isPadded)) || (hasVersion && has("data/0")) ||
-           (isPadded && relatedFormatOf(archive, folder));
+    return (has(pickleName) && (hasVersion || has("data/0") || first.isPadded)) || (hasVersion && has("data/0")) ||
+           (first.isPadded && has(packageRecord));
 }
 
 } // namespace ckpt::pytorch
