@@ -43,6 +43,29 @@ std::string fingerprintOf(const Checkpoint& checkpoint, NodeId id)
                        std::hash<std::string_view>()(asText(sample)));
 }
 
+/// For bytes whose dtype and shape were lost, which only the storage of a tensor can be compared with.
+std::string storageFingerprintOf(const Checkpoint& checkpoint, NodeId id)
+{
+    const SharedBytes bytes = checkpoint.storage(checkpoint.tensor(checkpoint.tensorAt(id)).view.storage).bytes;
+    return bytes ? fmt::format("{} {}", bytes->size(), std::hash<std::string>()(bytes->readText(sampleSize))) : "";
+}
+
+bool isBareStorage(const Checkpoint& checkpoint, NodeId id)
+{
+    const Node& node = checkpoint.node(id);
+    return node.kind == NodeKind::Tensor && node.name.kind == Segment::Kind::Invented &&
+           checkpoint.tensor(checkpoint.tensorAt(id)).dtype() == DType::Unknown;
+}
+
+void claimTensorsOn(const std::set<std::string>& bareStorages, const Checkpoint& whole,
+                    std::map<NodeId, std::string>& unclaimed)
+{
+    std::erase_if(unclaimed, [&](const auto& entry) {
+        return !bareStorages.empty() && whole.node(entry.first).kind == NodeKind::Tensor &&
+               bareStorages.contains(storageFingerprintOf(whole, entry.first));
+    });
+}
+
 /// A plain value's own key, or empty. Equal plain values are common, so one whose path is lost is matched by its key
 /// too.
 std::string keyOf(const Node& node)
@@ -65,6 +88,7 @@ Provenance::Provenance(const Checkpoint& cut, const std::set<TensorId>& lost, co
 
     const std::vector<std::optional<NodeId>> counterparts = counterpartsOf(cut, whole);
     std::multiset<std::pair<std::string, std::string>> nameless;
+    std::set<std::string> bareStorages;
     for (const NodeId id : cut.nodeIds()) {
         throwIfCancelled(stop);
         const bool isTensor = cut.node(id).kind == NodeKind::Tensor;
@@ -73,7 +97,9 @@ Provenance::Provenance(const Checkpoint& cut, const std::set<TensorId>& lost, co
         std::string fingerprint = fingerprintOf(cut, id);
         const auto same = unclaimed.find(counterparts[indexOf(id)].value_or(rootNode));
         keptTensors += isTensor ? 1 : 0;
-        if (same != unclaimed.end() && same->second == fingerprint)
+        if (isBareStorage(cut, id))
+            bareStorages.insert(storageFingerprintOf(cut, id));
+        else if (same != unclaimed.end() && same->second == fingerprint)
             unclaimed.erase(same);
         else if (isTensor && !present.contains(fingerprint))
             missing.push_back(id);
@@ -83,6 +109,7 @@ Provenance::Provenance(const Checkpoint& cut, const std::set<TensorId>& lost, co
             nameless.emplace(std::move(fingerprint), keyOf(cut.node(id)));
     }
 
+    claimTensorsOn(bareStorages, whole, unclaimed);
     for (const auto& [id, fingerprint] : unclaimed) {
         auto own = nameless.find({fingerprint, keyOf(whole.node(id))});
         own = own == nameless.end() ? nameless.find({fingerprint, {}}) : own;
