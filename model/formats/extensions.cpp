@@ -23,15 +23,15 @@ ExtensionKind kindOfExtension(std::string_view extension)
 
 bool isForeignExtension(std::string_view extension)
 {
-    constexpr auto extensions = std::to_array<std::string_view>(
-        {// Models
-         ".caffemodel", ".distcp", ".engine", ".ggml", ".litertlm", ".llamafile", ".mar", ".mlmodel", ".mlpackage",
-         ".orbax", ".ort", ".pbtxt", ".pt2", ".pte", ".ptl", ".torchscript", ".trt",
-         // Data and text
-         ".arrow", ".csv", ".feather", ".html", ".json", ".jsonl", ".mat", ".nc", ".parquet", ".rds", ".toml", ".tsv",
-         ".txt", ".xml", ".yaml", ".yml", ".zarr",
-         // Archives
-         ".7z", ".bz2", ".gz", ".lz4", ".rar", ".tar", ".tgz", ".xz", ".zip", ".zst"});
+    constexpr auto extensions =
+        std::to_array<std::string_view>({// Models
+                                         ".caffemodel", ".distcp", ".engine", ".ggml", ".litertlm", ".llamafile",
+                                         ".mar", ".mlmodel", ".mlpackage", ".orbax", ".ort", ".pbtxt", ".pte", ".trt",
+                                         // Data and text
+                                         ".arrow", ".csv", ".feather", ".html", ".json", ".jsonl", ".mat", ".nc",
+                                         ".parquet", ".rds", ".toml", ".tsv", ".txt", ".xml", ".yaml", ".yml", ".zarr",
+                                         // Archives
+                                         ".7z", ".bz2", ".gz", ".lz4", ".rar", ".tar", ".tgz", ".xz", ".zip", ".zst"});
     return std::ranges::count(extensions, extension) > 0;
 }
 

@@ -20,8 +20,11 @@
 #include "model/formats/pickle/pickle_format.h"
 #include "model/formats/pytorch/pytorch_format.h"
 #include "model/formats/safetensors/safetensors_format.h"
+#include "model/formats/stable_baselines/stable_baselines_format.h"
 #include "model/formats/tensorflow/tensorflow_format.h"
 #include "model/formats/tflite/tflite_format.h"
+#include "model/formats/torch_export/torch_export_format.h"
+#include "model/formats/torchscript/torchscript_format.h"
 #include "model/io/error.h"
 
 #include <algorithm>
@@ -107,7 +110,10 @@ std::span<const Format* const> allFormats()
         &jld2::format(),
         &hdf5::jldFormat(),
         &hdf5::format(),
+        &torchscript::format(),
+        &torch_export::format(),
         &pytorch::format(),
+        &stable_baselines::format(),
         &mxnet::format(),
         &hdf5::kerasFormat(),
         &numpy::npzFormat(),

@@ -50,6 +50,11 @@ constexpr auto samples = std::to_array<const char*>({
     "quantized/bnb_nf4_double/model.safetensors",
     "quantized/llama_cpp_Q4_K_M.gguf",
     "tflite/outside.tflite",
+    "torchscript/ppo_cuda1.zip",
+    "torchscript/program_2.16.pt2",
+    "torchscript/program_2.4.pt2",
+    "torchscript/scripted.pt",
+    "torchscript/traced_1.1.pt",
 });
 
 /// A flip can hang the HDF5 worker, so this is several times the worker's timeout.

@@ -133,14 +133,6 @@ private slots:
         QCOMPARE(sizeOf("K\2N"), "torch.Size((2, none))");
     }
 
-    void namesTorchScript()
-    {
-        const SharedCheckpoint file =
-            archiveOf({{"data/0", "x"}, {"data.pkl", "\x80\2N."}, {"constants.pkl", "\x80\2)."}, {"version", "3"}});
-        QCOMPARE(file->format().id, "torchscript");
-        QCOMPARE(problemCodes(file->findings()), Names{"unsupported-format"});
-    }
-
     void checksTheChecksumOfThePickle()
     {
         Bytes bytes = readFile(fixture("python/base.pt"));
