@@ -22,6 +22,7 @@ HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build"
 CLI = BUILD / "bin/checkpoint-cli"
 READ = BUILD / "test-bin/bench_read"
+SLOWLY = ["env", f"LD_PRELOAD={BUILD / 'test-bin/libslow_storage.so'}"]
 
 
 @dataclass
@@ -101,19 +102,29 @@ def convert(source, extension):
 
 def bench_check(bench, base, size):
     ours, binned, read = bench.side_by_side(check(base), check(base, "--bins", "64"), [READ, base])
-    row("`check`, float32", ours, "read", read, 2.5)
-    row("`check --bins 64`", binned, "read", read, 5)
+    row("`check`, float32", ours, "read", read, 1.5)
+    row("`check --bins 64`", binned, "read", read, 3)
     row("`check --bins 64`", binned, "PyTorch", bench.in_pytorch("statistics", base), speedup=15)
-    for dtype in ("bfloat16", "float16"):
+    for dtype in ("bfloat16", "float16", "float8_e4m3fn"):
         path = inputs.weights(bench.folder / "half.safetensors", size, dtype)
-        ours, read = bench.side_by_side(check(path), [READ, path])
-        row(f"`check`, {dtype}", ours, "read", read, 4)
+        ours, binned, read = bench.side_by_side(check(path), check(path, "--bins", "64"), [READ, path])
+        row(f"`check`, {dtype}", ours, "read", read, 2)
+        if dtype == "bfloat16":
+            row(f"`check --bins 64`, {dtype}", binned, "read", read, 3)
         path.unlink()
     for name, extension in {"PyTorch zip": ".pt", "JLD2": ".jld2", "BSON": ".bson", "MXNet": ".params"}.items():
         path = convert(base, extension)
         ours, plain = bench.side_by_side(check(path), check(base))
-        row(f"`check`, {name}", ours, "safetensors", plain, 2)
+        row(f"`check`, {name}", ours, "safetensors", plain, 1.3)
         path.unlink()
+    ours, digest = bench.side_by_side(check(base, "--sha256"), ["openssl", "dgst", "-sha256", base])
+    row("`check --sha256`", ours, "`openssl dgst -sha256`", digest, 1.2)
+    shards = bench.folder / "shards"
+    subprocess.run([CLI, "export", base, shards, "--max-shard-size", "64MB"], capture_output=True, check=True)
+    for name, path in {"one file": base, "shards of 64 MB": shards}.items():
+        slow, quick = bench.side_by_side([*SLOWLY, *check(path)], check(path))
+        row(f"`check`, {name}, 2 ms more for each read and open", slow, "without", quick, 2)
+    remove(shards)
 
 
 def bench_quantized(bench, base, size):
@@ -140,8 +151,8 @@ def bench_diff(bench, base, size):
     ours, transposed, read = bench.side_by_side(
         [CLI, "diff", base, tuned], [CLI, "diff", base, flipped], [READ, base, tuned]
     )
-    row("`diff`", ours, "read of both", read, 2.5)
-    row("`diff`, transposed", transposed, "`diff`", ours, 3)
+    row("`diff`", ours, "read of both", read, 1.4)
+    row("`diff`, transposed", transposed, "`diff`", ours, 2)
     pair = [convert(base, ".h5"), convert(tuned, ".h5")]
     if shutil.which("h5diff"):
         row("`diff`", ours, "`h5diff`", bench.once(["h5diff", *pair]))

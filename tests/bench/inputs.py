@@ -7,7 +7,7 @@ import struct
 import torch
 
 SIDE = 4096
-CODES = {"float32": "F32", "float16": "F16", "bfloat16": "BF16"}
+CODES = {"float32": "F32", "float16": "F16", "bfloat16": "BF16", "float8_e4m3fn": "F8_E4M3"}
 
 
 def write(path, names, like, values):

@@ -1,6 +1,7 @@
 #include "model/analysis/statistics/histogram.h"
 #include "model/analysis/statistics/kernels.h"
 #include "model/analysis/statistics/summary.h"
+#include "model/io/read_latency.h"
 #include "model/values/element.h"
 #include "tests/support/checkpoints.h"
 
@@ -114,6 +115,13 @@ private slots:
             compareWithReference(readerOf(info.dtype, bits));
     }
 
+    void agreesWhereItCountsPatterns()
+    {
+        const auto bits = generated<std::uint16_t>(530'003, [](QRandomGenerator& random) { return random.generate(); });
+        compareWithReference(readerOf(DType::BFloat16, bits));
+        compareWithReference(readerOf(DType::Float8E4M3Fn, bits));
+    }
+
     void agreesOnAwkwardNumbers_data() { addTargetRows(); }
     void agreesOnAwkwardNumbers()
     {
@@ -164,6 +172,28 @@ private slots:
             const Summary shared = summarize(reader, {.threads = threads});
             QVERIFY(shared.mean() == alone.mean() && shared.deviation() == alone.deviation());
         }
+    }
+
+    void slowStorageGetsMoreThreadsAndTheSameFigures()
+    {
+        using namespace std::chrono_literals;
+        const auto noteReads = [](int count, std::chrono::nanoseconds duration) {
+            for (int i = 0; i < count; ++i)
+                noteRead(256 * kibibyte, duration);
+        };
+        const TensorReader reader =
+            readerOf(DType::Float64,
+                     generated<double>(700'001, [](QRandomGenerator& random) { return random.generateDouble(); }));
+        const Summary quick = summarize(reader);
+        noteReads(2, 2ms);
+        QVERIFY(!readsAreSlow());
+        noteReads(100, 2ms);
+        QCOMPARE(Execution().forReading().threadCount(), 32U);
+        QCOMPARE(Execution{.threads = 3}.forReading().threadCount(), 3U);
+        const Summary slow = summarize(reader);
+        QVERIFY(slow.mean() == quick.mean() && slow.deviation() == quick.deviation());
+        noteReads(40, 30us);
+        QCOMPARE(Execution().forReading().threadCount(), Execution().threadCount());
     }
 };
 

@@ -12,7 +12,7 @@ namespace ckpt::kernels::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 template <typename Number>
-PairSums pairSums(std::span<const Number> a, std::span<const Number> b, double absolute, double relative)
+HWY_FLATTEN PairSums pairSums(std::span<const Number> a, std::span<const Number> b, double absolute, double relative)
 {
     const hn::ScalableTag<double> doubles;
     const hn::Rebind<Number, decltype(doubles)> stored;
@@ -27,18 +27,12 @@ PairSums pairSums(std::span<const Number> a, std::span<const Number> b, double a
     auto widestGap = squaresA;
     auto largestA = squaresA;
     auto largestB = squaresA;
-    std::uint64_t beyondTolerance = 0;
+    const hn::RebindToSigned<decltype(doubles)> counters;
+    auto beyondTolerance = hn::Zero(counters);
 
-    // Zeros add nothing to any figure, so they pad the last numbers to a whole vector.
-    const std::size_t whole = a.size() / lanes * lanes;
-    std::array<Number, HWY_MAX_BYTES / sizeof(double)> lastA = {};
-    std::array<Number, HWY_MAX_BYTES / sizeof(double)> lastB = {};
-    std::ranges::copy(a.subspan(whole), lastA.begin());
-    std::ranges::copy(b.subspan(whole), lastB.begin());
-
-    for (std::size_t i = 0; i < a.size(); i += lanes) {
-        const auto storedA = hn::LoadU(stored, i < whole ? &a[i] : lastA.data());
-        const auto storedB = hn::LoadU(stored, i < whole ? &b[i] : lastB.data());
+    const auto add = [&](const Number* fromA, const Number* fromB) HWY_ATTR {
+        const auto storedA = hn::LoadU(stored, fromA);
+        const auto storedB = hn::LoadU(stored, fromB);
         hn::Vec<decltype(doubles)> x;
         hn::Vec<decltype(doubles)> y;
         if constexpr (std::is_same_v<Number, double>) {
@@ -56,8 +50,20 @@ PairSums pairSums(std::span<const Number> a, std::span<const Number> b, double a
         squaredGaps = hn::MulAdd(gap, gap, squaredGaps);
         products = hn::MulAdd(x, y, products);
         widestGap = hn::Max(widestGap, gap);
-        beyondTolerance += hn::CountTrue(doubles, hn::Gt(gap, hn::MulAdd(relatives, hn::Abs(x), absolutes)));
-    }
+        const auto isBeyond = hn::Gt(gap, hn::MulAdd(relatives, hn::Abs(x), absolutes));
+        beyondTolerance = hn::Sub(beyondTolerance, hn::BitCast(counters, hn::VecFromMask(doubles, isBeyond)));
+    };
+
+    const std::size_t whole = a.size() / lanes * lanes;
+    for (std::size_t i = 0; i < whole; i += lanes)
+        add(&a[i], &b[i]);
+
+    // Zeros add nothing to any figure, so they pad the last numbers to a whole vector.
+    std::array<Number, HWY_MAX_BYTES / sizeof(double)> lastA = {};
+    std::array<Number, HWY_MAX_BYTES / sizeof(double)> lastB = {};
+    std::ranges::copy(a.subspan(whole), lastA.begin());
+    std::ranges::copy(b.subspan(whole), lastB.begin());
+    add(lastA.data(), lastB.data());
     return {.squaresA = hn::GetLane(hn::SumOfLanes(doubles, squaresA)),
             .squaresB = hn::GetLane(hn::SumOfLanes(doubles, squaresB)),
             .squaredGaps = hn::GetLane(hn::SumOfLanes(doubles, squaredGaps)),
@@ -65,7 +71,7 @@ PairSums pairSums(std::span<const Number> a, std::span<const Number> b, double a
             .widestGap = hn::GetLane(hn::MaxOfLanes(doubles, widestGap)),
             .largestA = hn::GetLane(hn::MaxOfLanes(doubles, largestA)),
             .largestB = hn::GetLane(hn::MaxOfLanes(doubles, largestB)),
-            .beyondTolerance = beyondTolerance};
+            .beyondTolerance = static_cast<std::uint64_t>(hn::GetLane(hn::SumOfLanes(counters, beyondTolerance)))};
 }
 
 PairSums floatPairSums(std::span<const float> a, std::span<const float> b, double absolute, double relative)

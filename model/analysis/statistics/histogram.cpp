@@ -2,6 +2,7 @@
 
 #include "model/analysis/statistics/blocks.h"
 #include "model/analysis/statistics/kernels.h"
+#include "model/analysis/statistics/pattern_counts.h"
 
 #include <algorithm>
 #include <bit>
@@ -131,6 +132,12 @@ void Histogram::add(double number, std::uint64_t times)
 
 void Histogram::add(const TensorReader& reader, ElementRange range, const std::stop_token& stop)
 {
+    if (PatternCounts::suit(reader.dtype(), range.count)) {
+        PatternCounts patterns(reader.dtype());
+        forEachBlock(reader, range, stop, [&](ByteSpan block) { patterns.add(block); });
+        patterns.forEach([this](double number, std::uint64_t count) { add(number, count); });
+        return;
+    }
     const auto addEach = [this](auto numbers) {
         for (const double number : numbers)
             add(number);

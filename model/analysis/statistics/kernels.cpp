@@ -38,7 +38,7 @@ void addTail(std::span<const Number> numbers, std::size_t first, Moments& result
 }
 
 template <typename Number>
-Moments moments(std::span<const Number> numbers)
+HWY_FLATTEN Moments moments(std::span<const Number> numbers)
 {
     const hn::ScalableTag<Number> tag;
     const hn::ScalableTag<double> doubles;
@@ -46,35 +46,44 @@ Moments moments(std::span<const Number> numbers)
     const double pivot = numbers.front();
     const auto pivots = hn::Set(doubles, pivot);
 
-    // Two sets of sums, so that an addition need not wait for the one before it.
+    const hn::RebindToSigned<decltype(tag)> counters;
     auto lowest = hn::Set(tag, numbers.front());
     auto highest = lowest;
+    auto zeros = hn::Zero(counters);
+    const auto addTo = [&](auto& sum, auto& squares, std::size_t at) HWY_ATTR {
+        const auto distances = hn::Sub(loadAsDoubles(&numbers[at]), pivots);
+        sum = hn::Add(sum, distances);
+        squares = hn::MulAdd(distances, distances, squares);
+    };
+
+    // Several sets of sums, so that an addition need not wait for the one before it.
     auto evenSum = hn::Zero(doubles);
     auto oddSum = evenSum;
-    auto evenSquares = evenSum;
-    auto oddSquares = evenSum;
-    std::uint64_t zeros = 0;
+    auto squares0 = evenSum;
+    auto squares1 = evenSum;
+    auto squares2 = evenSum;
+    auto squares3 = evenSum;
     std::size_t i = 0;
-    for (; i + 2 * lanes <= numbers.size(); i += 2 * lanes) {
-        for (std::size_t lane = 0; lane < 2 * lanes; lane += hn::Lanes(tag)) {
+    for (; i + 4 * lanes <= numbers.size(); i += 4 * lanes) {
+        HWY_UNROLL(4)
+        for (std::size_t lane = 0; lane < 4 * lanes; lane += hn::Lanes(tag)) {
             const auto values = hn::LoadU(tag, &numbers[i + lane]);
             lowest = hn::Min(lowest, values);
             highest = hn::Max(highest, values);
-            zeros += hn::CountTrue(tag, hn::Eq(values, hn::Zero(tag)));
+            zeros = hn::Sub(zeros, hn::BitCast(counters, hn::VecFromMask(tag, hn::Eq(values, hn::Zero(tag)))));
         }
-        const auto first = hn::Sub(loadAsDoubles(&numbers[i]), pivots);
-        const auto second = hn::Sub(loadAsDoubles(&numbers[i + lanes]), pivots);
-        evenSum = hn::Add(evenSum, first);
-        oddSum = hn::Add(oddSum, second);
-        evenSquares = hn::MulAdd(first, first, evenSquares);
-        oddSquares = hn::MulAdd(second, second, oddSquares);
+        addTo(evenSum, squares0, i);
+        addTo(oddSum, squares1, i + lanes);
+        addTo(evenSum, squares2, i + 2 * lanes);
+        addTo(oddSum, squares3, i + 3 * lanes);
     }
 
+    const auto squares = hn::Add(hn::Add(squares0, squares1), hn::Add(squares2, squares3));
     Moments result = {.min = hn::GetLane(hn::MinOfLanes(tag, lowest)),
                       .max = hn::GetLane(hn::MaxOfLanes(tag, highest)),
                       .sum = hn::GetLane(hn::SumOfLanes(doubles, hn::Add(evenSum, oddSum))),
-                      .sumOfSquares = hn::GetLane(hn::SumOfLanes(doubles, hn::Add(evenSquares, oddSquares))),
-                      .zeros = zeros};
+                      .sumOfSquares = hn::GetLane(hn::SumOfLanes(doubles, squares)),
+                      .zeros = static_cast<std::uint64_t>(hn::GetLane(hn::SumOfLanes(counters, zeros)))};
     addTail(numbers, i, result);
     return result;
 }

@@ -2,6 +2,7 @@
 
 #include "model/analysis/statistics/blocks.h"
 #include "model/analysis/statistics/kernels.h"
+#include "model/analysis/statistics/pattern_counts.h"
 
 #include <algorithm>
 #include <cmath>
@@ -71,6 +72,12 @@ Summary Summary::ofNonFiniteOrExtreme(std::span<const Number> numbers)
 Summary Summary::of(DType dtype, ByteSpan elements)
 {
     Summary summary;
+    if (sizeOf(dtype) == 1 && PatternCounts::suit(dtype, elements.size())) {
+        PatternCounts counts(dtype);
+        counts.add(elements);
+        counts.forEach([&](double number, std::uint64_t count) { summary.merge(ofCopies(number, count)); });
+        return summary;
+    }
     const auto add = [&](auto numbers) { summary.merge(ofBatch(numbers)); };
     if (dtype != DType::Int8 && dtype != DType::UInt8) {
         forEachBatch(dtype, elements, add, add);
