@@ -5,7 +5,7 @@
 build_packages=(
     g++ cmake ninja-build ccache mold pkg-config
     qt6-base-dev qt6-qpa-plugins libqcustomplot-dev libgl-dev fonts-dejavu-core
-    libboost1.81-dev libbz2-dev libcli11-dev libdeflate-dev libeigen3-dev libflatbuffers-dev libfmt-dev libhdf5-dev
+    libboost1.81-dev libbz2-dev libcli11-dev libdeflate-dev libeigen3-dev libfmt-dev libhdf5-dev
     libhwy-dev liblz4-dev liblzma-dev libmpack-dev libprotozero-dev libssl-dev libzstd-dev nlohmann-json3-dev
     zlib1g-dev
 )

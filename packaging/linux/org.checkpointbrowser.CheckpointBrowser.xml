@@ -18,6 +18,8 @@
     <glob pattern="*.pt"/>
     <glob pattern="*.pth"/>
     <glob pattern="*.ckpt"/>
+    <glob pattern="*.pt2"/>
+    <glob pattern="*.torchscript"/>
   </mime-type>
   <mime-type type="application/x-safetensors">
     <comment>safetensors file</comment>
@@ -51,5 +53,24 @@
     <comment>Python pickle</comment>
     <glob pattern="*.pkl"/>
     <glob pattern="*.pickle"/>
+    <glob pattern="*.joblib"/>
+    <glob pattern="*.pdparams"/>
+    <glob pattern="*.pdopt"/>
+  </mime-type>
+  <mime-type type="application/x-onnx">
+    <comment>ONNX model</comment>
+    <glob pattern="*.onnx"/>
+  </mime-type>
+  <mime-type type="application/x-tflite">
+    <comment>TensorFlow Lite model</comment>
+    <glob pattern="*.tflite"/>
+  </mime-type>
+  <mime-type type="application/x-julia-serialization">
+    <comment>Serialized Julia values</comment>
+    <glob pattern="*.jls"/>
+  </mime-type>
+  <mime-type type="application/x-nemo">
+    <comment>NeMo model</comment>
+    <glob pattern="*.nemo"/>
   </mime-type>
 </mime-info>
