@@ -86,7 +86,7 @@ const Format& Destination::writer() const
     if (!format->write && format->rewritesAs) // TorchScript's tensors without its code are a PyTorch file.
         return format->rewritesAs();
     if (!format->write)
-        throw Refusal(fmt::format("This export needs a new file, and {} files can only be edited. End the name in an "
+        throw Refusal(fmt::format("This export needs a new file, and {} files cannot be built anew. End the name in an "
                                   "extension such as .pt, .safetensors or .h5.",
                                   format->name));
     return *format;

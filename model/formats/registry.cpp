@@ -72,6 +72,9 @@ void describeFormat(CheckpointBuilder& builder, const Format* format)
     const std::string_view keepsMost = ".pt"; // Of the formats that we write.
     if (format && info.conversionExtension.empty() && isOnlyCopied(*format))
         info.conversionExtension = keepsMost;
+    const bool isCut = std::ranges::count(builder.draft().findings(), FindingCode::Truncated, &Finding::code) > 0;
+    if (format && format->complete && isCut)
+        info.conversionExtension = {}; // A twin makes it whole in its own format.
     info.rebuildExtension = info.hasWriter || !info.conversionExtension.empty() ? "" : keepsMost;
     info.compoundExtension = compoundExtensionOf(builder.draft().path());
     builder.setFormat(info);

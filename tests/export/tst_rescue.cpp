@@ -1,3 +1,4 @@
+#include "model/core/target_name.h"
 #include "model/export/export.h"
 #include "model/io/error.h"
 #include "tests/support/checkpoints.h"
@@ -194,6 +195,41 @@ private slots:
                 QCOMPARE(tensorPaths(*result), tensorPaths(*openFixture(name)));
             }
         }
+    }
+
+    void theSuggestedCureGivesBackWholeEntries_data()
+    {
+        QTest::addColumn<QString>("name");
+        for (const char* name : {"jax/tree.msgpack", "protobuf/places.onnx", "protobuf/frozen.pb", "joblib/stored.zip",
+                                 "joblib/gnu.tar", "jls/own_structs_1.12.jls", "torchscript/program_2.8.pt2"})
+            QTest::newRow(name) << name;
+    }
+
+    void theSuggestedCureGivesBackWholeEntries()
+    {
+        QFETCH(QString, name);
+        const SharedCheckpoint whole = openFixture(name.toStdString());
+        const Bytes bytes = readFile(whole->path());
+        const SharedCheckpoint cut = opened(fileNameOf(whole->path()), ByteSpan(bytes).first(bytes.size() / 2));
+        const std::string target = fileNameOf(taggedTarget(*cut, "mended"));
+        const SharedCheckpoint result = exported(cut, {.target = target, .donor = whole->path()});
+        QVERIFY2(result, qPrintable(m_refusal));
+        QCOMPARE(result->tensorIds().size(), exported(whole, {.target = target})->tensorIds().size());
+    }
+
+    void anotherSaveDoesNotPassForTheEntriesThatACutTook()
+    {
+        const SharedCheckpoint whole = openFixture("jax/tree.msgpack");
+        Bytes bytes = readFile(whole->path());
+        bytes[whole->storageOf(TensorId{}).extent->range.offset] ^= std::byte{1};
+        const SharedCheckpoint cut = opened("cut", ByteSpan(bytes).first(bytes.size() - 70));
+        QVERIFY(!exported(cut, {.target = "mended.pt", .donor = whole->path()}));
+        QVERIFY2(m_refusal.contains("is another save") && offersToDrop(), qPrintable(m_refusal));
+    }
+
+    void anArrayOfTextBecomesAList()
+    {
+        QCOMPARE(valueTextAt(*exported(openFixture("joblib/plain.joblib"), {.target = "a.pt"}), "labels"), "[yes, no]");
     }
 
     void plainValuesThatLostTheirNamesKeepTheirValues()

@@ -328,3 +328,8 @@ def test_check_and_export_give_the_same_flags():
     assert f"({fill['flags']} or {drop['flags']})." in cli.run("export", path, "rest.pt").stderr
     cli.export(path, "rest.pt", drop["flags"])
     assert "(--force)." in cli.run("export", path, "rest.pt", drop["flags"]).stderr
+
+
+def test_the_onnx_exporters_names_are_no_history():
+    state = {"conv.weight": torch.ones(4, 4), "val_8": changed(torch.ones(4, 4), (0, 0), math.nan)}
+    assert outcome(save(state, "a.pt")) == ["non-finite", "non-finite"]

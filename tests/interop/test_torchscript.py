@@ -209,4 +209,4 @@ def test_a_setting_of_an_agent_changes(sb3):
     sb3.PPO("MlpPolicy", "CartPole-v1", target_kl=float("inf"), policy_kwargs={"activation_fn": nn.ReLU}).save("a.zip")
     agent = sb3.PPO.load(export("a.zip", "b.zip", "--set", "data/gamma=0.5"))
     assert (agent.gamma, agent.target_kl, agent.policy.activation_fn) == (0.5, float("inf"), nn.ReLU)
-    assert "can only be edited" in refusal("a.zip", "c.zip", "--set", "data/observation_space/dtype=int8")
+    assert "cannot be built anew" in refusal("a.zip", "c.zip", "--set", "data/observation_space/dtype=int8")

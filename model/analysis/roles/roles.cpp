@@ -64,7 +64,7 @@ std::optional<Role> roleOfStep(std::string_view step)
         isAmong(step, {"param_states", "momentum_buffer", "square_avg", "fisher", "adam", "Adam"}))
         return Role::Optimizer;
     if (mentions(words, otherWords) || isAmong(nounOf(words), otherNouns) || step.ends_with("random_state") ||
-        step.ends_with("random_key"))
+        step.ends_with("random_key") || step == "_fit_X") // That is scikit-learn's copy of its training data.
         return Role::Other;
     return std::nullopt;
 }
@@ -77,7 +77,10 @@ bool namesHistory(std::string_view name)
     if (dot != std::string::npos)
         return isAmong(nounOf(words), {"history", "metrics"});
     const bool namesSymbol = words.size() > 1 && words.front().size() == 1;
-    return !words.empty() && !namesSymbol && (isAmong(nounOf(words), historyNouns) || words.front() == "val");
+    if (words.empty() || namesSymbol)
+        return false;
+    const bool namesValue = words.size() > 1 && isNumber(words[1]); // The exporter to ONNX calls weights val_8.
+    return isAmong(nounOf(words), historyNouns) || (words.front() == "val" && !namesValue);
 }
 
 /// By its kind or its name, or since it holds a layer's tensors.

@@ -51,6 +51,15 @@ bool mayBeHistory(const Checkpoint& twin, NodeId id)
            });
 }
 
+bool hasSurvivor(const Checkpoint& cut)
+{
+    for (const TensorId id : cut.tensorIds()) {
+        if (cut.tensor(id).status == TensorStatus::Ok && cut.tensor(id).elementCount() > 0)
+            return true;
+    }
+    return false;
+}
+
 class Completer {
 public:
     /// `cut` is the part of `source` to keep: all of it, or what comes before a hole.
@@ -90,6 +99,13 @@ public:
             throw Refusal(m_twin.path() +
                           " cannot complete this file: no tensor survives to tell whether it is a twin, so the "
                           "result would only be a copy of it. Fetch the file again, or use that save as it is.");
+        if (!isSameSave && !formatOf(m_file)->complete && hasSurvivor(m_source))
+            throw Refusal(
+                fmt::format("{} is another save, and in this format only a whole copy of the same one can give "
+                            "back the entries that a cut took. To fill what is still named and leave out the "
+                            "rest, allow for losses.",
+                            m_twin.path()),
+                {Remedy::Action::DropLost});
         requireSameStructure(m_source, counterpartsOf(m_source, m_twin), false);
 
         m_isJoining = true;
@@ -279,12 +295,9 @@ bool mayLackEntries(const Checkpoint& source, const Checkpoint& donor)
     if (formatOf(source)->complete)
         return true;
 
-    // A format with no `complete` mostly writes all names before any values, so if one tensor is whole, no name is
-    // lost. Where TensorFlow Lite does not, only the same save can give them back.
-    for (const TensorId id : source.tensorIds()) {
-        if (source.tensor(id).status == TensorStatus::Ok && source.tensor(id).elementCount() > 0)
-            return isCut(source) && !lostNames(source).empty();
-    }
+    if (!formatOf(source)->namesLieAmongValues && hasSurvivor(source))
+        return false;
+
     // The entry that a cut runs through can keep its name, and look like a plain value of another kind.
     const Counterparts counterparts = counterpartsOf(donor, source);
     for (const NodeId id : donor.nodeIds()) {

@@ -9,11 +9,6 @@
 namespace ckpt {
 namespace {
 
-bool isPlain(const Value& value)
-{
-    return value.kind != Value::Kind::Opaque && std::ranges::all_of(value.items, isPlain);
-}
-
 class PlainForm {
 public:
     PlainForm(const Stage& stage, const Format& basisFormat, TargetFeatures features, const DeviceMap& devices)

@@ -202,7 +202,8 @@ const Format& format()
         .extensions = {".nemo", ".tar", ".zip"},
         .recognises = recognises,
         .read = [](const Input& input, CheckpointBuilder& builder) { Reader(input, builder).read(); },
-        .edit = edit};
+        .edit = edit,
+        .namesLieAmongValues = true};
     return row;
 }
 

@@ -90,8 +90,11 @@ struct Format {
     std::string (*obstacleIn)(const Checkpoint& source, NodeId group) = nullptr;
 
     /// Plans the whole file that a cut one was: what survives of it, and the rest from a twin in the same format.
-    /// Throws `ErrorKind::Refused` where they do not fit. Null for a format that names every entry before any values.
+    /// Throws `ErrorKind::Refused` where they do not fit. It may be null, as where every name comes before any values.
     WritePlan (*complete)(const Twins& twins) = nullptr;
+
+    /// Whether it has no `complete` although a cut can take whole entries. Only the same save then gives those back.
+    bool namesLieAmongValues = false;
 
     /// Whether a cut that takes a tensor's shape can also take the type of the object that holds it.
     bool typesFollowValues = false;

@@ -10,6 +10,11 @@ PlannedFile PlannedFile::copyOf(SharedBytes bytes)
     return {.write = [bytes = std::move(bytes)](ByteSink& sink) { sink.copy(*bytes); }};
 }
 
+bool isPlain(const Value& value)
+{
+    return value.kind != Value::Kind::Opaque && std::ranges::all_of(value.items, isPlain);
+}
+
 bool sharesValues(const Checkpoint& a, TensorId inA, const Checkpoint& b, TensorId inB)
 {
     return a.storage(a.tensor(inA).view.storage).bytes == b.storage(b.tensor(inB).view.storage).bytes;

@@ -78,6 +78,9 @@ struct WritePlan {
 /// Whether two tensors of different checkpoints are views of the very same bytes.
 bool sharesValues(const Checkpoint& a, TensorId inA, const Checkpoint& b, TensorId inB);
 
+/// Whether nothing in it is only described.
+bool isPlain(const Value& value);
+
 /// A tensor under a dotted name, for formats that have no nesting.
 struct FlatTensor {
     std::string name;

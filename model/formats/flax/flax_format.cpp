@@ -77,7 +77,8 @@ const Format& format()
                                .extensions = {".msgpack", ".flax", ".mpack"},
                                .recognises = recognises,
                                .read = read,
-                               .edit = copyIfUnchanged};
+                               .edit = copyIfUnchanged,
+                               .namesLieAmongValues = true};
     return row;
 }
 

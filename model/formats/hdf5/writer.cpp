@@ -50,11 +50,6 @@ std::optional<Datum> attributeOf(const Value& value)
     return array;
 }
 
-bool isPlain(const Value& value)
-{
-    return value.kind != Value::Kind::Opaque && std::ranges::all_of(value.items, isPlain);
-}
-
 /// The tree as HDF5 objects: groups, a dataset for each tensor with a hard link for each name, values as attributes.
 /// A value that came from HDF5 becomes exactly what it was there.
 class ObjectLayout {

@@ -31,7 +31,8 @@ const Format& npyFormat()
                                .read = readNpy,
                                .edit = copyIfUnchanged,
                                .write = writeNpy,
-                               .holdsOneTensor = true};
+                               .holdsOneTensor = true,
+                               .namesLieAmongValues = true};
     return row;
 }
 

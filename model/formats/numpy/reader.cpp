@@ -174,6 +174,7 @@ void readNpy(const Input& input, CheckpointBuilder& builder)
     std::uint64_t start = 0;
     std::uint64_t count = 0;
     while (const std::optional<std::uint64_t> next = nextArrayAfter(input.bytes, start, builder.stopToken())) {
+        builder.setFormat({.id = "npy", .name = "NumPy array", .conversionExtension = ".npz"});
         builder.describeRoot(GroupKind::List);
         reader.addArray(Segment::index(count++), Storage::at(input.bytes, {start, *next - start}));
         start = *next;

@@ -152,8 +152,12 @@ void read(const Input& input, CheckpointBuilder& builder)
 
 const Format& format()
 {
-    static const Format row = {
-        .name = "ONNX", .extensions = {".onnx"}, .recognises = recognises, .read = read, .edit = copyIfAlone};
+    static const Format row = {.name = "ONNX",
+                               .extensions = {".onnx"},
+                               .recognises = recognises,
+                               .read = read,
+                               .edit = copyIfAlone,
+                               .namesLieAmongValues = true};
     return row;
 }
 

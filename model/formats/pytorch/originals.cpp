@@ -51,8 +51,11 @@ Object* Originals::valueAt(NodeId id)
         return &python::objectFor(m_graph, m_extract.content.valueAt(id));
     const std::uint64_t losses = m_plain.lossCount();
     Object* value = m_plain.convert(original);
-    if (m_plain.lossCount() > losses)
-        m_incomplete.push_back(m_extract.source.pathOf(origin));
+    if (m_plain.lossCount() == losses)
+        return value;
+    if (const Value& shown = m_extract.content.valueAt(id); shown.kind == Value::Kind::List && isPlain(shown))
+        return &python::objectFor(m_graph, shown); // Such as an array of text.
+    m_incomplete.push_back(m_extract.source.pathOf(origin));
     return value;
 }
 

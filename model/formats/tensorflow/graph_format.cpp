@@ -225,7 +225,8 @@ const Format& graphFormat()
         .extensions = {".pb"},
         .recognises = [](const Input& input) { return isSavedModel(input) || isGraphDef(input); },
         .read = readConstants,
-        .edit = copyIfUnchanged};
+        .edit = copyIfUnchanged,
+        .namesLieAmongValues = true};
     return row;
 }
 

@@ -239,7 +239,7 @@ bool recognises(const Input& input)
 
 void read(const Input& input, CheckpointBuilder& builder)
 {
-    builder.setFormat({.id = "tflite", .name = "TensorFlow Lite", .conversionExtension = ".safetensors"});
+    builder.setFormat({.id = "tflite", .name = "TensorFlow Lite"});
     ModelReader(input.bytes, builder).read();
 }
 
@@ -251,7 +251,8 @@ const Format& format()
                                .extensions = {".tflite"},
                                .recognises = recognises,
                                .read = read,
-                               .edit = copyIfUnchanged};
+                               .edit = copyIfUnchanged,
+                               .namesLieAmongValues = true};
     return row;
 }
 

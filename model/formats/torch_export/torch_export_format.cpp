@@ -145,7 +145,7 @@ bool isTorchExport(const Input& input)
 {
     const pytorch::FirstRecord first(input);
     if (isFlat(input) || contains(first.name, compiledFolder) ||
-        (first.isPadded && first.record.starts_with(weightsFolder)))
+        (first.isPadded && (first.record.starts_with(weightsFolder) || first.record.starts_with("models/"))))
         return true;
     if (first.record.empty() || first.isPickle() || first.name.ends_with(".npy"))
         return false;

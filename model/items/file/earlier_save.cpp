@@ -17,7 +17,7 @@ std::vector<std::string> wordsOfSave(const std::string& name)
     const bool isNumbered = std::ranges::any_of(words, isNumber);
     if (!countsSteps || !isNumbered || mentions(words, {"fold", "of", "rank", "seed", "shard"}))
         return {};
-    std::ranges::replace_if(words, isNumber, "#");
+    std::ranges::replace_if(words, isNumber, std::string());
     return words;
 }
 
