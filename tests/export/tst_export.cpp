@@ -78,6 +78,8 @@ private slots:
 
     void everyDeviceTaggedFixtureBecomesHealthy()
     {
+        const std::map<std::string_view, std::string_view> successors = {{"pytorch-legacy", "pytorch-zip"},
+                                                                         {"jls", "jld2"}};
         int tagged = 0;
         for (const char* set : {"julia/", "python/"}) {
             for (const std::string& name : listFolder(fixture(set))) {
@@ -85,14 +87,14 @@ private slots:
                 if (verdictOf(*source) != Verdict::DeviceTagged)
                     continue;
                 ++tagged;
-                const SharedCheckpoint result = exported(source, {.target = name});
+                const SharedCheckpoint result = exported(source, {.target = fileNameOf(suggestedTarget(*source))});
                 QVERIFY2(verdictOf(*result) == Verdict::Healthy, name.c_str());
                 QVERIFY2(figuresOf(*result) == figuresOf(*source), name.c_str());
-                QCOMPARE(result->format().id,
-                         source->format().id == "pytorch-legacy" ? "pytorch-zip" : source->format().id);
+                const std::string_view id = source->format().id;
+                QCOMPARE(result->format().id, successors.contains(id) ? successors.at(id) : id);
             }
         }
-        QCOMPARE(tagged, 16);
+        QCOMPARE(tagged, 17);
     }
 
     void aSwapDoesNotMerge()

@@ -3,7 +3,9 @@
 import json
 import math
 import os
+import pickle
 import shlex
+import zipfile
 
 import cli
 import numpy as np
@@ -333,3 +335,10 @@ def test_check_and_export_give_the_same_flags():
 def test_the_onnx_exporters_names_are_no_history():
     state = {"conv.weight": torch.ones(4, 4), "val_8": changed(torch.ones(4, 4), (0, 0), math.nan)}
     assert outcome(save(state, "a.pt")) == ["non-finite", "non-finite"]
+
+
+def test_an_archive_is_not_healthy_for_its_settings_alone():
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("settings.pkl", pickle.dumps({"layers": 3}))
+        archive.writestr("weights.raw", bytes(range(256)))
+    assert outcome("a.zip") == ["unsupported", "wrapped"]

@@ -7,6 +7,7 @@
 #include "model/formats/archive/contents.h"
 #include "model/formats/archive/graft.h"
 #include "model/formats/contract/plain_copy.h"
+#include "model/formats/pytorch/zip_records.h"
 #include "model/formats/registry.h"
 #include "model/io/error.h"
 
@@ -51,11 +52,13 @@ bool isPartOfWhole(const Member& member)
 {
     const std::string name = fileNameOf(member.name);
     return isAmong(extensionOf(name), {".distcp", ".index", ".ocdbt"}) ||
-           isAmong(name, {".zarray", "zarr.json", "data.pkl", "sys_info"});
+           isAmong(name, {".zarray", "zarr.json", "data.pkl", "sys_info", "serialized_state_dict.pt"});
 }
 
 bool recognises(const Input& input)
 {
+    if (pytorch::FirstRecord(input).isPadded)
+        return false; // PyTorch wrote it, and no reader of its formats knew it, so it is damaged.
     const std::vector<Member> members = Contents::of(input).members;
     const auto opensInPlace = [&](const Member& member) {
         return member.liesInPlace && isCheckpoint(member, input.path);
@@ -66,6 +69,12 @@ bool recognises(const Input& input)
 bool canBeEdited(const Contents& contents, std::size_t checkpoints)
 {
     return contents.format.id == "tar" && !contents.damage && checkpoints == 1;
+}
+
+bool hasNothingToShow(const Checkpoint& content)
+{
+    const auto isHarmless = [](const Finding& finding) { return finding.verdict() == Verdict::Healthy; };
+    return content.tensorIds().size() == 0 && std::ranges::all_of(content.findings(), isHarmless);
 }
 
 class Reader {
@@ -92,6 +101,10 @@ public:
         for (const Member* member : checkpoints) {
             if (!add(*member, checkpoints.size() == 1))
                 return;
+        }
+        if (!others.empty() && !checkpoints.empty() && hasNothingToShow(m_builder.draft())) {
+            giveUp(*checkpoints.front(), "has no tensors, so any weights are in one that cannot be read");
+            return;
         }
         if (!canBeEdited(m_contents, checkpoints.size())) {
             FormatInfo info = m_builder.draft().format();

@@ -2,6 +2,7 @@
 
 #include "model/codecs/tar/archive.h"
 #include "model/codecs/zip/archive.h"
+#include "model/core/text.h"
 
 #include <map>
 
@@ -35,6 +36,9 @@ Contents contentsOfZip(const SharedBytes& file, const std::stop_token& stop)
     for (const Entry& entry : archive.entries()) {
         if (entry.name.ends_with('/') || zip::isMacMetadata(entry.name))
             continue;
+        if (entry.state == Entry::State::Misplaced && !contents.damage)
+            contents.damage =
+                Finding{FindingCode::Malformed, "The archive's headers disagree about " + printable(entry.name) + "."};
         const bool isReadable = entry.state != Entry::State::Misplaced && entry.method != Entry::Method::Other;
         contents.members.push_back({entry.name, entry.range, isReadable ? archive.open(entry) : nullptr,
                                     isReadable && entry.method == Entry::Method::Stored,
