@@ -53,6 +53,7 @@ bool mayBeHistory(const Checkpoint& twin, NodeId id)
 
 bool hasSurvivor(const Checkpoint& cut)
 {
+    // NOLINTNEXTLINE(readability-use-anyofallof): the ids are no standard range.
     for (const TensorId id : cut.tensorIds()) {
         if (cut.tensor(id).status == TensorStatus::Ok && cut.tensor(id).elementCount() > 0)
             return true;
