@@ -3,6 +3,7 @@
 #include "model/codecs/tar/archive.h"
 #include "model/codecs/zip/archive.h"
 #include "model/core/text.h"
+#include "model/io/error.h"
 
 #include <map>
 
@@ -24,6 +25,14 @@ Contents contentsOfTar(const SharedBytes& file)
     return contents;
 }
 
+/// Null for one that is misplaced, packed by an unknown method, or claims an impossible size.
+SharedBytes bytesOfMember(const zip::Archive& archive, const zip::Entry& entry)
+try {
+    return archive.open(entry);
+} catch (const Error&) {
+    return nullptr;
+}
+
 Contents contentsOfZip(const SharedBytes& file, const std::stop_token& stop)
 {
     using Entry = zip::Entry;
@@ -39,9 +48,9 @@ Contents contentsOfZip(const SharedBytes& file, const std::stop_token& stop)
         if (entry.state == Entry::State::Misplaced && !contents.damage)
             contents.damage =
                 Finding{FindingCode::Malformed, "The archive's headers disagree about " + printable(entry.name) + "."};
-        const bool isReadable = entry.state != Entry::State::Misplaced && entry.method != Entry::Method::Other;
-        contents.members.push_back({entry.name, entry.range, isReadable ? archive.open(entry) : nullptr,
-                                    isReadable && entry.method == Entry::Method::Stored,
+        SharedBytes bytes = bytesOfMember(archive, entry);
+        const bool liesInPlace = bytes && entry.method == Entry::Method::Stored;
+        contents.members.push_back({entry.name, entry.range, std::move(bytes), liesInPlace,
                                     entry.state == Entry::State::Whole ? entry.crc32 : std::nullopt});
     }
     return contents;
