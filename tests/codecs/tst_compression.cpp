@@ -15,13 +15,13 @@ SharedBytes streamOf(const QByteArray& bytes)
 }
 
 /// The definition, a bit at a time.
-std::uint32_t plainCrc32c(ByteSpan bytes)
+std::uint32_t plainCrc(CrcKind kind, ByteSpan bytes)
 {
     std::uint32_t sum = UINT32_MAX;
     for (const std::byte byte : bytes) {
         sum ^= std::to_integer<std::uint32_t>(byte);
         for (int bit = 0; bit < 8; ++bit)
-            sum = (sum >> 1) ^ (sum % 2 * 0x82F6'3B78);
+            sum = (sum >> 1) ^ (sum % 2 * (kind == CrcKind::Zip ? 0xEDB8'8320 : 0x82F6'3B78));
     }
     return ~sum;
 }
@@ -66,19 +66,23 @@ private slots:
         QVERIFY_THROWS_EXCEPTION(Error, decode(stream));
     }
 
-    void crc32cFollowsItsDefinitionAtEveryLength()
+    void eachCrcFollowsItsDefinitionAtEveryLength()
     {
+        QCOMPARE(crc32Of(asBytes("123456789")), 0xCBF4'3926);
         QCOMPARE(crc32cOf(asBytes("123456789")), 0xE306'9283);
         Bytes bytes(30'000);
         for (std::size_t i = 0; i < bytes.size(); ++i)
             bytes[i] = static_cast<std::byte>(i * i / 7);
-        const std::uint32_t whole = plainCrc32c(bytes);
-        for (const std::size_t cut : {0, 1, 8, 13, 12'287, 12'288, 12'289, 24'576, 30'000}) {
-            const ByteSpan head = std::span(bytes).first(cut);
-            const ByteSpan tail = std::span(bytes).subspan(cut);
-            QCOMPARE(crc32cOf(head), plainCrc32c(head));
-            QCOMPARE(crc32cOf(tail, crc32cOf(head)), whole);
-            QCOMPARE(joinCrc32c(crc32cOf(head), crc32cOf(tail), tail.size()), whole);
+        for (const CrcKind kind : {CrcKind::Zip, CrcKind::Castagnoli}) {
+            const std::uint32_t whole = plainCrc(kind, bytes);
+            for (const std::size_t cut : {0, 1, 8, 13, 1023, 1024, 12'287, 12'288, 12'289, 24'576, 30'000}) {
+                const ByteSpan head = std::span(bytes).first(cut);
+                const ByteSpan tail = std::span(bytes).subspan(cut);
+                const std::uint32_t ofHead = crcOf(kind, head, 0);
+                QCOMPARE(ofHead, plainCrc(kind, head));
+                QCOMPARE(crcOf(kind, tail, ofHead), whole);
+                QCOMPARE(joinCrcs(kind, ofHead, crcOf(kind, tail, 0), tail.size()), whole);
+            }
         }
     }
 };
