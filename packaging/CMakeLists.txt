@@ -67,8 +67,8 @@ set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 set(CPACK_DEBIAN_CLI_PACKAGE_NAME checkpoint-cli)
 set(CPACK_DEBIAN_CLI_DESCRIPTION [[
-Finds lost, cut and non-finite tensors in PyTorch, Julia, MXNet, Keras, NumPy
-and safetensors checkpoints, compares them, and moves them between devices.
+Finds lost, cut and non-finite tensors in PyTorch, Julia, TensorFlow, JAX,
+ONNX and other checkpoints, compares them, and moves them between devices.
 It needs none of those frameworks, and runs nothing from a file.
 
 This package has the command line, which needs no display.]])

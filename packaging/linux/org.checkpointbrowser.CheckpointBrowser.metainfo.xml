@@ -7,7 +7,7 @@
   <project_license>MIT AND GPL-3.0-or-later</project_license>
   <description>
     <p>
-      Checkpoint Browser opens PyTorch, Julia, MXNet, Keras, NumPy, GGUF and safetensors checkpoints without their
+      Checkpoint Browser opens PyTorch, Julia, TensorFlow, JAX, ONNX, GGUF and other checkpoints without their
       frameworks, and says what is wrong with them: weights that were never saved, a device that this machine lacks,
       a save that was cut short, or values that are not finite.
     </p>

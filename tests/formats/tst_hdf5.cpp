@@ -4,6 +4,7 @@
 #include "model/export/export.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
+#include "tests/support/ramp.h"
 
 #include <QFile>
 #include <QTest>
@@ -13,19 +14,11 @@
 #include <atomic>
 #include <csignal>
 #include <fstream>
-#include <numeric>
 
 using namespace ckpt;
 using namespace ckpt::test;
 
 namespace {
-
-Numbers ramp(std::size_t count, double first = 0)
-{
-    Numbers numbers(count);
-    std::iota(numbers.begin(), numbers.end(), first);
-    return numbers;
-}
 
 Names problemsOf(const Checkpoint& file)
 {

@@ -5,6 +5,7 @@
 #include "model/export/export.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
+#include "tests/support/ramp.h"
 
 #include <QFile>
 #include <QJsonArray>
@@ -12,19 +13,10 @@
 #include <QJsonObject>
 #include <QTest>
 
-#include <numeric>
-
 using namespace ckpt;
 using namespace ckpt::test;
 
 namespace {
-
-Numbers ramp(std::size_t count, double start = 0)
-{
-    Numbers numbers(count);
-    std::iota(numbers.begin(), numbers.end(), start);
-    return numbers;
-}
 
 Bytes bytesOfFixture(const std::string& name)
 {
