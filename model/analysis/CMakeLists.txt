@@ -4,4 +4,5 @@ add_layer(analysis PCH std PUBLIC ckpt::values PRIVATE ckpt::codecs ckpt::encodi
 
 add_simd_kernel(compare/difference_kernels.cpp)
 add_simd_kernel(statistics/kernels.cpp)
+add_simd_kernel(statistics/moment_kernels.cpp)
 optimise_kernel(health/spectrum.cpp -O2)

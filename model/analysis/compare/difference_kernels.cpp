@@ -74,8 +74,54 @@ HWY_FLATTEN PairSums pairSums(std::span<const Number> a, std::span<const Number>
             .beyondTolerance = static_cast<std::uint64_t>(hn::GetLane(hn::SumOfLanes(counters, beyondTolerance)))};
 }
 
+/// The usual case: whole vectors of floats, and no tolerance. That leaves registers for two sets of sums, so that an
+/// addition need not wait for the one before it.
+HWY_FLATTEN PairSums strictPairSums(std::span<const float> a, std::span<const float> b)
+{
+    const hn::ScalableTag<float> floats;
+    const hn::ScalableTag<double> doubles;
+    const hn::Rebind<float, decltype(doubles)> stored;
+    auto evenA = hn::Zero(doubles);
+    auto evenB = evenA;
+    auto evenGaps = evenA;
+    auto evenProducts = evenA;
+    auto oddA = evenA;
+    auto oddB = evenA;
+    auto oddGaps = evenA;
+    auto oddProducts = evenA;
+    auto widestGap = evenA;
+    const auto add = [&](std::size_t at, auto& squaresA, auto& squaresB, auto& squaredGaps, auto& products) HWY_ATTR {
+        const auto x = hn::PromoteTo(doubles, hn::LoadU(stored, &a[at]));
+        const auto y = hn::PromoteTo(doubles, hn::LoadU(stored, &b[at]));
+        const auto gap = hn::Sub(y, x);
+        squaresA = hn::MulAdd(x, x, squaresA);
+        squaresB = hn::MulAdd(y, y, squaresB);
+        squaredGaps = hn::MulAdd(gap, gap, squaredGaps);
+        products = hn::MulAdd(x, y, products);
+        return hn::Abs(gap);
+    };
+
+    std::uint64_t equal = 0;
+    const std::size_t lanes = hn::Lanes(doubles);
+    for (std::size_t i = 0; i < a.size(); i += 2 * lanes) {
+        for (std::size_t lane = 0; lane < 2 * lanes; lane += hn::Lanes(floats))
+            equal += hn::CountTrue(floats, hn::Eq(hn::LoadU(floats, &a[i + lane]), hn::LoadU(floats, &b[i + lane])));
+        const auto evenGap = add(i, evenA, evenB, evenGaps, evenProducts);
+        const auto oddGap = add(i + lanes, oddA, oddB, oddGaps, oddProducts);
+        widestGap = hn::Max(widestGap, hn::Max(evenGap, oddGap));
+    }
+    return {.squaresA = hn::GetLane(hn::SumOfLanes(doubles, hn::Add(evenA, oddA))),
+            .squaresB = hn::GetLane(hn::SumOfLanes(doubles, hn::Add(evenB, oddB))),
+            .squaredGaps = hn::GetLane(hn::SumOfLanes(doubles, hn::Add(evenGaps, oddGaps))),
+            .products = hn::GetLane(hn::SumOfLanes(doubles, hn::Add(evenProducts, oddProducts))),
+            .widestGap = hn::GetLane(hn::MaxOfLanes(doubles, widestGap)),
+            .beyondTolerance = a.size() - equal};
+}
+
 PairSums floatPairSums(std::span<const float> a, std::span<const float> b, double absolute, double relative)
 {
+    if (absolute == 0 && relative == 0 && a.size() % (2 * hn::Lanes(hn::ScalableTag<double>())) == 0)
+        return strictPairSums(a, b);
     return pairSums(a, b, absolute, relative);
 }
 

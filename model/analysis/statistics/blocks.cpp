@@ -20,12 +20,6 @@ struct alignas(cacheLine) CacheLine {
 };
 
 template <typename Number>
-bool isAlignedFor(ByteSpan bytes)
-{
-    return reinterpret_cast<std::uintptr_t>(bytes.data()) % alignof(Number) == 0;
-}
-
-template <typename Number>
 std::span<const Number> viewAs(ByteSpan bytes)
 {
     return {reinterpret_cast<const Number*>(bytes.data()), bytes.size() / sizeof(Number)};

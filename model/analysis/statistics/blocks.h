@@ -23,6 +23,12 @@ std::vector<ElementRange> splitIntoChunks(const TensorReader& reader);
 void forEachBlock(const TensorReader& reader, ElementRange range, const std::stop_token& stop,
                   const std::function<void(ByteSpan elements)>& visit);
 
+template <typename Number>
+bool isAlignedFor(ByteSpan bytes)
+{
+    return reinterpret_cast<std::uintptr_t>(bytes.data()) % alignof(Number) == 0;
+}
+
 /// Hands over elements as numbers, a few thousand at a time: as floats where that is exact and quick, else as doubles.
 void forEachBatch(DType dtype, ByteSpan elements, const std::function<void(std::span<const float>)>& visitFloats,
                   const std::function<void(std::span<const double>)>& visitDoubles);

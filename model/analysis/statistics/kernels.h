@@ -10,25 +10,6 @@ namespace ckpt::kernels {
 /// The most numbers in one call. It keeps a batch in the first-level cache, and bounds the error of `Moments`.
 constexpr std::size_t batchSize = 4096;
 
-/// The sums are of each number's distance from the first, so a mean of 1e9 does not drown a deviation of 1.
-/// With a NaN or an Inf among the numbers, `sumOfSquares` is not finite and the rest means nothing.
-struct Moments {
-    double min;
-    double max;
-    double sum;
-    double sumOfSquares;
-    std::uint64_t zeros;
-};
-
-Moments momentsOf(std::span<const float> numbers);
-Moments momentsOf(std::span<const double> numbers);
-Moments momentsOf(std::span<const std::int8_t> numbers);
-Moments momentsOf(std::span<const std::uint8_t> numbers);
-
-/// The sums of the third and of the fourth powers.
-std::array<double, 2> higherPowersOf(std::span<const float> numbers);
-std::array<double, 2> higherPowersOf(std::span<const double> numbers);
-
 /// float16 or bfloat16 to float32, exactly.
 void widenHalves(DType dtype, std::span<const std::uint16_t> patterns, float* out);
 

@@ -2,6 +2,7 @@
 
 #include "model/analysis/statistics/blocks.h"
 #include "model/analysis/statistics/kernels.h"
+#include "model/analysis/statistics/moment_kernels.h"
 #include "model/analysis/statistics/pattern_counts.h"
 
 #include <algorithm>
@@ -33,14 +34,18 @@ Summary Summary::ofBatch(std::span<const Number> numbers)
     const double range = moments.max - moments.min;
     if (!std::isfinite(moments.sumOfSquares) || (range > 0 && range < narrowestRange))
         return ofNonFiniteOrExtreme(numbers);
+    return ofMoments(moments, numbers.size());
+}
 
-    const long double offset = static_cast<long double>(moments.sum) / numbers.size();
+Summary Summary::ofMoments(const kernels::Moments& moments, std::uint64_t count)
+{
+    const long double offset = static_cast<long double>(moments.sum) / count;
     Summary summary;
-    summary.m_mean = numbers.front() + offset;
+    summary.m_mean = moments.origin + offset;
     summary.m_squaredDeviations = std::max(moments.sumOfSquares - offset * moments.sum, 0.0L);
     summary.m_min = moments.min;
     summary.m_max = moments.max;
-    summary.m_finite = numbers.size();
+    summary.m_finite = count;
     summary.m_zeros = moments.zeros;
     return summary;
 }
@@ -72,6 +77,14 @@ Summary Summary::ofNonFiniteOrExtreme(std::span<const Number> numbers)
 Summary Summary::of(DType dtype, ByteSpan elements)
 {
     Summary summary;
+    const std::size_t inRounds = elements.size() - elements.size() % (kernels::narrowRound * sizeOf(dtype));
+    if (kernels::isNarrowFloat(dtype) && inRounds > 0 && isAlignedFor<std::int32_t>(elements)) {
+        const kernels::Moments moments = kernels::narrowMomentsOf(dtype, elements.first(inRounds));
+        if (std::isfinite(moments.sumOfSquares)) {
+            summary = ofMoments(moments, inRounds / sizeOf(dtype));
+            elements = elements.subspan(inRounds);
+        }
+    }
     if (sizeOf(dtype) == 1 && PatternCounts::suit(dtype, elements.size())) {
         PatternCounts counts(dtype);
         counts.add(elements);

@@ -9,6 +9,10 @@ namespace ckpt {
 class TensorReader;
 struct DistinctValues;
 
+namespace kernels {
+struct Moments;
+}
+
 /// Exact statistics of some elements. `min`, `max` and the moments cover the finite ones, and mean nothing without
 /// any. Complex numbers count by magnitude.
 class Summary {
@@ -45,6 +49,7 @@ public:
     }
 
 private:
+    static Summary ofMoments(const kernels::Moments& moments, std::uint64_t count);
     template <typename Number>
     static Summary ofBatch(std::span<const Number> numbers);
     template <typename Number>

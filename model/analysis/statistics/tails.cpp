@@ -1,7 +1,7 @@
 #include "model/analysis/statistics/tails.h"
 
 #include "model/analysis/statistics/blocks.h"
-#include "model/analysis/statistics/kernels.h"
+#include "model/analysis/statistics/moment_kernels.h"
 
 #include <cmath>
 
