@@ -64,8 +64,9 @@ Strides columnMajorStrides(const Shape& shape)
 
 Strides rowMajorStrides(const Shape& shape)
 {
-    Strides strides = columnMajorStrides(Shape(shape.rbegin(), shape.rend()));
-    std::ranges::reverse(strides);
+    Strides strides(shape.size(), 1);
+    for (std::size_t axis = shape.size(); axis-- > 1;)
+        strides[axis - 1] = checkedMultiply(strides[axis], std::max<std::uint64_t>(shape[axis], 1));
     return strides;
 }
 

@@ -108,6 +108,8 @@ std::string validUtf8(std::string_view text)
 
 std::string printable(std::string_view text)
 {
+    if (std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; }))
+        return std::string(text);
     std::string result;
     result.reserve(text.size());
     while (!text.empty()) {

@@ -27,11 +27,24 @@ public:
     {
         throwIfCancelled(m_stop);
         m_sink.write(bytes);
+        report();
+    }
+
+    bool clone(const ByteSource& source, ByteRange range) override
+    {
+        throwIfCancelled(m_stop);
+        const bool isCloned = m_sink.clone(source, range);
+        report();
+        return isCloned;
+    }
+
+private:
+    void report()
+    {
         if (m_onWritten && size() - m_reported >= mebibyte)
             m_onWritten(size() - std::exchange(m_reported, size()));
     }
 
-private:
     ByteSink& m_sink;
     std::stop_token m_stop;
     std::function<void(std::uint64_t)> m_onWritten;

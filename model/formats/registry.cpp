@@ -141,7 +141,9 @@ const Format* formatOf(const Input& input)
 {
     const auto recognises = [&](const Format* format) { return format->recognises && format->recognises(input); };
     const auto match = std::ranges::find_if(allFormats(), recognises);
-    return match == allFormats().end() ? nullptr : *match;
+    if (match != allFormats().end())
+        return *match;
+    return hdf5::followsLargeUserBlock(input) ? &hdf5::format() : nullptr;
 }
 
 const Format* formatOf(const Checkpoint& checkpoint)

@@ -68,6 +68,22 @@ void FileSink::overwrite(std::uint64_t offset, ByteSpan bytes)
     writeAt(offset, bytes);
 }
 
+bool FileSink::clone(const ByteSource& source, ByteRange range)
+{
+    const std::optional<PlaceInFile> place = source.placeInFile();
+    if (!place || range.size < 2 * sharedBlockSize || (place->offset + range.offset - size()) % sharedBlockSize != 0)
+        return false;
+    const std::uint64_t head = (sharedBlockSize - size() % sharedBlockSize) % sharedBlockSize;
+    const ByteRange blocks = {range.offset + head, (range.size - head) / sharedBlockSize * sharedBlockSize};
+    if (!native::cloneRange(*place->file, {place->offset + blocks.offset, blocks.size}, *m_file, size() + head))
+        return false;
+    write(source.read({range.offset, head}));
+    flush();
+    m_written += blocks.size;
+    write(source.read({blocks.end(), range.end() - blocks.end()}));
+    return true;
+}
+
 void FileSink::flush()
 {
     append(m_buffer);

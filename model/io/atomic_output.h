@@ -18,6 +18,7 @@ public:
     std::uint64_t size() const override { return m_written + m_buffer.size(); }
     void write(ByteSpan bytes) override;
     void overwrite(std::uint64_t offset, ByteSpan bytes) override;
+    bool clone(const ByteSource& source, ByteRange range) override;
 
     /// Hands everything to the system, where it can be read back while the disk catches up.
     void flush();

@@ -18,6 +18,8 @@ void ByteSink::writeZeros(std::uint64_t count)
 void ByteSink::copy(const ByteSource& source, ByteRange range)
 {
     source.require(range);
+    if (range.size >= mebibyte && clone(source, range))
+        return;
     Bytes block(std::min(range.size, source.preferredReadSize()));
     for (std::uint64_t offset = range.offset; offset < range.end(); offset += block.size()) {
         block.resize(std::min<std::uint64_t>(block.size(), range.end() - offset));

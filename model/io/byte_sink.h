@@ -22,6 +22,11 @@ public:
     /// Replaces bytes that were already written, for a length or checksum that is known only afterwards.
     virtual void overwrite(std::uint64_t offset, ByteSpan bytes) = 0;
 
+    /// Appends a range by sharing its blocks on disk, as XFS, Btrfs and ZFS can. False, with nothing written, where
+    /// that cannot be done. It needs the range to keep its offset within a `sharedBlockSize`.
+    virtual bool clone(const ByteSource& /*source*/, ByteRange /*range*/) { return false; }
+    static constexpr std::uint64_t sharedBlockSize = 4 * kibibyte;
+
     void writeText(std::string_view text) { write(asBytes(text)); }
     void writeZeros(std::uint64_t count);
 
@@ -32,7 +37,7 @@ public:
         write(std::as_bytes(std::span(&number, 1)));
     }
 
-    /// Streams in blocks, so the source can be of any size.
+    /// Clones, or streams in blocks, so the source can be of any size.
     void copy(const ByteSource& source, ByteRange range);
     void copy(const ByteSource& source) { copy(source, {0, source.size()}); }
 };

@@ -15,6 +15,14 @@ public:
     std::uint64_t size() const override { return m_range.size; }
     bool seeksCheaply() const override { return m_whole->seeksCheaply(); }
 
+    std::optional<PlaceInFile> placeInFile() const override
+    {
+        std::optional<PlaceInFile> place = m_whole->placeInFile();
+        if (place)
+            place->offset += m_range.offset;
+        return place;
+    }
+
 private:
     void readInside(std::uint64_t offset, std::span<std::byte> out) const override
     {

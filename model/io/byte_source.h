@@ -1,11 +1,18 @@
 #pragma once
 
 #include "model/io/bytes.h"
+#include "model/io/handle.h"
 
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace ckpt {
+
+struct PlaceInFile {
+    SharedHandle file;
+    std::uint64_t offset = 0;
+};
 
 /// Bytes that can be read at any offset, from any number of threads: a file, a part of one, a decompressed stream.
 class ByteSource {
@@ -22,6 +29,9 @@ public:
 
     /// The block size for streaming: one that stays in cache, unless the source needs more to be quick.
     virtual std::uint64_t preferredReadSize() const { return 256 * kibibyte; }
+
+    /// Where the bytes start, if they lie in a file as they are.
+    virtual std::optional<PlaceInFile> placeInFile() const { return std::nullopt; }
 
     bool contains(ByteRange range) const { return range.offset <= size() && range.size <= size() - range.offset; }
 

@@ -23,6 +23,7 @@ public:
 
     /// The size when the file was opened.
     std::uint64_t size() const override { return m_range.size; }
+    std::optional<PlaceInFile> placeInFile() const override { return PlaceInFile{handle(), m_range.offset}; }
 
     /// Whether the path was rewritten, replaced or deleted since then.
     bool changedOnDisk() const;

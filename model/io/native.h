@@ -52,6 +52,9 @@ bool nameFile(const std::string& unnamedPath, const std::string& path);
 /// The number of bytes written.
 std::optional<std::size_t> writeAt(const Handle& file, std::uint64_t offset, ByteSpan bytes);
 
+/// Makes `to` share whole blocks with `from`. Most file systems cannot.
+bool cloneRange(const Handle& from, ByteRange range, const Handle& to, std::uint64_t offset);
+
 /// Has the disk start on everything from `offset`, and does not wait. `syncFile` reports any failure.
 void startWriteBack(const Handle& file, std::uint64_t offset);
 bool syncFile(const Handle& file);

@@ -83,6 +83,13 @@ private:
     {
         const Axis& outer = box.front();
         const std::span<const Axis> inner = box.subspan(1);
+        const bool isOneRun =
+            inner.size() == 1 && inner[0].sourceStep == m_elementSize && inner[0].outStep == m_elementSize;
+        if (isOneRun && outer.sourceStep > spanOf(inner) + widestGap) {
+            for (std::uint64_t i = 0; i < outer.length; ++i)
+                m_source.read(offset + i * outer.sourceStep, {out + i * outer.outStep, spanOf(inner)});
+            return;
+        }
         if (!fitsOneRead(inner)) {
             for (std::uint64_t i = 0; i < outer.length; ++i)
                 gatherBox(inner, offset + i * outer.sourceStep, out + i * outer.outStep);

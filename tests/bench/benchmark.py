@@ -9,85 +9,20 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
 import adapter_inputs
 import inputs
 import quantized_inputs
 import split_inputs
+from timing import Bench, Cost, remove, row
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build"
 CLI = BUILD / "bin/checkpoint-cli"
 READ = BUILD / "test-bin/bench_read"
 SLOWLY = ["env", f"LD_PRELOAD={BUILD / 'test-bin/libslow_storage.so'}"]
-
-
-@dataclass
-class Cost:
-    seconds: float
-    megabytes: float = 0
-
-
-def remove(path):
-    if path.is_dir():
-        shutil.rmtree(path)
-    path.unlink(missing_ok=True)
-    os.sync()
-
-
-class Bench:
-    def __init__(self, folder, repeats):
-        self.folder = folder
-        self.repeats = repeats
-
-    def once(self, command):
-        # GNU time forks from a small process. A child of this one would inherit PyTorch's memory in its peak.
-        peak = self.folder / "peak"
-        start = time.perf_counter()
-        result = subprocess.run(
-            ["/usr/bin/time", "-q", "-f", "%M", "-o", peak, *command],
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            check=False,
-        )
-        seconds = time.perf_counter() - start
-        if result.returncode not in (0, 1):
-            sys.exit(f"{command} failed: {result.stderr.decode()}")
-        return Cost(seconds, int(peak.read_text()) * 1024 / 1e6)
-
-    def side_by_side(self, *commands, output=None):
-        """Takes turns, so that a busy moment hits all commands alike. The first round only fills the page cache."""
-        rounds = []
-        for _ in range(self.repeats + 1):
-            rounds.append([])
-            for command in commands:
-                rounds[-1].append(self.once(command))
-                if output:
-                    remove(output)
-        return [
-            Cost(min(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
-            for costs in zip(*rounds[1:], strict=True)
-        ]
-
-    def in_pytorch(self, *arguments):
-        """The script times itself, which leaves out the import."""
-        command = [sys.executable, HERE / "pytorch_baseline.py", *arguments]
-        return Cost(min(float(subprocess.check_output(command)) for _ in range(2)))
-
-
-def row(job, ours, baseline_name, baseline, most=None, *, speedup=None, memory=128):
-    ratio = ours.seconds / baseline.seconds
-    target, met = "", ours.megabytes < memory
-    if most:
-        target, met = f"at most {most}x", met and ratio <= most
-    if speedup:
-        target, met = f"{speedup}x faster", met and 1 / ratio >= speedup
-    result = f"{ratio:.2f}x" if most or ratio > 1 else f"{1 / ratio:.1f}x faster"
-    cells = [job, f"{ours.seconds:.3f} s", f"{ours.megabytes:.0f} MB", baseline_name, f"{baseline.seconds:.3f} s"]
-    print("|", " | ".join([*cells, result, target + ("" if met else " (missed)")]), "|", flush=True)
+PYTORCH, NUMPY = "pytorch_baseline.py", "numpy_baseline.py"
 
 
 def check(path, *options):
@@ -104,7 +39,6 @@ def bench_check(bench, base, size):
     ours, binned, read = bench.side_by_side(check(base), check(base, "--bins", "64"), [READ, base])
     row("`check`, float32", ours, "read", read, 1.5)
     row("`check --bins 64`", binned, "read", read, 3)
-    row("`check --bins 64`", binned, "PyTorch", bench.in_pytorch("statistics", base), speedup=15)
     for dtype in ("bfloat16", "float16", "float8_e4m3fn"):
         path = inputs.weights(bench.folder / "half.safetensors", size, dtype)
         ours, binned, read = bench.side_by_side(check(path), check(path, "--bins", "64"), [READ, path])
@@ -119,12 +53,47 @@ def bench_check(bench, base, size):
         path.unlink()
     ours, digest = bench.side_by_side(check(base, "--sha256"), ["openssl", "dgst", "-sha256", base])
     row("`check --sha256`", ours, "`openssl dgst -sha256`", digest, 1.2)
+
+
+def bench_tools(bench, base, size):
+    ours, binned = bench.side_by_side(check(base), check(base, "--bins", "64"))
+    row("`check`, float32", ours, "safetensors and NumPy", bench.timed_by_itself(NUMPY, base))
+    row("`check --bins 64`", binned, "PyTorch", bench.timed_by_itself(PYTORCH, "statistics", base), speedup=15)
+    if shutil.which("lens"):
+        cost = bench.once(["lens", "analyze", base])
+        row("`check --bins 64`", binned, f"weightlens, in {cost.megabytes:,.0f} MB", cost)
+    path = quantized_inputs.gguf_weights(bench.folder / "packed.gguf", "Q4_K", max(size // (4 * inputs.SIDE**2), 1))
+    row("`check`, Q4_K", *bench.side_by_side(check(path)), "`gguf` and NumPy", bench.timed_by_itself(NUMPY, path))
+    path = quantized_inputs.vocabulary(path, 256_000)
+    listed = bench.once([sys.executable, "-m", "gguf.scripts.gguf_dump", path])
+    row("`show`, GGUF with 256,000 tokens", *bench.side_by_side([CLI, "show", path]), "`gguf-dump`", listed)
+    path.unlink()
+
+
+def bench_storage(bench, base, size):
     shards = bench.folder / "shards"
-    subprocess.run([CLI, "export", base, shards, "--max-shard-size", "64MB"], capture_output=True, check=True)
-    for name, path in {"one file": base, "shards of 64 MB": shards}.items():
+    parts = inputs.weights(bench.folder / "parts.safetensors", size, rows=inputs.SIDE // 4)
+    subprocess.run([CLI, "export", parts, shards, "--max-shard-size", str(size // 64)], capture_output=True, check=True)
+    parts.unlink()
+    for name, path in {"one file": base, "64 shards": shards}.items():
         slow, quick = bench.side_by_side([*SLOWLY, *check(path)], check(path))
         row(f"`check`, {name}, 2 ms more for each read and open", slow, "without", quick, 2)
+    ranks = split_inputs.zero3(bench.folder / "ranks", size, 500)
+    one, *several = bench.side_by_side(check(base), check(shards), check(ranks), cold=True)
+    for name, cost in zip(("64 shards", "1,000 rank files"), several, strict=True):
+        row(f"`check` from a cold disk, {name}", cost, "one file", one, 1.1)
     remove(shards)
+    remove(ranks)
+
+
+def bench_start(bench):
+    model = inputs.many_tensors(bench.folder / "small.safetensors", 1000)
+    settings = ["env", f"XDG_CONFIG_HOME={bench.folder}"]
+    preload = f"LD_PRELOAD={BUILD / 'test-bin/libexit_when_drawn.so'}"
+    ours, empty = Bench(bench.folder, 15).side_by_side(
+        [*settings, preload, BUILD / "bin/checkpoint-browser", model], [*settings, BUILD / "test-bin/empty_window"]
+    )
+    row("The window, from start to the tree of 1,000 tensors", ours, "an empty Qt window", empty, 1.5)
 
 
 def bench_quantized(bench, base, size):
@@ -158,6 +127,11 @@ def bench_diff(bench, base, size):
         row("`diff`", ours, "`h5diff`", bench.once(["h5diff", *pair]))
     for path in [tuned, flipped, *pair]:
         path.unlink()
+    pair = [inputs.weights(bench.folder / f"{noise}.safetensors", size, "bfloat16", noise) for noise in (0, 0.01)]
+    ours, read = bench.side_by_side([CLI, "diff", *pair], [READ, *pair])
+    row("`diff`, bfloat16", ours, "read of both", read, 2)
+    for path in pair:
+        path.unlink()
 
 
 def on_a_gpu(base):
@@ -167,22 +141,38 @@ def on_a_gpu(base):
     return path
 
 
+def copy_and_sync(source, target):
+    return ["sh", "-c", 'cp --reflink=never "$0" "$1" && sync "$1"', source, target]
+
+
 def bench_export(bench, base):
     source, target = on_a_gpu(base), bench.folder / "out.pt"
-    copy = ["sh", "-c", 'cp --reflink=never "$0" "$1" && sync "$1"', source, target]
-    ours, copied = bench.side_by_side([CLI, "export", source, target], copy, output=target)
-    row("`export` to CPU", ours, "`cp` and `sync`", copied, 1.5)
-    row("`export` to CPU", ours, "`torch.load`, `torch.save`, sync", bench.in_pytorch("export", source, target))
+    ours, copied = bench.side_by_side([CLI, "export", source, target], copy_and_sync(source, target), output=target)
+    row("`export` to CPU", ours, "`cp` and `sync`", copied, 1.2)
+    row(
+        "`export` to CPU",
+        ours,
+        "`torch.load`, `torch.save`, sync",
+        bench.timed_by_itself(PYTORCH, "export", source, target),
+    )
     source.unlink()
     target.unlink()
 
 
+def bench_large_export(bench, size):
+    base = inputs.weights(bench.folder / "large.safetensors", size)
+    source, target = on_a_gpu(base), bench.folder / "out.pt"
+    base.unlink()
+    ours, copied = bench.side_by_side([CLI, "export", source, target], copy_and_sync(source, target), output=target)
+    row(f"`export` to CPU, {size / 2**30:g} GiB", ours, "`cp` and `sync`", copied, 1.2)
+    source.unlink()
+
+
 def bench_prepare(bench, base):
     target = bench.folder / "out"
-    copy = ["sh", "-c", 'cp --reflink=never "$0" "$1" && sync "$1"', base, target]
     jobs = {"--dtype": "bfloat16", "--max-shard-size": "256MB"}
     commands = ([CLI, "export", base, target, option, value] for option, value in jobs.items())
-    *costs, copied = bench.side_by_side(*commands, copy, output=target)
+    *costs, copied = bench.side_by_side(*commands, copy_and_sync(base, target), output=target)
     for option, cost in zip(jobs, costs, strict=True):
         row(f"`export {option}`", cost, "`cp` and `sync`", copied, 1.5)
 
@@ -191,9 +181,9 @@ def bench_merge(bench, size):
     base, adapter = adapter_inputs.base_and_adapter(bench.folder, size)
     target = bench.folder / "out"
     (ours,) = bench.side_by_side([CLI, "export", adapter, target, "--merge-into", base], output=target)
-    script = [sys.executable, HERE / "pytorch_baseline.py", "merge", base, adapter, target]
+    script = [sys.executable, HERE / PYTORCH, "merge", base, adapter, target]
     name = f"PEFT's `merge_and_unload`, `save_pretrained`, sync, in {bench.once(script).megabytes:,.0f} MB"
-    row(f"`export --merge-into`, {size / 2**30:g} GiB", ours, name, bench.in_pytorch(*script[2:]))
+    row(f"`export --merge-into`, {size / 2**30:g} GiB", ours, name, bench.timed_by_itself(PYTORCH, *script[2:]))
     for path in (base, adapter, target):
         remove(path)
 
@@ -245,12 +235,24 @@ def bench_size(bench, size):
         )
 
 
-def bench_many(bench):
-    few, many = (inputs.many_tensors(bench.folder / f"{count}.safetensors", count) for count in (10_000, 100_000))
-    for name, extension in {"safetensors": None, "PyTorch": ".pt", "JLD2": ".jld2"}.items():
-        paths = [convert(path, extension) if extension else path for path in (many, few)]
+def many_and_few(bench):
+    """By format, a file with 100,000 tensors and one with 10,000."""
+    pair = [inputs.many_tensors(bench.folder / f"{count}.safetensors", count) for count in (100_000, 10_000)]
+    converted = {"PyTorch": ".pt", "JLD2": ".jld2"}
+    return {"safetensors": pair} | {name: [convert(path, end) for path in pair] for name, end in converted.items()}
+
+
+def bench_show(bench):
+    for name, paths in many_and_few(bench).items():
         ours, smaller = bench.side_by_side(*([CLI, "show", path] for path in paths))
-        row(f"`show`, 100,000 tensors, {name}", ours, "10,000", smaller, 12, memory=250)
+        row(f"`show`, 100,000 tensors, {name}", ours, "10,000", smaller, 12, memory=105)
+    path = inputs.many_datasets(bench.folder / "many.h5", 100_000)
+    ours, listed = Bench(bench.folder, 2).side_by_side([CLI, "show", path], ["h5ls", "-r", path])
+    row("`show`, 100,000 tensors, HDF5", ours, "`h5ls -r`", listed, 1.5, memory=250)
+
+
+def bench_many(bench):
+    for name, paths in many_and_few(bench).items():
         target = bench.folder / f"out{paths[0].suffix}"
         for job, steps in {
             "`export`": [],
@@ -261,11 +263,28 @@ def bench_many(bench):
             row(f"{job}, 100,000 tensors, {name}", ours, "10,000", smaller, 12, memory=250)
 
 
+PARTS = {
+    "check": bench_check,
+    "storage": bench_storage,
+    "tools": bench_tools,
+    "quantized": bench_quantized,
+    "diff": bench_diff,
+    "export": lambda bench, base, size: bench_export(bench, base),
+    "large-export": lambda bench, base, size: bench_large_export(Bench(bench.folder, 2), 10 * size),
+    "prepare": lambda bench, base, size: bench_prepare(bench, base),
+    "merge": lambda bench, base, size: [bench_merge(Bench(bench.folder, 2), each) for each in (size, 10 * size)],
+    "join": lambda bench, base, size: bench_join(Bench(bench.folder, 2), 10 * size),
+    "show": lambda bench, base, size: bench_show(bench),
+    "many": lambda bench, base, size: bench_many(bench),
+    "size": lambda bench, base, size: bench_size(bench, size),
+    "start": lambda bench, base, size: bench_start(bench),
+}
+
+
 def main():
-    parts = ["check", "quantized", "diff", "export", "prepare", "merge", "join", "many", "size"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", action="append", choices=parts, help="run just this part; may be repeated")
-    parser.add_argument("--gib", type=float, default=1, help="the size of the inputs; three parts use ten times it")
+    parser.add_argument("--only", action="append", choices=PARTS, help="run just this part; may be repeated")
+    parser.add_argument("--gib", type=float, default=1, help="the size of the inputs; four parts use ten times it")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--folder", help="where the inputs go; it needs 21 times their size")
     options = parser.parse_args()
@@ -275,19 +294,8 @@ def main():
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         bench = Bench(Path(folder), options.repeats)
         base = inputs.weights(bench.folder / "base.safetensors", size)
-        jobs = {
-            "check": lambda: bench_check(bench, base, size),
-            "quantized": lambda: bench_quantized(bench, base, size),
-            "diff": lambda: bench_diff(bench, base, size),
-            "export": lambda: bench_export(bench, base),
-            "prepare": lambda: bench_prepare(bench, base),
-            "merge": lambda: [bench_merge(Bench(bench.folder, 2), each) for each in (size, 10 * size)],
-            "join": lambda: bench_join(Bench(bench.folder, 2), 10 * size),
-            "many": lambda: bench_many(bench),
-            "size": lambda: bench_size(bench, size),
-        }
-        for part in options.only or parts:
-            jobs[part]()
+        for part in options.only or PARTS:
+            PARTS[part](bench, base, size)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
-"""Writes the benchmark's inputs as safetensors files, one tensor at a time."""
+"""Writes the benchmark's inputs, one tensor at a time."""
 
 import json
 import os
 import struct
 
+import h5py
 import torch
 
 SIDE = 4096
@@ -27,11 +28,11 @@ def write(path, names, like, values):
     return path
 
 
-def weights(path, size, dtype="float32", noise=0.0):
-    """Square matrices of normal values. With noise, every element differs a little from the file without."""
+def weights(path, size, dtype="float32", noise=0.0, rows=SIDE):
+    """Matrices of normal values. With noise, every element differs a little from the file without."""
     generator = torch.Generator().manual_seed(0)
-    matrix = 0.02 * torch.randn(SIDE, SIDE, generator=generator)
-    matrix = (matrix * (1 + noise * torch.randn(SIDE, SIDE, generator=generator))).to(getattr(torch, dtype))
+    matrix = 0.02 * torch.randn(rows, SIDE, generator=generator)
+    matrix = (matrix * (1 + noise * torch.randn(rows, SIDE, generator=generator))).to(getattr(torch, dtype))
     count = max(size // matrix.nbytes, 1)
     names = [f"layers.{index}.weight" for index in range(count)]
     return write(path, names, matrix, (matrix.roll(index, 0) for index in range(count)))
@@ -41,3 +42,10 @@ def many_tensors(path, count):
     names = [f"layers.{index // 100}.experts.{index % 100}.weight" for index in range(count)]
     values = torch.randn(count, 4, 4)
     return write(path, names, values[0], [values])
+
+
+def many_datasets(path, count):
+    with h5py.File(path, "w") as file:
+        for index, values in enumerate(torch.randn(count, 4, 4).numpy()):
+            file[f"layers.{index // 100}/experts.{index % 100}.weight"] = values
+    return path

@@ -1,5 +1,6 @@
 """Writes the benchmark's checkpoints that are split over ranks."""
 
+import math
 import os
 import sys
 from pathlib import Path
@@ -33,16 +34,16 @@ def distributed_checkpoint(folder, size):
     return folder
 
 
-def zero3(folder, size):
+def zero3(folder, size, ranks=RANKS):
     """The entries that zero_to_fp32 reads, without the moments, which training would need three times the size for."""
     shapes = dict.fromkeys(names_for(size), torch.Size([SIDE, SIDE]))
     model = {"module": dict.fromkeys(shapes, torch.empty(0)), "param_shapes": [shapes], "buffer_names": []}
     (folder / "global_step1").mkdir(parents=True)
     (folder / "latest").write_text("global_step1")
-    for rank in range(RANKS):
+    for rank in range(ranks):
         prefix = folder / f"global_step1/zero_pp_rank_{rank}_mp_rank_00"
-        flat = (0.02 * torch.randn(SIDE * SIDE // RANKS)).repeat(len(shapes))
-        state = {"zero_stage": 3, "partition_count": RANKS, "fp32_flat_groups": [flat]}
+        flat = (0.02 * torch.randn(math.ceil(SIDE * SIDE / ranks))).repeat(len(shapes))
+        state = {"zero_stage": 3, "partition_count": ranks, "fp32_flat_groups": [flat]}
         torch.save(model | {"shared_params": {}}, f"{prefix}_model_states.pt")
         torch.save({"optimizer_state_dict": state}, f"{prefix}_optim_states.pt")
     os.sync()

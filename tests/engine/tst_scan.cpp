@@ -8,6 +8,7 @@
 
 #include <QTest>
 
+#include <atomic>
 #include <limits>
 
 using namespace ckpt;
@@ -27,6 +28,26 @@ Diagnosis judge(const Shape& shape, const std::vector<float>& values, const Name
     const SharedCheckpoint checkpoint = std::move(builder).finish();
     return diagnose(*checkpoint, scanAll(*checkpoint), ignored);
 }
+
+/// Bytes that are finite and not zero as any float.
+class CountedNoise final : public ByteSource {
+public:
+    explicit CountedNoise(std::uint64_t size) : m_size(size) {}
+
+    std::uint64_t size() const override { return m_size; }
+
+    mutable std::atomic<std::uint64_t> bytesRead = 0;
+
+private:
+    void readInside(std::uint64_t offset, std::span<std::byte> out) const override
+    {
+        bytesRead += out.size();
+        for (std::byte& byte : out)
+            byte = static_cast<std::byte>(0x30 + offset++ % 13);
+    }
+
+    std::uint64_t m_size;
+};
 
 } // namespace
 
@@ -89,6 +110,35 @@ private slots:
                 QCOMPARE(results.summaryOf(id) != nullptr, isSound && statistics);
             }
         }
+    }
+
+    void countsBinsInOneReadWhereItCan_data()
+    {
+        QTest::addColumn<DType>("dtype");
+        QTest::addColumn<quint64>("elements");
+        QTest::addColumn<quint64>("reads");
+        QTest::newRow("one block") << DType::Float32 << 60'000ULL << 1ULL;
+        QTest::newRow("a table, from three chunks") << DType::BFloat16 << 4'200'001ULL << 1ULL;
+        QTest::newRow("float8") << DType::Float8E4M3Fn << 300'000ULL << 1ULL;
+        QTest::newRow("neither") << DType::Float32 << 70'000ULL << 2ULL;
+    }
+
+    void countsBinsInOneReadWhereItCan()
+    {
+        QFETCH(const DType, dtype);
+        QFETCH(const quint64, elements);
+        QFETCH(const quint64, reads);
+        const auto values = std::make_shared<CountedNoise>(elements * sizeOf(dtype));
+        CheckpointBuilder builder("tree");
+        builder.addName(rootNode, Segment::key("x"), builder.addComputed(values, dtype, {elements}));
+        const SharedCheckpoint checkpoint = std::move(builder).finish();
+
+        const ScanResults results = scanAll(*checkpoint, {.bins = 64});
+        QCOMPARE(values->bytesRead.load(), reads * values->size());
+        const TensorResult& result = *results.find(TensorId{0});
+        const Bins bins = {result.summary->min(), result.summary->max(), 64};
+        QCOMPARE(result.histogram->bins, bins);
+        QCOMPARE(result.histogram->counts, histogramOf({*checkpoint, TensorId{0}}, bins).counts);
     }
 
     void readsPreferredTensorsFirst()

@@ -34,6 +34,21 @@ std::vector<Number> generated(std::size_t count, Make make)
     return numbers;
 }
 
+/// Each of the patterns whose value is wanted, in turn, until there are some thousands.
+TensorReader readerOfPatterns(DType dtype, const std::function<bool(double)>& isWanted)
+{
+    const std::span<const double> values = patternValues(dtype);
+    Bytes elements;
+    while (elements.size() < 5000) {
+        for (std::size_t pattern = 0; pattern < values.size(); ++pattern) {
+            if (isWanted(values[pattern]))
+                std::ranges::copy(std::as_bytes(std::span(&pattern, 1)).first(sizeOf(dtype)),
+                                  std::back_inserter(elements));
+        }
+    }
+    return readerOf(dtype, elements);
+}
+
 /// Holds the tuned path against two plain passes in long double.
 void compareWithReference(const TensorReader& reader)
 {
@@ -115,11 +130,26 @@ private slots:
             compareWithReference(readerOf(info.dtype, bits));
     }
 
+    void agreesOnFiniteNarrowFloats_data() { addTargetRows(); }
+    void agreesOnFiniteNarrowFloats()
+    {
+        useTargetOfRow();
+        for (const DType dtype : {DType::BFloat16, DType::Float16, DType::Float8E4M3Fn, DType::Float8E5M2}) {
+            const auto compareOn = [&](auto isWanted) { compareWithReference(readerOfPatterns(dtype, isWanted)); };
+            compareOn([](double number) { return std::isfinite(number); });
+            compareOn([](double number) { return number > 0 && number < 0.01; }); // With the subnormal ones.
+            compareOn([](double number) { return number < 0 && number > -300; });
+            compareOn([](double number) { return number >= 96 && number <= 112; });
+            compareOn([](double number) { return !std::isnan(number) && std::abs(number) > 200; });
+        }
+    }
+
     void agreesWhereItCountsPatterns()
     {
         const auto bits = generated<std::uint16_t>(530'003, [](QRandomGenerator& random) { return random.generate(); });
         compareWithReference(readerOf(DType::BFloat16, bits));
         compareWithReference(readerOf(DType::Float8E4M3Fn, bits));
+        compareWithReference(readerOf(DType::Float8E5M2Fnuz, bits));
     }
 
     void agreesOnAwkwardNumbers_data() { addTargetRows(); }
@@ -131,6 +161,8 @@ private slots:
         };
         compareWithReference(readerOf(DType::Float32, generated<float>(100'003, around(0.01, 0.3))));
         compareWithReference(readerOf(DType::Float32, generated<float>(20'001, around(1e6, 10))));
+        compareWithReference(
+            readerOf(DType::Float32, generated<float>(20'001, around(9, 1)))); // Just near enough to 0.
         compareWithReference(readerOf(DType::Float32, generated<float>(20'001, around(0, 1e-40))));
         compareWithReference(readerOf(DType::Float64, generated<double>(20'001, around(1e9, std::sqrt(12)))));
         compareWithReference(readerOf(DType::Float64, generated<double>(5'001, around(0, 1e-200))));

@@ -9,7 +9,18 @@ import cli
 import numpy as np
 import pytest
 import torch
-from torch_samples import SAMPLES, Net, Reduces, assert_same, assert_same_tensor, locations, net, save, saved_from
+from torch_samples import (
+    SAMPLES,
+    Net,
+    Reduces,
+    assert_same,
+    assert_same_tensor,
+    load_by_computed_offsets,
+    locations,
+    net,
+    save,
+    saved_from,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -27,12 +38,6 @@ def set_links(node, links):
 
 def load(path, container):
     return pickle.loads(path.read_bytes()) if container == "pickle" else torch.load(path, weights_only=False)
-
-
-def load_by_computed_offsets(path):
-    """The strictest way to load: it trusts that every record is padded exactly as PyTorch pads it."""
-    with torch.utils.serialization.config.patch({"load.calculate_storage_offsets": True}):
-        return torch.load(path, mmap=True)
 
 
 @pytest.mark.parametrize("name", TAGGED.split())

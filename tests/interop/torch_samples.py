@@ -183,3 +183,9 @@ def assert_statistics(report, tensors):
         for name, figure in figures.items():
             assert row[name] == pytest.approx(figure.item(), rel=1e-6, abs=1e-7), (path, name)
         assert row["zeros"] == (values == 0).sum(), path
+
+
+def load_by_computed_offsets(path):
+    """The strictest way to load: it trusts that every record is padded exactly as PyTorch pads it."""
+    with torch.utils.serialization.config.patch({"load.calculate_storage_offsets": True}):
+        return torch.load(path, mmap=True)

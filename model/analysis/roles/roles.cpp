@@ -6,6 +6,7 @@
 #include "model/io/paths.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 namespace ckpt {
 namespace {
@@ -68,6 +69,23 @@ std::optional<Role> roleOfStep(std::string_view step)
         return Role::Other;
     return std::nullopt;
 }
+
+/// Remembers what `roleOfStep` said, since a model's names are made of few steps.
+class StepRoles {
+public:
+    std::optional<Role> of(std::string_view step)
+    {
+        if (isNumber(step))
+            return std::nullopt;
+        const auto [known, isNew] = m_known.try_emplace(step);
+        if (isNew)
+            known->second = roleOfStep(step);
+        return known->second;
+    }
+
+private:
+    std::unordered_map<std::string_view, std::optional<Role>> m_known;
+};
 
 /// A layer can have `scores` or an `A_log` among its parameters, so nothing inside a dotted name is a history.
 bool namesHistory(std::string_view name)
@@ -155,7 +173,7 @@ bool isOptimizer(const Manifest& checkpoint, NodeId id)
 }
 
 /// The role that a node has by its own name and those above it, and passes down. Inside a model it is `Parameter`.
-Role contextOf(const Manifest& checkpoint, NodeId id, Role above)
+Role contextOf(const Manifest& checkpoint, NodeId id, Role above, StepRoles& steps)
 {
     if (above == Role::Optimizer && isModelOfOptimizer(checkpoint, id))
         return Role::Parameter;
@@ -173,7 +191,7 @@ Role contextOf(const Manifest& checkpoint, NodeId id, Role above)
         context = Role::History;
     for (std::size_t start = 0, end = 0; start < name.size(); start = end + 1) {
         end = std::min(name.find('.', start), name.size());
-        if (const std::optional<Role> role = roleOfStep(name.substr(start, end - start)))
+        if (const std::optional<Role> role = steps.of(name.substr(start, end - start)))
             context = isWeight(context) ? *role : std::min(context, *role);
     }
     return context;
@@ -253,9 +271,10 @@ Roles::Roles(const Manifest& checkpoint)
     : m_nodes(checkpoint.nodeIds().size(), Role::Weight), m_tensors(checkpoint.tensorIds().size(), Role::History)
 {
     m_nodes.front() = roleOfFile(checkpoint);
+    StepRoles steps;
     for (const NodeId id : checkpoint.nodeIds()) {
         const Node& node = checkpoint.node(id);
-        const Role context = contextOf(checkpoint, id, m_nodes[indexOf(node.parent)]);
+        const Role context = contextOf(checkpoint, id, m_nodes[indexOf(node.parent)], steps);
         m_nodes[indexOf(id)] = node.kind == NodeKind::Group ? context : roleOfLeaf(checkpoint, id, context);
         if (node.kind == NodeKind::Tensor && checkpoint.packedWeightOf(checkpoint.tensorAt(id)))
             m_nodes[indexOf(id)] = of(node.parent);

@@ -121,11 +121,15 @@ void Batch::noteRead(std::uint64_t bytes)
 
 void Batch::readChunk(Chunk& chunk)
 {
-    const Pass& pass = m_passes[chunk.pass];
+    Pass& pass = m_passes[chunk.pass];
     const TensorReader& values = pass.distinct.values;
     // A wrong scale lifts a whole block of a packed tensor, which must count as one value to stand out.
     const bool isPacked = pass.result && m_checkpoint.tensor(pass.result->id).packing;
     const std::uint64_t stretch = isPacked ? std::max<std::uint64_t>(values.elementCount() / 64, 256) : 1;
+    const bool wantsBins = pass.result && m_options.bins > 0 && pass.distinct.zeros == 0; // Those widen the range.
+    std::optional<PatternCounts> patterns;
+    if (wantsBins && PatternCounts::suit(values.dtype(), values.elementCount()))
+        patterns.emplace(values.dtype());
     try {
         forEachBlock(values, chunk.range, m_execution.stop, [&](ByteSpan block) {
             if (pass.result) {
@@ -136,15 +140,47 @@ void Batch::readChunk(Chunk& chunk)
                 if (kindOf(values.dtype()) == DTypeKind::Float)
                     chunk.peaks.add(values.dtype(), block, summary, stretch);
             }
+            if (patterns) {
+                patterns->add(block);
+            } else if (wantsBins && block.size() == values.byteCount() && chunk.summary.hasFinite()) {
+                startHistogram(*pass.result, chunk.summary).add(values.dtype(), block);
+                pass.hasBins = true;
+            }
             if (pass.ownerOfBlocks || (pass.result && !isPacked))
                 chunk.zeroRuns.add(block);
             if (pass.storage)
                 chunk.crc32 = crcOf(crcKindOf(pass), block, chunk.crc32);
         });
+        if (patterns)
+            addPatterns(pass, std::move(*patterns), chunk.summary);
     } catch (const Error& error) {
         chunk.fault = faultFrom(error);
     }
     noteRead(chunk.range.count * sizeOf(values.dtype()));
+}
+
+Histogram& Batch::startHistogram(TensorResult& result, const Summary& summary) const
+{
+    return result.histogram.emplace(Bins{summary.min(), summary.max(), m_options.bins});
+}
+
+/// The table goes as soon as the tensor's last chunk is in, so there are never more than threads.
+void Batch::addPatterns(Pass& pass, PatternCounts patterns, const Summary& summary)
+{
+    std::unique_lock lock(m_mutex);
+    if (pass.patterns)
+        patterns.merge(*pass.patterns);
+    pass.summaryOfPatterns.merge(summary);
+    if (pass.summaryOfPatterns.count() < pass.distinct.values.elementCount()) {
+        pass.patterns = std::move(patterns);
+        return;
+    }
+    pass.patterns.reset();
+    lock.unlock();
+    if (pass.summaryOfPatterns.hasFinite()) {
+        startHistogram(*pass.result, pass.summaryOfPatterns).add(patterns);
+        pass.hasBins = true;
+    }
 }
 
 void Batch::conclude(const Pass& pass, std::span<const Chunk> chunks)
@@ -223,17 +259,19 @@ void Batch::runPasses()
         conclude(m_passes[pass], std::ranges::equal_range(m_chunks, pass, {}, &Chunk::pass));
 }
 
-/// The bins depend on min and max, so this reads the values a second time, while they are still in the page cache.
+/// The bins depend on min and max. Where neither one block nor a table of patterns held a tensor, this reads it a
+/// second time, while it is still in the page cache.
 void Batch::countBins()
 {
     for (const Pass& pass : m_passes) {
-        if (pass.result && pass.result->summary && pass.result->summary->hasFinite())
-            pass.result->histogram.emplace(
-                Bins{pass.result->summary->min(), pass.result->summary->max(), m_options.bins});
+        if (pass.result && !pass.result->summary)
+            pass.result->histogram.reset();
+        else if (pass.result && !pass.hasBins && pass.result->summary->hasFinite())
+            startHistogram(*pass.result, *pass.result->summary);
     }
     parallelFor(m_chunks.size(), m_execution, [this](std::size_t i) {
         const Pass& pass = m_passes[m_chunks[i].pass];
-        if (!pass.result || !pass.result->histogram)
+        if (!pass.result || !pass.result->histogram || pass.hasBins)
             return;
         const TensorReader& values = pass.distinct.values;
         Histogram part(pass.result->histogram->bins);

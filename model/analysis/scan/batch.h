@@ -4,6 +4,7 @@
 #include "model/analysis/scan/scan.h"
 #include "model/analysis/scan/zero_runs.h"
 #include "model/analysis/statistics/blocks.h"
+#include "model/analysis/statistics/pattern_counts.h"
 
 #include <mutex>
 
@@ -32,6 +33,11 @@ private:
         std::optional<StorageId> storage{};
         std::uint64_t offset = 0;              ///< Of the values in that.
         TensorResult* ownerOfBlocks = nullptr; ///< For a packed tensor's bytes, in which only zeros are sought.
+
+        // For a histogram of narrow floats: the chunks that have been read so far.
+        std::optional<PatternCounts> patterns{};
+        Summary summaryOfPatterns{};
+        bool hasBins = false; ///< The first read was enough to count them.
     };
 
     struct Chunk {
@@ -52,6 +58,8 @@ private:
     void addPass(Pass pass);
     void runPasses();
     void readChunk(Chunk& chunk);
+    Histogram& startHistogram(TensorResult& result, const Summary& summary) const;
+    void addPatterns(Pass& pass, PatternCounts patterns, const Summary& summary);
     void conclude(const Pass& pass, std::span<const Chunk> chunks);
     void findZeroRuns(TensorResult& result, const DistinctValues& distinct, std::span<const Chunk> chunks) const;
     void gatherEvidence(TensorResult& result, std::span<const Chunk> chunks) const;

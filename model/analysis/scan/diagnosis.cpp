@@ -164,6 +164,8 @@ bool hasValues(const Manifest& checkpoint)
 
 void addDevices(const Manifest& checkpoint, FindingList& findings)
 {
+    if (checkpoint.devices().empty())
+        return;
     std::map<Placement, std::vector<TensorId>> tensors;
     for (const TensorId id : checkpoint.tensorIds())
         tensors[checkpoint.placementOf(id)].push_back(id);

@@ -6,12 +6,15 @@
 #include "model/io/error.h"
 
 #include <algorithm>
+#include <chrono>
 
 namespace ckpt {
 namespace {
 
 /// A batch is large enough to keep every thread busy, and small enough that preferred tensors are read soon.
 constexpr std::uint64_t batchBytesPerThread = 32 * mebibyte;
+constexpr std::chrono::duration<double> batchTime = std::chrono::milliseconds(100);
+constexpr std::uint64_t mostBatchBytes = gibibyte;
 constexpr std::size_t mostTensorsInBatch = 1000;
 
 std::pair<FileId, std::uint64_t> placeInFile(const Checkpoint& checkpoint, TensorId id)
@@ -73,8 +76,9 @@ std::vector<TensorId> Scan::takeBatch(std::uint64_t byteBudget)
 ScanUpdate Scan::next(const Execution& execution, const ProgressCallback& onProgress)
 {
     const Execution readers = execution.forReading();
-    const std::vector<TensorId> tensors =
-        takeBatch(std::max(batchBytesPerThread * execution.threadCount(), chunkBytes * readers.threadCount()));
+    const auto start = std::chrono::steady_clock::now();
+    const std::vector<TensorId> tensors = takeBatch(
+        std::max({batchBytesPerThread * execution.threadCount(), chunkBytes * readers.threadCount(), m_batchBytes}));
     std::uint64_t batchBytes = 0;
     for (const TensorId id : tensors)
         batchBytes += storedBytes(m_checkpoint.tensor(id));
@@ -98,6 +102,9 @@ ScanUpdate Scan::next(const Execution& execution, const ProgressCallback& onProg
         m_digests.advance(batchBytes, execution.stop);
     }
     m_progress.done = batchEnd;
+    const double growth = std::min(batchTime / (std::chrono::steady_clock::now() - start), 8.0);
+    m_batchBytes = std::min(
+        static_cast<std::uint64_t>(static_cast<double>(std::min(batchBytes, mostBatchBytes)) * growth), mostBatchBytes);
 
     // Whatever was read from a file that has since changed may be a mixture of two saves.
     m_checkpoint.throwIfChanged();

@@ -32,6 +32,7 @@ private:
     std::map<StorageId, std::shared_ptr<const Finding>> m_checkedStorages;
     FileDigests m_digests;
     Progress m_progress;
+    std::uint64_t m_batchBytes = 0; ///< As many as the last batch would have read in the time that one should take.
     std::vector<TensorId> m_preferred;
 };
 

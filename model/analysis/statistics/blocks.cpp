@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <array>
+#include <list>
+#include <mutex>
 
 namespace ckpt {
 namespace {
@@ -15,8 +17,45 @@ constexpr std::uint64_t blockBytes = 256 * kibibyte;
 constexpr std::uint64_t slowReadBytes = 4 * blockBytes;
 constexpr std::size_t cacheLine = 64;
 
-struct alignas(cacheLine) CacheLine {
-    std::array<std::byte, cacheLine> bytes;
+/// Borrows memory for one read. Faulting in fresh pages would cost more than reading into them.
+class ReadBuffer {
+public:
+    ReadBuffer()
+    {
+        const std::scoped_lock lock(pool().mutex);
+        if (pool().spare.empty())
+            pool().spare.push_back(std::make_unique_for_overwrite<Memory>());
+        m_memory.splice(m_memory.end(), pool().spare, pool().spare.begin());
+    }
+
+    ReadBuffer(const ReadBuffer&) = delete;
+    ReadBuffer& operator=(const ReadBuffer&) = delete;
+
+    ~ReadBuffer()
+    {
+        const std::scoped_lock lock(pool().mutex);
+        pool().spare.splice(pool().spare.begin(), m_memory);
+    }
+
+    std::span<std::byte> first(std::size_t size) const { return std::span(m_memory.front()->bytes).first(size); }
+
+private:
+    struct alignas(cacheLine) Memory {
+        std::array<std::byte, slowReadBytes> bytes;
+    };
+
+    struct Pool {
+        std::mutex mutex;
+        std::list<std::unique_ptr<Memory>> spare;
+    };
+
+    static Pool& pool()
+    {
+        static auto* const pool = new Pool; // Never destroyed: a job may still read while the program ends.
+        return *pool;
+    }
+
+    std::list<std::unique_ptr<Memory>> m_memory; ///< One. Giving a list's node back cannot fail.
 };
 
 template <typename Number>
@@ -42,9 +81,7 @@ void forEachBlock(const TensorReader& reader, ElementRange range, const std::sto
 {
     const std::size_t size = sizeOf(reader.dtype());
     const std::uint64_t step = std::min((readsAreSlow() ? slowReadBytes : blockBytes) / size, range.count);
-    const std::size_t lines = step * size / cacheLine + 1;
-    const auto memory = std::make_unique_for_overwrite<CacheLine[]>(lines); // NOLINT(*-avoid-c-arrays): not zeroed.
-    const std::span<std::byte> buffer = std::as_writable_bytes(std::span(memory.get(), lines));
+    const ReadBuffer buffer;
     for (std::uint64_t done = 0; done < range.count; done += step) {
         throwIfCancelled(stop);
         const std::span<std::byte> blocks = buffer.first(std::min(step, range.count - done) * size);

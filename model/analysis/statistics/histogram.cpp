@@ -94,6 +94,42 @@ private:
     std::uint64_t m_pending = 0;
 };
 
+/// Counts elements of any dtype, as floats where that is possible.
+class BinCounter {
+public:
+    BinCounter(Histogram& histogram, DType dtype, std::uint64_t elements)
+        : m_histogram(histogram), m_dtype(dtype), m_floatBins(inFloats(histogram.bins, elements))
+    {
+    }
+
+    void add(ByteSpan elements)
+    {
+        const auto addEach = [this](auto numbers) {
+            for (const double number : numbers)
+                m_histogram.add(number);
+        };
+        const auto addFloats = [&](std::span<const float> numbers) {
+            if (!m_floatBins)
+                addEach(numbers);
+            else
+                (m_floats ? *m_floats : m_floats.emplace(m_histogram, *m_floatBins)).add(numbers);
+        };
+        forEachBatch(m_dtype, elements, addFloats, addEach);
+    }
+
+    void finish()
+    {
+        if (m_floats)
+            m_floats->flush();
+    }
+
+private:
+    Histogram& m_histogram;
+    DType m_dtype;
+    std::optional<kernels::FloatBins> m_floatBins;
+    std::optional<FloatBinCounter> m_floats;
+};
+
 } // namespace
 
 double Bins::edge(std::size_t index) const
@@ -135,24 +171,24 @@ void Histogram::add(const TensorReader& reader, ElementRange range, const std::s
     if (PatternCounts::suit(reader.dtype(), range.count)) {
         PatternCounts patterns(reader.dtype());
         forEachBlock(reader, range, stop, [&](ByteSpan block) { patterns.add(block); });
-        patterns.forEach([this](double number, std::uint64_t count) { add(number, count); });
+        add(patterns);
         return;
     }
-    const auto addEach = [this](auto numbers) {
-        for (const double number : numbers)
-            add(number);
-    };
-    const std::optional<kernels::FloatBins> floatBins = inFloats(bins, range.count);
-    std::optional<FloatBinCounter> counter;
-    const auto addFloats = [&](std::span<const float> numbers) {
-        if (!floatBins)
-            addEach(numbers);
-        else
-            (counter ? *counter : counter.emplace(*this, *floatBins)).add(numbers);
-    };
-    forEachBlock(reader, range, stop, [&](ByteSpan block) { forEachBatch(reader.dtype(), block, addFloats, addEach); });
-    if (counter)
-        counter->flush();
+    BinCounter counter(*this, reader.dtype(), range.count);
+    forEachBlock(reader, range, stop, [&](ByteSpan block) { counter.add(block); });
+    counter.finish();
+}
+
+void Histogram::add(DType dtype, ByteSpan elements)
+{
+    BinCounter counter(*this, dtype, elements.size() / sizeOf(dtype));
+    counter.add(elements);
+    counter.finish();
+}
+
+void Histogram::add(const PatternCounts& patterns)
+{
+    patterns.forEach([this](double number, std::uint64_t count) { add(number, count); });
 }
 
 void Histogram::merge(const Histogram& other)

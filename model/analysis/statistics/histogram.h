@@ -1,6 +1,8 @@
 #pragma once
 
 #include "model/analysis/statistics/parallel.h"
+#include "model/core/dtype.h"
+#include "model/io/bytes.h"
 
 #include <cstdint>
 #include <vector>
@@ -8,6 +10,7 @@
 namespace ckpt {
 
 class TensorReader;
+class PatternCounts;
 struct DistinctValues;
 struct ElementRange;
 
@@ -34,6 +37,9 @@ struct Histogram {
 
     /// Complex elements count by magnitude. Throws once cancelled.
     void add(const TensorReader& reader, ElementRange range, const std::stop_token& stop);
+
+    void add(DType dtype, ByteSpan elements);
+    void add(const PatternCounts& patterns);
 
     void merge(const Histogram& other);
 

@@ -2,6 +2,7 @@
 
 #include "model/values/element.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace ckpt {
@@ -53,6 +54,11 @@ PatternCounts::PatternCounts(DType dtype) : m_dtype(dtype), m_tallies(talliesFor
 void PatternCounts::add(ByteSpan elements)
 {
     (sizeOf(m_dtype) == 1 ? tally<std::uint8_t> : tally<std::uint16_t>)(elements, m_tallies.data());
+}
+
+void PatternCounts::merge(const PatternCounts& other)
+{
+    std::ranges::transform(m_tallies, other.m_tallies, m_tallies.begin(), std::plus());
 }
 
 void PatternCounts::forEach(const std::function<void(double, std::uint64_t)>& visit) const

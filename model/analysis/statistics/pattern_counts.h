@@ -16,6 +16,7 @@ public:
     explicit PatternCounts(DType dtype);
 
     void add(ByteSpan elements);
+    void merge(const PatternCounts& other);
     void forEach(const std::function<void(double number, std::uint64_t count)>& visit) const;
 
 private:

@@ -5,6 +5,8 @@
 #include "model/core/text.h"
 #include "model/io/error.h"
 
+#include <utility>
+
 namespace ckpt::zip {
 namespace {
 
@@ -78,6 +80,20 @@ public:
         m_archive.write(bytes);
     }
 
+    bool clone(const ByteSource& source, ByteRange range) override
+    {
+        if (!m_archive.clone(source, range))
+            return false;
+        Bytes block(source.preferredReadSize());
+        for (std::uint64_t offset = range.offset; offset < range.end(); offset += block.size()) {
+            m_archive.write({}); // That is where a cancelled export stops.
+            block.resize(std::min<std::uint64_t>(block.size(), range.end() - offset));
+            source.read(offset, block);
+            m_crc32 = crc32Of(block, m_crc32);
+        }
+        return true;
+    }
+
 private:
     ByteSink& m_archive;
     std::uint64_t m_start;
@@ -91,6 +107,13 @@ Writer::Writer(ByteSink& sink, std::uint64_t alignment) : m_sink(sink), m_alignm
     assert(alignment > 0 && alignment <= 0x8000);
 }
 
+void Writer::placeNextLike(const ByteSource& bytes)
+{
+    const std::optional<PlaceInFile> place = bytes.placeInFile();
+    if (place && place->offset % m_alignment == 0 && ByteSink::sharedBlockSize % m_alignment == 0)
+        m_offsetToKeep = place->offset;
+}
+
 void Writer::add(std::string_view name, const ByteSource& bytes, std::optional<std::uint32_t> expectedCrc32)
 {
     add(name, bytes.size(), [&](ByteSink& entry) { entry.copy(bytes); }, expectedCrc32);
@@ -102,7 +125,9 @@ void Writer::add(std::string_view name, std::uint64_t mostBytes, const std::func
     const std::uint64_t headerOffset = m_sink.size();
     Bytes zip64 = zip64Field(mostBytes, headerOffset);
     const std::uint64_t unpadded = headerOffset + localHeaderSize + name.size() + zip64.size() + fieldHeaderSize;
-    const std::uint64_t padding = (m_alignment - unpadded % m_alignment) % m_alignment;
+    const std::uint64_t padding = m_offsetToKeep
+                                      ? (*std::exchange(m_offsetToKeep, {}) - unpadded) % ByteSink::sharedBlockSize
+                                      : (m_alignment - unpadded % m_alignment) % m_alignment;
     EntryFields fields = {!zip64.empty(), mostBytes > 0, name.size(), zip64.size() + fieldHeaderSize + padding};
 
     MemorySink header;

@@ -17,6 +17,9 @@ public:
     /// `sink` must be empty. The data of every entry starts at a multiple of `alignment`, which is at most 32,768.
     explicit Writer(ByteSink& sink, std::uint64_t alignment = 64);
 
+    /// Pads the next entry so that it can be cloned from `bytes`, and with it those that follow as they did there.
+    void placeNextLike(const ByteSource& bytes);
+
     /// Throws `ErrorKind::BadChecksum` if the bytes fail `expectedCrc32`, so that damage never gets a valid checksum.
     void add(std::string_view name, const ByteSource& bytes, std::optional<std::uint32_t> expectedCrc32 = {});
     void addText(std::string_view name, std::string_view text) { add(name, *textInMemory(text)); }
@@ -31,6 +34,7 @@ public:
 private:
     ByteSink& m_sink;
     std::uint64_t m_alignment;
+    std::optional<std::uint64_t> m_offsetToKeep;
     MemorySink m_directory;
     std::uint64_t m_count = 0;
 };

@@ -99,19 +99,52 @@ const Result& Catalog::fetchOnce(std::unordered_map<Address, Result>& known, Add
     }
 }
 
+Object Catalog::admit(Object object)
+{
+    std::ranges::stable_sort(object.links, naturalLess, &Link::name);
+    std::ranges::stable_sort(object.attributes, naturalLess, &Datum::name);
+    // The builder does not see every object: a JLD list of references becomes one value.
+    limits::nodes.enforce(m_objects.size());
+    m_entries.spend(object.links.size() + object.attributes.size());
+    for (const Datum& attribute : object.attributes)
+        m_decoded.spend(attribute.weight());
+    for (auto link = object.links.rbegin(); link != object.links.rend(); ++link) {
+        if (link->kind == Link::Kind::Hard)
+            m_ahead.push_back(link->target);
+    }
+    return object;
+}
+
+/// A round trip to the worker costs more than an object, so those that will be wanted soon come together.
+void Catalog::describeAhead()
+{
+    constexpr std::size_t mostAtOnce = 256;
+    std::vector<Address> addresses;
+    for (; !m_ahead.empty() && addresses.size() < mostAtOnce; m_ahead.pop_back()) {
+        if (!m_objects.contains(m_ahead.back()) && !m_failures.contains(m_ahead.back()))
+            addresses.push_back(m_ahead.back());
+    }
+    if (addresses.empty())
+        return;
+    std::vector<Object> objects;
+    try {
+        objects = m_session->describeMany(std::move(addresses), m_builder.stopToken());
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::WorkerFailed)
+            throw;
+        m_looksAhead = false; // One at a time shows which of them is to blame.
+    }
+    for (Object& object : objects) {
+        if (const Address address = object.address; !m_objects.contains(address))
+            m_objects.emplace(address, admit(std::move(object)));
+    }
+}
+
 const Object& Catalog::objectAt(Address address)
 {
-    return fetchOnce(m_objects, address, [&] {
-        Object object = m_session->describe(address, m_builder.stopToken());
-        std::ranges::stable_sort(object.links, naturalLess, &Link::name);
-        std::ranges::stable_sort(object.attributes, naturalLess, &Datum::name);
-        // The builder does not see every object: a JLD list of references becomes one value.
-        limits::nodes.enforce(m_objects.size());
-        m_entries.spend(object.links.size() + object.attributes.size());
-        for (const Datum& attribute : object.attributes)
-            m_decoded.spend(attribute.weight());
-        return object;
-    });
+    if (m_looksAhead && m_workerFailures == 0 && !m_objects.contains(address))
+        describeAhead();
+    return fetchOnce(m_objects, address, [&] { return admit(m_session->describe(address, m_builder.stopToken())); });
 }
 
 const Datum& Catalog::elementsAt(Address address)

@@ -65,6 +65,8 @@ private:
     template <typename Result, typename Fetch>
     const Result& fetchOnce(std::unordered_map<Address, Result>& known, Address address, Fetch fetch);
 
+    Object admit(Object object);
+    void describeAhead();
     void addUnreadable(NodeId parent, const Segment& name, Address address, const Error& error);
     std::optional<Finding> findingIfUnreadable(const Object& object, std::uint64_t size);
     Storage storageOf(const Object& object, std::uint64_t size) const;
@@ -74,6 +76,8 @@ private:
     std::shared_ptr<Session> m_session;
     std::optional<Finding> m_incomplete;
     std::unordered_map<Address, Object> m_objects;
+    std::vector<Address> m_ahead; ///< Where links lead that have not been followed. The next is at the back.
+    bool m_looksAhead = true;
     std::unordered_map<Address, Datum> m_elements;
     std::unordered_map<Address, Failure> m_failures;
     std::unordered_map<Address, NodeId> m_nodes;

@@ -21,13 +21,19 @@ bool recognisesJld(const Input& input)
                                               head.substr(jldSignature.size()).starts_with("0.1."));
 }
 
-bool recognises(const Input& input)
+/// `searched` is the file or its start.
+bool hasSuperblock(const Input& input, const ByteSource& searched)
 {
     // JLD2 is HDF5 too, but has its own reader. And the first member of a tar lies where a user block would end.
     const std::string_view head = input.head();
     const bool isJulia = head.starts_with("HDF5-based Julia") || head.starts_with(jldSignature);
     const bool isTar = head.size() > 512 && head.substr(257, 5) == "ustar";
-    return !isJulia && !isTar && Superblock::find(*input.bytes);
+    return !isJulia && !isTar && Superblock::find(searched);
+}
+
+bool recognises(const Input& input)
+{
+    return hasSuperblock(input, *textInMemory(input.head()));
 }
 
 /// Runs `addTree`, and gives a failure at the very top the same cause as one further down.
@@ -93,6 +99,11 @@ const Format& format()
                                .complete = complete,
                                .nameWarning = kerasNameWarning};
     return row;
+}
+
+bool followsLargeUserBlock(const Input& input)
+{
+    return hasSuperblock(input, *input.bytes);
 }
 
 const Format& jldFormat()

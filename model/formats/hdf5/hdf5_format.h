@@ -8,6 +8,9 @@ namespace ckpt::hdf5 {
 /// Any HDF5 file, Keras 2's .h5 and Keras 3's .weights.h5 among them.
 const Format& format();
 
+/// For a file that no format recognises by its start. It takes a read for each power of two up to the file's size.
+bool followsLargeUserBlock(const Input& input);
+
 /// A zip archive of a model's configuration and such a file.
 const Format& kerasFormat();
 

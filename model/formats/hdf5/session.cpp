@@ -108,6 +108,11 @@ Object Session::describe(Address address, const std::stop_token& stop)
     return ask<Object>({Request::Kind::Describe, address}, stop);
 }
 
+std::vector<Object> Session::describeMany(std::vector<Address> addresses, const std::stop_token& stop)
+{
+    return ask<std::vector<Object>>({.kind = Request::Kind::DescribeMany, .addresses = std::move(addresses)}, stop);
+}
+
 Datum Session::decode(Address address, const std::stop_token& stop)
 {
     return ask<Datum>({Request::Kind::Decode, address}, stop);

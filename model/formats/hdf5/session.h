@@ -19,6 +19,7 @@ public:
     Session(SharedBytes file, std::uint64_t intendedSize);
 
     Object describe(Address address, const std::stop_token& stop);
+    std::vector<Object> describeMany(std::vector<Address> addresses, const std::stop_token& stop);
     Datum decode(Address address, const std::stop_token& stop);
 
     /// What decides how much time and memory the worker needs for a dataset's values. Sizes are in bytes.

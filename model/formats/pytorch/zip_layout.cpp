@@ -2,6 +2,8 @@
 
 #include "model/codecs/zip/writer.h"
 
+#include <algorithm>
+
 namespace ckpt::pytorch {
 
 ZipLayout ZipLayout::usual()
@@ -30,6 +32,11 @@ void ZipLayout::write(ByteSink& sink, const SavedObjects& saved) const
     };
     archive.add(folder + std::string(pickleName), *saved.pickle);
     addRecords(true);
+
+    // PyTorch looks up the first storage's offset and can compute the rest, so only that one may have more padding.
+    const auto isLarge = [](const SavedObjects::Record& record) { return record.bytes->size() >= mebibyte; };
+    if (std::ranges::any_of(saved.records, isLarge))
+        archive.placeNextLike(*saved.records.front().bytes);
     for (const SavedObjects::Record& record : saved.records)
         archive.add(folder + std::string(storagePrefix) + record.key, *record.bytes, record.crc32);
     addRecords(false);

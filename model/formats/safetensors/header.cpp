@@ -5,12 +5,14 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <utility>
 
 namespace ckpt::safetensors {
 namespace {
 
 using Json = nlohmann::json;
+using namespace std::string_view_literals;
 
 constexpr std::string_view notText = "has something else than text in __metadata__";
 
@@ -31,8 +33,10 @@ public:
                 m_header.flaws.insert("has __metadata__ twice");
         } else if (m_depth == 2) {
             m_field = std::move(text);
-            if (inTensorField() && !m_fields.insert(m_field).second)
+            if (inTensorField() && std::ranges::count(m_fields, m_field) > 0)
                 m_entry.isValid = false;
+            else if (inTensorField())
+                m_fields.push_back(m_field);
         }
         return true;
     }
@@ -63,6 +67,8 @@ public:
             m_numbers = m_field == "shape" ? &m_entry.shape.emplace() : &m_entry.offsets;
         else if (!unexpected())
             return false;
+        if (m_numbers)
+            m_numbers->reserve(2);
         return descend();
     }
 
@@ -104,7 +110,7 @@ private:
 
     bool inTensorField() const
     {
-        return !inMetadata() && (m_field == "dtype" || m_field == "shape" || m_field == "data_offsets");
+        return !inMetadata() && (m_field == "dtype"sv || m_field == "shape"sv || m_field == "data_offsets"sv);
     }
 
     bool withinLimit() const
@@ -135,7 +141,7 @@ private:
     const std::stop_token& m_stop;
     Header::Entry m_entry;
     std::string m_field;
-    std::set<std::string> m_fields;
+    std::vector<std::string> m_fields;
     std::vector<std::uint64_t>* m_numbers = nullptr;
     std::size_t m_depth = 0;
     bool m_hadMetadata = false;

@@ -2,6 +2,7 @@
 
 #include "model/core/checkpoint.h"
 
+#include <deque>
 #include <set>
 #include <stop_token>
 
@@ -22,7 +23,7 @@ struct Header {
     };
 
     /// In the file's order, duplicates included. If the text is damaged, those before the damage.
-    std::vector<Entry> entries;
+    std::deque<Entry> entries;
     std::vector<Property> metadata;
     std::optional<std::uint64_t> damagedAt;
 

@@ -7,6 +7,7 @@
 #include "model/io/checked.h"
 
 #include <algorithm>
+#include <memory_resource>
 #include <unordered_map>
 
 namespace ckpt::safetensors {
@@ -31,23 +32,42 @@ bool couldBeDType(std::string_view code)
     return std::ranges::count(kinds, code.substr(0, digits)) > 0 && std::ranges::count(widths, code.substr(digits)) > 0;
 }
 
+enum class Use : std::uint8_t { First, Repeated, Conflicting };
+
+/// For each entry.
+std::vector<Use> usesOfNames(const Header& header)
+{
+    std::pmr::monotonic_buffer_resource memory;
+    std::pmr::unordered_map<std::string_view, const Header::Entry*> names(header.entries.size(), &memory);
+    std::vector<Use> uses;
+    uses.reserve(header.entries.size());
+    for (const Header::Entry& entry : header.entries) {
+        const auto [first, isNew] = names.emplace(entry.name, &entry);
+        if (isNew)
+            uses.push_back(Use::First);
+        else
+            uses.push_back(*first->second == entry ? Use::Repeated : Use::Conflicting);
+    }
+    return uses;
+}
+
 class Reader {
 public:
     Reader(const Input& input, CheckpointBuilder& builder) : m_file(input.bytes), m_builder(builder) {}
 
     void read()
     {
-        const Header header = readHeader();
-        std::unordered_map<std::string_view, const Header::Entry*> names(header.entries.size());
+        Header header = readHeader();
         bool allArePlaced = !header.damagedAt;
-        for (const Header::Entry& entry : header.entries) {
-            const auto [first, isNew] = names.emplace(entry.name, &entry);
-            if (!isNew && *first->second == entry)
+        for (const Use use : usesOfNames(header)) {
+            Header::Entry entry = std::move(header.entries.front());
+            header.entries.pop_front(); // The tree grows into the room that the header leaves.
+            if (use == Use::Repeated)
                 continue; // The loader takes the last of a name, so a mere repetition does no harm.
             const TensorId id = addTensor(entry);
             allArePlaced = allArePlaced && !m_placed.empty() && m_placed.back().id == id;
-            m_builder.addName(rootNode, Segment::key(entry.name), id);
-            if (!isNew)
+            m_builder.addName(rootNode, Segment::key(std::move(entry.name)), id);
+            if (use == Use::Conflicting)
                 m_builder.report({.code = FindingCode::Malformed, .message = "The header uses a name twice."}, id);
         }
         addMetadata(header.metadata);

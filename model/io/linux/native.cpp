@@ -3,8 +3,10 @@
 #include "model/io/linux/handle.h"
 
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <poll.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -96,6 +98,12 @@ std::optional<std::size_t> writeAt(const Handle& file, std::uint64_t offset, Byt
 {
     return retryOnInterrupt(
         [&] { return ::pwrite(file.descriptor(), bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
+}
+
+bool cloneRange(const Handle& from, ByteRange range, const Handle& to, std::uint64_t offset)
+{
+    const file_clone_range request = {from.descriptor(), range.offset, range.size, offset};
+    return ::ioctl(to.descriptor(), FICLONERANGE, &request) == 0;
 }
 
 void startWriteBack(const Handle& file, std::uint64_t offset)

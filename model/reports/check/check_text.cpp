@@ -115,8 +115,8 @@ Ink inkOf(Verdict verdict)
 
 std::string CheckReport::toText(const TextStyle& style, bool withTree) const
 {
-    const std::string tree = withTree ? treeText(style) : "";
-    std::string text = tree + (tree.empty() ? "" : "\n") + verdictText(style) + findingsText(style);
+    std::string text = withTree ? treeText(style) : "";
+    text += (text.empty() ? "" : "\n") + verdictText(style) + findingsText(style);
     for (const FileDigest& digest : results.digests()) {
         const std::string name = checkpoint.shortNameOf(checkpoint.fileInfo(digest.file).path);
         text += "  " + style.paint("SHA-256 " + digest.sha256 + "  " + name, Ink::Faint) + "\n";

@@ -41,45 +41,63 @@ std::string shortNumber(double number)
     return fmt::format("{:.4g}", number);
 }
 
-void TextTable::addRow(std::vector<Cell> cells)
+void TextTable::addRow(const std::vector<Cell>& cells)
 {
-    for (Cell& cell : cells)
-        cell.text = printable(cell.text);
-    m_rows.push_back(std::move(cells));
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+        if (cells[column].text.empty())
+            continue;
+        const std::string text = printable(cells[column].text);
+        const std::size_t width = std::min(displayWidth(text), widestColumn);
+        const bool runsOn = column + 1 == cells.size() && cells.size() < m_columns.size();
+        m_widths[column] = std::max(m_widths[column], runsOn ? 0 : width);
+        m_text += text;
+        m_cells.push_back({static_cast<std::uint32_t>(text.size()), static_cast<std::uint8_t>(width),
+                           static_cast<std::uint8_t>(column), cells[column].ink, runsOn});
+    }
+    m_rowEnds.push_back(m_cells.size());
 }
 
 std::string TextTable::toString(const TextStyle& style, std::string_view indent) const
 {
-    const auto runsOn = [&](const std::vector<Cell>& row, std::size_t column) {
-        return column + 1 == row.size() && row.size() < m_columns.size();
-    };
-    std::vector<std::size_t> widths(m_columns.size());
-    for (const std::vector<Cell>& row : m_rows) {
-        for (std::size_t column = 0; column < row.size() && !runsOn(row, column); ++column)
-            widths[column] = std::max(widths[column], std::min(displayWidth(row[column].text), widestColumn));
-    }
     std::vector<Cell> headings;
-    for (std::size_t column = 0; column < m_columns.size(); ++column) {
-        headings.push_back({widths[column] > 0 ? m_columns[column].heading : "", Ink::Faint});
-        widths[column] = std::max(widths[column], displayWidth(headings.back().text));
-    }
+    headings.reserve(m_columns.size());
+    for (std::size_t column = 0; column < m_columns.size(); ++column)
+        headings.push_back({m_widths[column] > 0 ? m_columns[column].heading : "", Ink::Faint});
+    TextTable head(m_columns);
+    head.m_widths = m_widths;
+    head.addRow(headings);
 
     std::string text;
-    const auto addLine = [&](const std::vector<Cell>& row) {
-        std::string line(indent);
-        for (std::size_t column = 0; column < row.size(); ++column) {
-            const Cell& cell = row[column];
-            if (widths[column] == 0 && cell.text.empty())
-                continue;
-            const std::size_t padding = widths[column] - std::min(widths[column], displayWidth(cell.text));
-            const std::size_t before = m_columns[column].align == Align::Right && !runsOn(row, column) ? padding : 0;
-            line.append(before, ' ').append(style.paint(cell.text, cell.ink)).append(padding - before + 2, ' ');
-        }
-        text.append(line, 0, line.find_last_not_of(' ') + 1).push_back('\n');
-    };
-    addLine(headings);
-    std::ranges::for_each(m_rows, addLine);
+    head.appendRows(text, head.m_widths, style, indent);
+    appendRows(text, head.m_widths, style, indent);
     return text;
+}
+
+void TextTable::appendRows(std::string& text, const std::vector<std::size_t>& widths, const TextStyle& style,
+                           std::string_view indent) const
+{
+    constexpr std::size_t gap = 2;
+    std::string_view rest = m_text;
+    std::size_t next = 0;
+    for (const std::size_t end : m_rowEnds) {
+        const std::size_t lineStart = text.size();
+        text += indent;
+        for (std::size_t column = 0; next < end; ++column) {
+            const Filled& cell = m_cells[next];
+            if (cell.column != column) {
+                text.append(widths[column] > 0 ? widths[column] + gap : 0, ' ');
+                continue;
+            }
+            const std::size_t padding = widths[column] - std::min<std::size_t>(widths[column], cell.width);
+            const std::size_t before = m_columns[column].align == Align::Right && !cell.runsOn ? padding : 0;
+            text.append(before, ' ').append(style.paint(rest.substr(0, cell.size), cell.ink));
+            text.append(padding - before + gap, ' ');
+            rest.remove_prefix(cell.size);
+            ++next;
+        }
+        text.resize(std::max(text.find_last_not_of(' ') + 1, lineStart));
+        text += '\n';
+    }
 }
 
 } // namespace ckpt

@@ -36,18 +36,33 @@ public:
         Ink ink = Ink::Plain;
     };
 
-    explicit TextTable(std::vector<Column> columns) : m_columns(std::move(columns)) {}
+    explicit TextTable(std::vector<Column> columns) : m_columns(std::move(columns)), m_widths(m_columns.size()) {}
 
     /// In a row with fewer cells than columns, the last cell runs on without widening its column.
-    void addRow(std::vector<Cell> cells);
-    bool isEmpty() const { return m_rows.empty(); }
+    void addRow(const std::vector<Cell>& cells);
+    bool isEmpty() const { return m_rowEnds.empty(); }
 
     /// Columns with no text below their heading are left out.
     std::string toString(const TextStyle& style, std::string_view indent = {}) const;
 
 private:
+    /// A cell that has text. It is small, since a table can have a million.
+    struct Filled {
+        std::uint32_t size;
+        std::uint8_t width; ///< On the screen, as far as a column can be wide.
+        std::uint8_t column;
+        Ink ink;
+        bool runsOn;
+    };
+
+    void appendRows(std::string& text, const std::vector<std::size_t>& widths, const TextStyle& style,
+                    std::string_view indent) const;
+
     std::vector<Column> m_columns;
-    std::vector<std::vector<Cell>> m_rows;
+    std::vector<std::size_t> m_widths;
+    std::string m_text; ///< Of all the cells.
+    std::vector<Filled> m_cells;
+    std::vector<std::size_t> m_rowEnds;
 };
 
 } // namespace ckpt

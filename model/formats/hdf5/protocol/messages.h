@@ -147,22 +147,24 @@ struct Skeleton {
 
 struct Request {
     enum class Kind : std::uint8_t {
-        Describe, ///< The `Object` at `address`.
-        Decode,   ///< The elements of that dataset, as a `Datum`.
-        Read,     ///< The `Bytes` in `range` of its elements, in row-major order.
-        LayOut,   ///< The `Skeleton` of a new file. A link's target is a position in `objects`; the root is first.
+        Describe,     ///< The `Object` at `address`.
+        DescribeMany, ///< The objects at `addresses`, less any that fail, and as far as they fit one answer.
+        Decode,       ///< The elements of that dataset, as a `Datum`.
+        Read,         ///< The `Bytes` in `range` of its elements, in row-major order.
+        LayOut,       ///< The `Skeleton` of a new file. A link's target is a position in `objects`; the root is first.
     };
 
     Kind kind = Kind::Describe;
     Address address = 0;
     ByteRange range{};
     std::vector<Object> objects{};
+    std::vector<Address> addresses{};
 
     /// The processor time that the library may spend without progress. Past it the worker is ended.
     std::uint64_t stallSeconds = 0;
 
     friend constexpr Kind lastOf(Kind /*tag*/) { return Kind::LayOut; }
-    static auto fields(auto& r) { return std::tie(r.kind, r.address, r.range, r.objects, r.stallSeconds); }
+    static auto fields(auto& r) { return std::tie(r.kind, r.address, r.range, r.objects, r.addresses, r.stallSeconds); }
 };
 
 /// Long work is going on, and has made progress.
@@ -170,7 +172,7 @@ struct Heartbeat {};
 
 /// A `ByteRange` asks for that part of the file, which the program sends as `Bytes`. Neither it nor a `Heartbeat` ends
 /// the request; any other reply does.
-using Reply = std::variant<ByteRange, Heartbeat, Failure, Object, Datum, Bytes, Skeleton>;
+using Reply = std::variant<ByteRange, Heartbeat, Failure, Object, std::vector<Object>, Datum, Bytes, Skeleton>;
 
 /// Past this many numbers and strings, or this many bytes of them, a dataset is not decoded into a `Datum`.
 constexpr std::uint64_t mostDecodedElements = 250'000;

@@ -129,7 +129,15 @@ Id openFetchedFile(std::uint64_t size, Fetch fetch)
     theFile.size = size;
     theFile.fetch = std::move(fetch);
     theFile.wasOpened = false; // An attempt that failed may be made again.
-    return Id(H5Fopen("checkpoint", H5F_ACC_RDONLY, accessThroughDriver()));
+
+    // A header is read once. The library would take that for a cache too small, and grow it to 400 MB.
+    const Id access = accessThroughDriver();
+    H5AC_cache_config_t cache = {};
+    cache.version = H5AC__CURR_CACHE_CONFIG_VERSION;
+    check(H5Pget_mdc_config(access, &cache));
+    cache.incr_mode = H5C_incr__off;
+    check(H5Pset_mdc_config(access, &cache));
+    return Id(H5Fopen("checkpoint", H5F_ACC_RDONLY, access));
 }
 
 bool ranPastTheCut()

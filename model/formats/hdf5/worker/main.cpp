@@ -73,6 +73,7 @@ private:
     {
         switch (request.kind) {
         case Request::Kind::Describe: return describeObject(file(), request.address);
+        case Request::Kind::DescribeMany: return describeObjects(file(), request.addresses);
         case Request::Kind::Decode: return decodeDataset(file(), request.address);
         case Request::Kind::Read: return m_datasets.open(file(), request.address).read(request.range);
         case Request::Kind::LayOut: break;

@@ -2,6 +2,7 @@
 
 #include "model/core/limits.h"
 #include "model/formats/hdf5/worker/chunks.h"
+#include "model/formats/hdf5/worker/driver.h"
 #include "model/formats/hdf5/worker/stored.h"
 #include "model/io/checked.h"
 
@@ -136,8 +137,23 @@ void limitExpansion(hid_t id, const Dataset& dataset)
     limits::expansion.enforce(checkedMultiply(chunks, dataset.chunkSize) / dataset.storedSize);
 }
 
+/// The usual dataset lies in one piece. To learn that from its list of properties would double the time that it takes.
+bool describeContiguous(hid_t id, Dataset& dataset)
+{
+    const haddr_t offset = H5Dget_offset(id);
+    const std::uint64_t size = offset == HADDR_UNDEF ? 0 : H5Dget_storage_size(id);
+    if (size == 0)
+        return false;
+    dataset.layout = Dataset::Layout::Contiguous;
+    dataset.offset = offset;
+    dataset.storedSize = size;
+    return true;
+}
+
 void describeStorage(hid_t id, Dataset& dataset)
 {
+    if (describeContiguous(id, dataset))
+        return;
     const Id creation(H5Dget_create_plist(id));
     const H5D_layout_t layout = check(H5Pget_layout(creation));
     if (layout == H5D_VIRTUAL || H5Pget_external_count(creation) > 0) {
@@ -163,8 +179,8 @@ void describeStorage(hid_t id, Dataset& dataset)
     if (layout == H5D_CHUNKED && dataset.dependency.empty())
         limitExpansion(id, dataset);
     if (layout == H5D_CONTIGUOUS && dataset.storedSize > 0) {
-        dataset.layout = Dataset::Layout::Contiguous;
-        dataset.offset = H5Dget_offset(id);
+        dataset.layout = Dataset::Layout::Contiguous; // Its address is damaged, which the catalog reports.
+        dataset.offset = HADDR_UNDEF;
     }
 }
 
@@ -197,6 +213,25 @@ Object describeObject(hid_t file, Address address)
     }
     readAttributes(id, object);
     return object;
+}
+
+std::vector<Object> describeObjects(hid_t file, std::span<const Address> addresses)
+{
+    constexpr std::uint64_t mostEntries = 10'000;
+    std::vector<Object> objects;
+    std::uint64_t entries = 0;
+    for (std::size_t i = 0; i < addresses.size() && entries < mostEntries; ++i) {
+        try {
+            ranPastTheCut(); // Clears what the one before left.
+            const Object& object = objects.emplace_back(describeObject(file, addresses[i]));
+            entries += object.links.size();
+            for (const Datum& attribute : object.attributes)
+                entries += attribute.weight();
+        } catch (const Error&) {
+            continue; // It will be asked for alone, and then gets its own answer.
+        }
+    }
+    return objects;
 }
 
 } // namespace ckpt::hdf5
