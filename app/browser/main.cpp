@@ -2,6 +2,7 @@
 #include "app/browser/preferences.h"
 #include "app/browser/workspace.h"
 #include "model/core/address.h"
+#include "model/io/child_process.h"
 #include "model/io/desktop/desktop.h"
 #include "model/io/paths.h"
 #include "model/items/common/background_jobs.h"
@@ -141,9 +142,10 @@ int main(int argc, char** argv)
     }
 
     const QApplication application(argc, argv);
-    remote::Hosts hosts(backgroundJobs(),
-                        remote::Hosts::overSsh({"SSH_ASKPASS=" + ownProgram(), "SSH_ASKPASS_REQUIRE=force",
-                                                askingVariable + std::string("=1")}));
+    // In the portable archive the running program is a loader, which only the launcher in bin/ knows how to call.
+    const std::string window = findWorker("checkpoint-browser").value_or(ownProgram());
+    remote::Hosts hosts(backgroundJobs(), remote::Hosts::overSsh({"SSH_ASKPASS=" + window, "SSH_ASKPASS_REQUIRE=force",
+                                                                  askingVariable + std::string("=1")}));
     const std::unique_ptr<Engine> engine = makeRoutingEngine(backgroundJobs(), hosts);
     const int status = runWindow(*engine, hosts, requestIn(std::span(argv, argc)));
 
