@@ -30,6 +30,24 @@ function(install_program name component)
         DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/${name}" COMPONENT ${component})
 endfunction()
 
+# The tarball is made from the "cli" component, so this covers a static link too. Where Debian's copyright files are
+# missing, the tree is still good for one's own use; packaging/check-packages refuses it.
+function(install_licences)
+    set(folder "${CMAKE_CURRENT_BINARY_DIR}/licences")
+    set(parts --static)
+    if(CKPT_HAS_CUDA)
+        list(APPEND parts "--cuda=${CUDAToolkit_BIN_DIR}/..")
+    endif()
+    file(REMOVE_RECURSE "${folder}")
+    execute_process(COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/licences/gather" "${folder}" ${parts}
+        RESULT_VARIABLE status ERROR_VARIABLE reason)
+    if(status EQUAL 0)
+        install(DIRECTORY "${folder}" DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/checkpoint-cli" COMPONENT cli)
+    else()
+        message(STATUS "Third-party licences were left out, so do not pass this build on: ${reason}")
+    endif()
+endfunction()
+
 set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 
@@ -41,12 +59,15 @@ foreach(worker IN ITEMS checkpoint-hdf5-worker checkpoint-gpu-worker)
         install(TARGETS ${worker} RUNTIME DESTINATION ${workers_folder} COMPONENT cli)
     endif()
 endforeach()
+install_licences()
 set(CPACK_COMPONENTS_ALL cli)
 
 if(CKPT_WINDOW)
     install_program(checkpoint-browser window)
     install(FILES linux/checkpoint-browser.desktop DESTINATION "${CMAKE_INSTALL_DATADIR}/applications" COMPONENT window)
-    install(FILES linux/${app_id}.metainfo.xml DESTINATION "${CMAKE_INSTALL_DATADIR}/metainfo" COMPONENT window)
+    configure_file(linux/${app_id}.metainfo.xml.in ${app_id}.metainfo.xml @ONLY)
+    install(FILES "${CMAKE_CURRENT_BINARY_DIR}/${app_id}.metainfo.xml"
+        DESTINATION "${CMAKE_INSTALL_DATADIR}/metainfo" COMPONENT window)
     install(FILES linux/${app_id}.xml DESTINATION "${CMAKE_INSTALL_DATADIR}/mime/packages" COMPONENT window)
     install(FILES "${PROJECT_SOURCE_DIR}/resources/checkpoint-browser.svg"
         DESTINATION "${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps" COMPONENT window)
