@@ -72,6 +72,9 @@ if(CKPT_WINDOW)
     install(FILES "${PROJECT_SOURCE_DIR}/resources/checkpoint-browser.svg"
         DESTINATION "${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps" COMPONENT window)
     list(APPEND CPACK_COMPONENTS_ALL window)
+
+    add_library(no_opengl MODULE portable/no_opengl.cpp)
+    install(TARGETS no_opengl LIBRARY DESTINATION lib COMPONENT portable EXCLUDE_FROM_ALL)
 endif()
 
 add_subdirectory(static)
