@@ -1,6 +1,7 @@
 #include "app/cli/command.h"
 #include "model/core/text.h"
 #include "model/io/error.h"
+#include "model/reports/common/json_writer.h"
 #include "model/reports/common/remedy_text.h"
 
 #include <fmt/core.h>
@@ -103,6 +104,45 @@ void announce(const ExportPreview& preview, bool isComplete, Console& console)
         console.note("warning: " + withFlags(message, remedies));
 }
 
+std::string toJson(const ExportPreview& preview, const std::string& source, const std::string& target, bool isWritten)
+{
+    JsonWriter json;
+    const auto writeObjects = [&json](std::string_view name, const auto& items, auto writeFields) {
+        json.key(name).beginArray();
+        for (const auto& item : items) {
+            json.beginObject();
+            writeFields(item);
+            json.endObject();
+        }
+        json.endArray();
+    };
+    const auto writeLink = [&json](const ExportPreview::Link& link) {
+        json.field("source", link.from).field("target", link.to);
+    };
+
+    json.beginObject().field("schema", reportSchema).field("source", source).field("target", target);
+    json.field("written", isWritten).field("format", preview.formatName).field("estimated_bytes", preview.size);
+    json.field("tensors", preview.totals.tensors).field("elements", preview.totals.elements);
+    writeObjects("moves", preview.moves, [&json](const ExportPreview::Move& move) {
+        json.field("source", move.from.device.toString()).field("target", move.to.toString());
+        json.field("tensors", move.from.totals.tensors);
+    });
+    writeObjects("filled", preview.fills,
+                 [&](const ExportPreview::Fill& fill) { writeLink({fill.donorPath, fill.path}); });
+    writeObjects("renamed", preview.renames, writeLink);
+    writeObjects("placed", preview.pours, writeLink);
+    writeObjects("settings", preview.settings, [&json](const ExportPreview::Change& change) {
+        json.field("path", change.path).field("before", change.before).field("after", change.after);
+    });
+    json.arrayField("filled_values", preview.filledValues).arrayField("dropped", preview.dropped);
+    json.arrayField("notes", preview.notes);
+    json.arrayField("warnings", preview.warnings,
+                    [](const ExportPreview::Warning& warning) { return withFlags(warning.message, warning.remedies); });
+    if (!preview.loadingLines.empty())
+        json.field("snippet", preview.loadingLines);
+    return json.endObject().take() + "\n";
+}
+
 class ExportCommand final : public Command {
 public:
     Usage usage() const override
@@ -145,6 +185,7 @@ public:
                          "Write a folder of shards, such as of 5GB, with an index");
         arguments.flag("--force", m_request.replaceTarget, "Replace OUT if it exists");
         arguments.flag("--dry-run", m_dryRun, "Say what would be done, and write nothing");
+        arguments.flag("--json", m_json, "Print one JSON object");
     }
 
     ExitCode run(Session& session, Console& console) override
@@ -158,10 +199,19 @@ public:
         std::ranges::transform(m_settings, std::back_inserter(m_request.settings), Setting::parse);
         CheckpointHandle source = session.open(m_source);
         if (m_dryRun) {
-            announce(session.ask(&Engine::previewExport, {source.id(), m_request}), true, console);
+            const ExportPreview preview = session.ask(&Engine::previewExport, {source.id(), m_request});
+            if (m_json)
+                console.print(toJson(preview, m_source, m_request.target, false));
+            else
+                announce(preview, true, console);
             return ExitCode::Fine;
         }
         const auto report = [&](const ExportUpdate& update) {
+            if (m_json) {
+                if (update.isWritten)
+                    console.print(toJson(update.preview, m_source, m_request.target, true));
+                return;
+            }
             if (!update.isWritten) {
                 announce(update.preview, false, console);
                 return;
@@ -186,6 +236,7 @@ private:
     std::vector<std::string> m_renames;
     std::vector<std::string> m_settings;
     bool m_dryRun = false;
+    bool m_json = false;
     ExportRequest m_request;
 };
 
