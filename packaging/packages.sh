@@ -49,13 +49,18 @@ python_folder() {
     echo "${XDG_CACHE_HOME:-$HOME/.cache}/checkpoint-browser/python-$2-${digest:0:12}"
 }
 
-# prepare_python ROOT NAME
+# prepare_python ROOT NAME [BASE]: with a BASE that is prepared, it sees that one's packages and installs only the rest.
 prepare_python() {
     local folder
     folder=$(python_folder "$@")
     if [[ ! -f $folder/complete ]]; then
         echo "Installing in $folder: $(xargs <"$1/packaging/requirements/$2.txt")"
         /usr/bin/python3 -m venv --clear "$folder"
+    fi
+    if (($# > 2)); then
+        echo "$(python_folder "$1" "$3")"/lib/*/site-packages >"$(echo "$folder"/lib/*/site-packages)/base.pth"
+    fi
+    if [[ ! -f $folder/complete ]]; then
         "$folder/bin/pip" install --quiet --no-compile --requirement "$1/packaging/requirements/$2.txt"
         touch "$folder/complete"
     fi
