@@ -20,33 +20,44 @@ endfunction()
 set(name "checkpoint-cli-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")
 set(tree "${CMAKE_CURRENT_BINARY_DIR}/${name}")
 
-# add_static_copy(PROGRAM [LIBRARIES ...]) makes static/PROGRAM.
-function(add_static_copy program)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LIBRARIES")
+# add_copy(PROGRAM SUPPORT [OPTIONS ...] [LIBRARIES ...]) links static/PROGRAM, as the target PROGRAM-copy.
+function(add_copy program support)
+    cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "OPTIONS;LIBRARIES")
     collect_layers(${program} layers)
-    add_executable(${program}-static EXCLUDE_FROM_ALL $<TARGET_OBJECTS:${program}> $<TARGET_OBJECTS:static_support>)
-    add_dependencies(${program}-static ${program})
-    set_target_properties(${program}-static PROPERTIES
+    add_executable(${program}-copy EXCLUDE_FROM_ALL $<TARGET_OBJECTS:${program}> $<TARGET_OBJECTS:${support}>)
+    add_dependencies(${program}-copy ${program})
+    set_target_properties(${program}-copy PROPERTIES
         OUTPUT_NAME ${program} RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
-    target_link_options(${program}-static PRIVATE -static -s)
-    target_link_libraries(${program}-static PRIVATE
-        -Wl,--start-group ${layers} ${arg_LIBRARIES} -lbz2 -lcrypto -llz4 -llzma -lmpack -lzstd -ldeflate -lz
-        -Wl,--end-group)
+    target_link_options(${program}-copy PRIVATE -s ${arg_OPTIONS})
+    target_link_libraries(${program}-copy PRIVATE -Wl,--start-group ${layers} ${arg_LIBRARIES} -Wl,--end-group)
 endfunction()
 
-add_static_copy(checkpoint-cli)
-add_static_copy(checkpoint-hdf5-worker LIBRARIES -lhdf5_serial -lsz -laec)
+set(libraries -lbz2 -lcrypto -llz4 -llzma -lmpack -lzstd -ldeflate -lz)
+add_copy(checkpoint-cli static_support OPTIONS -static LIBRARIES ${libraries})
+add_copy(checkpoint-hdf5-worker static_support OPTIONS -static LIBRARIES -lhdf5_serial -lsz -laec ${libraries})
+set(workers checkpoint-hdf5-worker-copy)
 
-# The GPU worker stays dynamic: it has to load the driver.
+# The GPU worker stays dynamic, since it has to load the driver. It needs no newer glibc than the one it is linked to.
+set(CKPT_OLD_GLIBC "" CACHE PATH "A sysroot of glibc 2.17 or later, for the tarball's GPU worker")
+add_library(newer_glibc OBJECT newer_glibc.cpp)
+if(CKPT_HAS_CUDA AND CKPT_OLD_GLIBC)
+    add_copy(checkpoint-gpu-worker newer_glibc
+        OPTIONS -static-libstdc++ "--sysroot=${CKPT_OLD_GLIBC}" "-B${CKPT_OLD_GLIBC}/usr/lib64"
+            "-L${CKPT_OLD_GLIBC}/usr/lib64"
+        LIBRARIES $<TARGET_FILE:CUDA::cudart_static> -ldl -lrt -lpthread)
+    list(APPEND workers checkpoint-gpu-worker-copy)
+endif()
+list(TRANSFORM workers REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE worker_files)
+
 set(tarball "${CMAKE_BINARY_DIR}/${name}.tar.gz")
 add_custom_target(tarball DEPENDS "${tarball}")
 add_custom_command(OUTPUT "${tarball}"
     COMMAND ${CMAKE_COMMAND} -E rm -rf "${tree}"
     COMMAND ${CMAKE_COMMAND} --install "${CMAKE_BINARY_DIR}" --component cli --strip --prefix "${tree}"
-    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:checkpoint-cli-static> "${tree}/bin"
-    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:checkpoint-hdf5-worker-static> "${tree}/${workers_folder}"
+    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:checkpoint-cli-copy> "${tree}/bin"
+    COMMAND ${CMAKE_COMMAND} -E copy ${worker_files} "${tree}/${workers_folder}"
     COMMAND tar --create --gzip --owner=0 --group=0 --file "${tarball}" "${name}"
-    DEPENDS checkpoint-cli-static checkpoint-hdf5-worker-static $<TARGET_NAME_IF_EXISTS:checkpoint-gpu-worker>
+    DEPENDS checkpoint-cli-copy ${workers} $<TARGET_NAME_IF_EXISTS:checkpoint-gpu-worker>
     COMMENT "Packing ${name}.tar.gz"
     VERBATIM
 )
@@ -55,3 +66,7 @@ add_custom_command(OUTPUT "${tarball}"
 if(CKPT_WINDOW)
     install(FILES "${tarball}" DESTINATION ${workers_folder} COMPONENT window OPTIONAL)
 endif()
+
+# The manylinux wheel has the tarball's tree, and the tarball itself for `--install`.
+install(DIRECTORY "${tree}/" DESTINATION . USE_SOURCE_PERMISSIONS COMPONENT manylinux EXCLUDE_FROM_ALL)
+install(FILES "${tarball}" DESTINATION ${workers_folder} COMPONENT manylinux EXCLUDE_FROM_ALL)
