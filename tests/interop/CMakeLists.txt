@@ -6,8 +6,8 @@ file(GLOB scripts RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS test_
 foreach(script IN LISTS scripts)
     string(REGEX REPLACE "^test_(.*)\\.py$" "interop_\\1" name "${script}")
     set(framework torch)
-    if(script MATCHES "mxnet")
-        set(framework mxnet)
+    if(script MATCHES "lightning|mxnet")
+        set(framework ${CMAKE_MATCH_0})
     endif()
     add_test(NAME ${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run" ${framework} ${script})
     set_tests_properties(${name} PROPERTIES LABELS interop SKIP_RETURN_CODE 77 TIMEOUT 1200
