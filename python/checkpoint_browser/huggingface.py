@@ -22,8 +22,6 @@ class CheckSaves(Options, TrainerCallback):
     the run, and applies the limit once a save has its verdict.
     """
 
-    _limit: Optional[int] = None
-
     def on_train_begin(self, args: TrainingArguments, state: TrainerState, control: Any, **_: Any) -> None:
         last_host = broadcast_object_list([socket.gethostname()], args.world_size - 1)[0]
         span_machines = args.save_on_each_node or _broadcast(last_host != socket.gethostname())
@@ -32,14 +30,14 @@ class CheckSaves(Options, TrainerCallback):
             log.warning(
                 "checkpoint-browser: The saves of a trial are not checked: a callback is not told their folder."
             )
-        elif args.save_total_limit is not None:  # If the last run crashed, we still have it.
-            self._limit, args.save_total_limit = args.save_total_limit, None
+        else:
+            _hold_limit(args)
 
     def on_step_begin(self, args: TrainingArguments, state: TrainerState, control: Any, **_: Any) -> None:
         try:
             self._guard.poll()
         except BadSaveError:
-            self._return_limit(args)
+            _return_limit(args)
             raise
 
     def on_save(self, args: TrainingArguments, state: TrainerState, control: Any, **_: Any) -> None:
@@ -47,17 +45,24 @@ class CheckSaves(Options, TrainerCallback):
             return
         save = Path(args.output_dir, f"checkpoint-{state.global_step}").absolute()
         self._guard.add(str(save), state.global_step)
-        if args.should_save and self._limit is not None and self._limit > 0:
-            for folder in _surplus(save, state.best_model_checkpoint, self._limit):
+        limit = getattr(args, "held_save_total_limit", 0)
+        if args.should_save and limit > 0:
+            for folder in _surplus(save, state.best_model_checkpoint, limit):
                 self._guard.remove_later(folder, functools.partial(delete, folder))
 
     def on_train_end(self, args: TrainingArguments, state: TrainerState, control: Any, **_: Any) -> None:
-        self._return_limit(args)
+        _return_limit(args)
         self._guard.wait()
 
-    def _return_limit(self, args: TrainingArguments) -> None:
-        if self._limit is not None:
-            args.save_total_limit, self._limit = self._limit, None
+
+def _hold_limit(args: TrainingArguments) -> None:
+    """No hook tells of a crash. So the limit stays with the arguments, where the next run finds it."""
+    if args.save_total_limit is not None:
+        args.held_save_total_limit, args.save_total_limit = args.save_total_limit, None
+
+
+def _return_limit(args: TrainingArguments) -> None:
+    args.save_total_limit = vars(args).pop("held_save_total_limit", args.save_total_limit)
 
 
 def _broadcast(value: Any) -> Any:

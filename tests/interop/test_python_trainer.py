@@ -113,6 +113,30 @@ def test_a_run_that_is_not_stopped_keeps_its_last_sound_save(caplog):
     assert listing() == ["checkpoint-2", "checkpoint-8"]
 
 
+def test_the_limit_outlives_a_crash():
+    trainer = trainer_with(Spoil(2, lambda _: 1 / 0), CheckSaves())
+    with pytest.raises(ZeroDivisionError):
+        trainer.train()
+    trainer.remove_callback(Spoil)
+    trainer.train(resume_from_checkpoint=True)
+    assert (listing(), trainer.args.save_total_limit) == (["checkpoint-8"], 1)
+
+
+@pytest.mark.parametrize("on_each_node", [False, True])
+def test_a_missing_shard_stops_the_run_unless_another_machine_may_have_it(on_each_node, caplog):
+    def lose_shard(folder):
+        (folder / "model.safetensors").unlink()
+        llama().save_pretrained(folder, max_shard_size="2KB")
+        next(folder.glob("model-00002-*")).unlink()
+
+    trainer = trainer_with(Spoil(4, lose_shard), CheckSaves(settle=0), save_on_each_node=on_each_node)
+    if on_each_node:
+        assert trainer.train().global_step == 8
+        assert "checkpoint-4: corrupt" in caplog.text
+    else:
+        assert stop_of(trainer).report.findings[0].code == "missing-shard"
+
+
 def test_a_mistyped_verdict_is_refused():
     with pytest.raises(ValueError, match="nonfinite"):
         CheckSaves(stop_on="nonfinite")
