@@ -1,7 +1,6 @@
 // What the GPU worker and libstdc++ use of glibc that its version 2.17 lacks.
 
 #include <sys/mman.h>
-#include <sys/single_threaded.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

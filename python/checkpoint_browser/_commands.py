@@ -29,7 +29,7 @@ def check(
     """
     report = Report(_call("check", locals(), "path"))
     if report.verdict == "unsupported":
-        raise CheckpointError(f"{report.file}: {report.summary}")
+        raise CheckpointError(report.summary if report.file in report.summary else f"{report.file}: {report.summary}")
     return report
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import lightning.pytorch as pl
 import pytest
 import torch
+import torch.distributed.checkpoint
 from lightning.pytorch.plugins.io import AsyncCheckpointIO, TorchCheckpointIO
 from python_package import checkpoint_browser as cb
 from python_package import listing, replace_checker
@@ -104,6 +105,16 @@ def test_a_save_on_another_thread_is_waited_for():
 
     stop = stop_of(CheckSaves(), saving=SAVING["only last"], bad_step=5, plugins=[Asynchronous()])
     assert (stop.report.step, cb.check(stop.last_sound_save).step) == (6, 4)
+
+
+def test_a_folder_that_is_overwritten_is_kept():
+    class Folders(TorchCheckpointIO):
+        def save_checkpoint(self, checkpoint, path, storage_options=None):
+            torch.distributed.checkpoint.save(checkpoint["state_dict"], checkpoint_id=path, no_dist=True)
+
+    stop = stop_of(CheckSaves(), saving=SAVING["only last"], bad_step=7, plugins=[Folders()])
+    assert listing() == ["before-step-8-last.ckpt", "last.ckpt"]
+    assert cb.check(stop.last_sound_save)
 
 
 def test_a_checker_that_fails_warns_and_ends_nothing(monkeypatch, caplog):
