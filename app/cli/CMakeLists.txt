@@ -1,4 +1,4 @@
 find_package(CLI11 CONFIG REQUIRED)
 
-add_program(checkpoint-cli FRONT_END PCH std PRIVATE ckpt::remote ckpt::reports CLI11::CLI11 fmt::fmt)
+add_program(checkpoint-cli FRONT_END PCH std PRIVATE ckpt::remote ckpt::reports CLI11::CLI11 fmt::fmt hwy::hwy)
 target_compile_definitions(checkpoint-cli PRIVATE CKPT_VERSION="${PROJECT_VERSION}")

@@ -1,9 +1,8 @@
 # The tarball for clusters, whose glibc is often older than ours: `cmake --build build --target tarball`.
 # It links the objects of the usual build a second time, statically.
 
-# Debian ships fmt and Highway only as shared libraries. These two files stand in for the little that is not in
-# their headers.
-add_library(static_support OBJECT fmt_definitions.cpp highway_targets.cpp)
+# Debian ships fmt only as a shared library. This stands in for the little that is not in its headers.
+add_library(static_support OBJECT fmt_definitions.cpp)
 
 function(collect_layers target result)
     get_target_property(dependencies ${target} LINK_LIBRARIES)

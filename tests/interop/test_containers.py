@@ -64,7 +64,9 @@ def test_hdf5_keeps_nesting_ties_and_plain_values(tmp_path):
 @pytest.mark.parametrize("filters", [{}, {"compression": "gzip", "shuffle": True}, {"fletcher32": True}])
 def test_chunked_values_are_those_of_h5py(tmp_path, libver, filters):
     values = np.random.default_rng(1).standard_normal((301, 77, 53)).astype(">f4")
-    with h5py.File(tmp_path / "in.h5", "w", libver=libver, userblock_size=1024) as file:
+    with h5py.File(
+        tmp_path / "in.h5", "w", libver=libver, userblock_size=1024 if libver == "earliest" else 16384
+    ) as file:
         file.create_dataset("chunked", data=values, chunks=(64, 10, 53), **filters)
         file["contiguous"] = values
     exported = np.load(cli.export(tmp_path / "in.h5", tmp_path / "out.npz"))

@@ -1,4 +1,5 @@
-// What Highway's run-time dispatch asks of libhwy.so: which instruction sets this processor has.
+// All that Highway's run-time dispatch asks of libhwy.so: which instruction sets this processor has. That library has
+// no static form in Debian, and spends 4 ms of every start on timing a clock.
 
 #include <hwy/targets.h>
 
