@@ -81,7 +81,7 @@ def bench_storage(bench, base, size):
     ranks = split_inputs.zero3(bench.folder / "ranks", size, 500)
     one, *several = bench.side_by_side(check(base), check(shards), check(ranks), cold=True)
     for name, cost in zip(("64 shards", "1,000 rank files"), several, strict=True):
-        row(f"`check` from a cold disk, {name}", cost, "one file", one, 1.1)
+        row(f"`check` from a cold disk, {name}", cost, "one file", one, 1)
     remove(shards)
     remove(ranks)
 
