@@ -6,4 +6,5 @@ add_layer(browser FRONT_END PCH qt_widgets EXCLUDE "/main\\.cpp$" PUBLIC ckpt::d
 target_sources(ckpt_browser PRIVATE "${PROJECT_SOURCE_DIR}/resources/samples.qrc")
 
 add_program(checkpoint-browser PCH qt_widgets FILES main.cpp PRIVATE ckpt::browser)
+start_without_libhwy(checkpoint-browser)
 target_compile_definitions(checkpoint-browser PRIVATE CKPT_VERSION="${PROJECT_VERSION}")
