@@ -135,7 +135,7 @@ public:
     {
         for (std::size_t first = 0; first < m_waiting.size(); first += mostPairsInBatch)
             readBatch(std::span(m_waiting).subspan(first, std::min(mostPairsInBatch, m_waiting.size() - first)),
-                      execution, onRead);
+                      execution.forReading(), onRead);
         explain(execution);
         for (TensorPair* pair : m_repeats) {
             const TensorPair& known = *m_outcomes.at(keyOf(*pair));
