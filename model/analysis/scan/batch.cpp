@@ -139,12 +139,12 @@ void Batch::readChunk(Chunk& chunk)
                     chunk.tails.add(values.dtype(), block);
                 if (kindOf(values.dtype()) == DTypeKind::Float)
                     chunk.peaks.add(values.dtype(), block, summary, stretch);
-            }
-            if (patterns) {
-                patterns->add(block);
-            } else if (wantsBins && block.size() == values.byteCount() && chunk.summary.hasFinite()) {
-                startHistogram(*pass.result, chunk.summary).add(values.dtype(), block);
-                pass.hasBins = true;
+                if (patterns) {
+                    patterns->add(block);
+                } else if (wantsBins && block.size() == values.byteCount() && summary.hasFinite()) {
+                    startHistogram(*pass.result, summary).add(values.dtype(), block);
+                    pass.hasBins = true;
+                }
             }
             if (pass.ownerOfBlocks || (pass.result && !isPacked))
                 chunk.zeroRuns.add(block);

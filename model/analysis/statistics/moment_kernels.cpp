@@ -167,7 +167,7 @@ HWY_FLATTEN Moments narrowMomentsAs(std::span<const Pattern> patterns, std::span
     result.zeros = zeros;
 
     // Patterns grow with the magnitude on each side of zero, so these include both extremes, and any NaN or Inf.
-    std::array<Pattern, 3 * HWY_MAX_BYTES> candidates;
+    std::array<Pattern, std::size_t{3} * HWY_MAX_BYTES> candidates;
     hn::StoreU(least, tag, candidates.data());
     hn::StoreU(greatest, tag, &candidates[hn::Lanes(tag)]);
     hn::StoreU(hn::BitCast(tag, greatestSigned), tag, &candidates[2 * hn::Lanes(tag)]);

@@ -6,6 +6,7 @@
 #include "model/io/checked.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace ckpt::hdf5 {
 namespace {
@@ -108,9 +109,9 @@ Object Catalog::admit(Object object)
     m_entries.spend(object.links.size() + object.attributes.size());
     for (const Datum& attribute : object.attributes)
         m_decoded.spend(attribute.weight());
-    for (auto link = object.links.rbegin(); link != object.links.rend(); ++link) {
-        if (link->kind == Link::Kind::Hard)
-            m_ahead.push_back(link->target);
+    for (const Link& link : std::views::reverse(object.links)) {
+        if (link.kind == Link::Kind::Hard)
+            m_ahead.push_back(link.target);
     }
     return object;
 }

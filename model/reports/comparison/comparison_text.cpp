@@ -42,7 +42,7 @@ std::string tensorTable(const Comparison& comparison, const TextStyle& style, bo
         for (std::string& figure : figuresOf(comparison, *pair))
             cells.push_back({std::move(figure)});
         cells.push_back({remarks, pair->cost && pair->cost->isExcessive() ? Ink::Bad : Ink::Faint});
-        table.addRow(std::move(cells));
+        table.addRow(cells);
     }
     return table.isEmpty() ? "" : "\n" + table.toString(style);
 }

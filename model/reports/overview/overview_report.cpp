@@ -51,7 +51,7 @@ std::string gridText(const OverviewReport& report, std::size_t number, const Tex
     }
     TextTable table(std::move(columns));
     for (std::vector<TextTable::Cell>& row : rows)
-        table.addRow(std::move(row));
+        table.addRow(row);
     const std::size_t others = stack.kinds.size() - std::min(stack.kinds.size(), mostColumns);
     return table.toString(style, "  ") + (others > 0 ? "  The JSON has " + counted(others, "more kind") + ".\n" : "");
 }
