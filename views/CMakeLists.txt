@@ -8,6 +8,9 @@ add_layer(views FRONT_END PCH qt_widgets
     PUBLIC ckpt::items Qt6::Widgets
     PRIVATE QCustomPlotQt6::QCustomPlotQt6 Qt6::PrintSupport
 )
+if(WIN32)
+    set_property(TARGET QCustomPlotQt6::QCustomPlotQt6 PROPERTY INTERFACE_COMPILE_DEFINITIONS QCUSTOMPLOT_USE_LIBRARY)
+endif()
 
 file(GLOB_RECURSE manual CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/*")
 qt_add_resources(ckpt_views manual PREFIX /manual BASE "${PROJECT_SOURCE_DIR}"

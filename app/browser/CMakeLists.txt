@@ -7,4 +7,5 @@ target_sources(ckpt_browser PRIVATE "${PROJECT_SOURCE_DIR}/resources/samples.qrc
 
 add_program(checkpoint-browser PCH qt_widgets FILES main.cpp PRIVATE ckpt::browser)
 start_without_libhwy(checkpoint-browser)
+set_target_properties(checkpoint-browser PROPERTIES WIN32_EXECUTABLE ON) # No console opens beside it.
 target_compile_definitions(checkpoint-browser PRIVATE CKPT_VERSION="${PROJECT_VERSION}")

@@ -29,7 +29,7 @@ void DownloadFlow::download(const std::string& source)
         return;
     }
     askForFolder(parentWidget(), tr("Download into"), {}, [this, source](const std::string& folder) {
-        m_target = joinPath(folder, fileNameOf(source));
+        m_target = pathInside(folder, fileNameOf(source));
         start(source);
     });
 }

@@ -52,7 +52,7 @@ struct Request {
 std::string anchored(const std::string& argument)
 {
     Address address = Address::resolve(argument);
-    if (!address.path.starts_with('/') && !(address.isRemote() && address.path.starts_with('~')))
+    if (!isAbsolute(address.path) && !(address.isRemote() && address.path.starts_with('~')))
         address.path = joinPath(address.isRemote() ? "~" : pathFromQString(QDir::currentPath()), address.path);
     return address.toString();
 }
@@ -78,7 +78,7 @@ Request requestIn(std::span<char*> arguments)
     }
     if (parser.isSet("compare") && paths.size() != 2) {
         std::fprintf(stderr, "%s\n", qPrintable(Program::tr("--compare takes two checkpoints: --compare A B.")));
-        std::quick_exit(2);
+        std::_Exit(2);
     }
     return {paths, parser.isSet("compare")};
 }
@@ -153,6 +153,6 @@ int main(int argc, char** argv)
     // see the program's statics destroyed.
     QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
     if (!backgroundJobs().waitForAll(std::chrono::seconds(5)))
-        std::quick_exit(status);
+        std::_Exit(status);
     return status;
 }

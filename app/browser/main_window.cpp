@@ -56,7 +56,7 @@ MainWindow::MainWindow(Engine& engine, remote::Hosts& hosts, QWidget* parent)
     setCentralWidget(new QWidget);
     QBoxLayout* column = gaplessColumn(centralWidget());
     column->addWidget(m_workspace, 1);
-    setWindowIcon(applicationIcon());
+    QGuiApplication::setWindowIcon(applicationIcon());
     setAcceptDrops(true);
     // The frame's size is not known yet. Without room for it, the foot of the page would be off a small screen.
     if (!restoreGeometry(QSettings().value(geometryKey).toByteArray()))

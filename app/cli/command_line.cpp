@@ -113,6 +113,7 @@ ExitCode runGuarded(Command& command, const CLI::App& arguments, const HostOptio
 ExitCode runCommandLine(std::span<const std::unique_ptr<Command>> commands, int argc, const char* const* argv)
 {
     CLI::App program(overview, "checkpoint-cli");
+    program.allow_windows_style_options(false); // /runs/model.pt is a path.
     program.set_version_flag("--version", "checkpoint-cli " CKPT_VERSION, "Print the version and exit");
     program.require_subcommand(0, 1)->footer(footer);
     HostOptions hosts;

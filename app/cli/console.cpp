@@ -31,20 +31,20 @@ Console::Console()
 void Console::print(std::string_view text)
 {
     clearProgress();
-    if (std::fwrite(text.begin(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
+    if (!writeText(stdout, text))
         throwSystemError("Cannot write the report");
 }
 
 void Console::note(std::string_view sentence)
 {
     clearProgress();
-    std::fputs((m_messageStyle.paint(sentence) + "\n").c_str(), stderr);
+    writeText(stderr, m_messageStyle.paint(sentence) + "\n");
 }
 
 void Console::error(std::string_view sentence)
 {
     clearProgress();
-    std::fputs((m_messageStyle.paint("error: ", Ink::Bad) + m_messageStyle.paint(sentence) + "\n").c_str(), stderr);
+    writeText(stderr, m_messageStyle.paint("error: ", Ink::Bad) + m_messageStyle.paint(sentence) + "\n");
 }
 
 ProgressCallback Console::progress(std::string activity)
@@ -63,14 +63,14 @@ void Console::drawProgress(std::string_view activity, Progress progress)
     m_nextDraw = Clock::now() + 100ms;
     const double share = progress.share();
     const std::string bar(static_cast<std::size_t>(share * barWidth), '#');
-    std::fputs(fmt::format("\r{} [{:-<{}}] {:3.0f}%", printable(activity), bar, barWidth, 100 * share).c_str(), stderr);
+    writeText(stderr, fmt::format("\r{} [{:-<{}}] {:3.0f}%", printable(activity), bar, barWidth, 100 * share));
     m_progressIsShown = true;
 }
 
 void Console::clearProgress()
 {
     if (std::exchange(m_progressIsShown, false))
-        std::fputs("\r\x1b[K", stderr);
+        writeText(stderr, "\r\x1b[K");
 }
 
 } // namespace ckpt::cli

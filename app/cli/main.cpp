@@ -19,5 +19,5 @@ int main(int argc, char** argv)
     std::cout.flush();
     ckpt::exitIfInterrupted();
     // A thread may still be freeing a large tree, and it must not see statics destroyed.
-    std::quick_exit(static_cast<int>(code));
+    std::_Exit(static_cast<int>(code));
 }

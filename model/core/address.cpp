@@ -34,7 +34,7 @@ Address Address::parse(std::string_view text)
 {
     // The colons of an IPv6 address stand in brackets.
     const std::size_t colon = text.find(':', text.find('[') < text.find(':') ? text.find(']') : 0);
-    if (colon == std::string_view::npos || !isHost(text.substr(0, colon)))
+    if (colon == std::string_view::npos || isAbsolute(text) || !isHost(text.substr(0, colon)))
         return {.path = std::string(text)};
     return {std::string(text.substr(0, colon)), std::string(text.substr(colon + 1))};
 }

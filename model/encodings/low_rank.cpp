@@ -1,6 +1,7 @@
 #include "model/encodings/low_rank.h"
 
 #include "model/encodings/codes.h"
+#include "model/io/per_thread.h"
 
 #include <array>
 #include <cmath>
@@ -33,7 +34,7 @@ public:
 
     std::shared_ptr<const Numbers> get()
     {
-        thread_local std::shared_ptr<const Numbers> latest;
+        thread_local auto& latest = newForThisThread<std::shared_ptr<const Numbers>>();
         const std::scoped_lock lock(m_mutex);
         latest = m_loaded.lock();
         if (!latest)

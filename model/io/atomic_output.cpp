@@ -2,8 +2,6 @@
 
 #include "model/io/error.h"
 
-#include <filesystem>
-
 namespace ckpt {
 namespace {
 
@@ -14,10 +12,14 @@ native::Permissions permissionsFor(const std::string& target, std::span<const st
 {
     std::vector<std::string> references(inputs.begin(), inputs.end());
     references.push_back(target);
-    std::error_code notAFolder;
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(
-             target, std::filesystem::directory_options::skip_permission_denied, notAFolder))
-        references.push_back(entry.path().string());
+    try {
+        if (stampOf(target).value_or(FileStamp()).kind == EntryKind::Folder) {
+            for (const FolderEntry& entry : entriesBelow(target))
+                references.push_back(joinPath(target, entry.name));
+        }
+    } catch (const Error&) {
+        return native::Permissions::OwnerOnly; // It keeps even us out.
+    }
     return native::permissionsLike(references, folderOf(target));
 }
 
@@ -26,7 +28,7 @@ void moveToNewName(const std::string& from, const std::string& to)
     if (native::renameWithoutReplacing(from, to))
         return;
     // Either the name is taken, or the file system lacks that call. Check first, although that is not atomic.
-    if (std::error_code ignored; std::filesystem::exists(std::filesystem::symlink_status(to, ignored)))
+    if (stampOf(to) || isLink(to))
         throw Error(ErrorKind::Refused, to + " already exists.");
     if (!native::rename(from, to))
         throwSystemError("Cannot create " + to);
@@ -149,6 +151,8 @@ FileSink& AtomicOutput::addFile(const std::string& name)
 {
     const bool alone = m_kind == Kind::File;
     assert(alone ? !m_file : !name.empty());
+    if (!alone && !staysInFolder(name))
+        throw Error(ErrorKind::Refused, "Cannot create " + m_target + ": one of its files would lie outside it.");
     if (m_file)
         m_file->sync();
 
@@ -180,6 +184,8 @@ void AtomicOutput::commit(IfExists ifExists)
         native::syncFolder(draft);
     if (m_draftPath != draft && !native::nameFile(m_draftPath, draft))
         throwSystemError("Cannot create " + m_target);
+    if (m_draftPath == draft)
+        m_file.reset(); // Windows renames no folder while a file in it is open.
 
     if (ifExists == IfExists::Refuse || !stampOf(m_target))
         moveToNewName(draft, m_target);

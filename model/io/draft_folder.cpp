@@ -4,13 +4,10 @@
 #include "model/io/native.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <random>
 
 namespace ckpt {
 namespace {
-
-namespace fs = std::filesystem;
 
 // A draft folder is called .TARGET.checkpoint-browser-HOST-RANDOM.partial.
 constexpr std::string_view mark = ".checkpoint-browser-";
@@ -38,16 +35,26 @@ native::LockResult lockIfStillNamed(const std::string& lockPath, const Handle& l
     return named && held && named->isSameFileAs(*held) ? result : native::LockResult::Busy;
 }
 
+/// As far as it can. It follows no link.
+void removeTree(const std::string& path)
+try {
+    if (native::remove(path) || isLink(path) || isMissing(path))
+        return;
+    for (const std::string& name : listFolder(path))
+        removeTree(joinPath(path, name));
+    native::remove(path);
+} catch (const Error&) { // NOLINT(bugprone-empty-catch): a folder that we may not list stays.
+}
+
 /// Whoever creates the next lock file owns the folder, so that file is deleted last.
-void removeDraftFolder(const fs::path& folder, SharedHandle lock)
+void removeDraftFolder(const std::string& folder, SharedHandle lock)
 {
-    std::error_code ignored;
-    if (fs::exists(folder / draftName, ignored) && fs::exists(folder / replacedName, ignored))
+    if (stampOf(joinPath(folder, draftName)) && stampOf(joinPath(folder, replacedName)))
         return; // The target was moved here and nothing took its place, so this is the only copy.
     for (const std::string_view name : {draftName, replacedName, lockName})
-        fs::remove_all(folder / name, ignored);
+        removeTree(joinPath(folder, name));
     lock.reset(); // NFS keeps a deleted file in the folder for as long as it is open.
-    fs::remove(folder, ignored);
+    native::remove(folder);
 }
 
 bool mayBeAbandoned(const std::string& path)
@@ -65,11 +72,9 @@ bool mayBeAbandoned(const std::string& path)
            (stamp && std::chrono::nanoseconds(stamp->modifiedNanoseconds) < dayAgo);
 }
 
-bool liesIn(const std::string& path, const fs::path& folder)
+bool liesIn(const std::string& path, const std::string& folder)
 {
-    std::error_code ignored;
-    const fs::path real = fs::canonical(path, ignored);
-    return std::ranges::count(real, folder.filename()) > 0;
+    return (realPath(path) + "/").find("/" + fileNameOf(folder) + "/") != std::string::npos;
 }
 
 } // namespace
@@ -82,15 +87,14 @@ DraftFolder::DraftFolder(const std::string& target)
     std::string cause;
     for (int attempt = 0; attempt < 10; ++attempt) {
         m_path = joinPath(folderOf(target), stem + std::to_string(std::random_device()()) + std::string(suffix));
-        if (!native::createFolder(m_path, native::Permissions::OwnerOnly))
+        if (!native::createHiddenFolder(m_path))
             throwSystemError("Cannot create " + target);
         const std::string lockPath = joinPath(m_path, lockName);
         m_lock = native::openLockFile(lockPath);
         if (m_lock && lockIfStillNamed(lockPath, *m_lock) != native::LockResult::Busy)
             return;
         cause = native::lastError();
-        std::error_code ignored;
-        fs::remove(m_path, ignored);
+        native::remove(m_path);
     }
     throw Error(ErrorKind::System, "Cannot create " + target + ": " + cause + ".");
 }
@@ -111,10 +115,9 @@ std::string DraftFolder::replacedPath() const
 }
 
 void DraftFolder::removeAbandoned(const std::string& folder, std::span<const std::string> inputs)
-{
-    std::error_code failure;
-    for (fs::directory_iterator entry(folder, failure); entry != fs::directory_iterator(); entry.increment(failure)) {
-        const std::string path = entry->path().string();
+try {
+    for (const std::string& name : listFolder(folder)) {
+        const std::string path = joinPath(folder, name);
         if (!mayBeAbandoned(path) ||
             std::ranges::any_of(inputs, [&](const std::string& input) { return liesIn(input, path); }))
             continue;
@@ -123,6 +126,7 @@ void DraftFolder::removeAbandoned(const std::string& folder, std::span<const std
             lock && lockIfStillNamed(lockPath, *lock) == native::LockResult::Locked)
             removeDraftFolder(path, std::move(lock));
     }
+} catch (const Error&) { // NOLINT(bugprone-empty-catch): a folder may take new files although it cannot be listed.
 }
 
 } // namespace ckpt

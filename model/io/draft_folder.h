@@ -7,7 +7,7 @@
 
 namespace ckpt {
 
-/// A hidden, private folder for an output that is not finished. It lies beside the target, since a rename cannot cross
+/// A hidden folder for an output that is not finished. It lies beside the target, since a rename cannot cross
 /// file systems.
 ///
 /// Its owner holds a lock, which the system keeps for a paused process and releases for a dead one. So a later output

@@ -54,7 +54,7 @@ public:
     {
         const std::scoped_lock lock(m_mutex);
         m_entries.emplace(m_entries.begin(), file, std::move(handle));
-        m_entries.resize(std::min(m_entries.size(), capacity()));
+        m_entries.resize(std::min(m_entries.size(), native::idleFileLimit()));
     }
 
     void remove(const File* file)
@@ -65,9 +65,6 @@ public:
 
 private:
     using Entry = std::pair<const File*, SharedHandle>;
-
-    /// Leaves most of the process's allowance to outputs, workers and the window.
-    static std::size_t capacity() { return std::clamp<std::size_t>(native::openFileLimit() / 4, 1, 256); }
 
     std::mutex m_mutex;
     std::vector<Entry> m_entries; ///< The most recently used first.

@@ -9,7 +9,8 @@ namespace ckpt {
 /// A regular file, open for reading and never locked.
 ///
 /// Trainers overwrite open files, and reading a mapped file would then crash, so it is never mapped. A checkpoint can
-/// have more files than a process may hold open, so the handles live in a bounded cache.
+/// have more files than a process may hold open, so the handles live in a bounded cache. Windows keeps none between
+/// reads.
 class File final : public ByteSource {
 public:
     /// Throws `ErrorKind::System`, also for a folder, a pipe or a device.

@@ -13,11 +13,25 @@ namespace ckpt::native {
 
 std::string lastError();
 
+// Paths
+
+std::string_view separators();
+
+/// The length of the "/", "C:/" or "//server/share/" that the path starts with.
+std::size_t rootSizeOf(std::string_view path);
+
+/// Whether one step of a path means something other than the folder before it, or an entry of that folder.
+bool leadsElsewhere(std::string_view step);
+
+std::string temporaryFolder();
+
 // Reading
 
 /// It takes no lock, so another program may still write, rename or delete the file.
 SharedHandle openForReading(const std::string& path);
-std::size_t openFileLimit();
+
+/// How many of those may stay open between reads.
+std::size_t idleFileLimit();
 std::optional<FileStamp> stampOf(const Handle& file);
 
 /// The number of bytes read, from any thread. It is 0 past the end, and once a file server has deleted the file.
@@ -39,13 +53,19 @@ Permissions permissionsLike(std::span<const std::string> references, const std::
 bool createFolder(const std::string& path, Permissions permissions);
 SharedHandle createFile(const std::string& path, Permissions permissions);
 
+/// For drafts. It does not change who may use what is created in it, once that has been moved out.
+bool createHiddenFolder(const std::string& path);
+
+/// For reading and writing by this process alone. It vanishes even if we are killed.
+SharedHandle createScratchFile(const std::string& folder);
+
 /// A file in no folder, which vanishes even if we are killed.
 struct UnnamedFile {
     SharedHandle handle;
     std::string path; ///< It opens the file, in this process alone.
 };
 
-/// Not every file system can make one; NFS cannot.
+/// Not every file system can make one; NFS and those of Windows cannot.
 std::optional<UnnamedFile> createUnnamedFile(const std::string& folder, Permissions permissions);
 bool nameFile(const std::string& unnamedPath, const std::string& path);
 
@@ -62,10 +82,13 @@ bool syncFile(const Handle& file);
 /// Does nothing where the file system cannot sync a folder. The files' contents are safe either way.
 void syncFolder(const std::string& folder);
 
-/// Each is atomic. Not every file system has the last two; NFS has neither.
+/// Each is atomic. Not every file system has the last two; NFS has neither, and Windows lacks the last.
 bool rename(const std::string& from, const std::string& to);
 bool renameWithoutReplacing(const std::string& from, const std::string& to);
 bool exchange(const std::string& a, const std::string& b);
+
+/// Deletes a file, a link or an empty folder.
+bool remove(const std::string& path);
 
 // Telling abandoned drafts from live ones
 

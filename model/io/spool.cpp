@@ -2,20 +2,16 @@
 
 #include "model/io/error.h"
 
-#include <filesystem>
-
 namespace ckpt {
 
 Spool::Spool()
 {
-    std::error_code ignored;
-    const std::string folder = std::filesystem::temp_directory_path(ignored).string();
+    const std::string folder = native::temporaryFolder();
     const std::string name = "a temporary file in " + folder + " (TMPDIR chooses the folder)";
-    const std::optional<native::UnnamedFile> file = native::createUnnamedFile(folder, native::Permissions::OwnerOnly);
-    m_file = file ? native::openForReading(file->path) : nullptr;
+    m_file = native::createScratchFile(folder);
     if (!m_file)
         throwSystemError("Cannot create " + name);
-    m_sink.emplace(file->handle, name);
+    m_sink.emplace(m_file, name);
 }
 
 std::uint64_t Spool::append(const ByteSource& source)

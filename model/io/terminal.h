@@ -2,12 +2,19 @@
 
 #include <cstdio>
 #include <stop_token>
+#include <string>
 #include <string_view>
 
 namespace ckpt {
 
 /// Whether the stream is a terminal that takes ANSI codes for colour and for the cursor.
 bool understandsEscapes(std::FILE* stream);
+
+/// Writes UTF-8 as it is, and flushes it. If that fails, `throwSystemError` knows why.
+bool writeText(std::FILE* stream, std::string_view text);
+
+/// The text as one word of a command for the user's shell, in which nothing has a special meaning.
+std::string shellWord(std::string_view text);
 
 /// The columns that valid UTF-8 takes: two for Chinese, Japanese and Korean, none for a combining accent.
 std::size_t displayWidth(std::string_view text);

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <filesystem>
 #include <utility>
 
 namespace ckpt::watch {
@@ -30,8 +29,7 @@ void addFilesIn(const std::string& folder, std::vector<WatchedFile>& files)
     for (const std::string& name : listing.files())
         files.push_back(stamped(listing.pathOf(name)));
     for (const std::string& name : listing.folders()) {
-        std::error_code ignored;
-        if (!name.starts_with('.') && !std::filesystem::is_symlink(listing.pathOf(name), ignored))
+        if (!name.starts_with('.') && !isLink(listing.pathOf(name)))
             addFilesIn(listing.pathOf(name), files);
     }
 }

@@ -30,6 +30,14 @@ else()
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 
+# The build leaves out the sources that are named after it.
+if(WIN32)
+    set(CKPT_OTHER_PLATFORM linux)
+    add_compile_definitions(WIN32_LEAN_AND_MEAN)
+else()
+    set(CKPT_OTHER_PLATFORM windows)
+endif()
+
 set(CKPT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 if(CKPT_SANITIZE)
     add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${CKPT_SANITIZE};-fno-sanitize-recover=all>")

@@ -2,12 +2,12 @@
 #include "model/core/text.h"
 #include "model/io/cursor.h"
 #include "model/io/error.h"
+#include "model/io/glob.h"
+#include "model/io/terminal.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
 
 #include <QTest>
-
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <utility>
@@ -54,14 +54,39 @@ private slots:
     void namesWhatStandsInAFilesPlace()
     {
         const Scratch scratch;
-        QCOMPARE(::mkfifo(scratch.path("pipe").c_str(), 0600), 0);
         const auto complaint = [](const std::string& path) {
             return QString::fromStdString(openCheckpoint(path)->findings().front().message);
         };
-        QVERIFY(complaint(scratch.path("pipe")).contains("is a pipe"));
-        QVERIFY(complaint("/dev/zero").contains("is a device"));
-        QVERIFY(complaint(scratch.path("absent")).contains("No such file"));
+        QVERIFY(complaint(makePipe(scratch.folder())).contains("is a pipe"));
+        QVERIFY(complaint(devicePath).contains("is a device"));
+        QVERIFY(complaint(scratch.path("absent")).contains(isWindows ? "not f" : "No such file"));
         QVERIFY(complaint(scratch.folder()).contains("folder"));
+    }
+
+    void takesPathsApart()
+    {
+        const auto parts = [](const char* path) { return Names{folderOf(path), fileNameOf(path), extensionOf(path)}; };
+        QCOMPARE(parts("a//b.tar.GZ/"), (Names{"a", "b.tar.GZ", ".gz"}));
+        QCOMPARE(parts("/.hidden"), (Names{"/", ".hidden", ""}));
+        QCOMPARE(parts("/"), (Names{"/", "", ""}));
+        QCOMPARE(parts(".."), (Names{".", "..", ""}));
+        QCOMPARE(parts("node:/\xff.pt"), (Names{"node:", "\xff.pt", ".pt"}));
+        QCOMPARE(joinPath("a", ""), "a/");
+        QCOMPARE(joinPath("a/", "/b"), "/b");
+    }
+
+    void matchesGlobsAsAShellDoes()
+    {
+        for (const char* glob : {"*", "h.*.w?", "*1*w*", "h.[0-2]?.w]", "h.[!a]2.w[]]", R"(h\.[[:digit:]]2*)", "*[]-]"})
+            QVERIFY2(matchesGlob(glob, "h.12.w]"), glob);
+        for (const char* glob : {"", "h", "*w", "h.[2-9]*", "h.[^1]*", R"(\*)", "h.[12*", "h.12.w]?"})
+            QVERIFY2(!matchesGlob(glob, "h.12.w]"), glob);
+    }
+
+    void countsTheColumnsOfText()
+    {
+        QCOMPARE(displayWidth("λe\u0301"), 2U);
+        QCOMPARE(displayWidth("模型한🧪"), 8U);
     }
 
     void sortsNamesNaturally()
@@ -183,4 +208,5 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(TestCore)
+#include "tests/support/platform.h"
 #include "tst_core.moc"

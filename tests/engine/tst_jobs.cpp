@@ -2,9 +2,6 @@
 
 #include <QTest>
 
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <thread>
 
 using namespace ckpt;
@@ -33,14 +30,13 @@ class TestJobs : public QObject {
 private slots:
     void aJobRunsAtALowerPriority()
     {
-        const auto niceness = [] { return ::getpriority(PRIO_PROCESS, ::gettid()); };
-        const int before = niceness();
+        const int before = test::nicenessOfThisThread();
         int inJob = before;
-        const Job job = m_runner.start([&](const JobContext&) { return niceness(); }, [&](int found) { inJob = found; },
-                                       [](const Error&) {});
+        const Job job = m_runner.start([](const JobContext&) { return test::nicenessOfThisThread(); },
+                                       [&](int found) { inJob = found; }, [](const Error&) {});
         QVERIFY(m_events.runOne());
         QCOMPARE(inJob, std::min(before + 5, 19));
-        QCOMPARE(niceness(), before);
+        QCOMPARE(test::nicenessOfThisThread(), before);
     }
 
     void onlyTheLatestJobAnswers()
@@ -101,4 +97,5 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(TestJobs)
+#include "tests/support/platform.h"
 #include "tst_jobs.moc"

@@ -182,6 +182,8 @@ private slots:
 
     void followsTheLinksOfAHuggingFaceCache()
     {
+        if (isWindows)
+            QSKIP(linksNeedPrivilege);
         const Shards blobs;
         const Scratch snapshot;
         for (const char* name : {indexName, firstShard, secondShard})
@@ -232,6 +234,8 @@ private slots:
 
     void blamesNoShardThatItCannotOpen()
     {
+        if (isWindows)
+            QSKIP(linksNeedPrivilege);
         // Unlike a lack of permission, a loop of links also stops root.
         const Shards shards;
         QVERIFY(shards.remove(secondShard));
@@ -283,4 +287,5 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(TestContainers)
+#include "tests/support/platform.h"
 #include "tst_containers.moc"

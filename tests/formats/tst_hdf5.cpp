@@ -9,11 +9,7 @@
 #include <QFile>
 #include <QTest>
 
-#include <sys/file.h>
-
 #include <atomic>
-#include <csignal>
-#include <fstream>
 
 using namespace ckpt;
 using namespace ckpt::test;
@@ -46,31 +42,31 @@ WritePlan planHdf5(const Checkpoint& content)
     return formatOf(*openFixture("containers/variety.h5"))->write(content);
 }
 
-/// The processes that this thread has started. The only ones are workers.
-std::vector<int> ownWorkers()
-{
-    std::ifstream list("/proc/thread-self/children");
-    return {std::istream_iterator<int>(list), {}};
-}
-
 /// A worker gets all its bytes from us, so the moment at which it asks is the middle of its read.
 class Saboteur final : public ByteSource {
 public:
     explicit Saboteur(std::string_view name) : m_bytes(inMemory(readFile(fixture(name)))) {}
 
     std::uint64_t size() const override { return m_bytes->size(); }
-    void sendOnNextRead(int signal) { m_signal = signal; }
+    void endWorkerOnNextRead(ExitCause cause)
+    {
+        m_cause = cause;
+        m_isArmed = true;
+    }
 
 private:
     void readInside(std::uint64_t offset, std::span<std::byte> out) const override
     {
-        for (const int worker : m_signal != 0 ? ownWorkers() : std::vector<int>())
-            ::kill(worker, m_signal.exchange(0));
+        for (const int worker : m_isArmed ? ownWorkers() : std::vector<int>()) {
+            if (m_isArmed.exchange(false))
+                endWorker(worker, m_cause);
+        }
         m_bytes->read(offset, out);
     }
 
     SharedBytes m_bytes;
-    mutable std::atomic<int> m_signal = 0;
+    ExitCause m_cause{};
+    mutable std::atomic<bool> m_isArmed = false;
 };
 
 } // namespace
@@ -224,25 +220,25 @@ private slots:
 
     void outlivesItsWorker_data()
     {
-        QTest::addColumn<int>("signal");
+        QTest::addColumn<ExitCause>("cause");
         QTest::addColumn<QByteArray>("code");
-        QTest::newRow("crashed") << SIGABRT << QByteArray("reader-failed");
-        QTest::newRow("went in circles") << SIGVTALRM << QByteArray("reader-failed");
-        QTest::newRow("killed for memory") << SIGKILL << QByteArray("unreadable");
+        QTest::newRow("crashed") << ExitCause::Crash << QByteArray("reader-failed");
+        QTest::newRow("went in circles") << ExitCause::CpuTimeLimit << QByteArray("reader-failed");
+        QTest::newRow("killed for memory") << ExitCause::Other << QByteArray("unreadable");
     }
 
     void outlivesItsWorker()
     {
-        QFETCH(int, signal);
+        QFETCH(ExitCause, cause);
         QFETCH(QByteArray, code);
         const auto bytes = std::make_shared<Saboteur>("containers/variety.h5");
         const SharedCheckpoint file = readCheckpoint(Input(bytes, "variety.h5"));
         QCOMPARE(ownWorkers().size(), 0U);
 
-        bytes->sendOnNextRead(signal);
+        bytes->endWorkerOnNextRead(cause);
         const Diagnosis diagnosis = diagnose(*file, scanAll(*file, {}, {.threads = 1}));
         QCOMPARE(problemCodes(diagnosis.findings), Names{code.toStdString()});
-        QCOMPARE(diagnosis.findings.front().tensors.size(), signal == SIGKILL ? 0U : 1U);
+        QCOMPARE(diagnosis.findings.front().tensors.size(), cause == ExitCause::Other ? 0U : 1U);
         QCOMPARE(problemsOf(*file), Names());
     }
 
@@ -250,10 +246,10 @@ private slots:
 
     void outlivesAWorkerThatDiesWhileOpening()
     {
-        QFETCH(int, signal);
+        QFETCH(ExitCause, cause);
         QFETCH(QByteArray, code);
         const auto bytes = std::make_shared<Saboteur>("containers/variety.h5");
-        bytes->sendOnNextRead(signal);
+        bytes->endWorkerOnNextRead(cause);
         QCOMPARE(problemCodes(readCheckpoint(Input(bytes, "variety.h5"))->findings()), Names{code.toStdString()});
     }
 
@@ -275,7 +271,7 @@ private slots:
         QCOMPARE(numbersAt(*file, "layouts/gzip"), ramp(315));
         QFile trainer(QString::fromStdString(path));
         QVERIFY(trainer.open(QFile::ReadWrite));
-        QCOMPARE(::flock(trainer.handle(), LOCK_EX | LOCK_NB), 0); // As libhdf5 does before it writes.
+        QVERIFY(lockForWriting(trainer.handle()));
         QCOMPARE(problemsOf(*openCheckpoint(path)), Names());
     }
 
@@ -363,4 +359,5 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(TestHdf5)
+#include "tests/support/platform.h"
 #include "tst_hdf5.moc"

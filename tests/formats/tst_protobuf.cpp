@@ -159,6 +159,8 @@ private slots:
 
     void externalDataCannotLeadOutOfTheFolder()
     {
+        if (isWindows)
+            QSKIP(linksNeedPrivilege);
         const FolderCopy model("external", "protobuf");
         const std::string secret = model.beside("secret");
         writeFile(secret, asBytes("\1\2\3"));
@@ -289,4 +291,5 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(TestProtobuf)
+#include "tests/support/platform.h"
 #include "tst_protobuf.moc"

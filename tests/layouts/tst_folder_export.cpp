@@ -18,7 +18,7 @@ std::set<std::string> namesBelow(const std::string& folder)
 {
     std::set<std::string> names;
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder))
-        names.insert(entry.path().lexically_relative(folder));
+        names.insert(entry.path().lexically_relative(folder).generic_string());
     return names;
 }
 

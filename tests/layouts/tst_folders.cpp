@@ -130,7 +130,7 @@ std::vector<std::string> filesBelow(const std::string& folder)
     std::vector<std::string> paths;
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
         if (entry.is_regular_file())
-            paths.push_back(entry.path());
+            paths.push_back(entry.path().generic_string());
     }
     std::ranges::sort(paths);
     return paths;
@@ -242,19 +242,21 @@ private slots:
 
     void followsTheCacheToItsBlobs()
     {
+        if (isWindows)
+            QSKIP(linksNeedPrivilege);
         const Scratch scratch;
         const fs::path repository = scratch.path("models--someone--tiny");
         for (const char* folder : {"blobs", "refs", "snapshots/abc", "snapshots/old"})
             fs::create_directories(repository / folder);
-        writeFile(repository / "refs/main", asBytes("abc"));
+        writeFile((repository / "refs/main").string(), asBytes("abc"));
         for (const std::string& path : filesBelow(fixture("folders/sharded"))) {
             const std::string blob = std::to_string(std::hash<std::string>()(path));
             fs::copy(path, repository / "blobs" / blob);
             fs::create_symlink("../../blobs/" + blob, repository / "snapshots/abc" / fileNameOf(path));
         }
         const Names expected = tensorPaths(*openFixture("folders/sharded"));
-        QCOMPARE(tensorPaths(*openCheckpoint(repository)), expected);
-        QCOMPARE(tensorPaths(*openCheckpoint(repository / "snapshots/abc")), expected);
+        QCOMPARE(tensorPaths(*openCheckpoint(repository.string())), expected);
+        QCOMPARE(tensorPaths(*openCheckpoint((repository / "snapshots/abc").string())), expected);
     }
 
     void saysWhatAFolderHoldsInstead()
@@ -299,4 +301,5 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(TestFolders)
+#include "tests/support/platform.h"
 #include "tst_folders.moc"

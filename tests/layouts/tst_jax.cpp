@@ -47,7 +47,7 @@ Names filesBelow(const std::string& folder)
     Names names;
     for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
         if (entry.is_regular_file())
-            names.push_back(entry.path().lexically_relative(folder));
+            names.push_back(entry.path().lexically_relative(folder).generic_string());
     }
     std::ranges::sort(names);
     return names;

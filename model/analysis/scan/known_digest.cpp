@@ -5,13 +5,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <filesystem>
-#include <fstream>
+#include <sstream>
 
 namespace ckpt {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// Small files are recorded by Git's SHA-1, which has 40 digits.
 bool isSha256(std::string_view text)
@@ -20,25 +17,33 @@ bool isSha256(std::string_view text)
 }
 
 /// A cache names each blob after its digest, and its snapshots link to the blobs.
-std::optional<KnownDigest> digestInCache(const fs::path& path)
+std::optional<KnownDigest> digestInCache(const std::string& path)
 {
-    if (path.parent_path().filename() != "blobs" || !isSha256(path.filename().native()))
+    if (fileNameOf(folderOf(path)) != "blobs" || !isSha256(fileNameOf(path)))
         return std::nullopt;
-    return KnownDigest{path.filename(), "the Hugging Face cache records"};
+    return KnownDigest{fileNameOf(path), "the Hugging Face cache records"};
+}
+
+std::string textOfRecord(const std::string& path)
+try {
+    return File(path).readText(kibibyte);
+} catch (const Error&) {
+    return {};
 }
 
 /// A download folder keeps three lines for each file: the commit, the digest, and the time of the download.
-std::optional<KnownDigest> digestInDownload(const fs::path& path, const FileStamp& stamp)
+std::optional<KnownDigest> digestInDownload(const std::string& path, const FileStamp& stamp)
 {
-    for (fs::path folder = path.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
-        const fs::path record = folder / ".cache/huggingface/download" / path.lexically_relative(folder) += ".metadata";
+    for (std::string folder = folderOf(path); !fileNameOf(folder).empty(); folder = folderOf(folder)) {
+        const std::string record =
+            joinPath(folder, ".cache/huggingface/download" + path.substr(folder.size()) + ".metadata");
         const std::optional<FileStamp> recordStamp = stampOf(record);
         if (!recordStamp || recordStamp->kind != EntryKind::File)
             continue;
         std::string commit;
         std::string digest;
         double seconds = 0;
-        if (!(std::ifstream(record) >> commit >> digest >> seconds) || !isSha256(digest))
+        if (!(std::istringstream(textOfRecord(record)) >> commit >> digest >> seconds) || !isSha256(digest))
             return std::nullopt;
 
         // Hugging Face's own client trusts a record unless the file is over a second younger. A copy renews both dates.
@@ -66,9 +71,8 @@ KnownDigest expectedDigest(std::string_view text)
 
 std::optional<KnownDigest> recordedDigestOf(const File& file)
 {
-    std::error_code failure;
-    const fs::path path = fs::canonical(file.path(), failure);
-    if (failure)
+    const std::string path = realPath(file.path());
+    if (path.empty())
         return std::nullopt;
     const std::optional<KnownDigest> inCache = digestInCache(path);
     return inCache ? inCache : digestInDownload(path, file.stamp());

@@ -6,7 +6,6 @@
 #include "model/io/checked.h"
 
 #include <algorithm>
-#include <filesystem>
 
 namespace ckpt {
 namespace {
@@ -17,17 +16,11 @@ Finding leadsOutOfFolder(const std::string& name)
             "Do not trust the file that names it. If that is your own, correct the name."};
 }
 
-std::string withLinksFollowed(const std::string& path)
-{
-    std::error_code ignored;
-    return std::filesystem::canonical(path, ignored).string();
-}
-
 bool liesBeside(const std::string& path, const std::string& input)
 {
-    const std::string target = withLinksFollowed(path);
+    const std::string target = realPath(path);
     const auto isIn = [&](const std::string& folder) { return target.starts_with(joinPath(folder, "")); };
-    return isIn(withLinksFollowed(folderOf(input))) || isIn(folderOf(withLinksFollowed(input)));
+    return isIn(realPath(folderOf(input))) || isIn(folderOf(realPath(input)));
 }
 
 /// Bare values have no signature, so the text of a failed download would otherwise pass for numbers.
@@ -40,12 +33,6 @@ std::optional<Finding> failedDownload(const SharedFile& file)
 }
 
 } // namespace
-
-bool staysInFolder(std::string_view name)
-{
-    return !name.empty() && !name.starts_with('/') && name.find('\0') == std::string_view::npos &&
-           !contains("/" + std::string(name) + "/", "/../");
-}
 
 std::optional<Finding> obstacleToOpening(const std::string& name, const std::string& path, const std::string& subject)
 {

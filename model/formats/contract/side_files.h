@@ -4,9 +4,6 @@
 
 namespace ckpt {
 
-/// Whether a name from a file leads to somewhere below the folder that it is relative to.
-bool staysInFolder(std::string_view name);
-
 /// Why the file that a checkpoint calls `name`, at `path`, is not to be opened. `subject` is its name in messages.
 std::optional<Finding> obstacleToOpening(const std::string& name, const std::string& path, const std::string& subject);
 

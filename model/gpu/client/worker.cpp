@@ -9,8 +9,10 @@ std::string programOf(const WorkerOptions& options)
         return options.program;
     if (const std::optional<std::string> found = findWorker("checkpoint-gpu-worker"))
         return *found;
-    throw GpuError({Problem::NotBuilt, "GPU support was left out of this build: there is no checkpoint-gpu-worker. "
-                                       "To get it, install the CUDA Toolkit and build again."});
+    throw GpuError(
+        {Problem::NotBuilt,
+         "GPU support was left out of this build: there is no checkpoint-gpu-worker. "
+         "To get it, build again on Linux with the CUDA Toolkit, or open HOST:PATH on a machine that has it."});
 }
 
 } // namespace

@@ -5,8 +5,9 @@
 namespace ckpt::gpu {
 namespace {
 
-// Clang cannot both clone and flatten, and a clone is chosen before TSan has started.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+// Clang cannot both clone and flatten, and a clone is chosen before TSan has started, by a loader that
+// Windows lacks.
+#if defined(__x86_64__) && defined(__ELF__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 [[gnu::target_clones("arch=x86-64-v4", "avx2", "default"), gnu::flatten]]
 #endif
 Digest digestWhole(const Piece& piece, const std::byte* batch)

@@ -11,6 +11,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
@@ -46,11 +47,11 @@ SharedHandle openForReading(const std::string& path)
     return Handle::adopt(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
 }
 
-std::size_t openFileLimit()
+std::size_t idleFileLimit()
 {
     rlimit limit{};
     ::getrlimit(RLIMIT_NOFILE, &limit);
-    return limit.rlim_cur;
+    return std::clamp<std::size_t>(limit.rlim_cur / 4, 1, 256); // The rest is for outputs, workers and the window.
 }
 
 std::optional<std::size_t> readAt(const Handle& file, std::uint64_t offset, std::span<std::byte> out)
@@ -75,6 +76,16 @@ bool createFolder(const std::string& path, Permissions permissions)
 SharedHandle createFile(const std::string& path, Permissions permissions)
 {
     return Handle::adopt(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, fileMode(permissions)));
+}
+
+bool createHiddenFolder(const std::string& path)
+{
+    return createFolder(path, Permissions::OwnerOnly);
+}
+
+SharedHandle createScratchFile(const std::string& folder)
+{
+    return Handle::adopt(::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, fileMode(Permissions::OwnerOnly)));
 }
 
 std::optional<UnnamedFile> createUnnamedFile(const std::string& folder, Permissions permissions)
@@ -135,6 +146,11 @@ bool renameWithoutReplacing(const std::string& from, const std::string& to)
 bool exchange(const std::string& a, const std::string& b)
 {
     return ::renameat2(AT_FDCWD, a.c_str(), AT_FDCWD, b.c_str(), RENAME_EXCHANGE) == 0;
+}
+
+bool remove(const std::string& path)
+{
+    return std::remove(path.c_str()) == 0;
 }
 
 SharedHandle openLockFile(const std::string& path)

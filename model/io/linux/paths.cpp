@@ -9,6 +9,7 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <filesystem>
 
 namespace ckpt {
 namespace {
@@ -48,6 +49,51 @@ FolderEntry::Type typeOf(const std::string& folder, const dirent& entry)
 }
 
 } // namespace
+
+std::string_view native::separators()
+{
+    return "/";
+}
+
+std::size_t native::rootSizeOf(std::string_view path)
+{
+    return path.starts_with('/') ? 1 : 0;
+}
+
+bool native::leadsElsewhere(std::string_view step)
+{
+    return step == "..";
+}
+
+std::string native::temporaryFolder()
+{
+    std::error_code ignored;
+    return std::filesystem::temp_directory_path(ignored);
+}
+
+std::string absolutePath(const std::string& path)
+{
+    std::error_code ignored;
+    return std::filesystem::absolute(path, ignored).lexically_normal();
+}
+
+std::string realPath(const std::string& path)
+{
+    std::error_code ignored;
+    return std::filesystem::canonical(path, ignored);
+}
+
+bool isLink(const std::string& path)
+{
+    std::error_code ignored;
+    return std::filesystem::is_symlink(path, ignored);
+}
+
+bool isMissing(const std::string& path)
+{
+    std::error_code ignored;
+    return std::filesystem::status(path, ignored).type() == std::filesystem::file_type::not_found;
+}
 
 std::string homeFolder()
 {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cctype>
 #include <clocale>
 #include <csignal>
 #include <cstdlib>
@@ -29,6 +30,25 @@ bool understandsEscapes(std::FILE* stream)
 {
     const char* terminal = std::getenv("TERM");
     return ::isatty(::fileno(stream)) == 1 && (!terminal || std::string_view(terminal) != "dumb");
+}
+
+bool writeText(std::FILE* stream, std::string_view text)
+{
+    return std::fwrite(text.begin(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
+}
+
+std::string shellWord(std::string_view text)
+{
+    const auto isPlain = [](char letter) {
+        return std::isalnum(static_cast<unsigned char>(letter)) ||
+               std::string_view("/._-+:@").find(letter) != std::string_view::npos;
+    };
+    if (!text.empty() && std::ranges::all_of(text, isPlain))
+        return std::string(text);
+    std::string quoted = "'";
+    for (const char letter : text)
+        quoted += letter == '\'' ? std::string(R"('\'')") : std::string(1, letter);
+    return quoted + "'";
 }
 
 std::size_t displayWidth(std::string_view text)

@@ -27,7 +27,7 @@ void FolderModel::adopt(FolderListing listing)
 
 std::string FolderModel::pathAt(int row) const
 {
-    return joinPath(folder(), m_listing.entries.at(row).name);
+    return pathInside(folder(), m_listing.entries.at(row).name);
 }
 
 int FolderModel::rowCount(const QModelIndex& parent) const

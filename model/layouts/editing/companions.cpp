@@ -5,7 +5,6 @@
 #include "model/layouts/assembly/survey.h"
 
 #include <algorithm>
-#include <filesystem>
 
 namespace ckpt::layouts {
 namespace {
@@ -60,9 +59,8 @@ private:
         }
         for (const std::string& name : listing.folders()) {
             const std::string path = listing.pathOf(name);
-            std::error_code ignored;
             if (m_plannedFolders.contains(prefix + name) ||
-                !(name.starts_with('.') || std::filesystem::is_symlink(path, ignored) || holdsCheckpoint(path)))
+                !(name.starts_with('.') || isLink(path) || holdsCheckpoint(path)))
                 addFrom(Listing(path), prefix + name + "/");
             else if (!name.starts_with('.') && !holdsOwnFile(path))
                 m_leftOut.push_back(prefix + name + "/");

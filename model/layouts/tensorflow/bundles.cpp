@@ -74,7 +74,8 @@ try {
     if (!text.starts_with(opening))
         return {};
     const std::string prefix = text.substr(opening.size(), text.find('"', opening.size()) - opening.size());
-    return prefix.substr(prefix.find_last_of("/\\") + 1);
+    const std::string name = prefix.substr(prefix.find_last_of("/\\") + 1);
+    return staysInFolder(name) ? name : "";
 } catch (const Error&) {
     return {};
 }

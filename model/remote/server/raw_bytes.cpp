@@ -2,8 +2,6 @@
 
 #include "model/io/wire.h"
 
-#include <filesystem>
-
 namespace ckpt::remote {
 namespace {
 
@@ -36,15 +34,18 @@ Bytes readStorage(const Checkpoint& checkpoint, const ReadStorage::Request& requ
 
 std::vector<ListFiles::Entry> filesAt(const std::string& path)
 {
-    namespace fs = std::filesystem;
-    if (!fs::is_directory(path))
+    const auto isFolder = [](const std::string& each) {
+        return stampOf(each).value_or(FileStamp()).kind == EntryKind::Folder;
+    };
+    if (!isFolder(path))
         return {{"", File(path).stamp()}};
     std::vector<ListFiles::Entry> files;
-    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
-        if (entry.is_symlink() && entry.is_directory())
-            throw Refusal(entry.path().string() + " is a link to a folder, so the copy would not be whole.");
-        if (!entry.is_directory())
-            files.push_back({entry.path().lexically_relative(path), File(entry.path()).stamp()});
+    for (const auto& [name, type] : entriesBelow(path)) {
+        const std::string entry = joinPath(path, name);
+        if (type == FolderEntry::Type::Link && isFolder(entry))
+            throw Refusal(entry + " is a link to a folder, so the copy would not be whole.");
+        if (type != FolderEntry::Type::Folder)
+            files.push_back({name, File(entry).stamp()});
     }
     return files;
 }

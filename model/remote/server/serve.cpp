@@ -21,7 +21,7 @@ void expand(std::string& path)
 {
     if (path.empty() || path == "~" || path.starts_with("~/"))
         path.replace(0, 1, homeFolder());
-    else if (!path.starts_with('/'))
+    else if (!isAbsolute(path))
         path = joinPath(homeFolder(), path); // A ".." stays, since it may follow a link.
 }
 

@@ -59,7 +59,7 @@ std::optional<std::string> findTarball(std::string_view machine)
         return std::isalnum(letter) || letter == '_' ? static_cast<char>(std::tolower(letter)) : '-';
     });
     const std::string name = fmt::format("checkpoint-cli-{}-{}.tar.gz", buildId().substr(0, buildId().find('-')), kind);
-    for (const char* place : {"/../libexec/checkpoint-browser/", "/../"}) {
+    for (const char* place : {"/../libexec/checkpoint-browser/", "/../", "/"}) {
         if (std::string path = folderOf(ownProgram()).append(place).append(name); stampOf(path))
             return path;
     }

@@ -81,7 +81,7 @@ std::string TargetChooser::target() const
     if (name.startsWith(u"~/") && host.empty())
         name.replace(0, 1, QDir::homePath());
     const std::string path = pathFromQString(name);
-    if (path.starts_with('/') || path.starts_with("~/"))
+    if (isAbsolute(path) || path.starts_with("~/"))
         return Address{host, path}.toString();
     const bool namesHost = !host.empty() && Address::parse(path).isRemote();
     return path.empty() || namesHost ? path : joinPath(folderOf(m_source->path()), path);

@@ -1,0 +1,49 @@
+#include "model/io/windows/launch.h"
+#include "tests/support/platform.h"
+
+#include <tlhelp32.h>
+
+namespace ckpt::test {
+
+std::string makePipe(const std::string& /*folder*/)
+{
+    std::string path = R"(\\.\pipe\checkpoint-browser-test-)" + std::to_string(::GetCurrentProcessId());
+    ::CreateNamedPipeA(path.c_str(), PIPE_ACCESS_DUPLEX, 0, 1, 0, 0, 0, nullptr); // It goes with the process.
+    return path;
+}
+
+int nicenessOfThisThread()
+{
+    return -5 * ::GetThreadPriority(::GetCurrentThread());
+}
+
+bool lockForWriting(int /*descriptor*/)
+{
+    return true;
+}
+
+std::vector<int> ownWorkers()
+{
+    const Handle snapshot(::CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0));
+    std::vector<int> workers;
+    PROCESSENTRY32 process = {.dwSize = sizeof process};
+    for (bool isThere = ::Process32First(snapshot.raw(), &process); isThere;
+         isThere = ::Process32Next(snapshot.raw(), &process)) {
+        if (process.th32ParentProcessID == ::GetCurrentProcessId() &&
+            std::string_view(process.szExeFile).ends_with("-worker.exe"))
+            workers.push_back(static_cast<int>(process.th32ProcessID));
+    }
+    return workers;
+}
+
+void endWorker(int worker, ExitCause cause)
+{
+    const Handle process(::OpenProcess(PROCESS_TERMINATE, FALSE, worker));
+    switch (cause) {
+    case ExitCause::Crash: ::TerminateProcess(process.raw(), STATUS_ACCESS_VIOLATION); break;
+    case ExitCause::CpuTimeLimit: ::TerminateProcess(process.raw(), outOfCpuTime); break;
+    case ExitCause::Other: ::TerminateProcess(process.raw(), 1); break;
+    }
+}
+
+} // namespace ckpt::test
