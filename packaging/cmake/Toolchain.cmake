@@ -62,7 +62,7 @@ if(CCACHE_PROGRAM)
 endif()
 
 check_linker_flag(CXX "-fuse-ld=mold" HAVE_MOLD)
-if(HAVE_MOLD)
+if(HAVE_MOLD AND NOT WIN32)
     add_link_options("-fuse-ld=mold")
 endif()
 

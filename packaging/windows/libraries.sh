@@ -18,8 +18,11 @@ cross_configure() {
 
 # cmake_library FOLDER_OF_CMAKELISTS [OPTION...]
 cmake_library() {
-    cross_configure "$1" ../build -DCMAKE_INSTALL_PREFIX="$prefix" -DBUILD_SHARED_LIBS=OFF -DBUILD_TESTING=OFF "${@:2}"
-    cmake --build ../build --target install/strip
+    local folder=$PWD/$1
+    mkdir ../build
+    cd ../build || exit # HDF5's checks look for their results in the current folder.
+    cross_configure "$folder" . -DCMAKE_INSTALL_PREFIX="$prefix" -DBUILD_SHARED_LIBS=OFF -DBUILD_TESTING=OFF "${@:2}"
+    cmake --build . --target install/strip
 }
 
 cross_make() {
@@ -43,7 +46,9 @@ build_hdf5() {
 
 build_highway() { cmake_library . -DHWY_ENABLE_{CONTRIB,EXAMPLES,TESTS}=OFF; }
 
-build_libdeflate() { cross_make install DISABLE_SHARED=1 CFLAGS="-O2 -Wa,-muse-unaligned-vector-move"; }
+build_libdeflate() {
+    cross_make install DISABLE_SHARED=1 STATIC_LIB=libdeflate.a CFLAGS="-O2 -Wa,-muse-unaligned-vector-move"
+}
 
 build_libmpack() {
     cross_make install-inc
