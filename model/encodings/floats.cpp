@@ -146,8 +146,8 @@ Floats floatsOf(const TensorReader& reader)
 
 std::span<std::byte> readPacked(const ByteSource& source, ByteRange range)
 {
-    thread_local auto& buffer =
-        newForThisThread<Bytes>(); // Zeroing a new one for each block shows in the time of a scan.
+    // Zeroing a new one for each block shows in the time of a scan.
+    thread_local auto& buffer = newForThisThread<Bytes>();
     source.require(range);
     buffer.resize(std::max<std::size_t>(buffer.size(), range.size));
     source.read(range.offset, std::span(buffer).first(range.size));

@@ -40,6 +40,7 @@ build_bzip2() {
 build_fmtlib() { cmake_library . -DFMT_DOC=OFF -DFMT_TEST=OFF; }
 
 build_hdf5() {
+    sed -i '/<sys.wait.h>/d' src/H5private.h # It expects that header wherever there is a unistd.h.
     cmake_library . -DHDF5_BUILD_{CPP_LIB,EXAMPLES,HL_LIB,TOOLS,UTILS}=OFF -DHDF5_DISABLE_COMPILER_WARNINGS=ON \
         -DHDF5_ENABLE_Z_LIB_SUPPORT=ON -DCMAKE_C_FLAGS_RELEASE="-O1 -DNDEBUG"
 }

@@ -137,6 +137,13 @@ std::optional<std::size_t> writeAt(const Handle& file, std::uint64_t offset, Byt
     });
 }
 
+/// Only ReFS could.
+bool cloneRange(const Handle& /*from*/, ByteRange /*range*/, const Handle& /*to*/, std::uint64_t /*offset*/)
+{
+    ::SetLastError(ERROR_NOT_SUPPORTED);
+    return false;
+}
+
 void startWriteBack(const Handle& /*file*/, std::uint64_t /*offset*/) {} // The lazy writer starts within a second.
 
 bool syncFile(const Handle& file)
