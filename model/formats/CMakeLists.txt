@@ -13,4 +13,7 @@ add_layer(formats PCH std
 # The only code that links libhdf5, which can crash or hang on a damaged file.
 add_program(checkpoint-hdf5-worker PCH std FILES hdf5/protocol/* hdf5/worker/* PRIVATE ckpt::values HDF5::HDF5)
 target_compile_definitions(checkpoint-hdf5-worker PRIVATE H5_USE_110_API)
+if(WIN32) # HDF5's own CMake package defines _GNU_SOURCE, which the shared header was not compiled with.
+    set_target_properties(checkpoint-hdf5-worker PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+endif()
 add_dependencies(ckpt_formats checkpoint-hdf5-worker)

@@ -1,5 +1,9 @@
 # One flat folder, with the programs, their libraries and Qt's plug-in. `build` packs it.
 
+if(NOT CKPT_WINDOW)
+    return()
+endif()
+
 set(icon "${CMAKE_CURRENT_BINARY_DIR}/checkpoint-browser.ico")
 set(drawing "${PROJECT_SOURCE_DIR}/resources/checkpoint-browser.svg")
 foreach(size IN ITEMS 16 24 32 48 256)

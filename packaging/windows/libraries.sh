@@ -85,6 +85,9 @@ build_qt6-base() {
         style_windowsvista syntaxhighlighter tablewidget toolbox treewidget wizard printdialog printpreviewwidget; do
         options+=("-DFEATURE_$feature=OFF")
     done
+    # Without Direct2D, Qt draws text with GDI, but these two files still refer to DirectWrite.
+    sed -i -E 's/QT_CONFIG\(directwrite3?\)/0/' src/printsupport/platform/windows/qprintengine_win.cpp \
+        src/plugins/platforms/windows/qwindowsintegration.cpp
     cmake_library . -DBUILD_SHARED_LIBS=ON -DINPUT_opengl=no "${options[@]}" \
         -DQT_USE_DEFAULT_CMAKE_OPTIMIZATION_FLAGS=ON -DCMAKE_CXX_FLAGS_RELEASE="-O1 -DNDEBUG"
 }
@@ -157,7 +160,6 @@ prepare_windows_build() {
     build_libraries
     if [[ ! -f $1/build-windows/build.ninja ]]; then
         cross_configure "$1" "$1/build-windows" -DCKPT_CUDA=OFF -DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
-            -DBoost_DIR="$(echo "$prefix"/lib/*/cmake/Boost-*)" -DHDF5_USE_STATIC_LIBRARIES=ON \
-            -DHDF5_NO_FIND_PACKAGE_CONFIG_FILE=ON
+            -DBoost_DIR="$(echo "$prefix"/lib/*/cmake/Boost-*)" -DHDF5_DIR="$prefix/share/cmake" -DHDF5_USE_STATIC_LIBRARIES=ON
     fi
 }
