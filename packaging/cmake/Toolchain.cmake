@@ -33,7 +33,8 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 # The build leaves out the sources that are named after it.
 if(WIN32)
     set(CKPT_OTHER_PLATFORM linux)
-    add_compile_definitions(WIN32_LEAN_AND_MEAN)
+    # Without a futex, libstdc++ 12's own semaphore can miss its release, which hangs a stop_callback (GCC bug 106183).
+    add_compile_definitions(WIN32_LEAN_AND_MEAN _GLIBCXX_USE_POSIX_SEMAPHORE=1)
 else()
     set(CKPT_OTHER_PLATFORM windows)
 endif()

@@ -26,11 +26,11 @@ std::vector<int> ownWorkers()
 {
     const Handle snapshot(::CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0));
     std::vector<int> workers;
-    PROCESSENTRY32 process = {.dwSize = sizeof process};
-    for (bool isThere = ::Process32First(snapshot.raw(), &process); isThere;
-         isThere = ::Process32Next(snapshot.raw(), &process)) {
+    PROCESSENTRY32W process = {.dwSize = sizeof process};
+    for (bool isThere = ::Process32FirstW(snapshot.raw(), &process); isThere;
+         isThere = ::Process32NextW(snapshot.raw(), &process)) {
         if (process.th32ParentProcessID == ::GetCurrentProcessId() &&
-            std::string_view(process.szExeFile).ends_with("-worker.exe"))
+            std::wstring_view(process.szExeFile).ends_with(L"-worker.exe"))
             workers.push_back(static_cast<int>(process.th32ProcessID));
     }
     return workers;

@@ -284,9 +284,8 @@ private slots:
     {
         const Scratch scratch;
         QProcess watcher;
-        watcher.start(
-            QCoreApplication::applicationDirPath() + "/../bin/checkpoint-cli",
-            {"watch", QDir::toNativeSeparators(QString::fromStdString(scratch.folder())), "--settle", "0.2"});
+        watcher.start(QCoreApplication::applicationDirPath() + "/../bin/checkpoint-cli",
+                      {"watch", QDir::toNativeSeparators(QString::fromStdString(scratch.folder())), "--settle", "0.2"});
         QByteArray said;
         const auto save = [&](const char* name, const char* source) {
             const std::string draft = scratch.write(".draft", readFile(fixture(source)));
