@@ -2,6 +2,7 @@
 #include "model/core/shell.h"
 #include "model/export/export.h"
 #include "model/io/atomic_output.h"
+#include "model/io/child_process.h"
 #include "model/io/duplex.h"
 #include "model/io/spool.h"
 #include "model/io/terminal.h"
