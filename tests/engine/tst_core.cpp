@@ -6,6 +6,7 @@
 #include "model/io/terminal.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
+#include "tests/support/platform.h"
 
 #include <QTest>
 
@@ -208,5 +209,4 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(TestCore)
-#include "tests/support/platform.h"
 #include "tst_core.moc"

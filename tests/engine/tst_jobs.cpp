@@ -1,4 +1,5 @@
 #include "model/jobs/event_queue.h"
+#include "tests/support/platform.h"
 
 #include <QTest>
 
@@ -97,5 +98,4 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(TestJobs)
-#include "tests/support/platform.h"
 #include "tst_jobs.moc"

@@ -4,6 +4,7 @@
 #include "model/io/error.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
+#include "tests/support/platform.h"
 
 #include <QFile>
 #include <QTest>
@@ -287,5 +288,4 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(TestContainers)
-#include "tests/support/platform.h"
 #include "tst_containers.moc"

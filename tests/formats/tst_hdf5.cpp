@@ -4,6 +4,7 @@
 #include "model/export/export.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
+#include "tests/support/platform.h"
 #include "tests/support/ramp.h"
 
 #include <QFile>
@@ -359,5 +360,4 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(TestHdf5)
-#include "tests/support/platform.h"
 #include "tst_hdf5.moc"

@@ -2,6 +2,7 @@
 #include "model/core/text.h"
 #include "model/layouts/saves.h"
 #include "tests/layouts/folder_copy.h"
+#include "tests/support/platform.h"
 
 #include <QJsonArray>
 #include <QJsonDocument>
@@ -291,5 +292,4 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(TestProtobuf)
-#include "tests/support/platform.h"
 #include "tst_protobuf.moc"

@@ -1,5 +1,6 @@
 #include "model/core/text.h"
 #include "tests/layouts/folder_copy.h"
+#include "tests/support/platform.h"
 
 #include <QRandomGenerator>
 #include <QTest>
@@ -301,5 +302,4 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(TestFolders)
-#include "tests/support/platform.h"
 #include "tst_folders.moc"
