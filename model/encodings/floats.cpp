@@ -1,7 +1,6 @@
 #include "model/encodings/floats.h"
 
 #include "model/io/checked.h"
-#include "model/io/per_thread.h"
 #include "model/values/element.h"
 
 #include <algorithm>
@@ -146,8 +145,7 @@ Floats floatsOf(const TensorReader& reader)
 
 std::span<std::byte> readPacked(const ByteSource& source, ByteRange range)
 {
-    // Zeroing a new one for each block shows in the time of a scan.
-    thread_local auto& buffer = newForThisThread<Bytes>();
+    thread_local Bytes buffer; // Zeroing a new one for each block shows in the time of a scan.
     source.require(range);
     buffer.resize(std::max<std::size_t>(buffer.size(), range.size));
     source.read(range.offset, std::span(buffer).first(range.size));

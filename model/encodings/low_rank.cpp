@@ -1,7 +1,6 @@
 #include "model/encodings/low_rank.h"
 
 #include "model/encodings/codes.h"
-#include "model/io/per_thread.h"
 
 #include <array>
 #include <cmath>
@@ -34,7 +33,7 @@ public:
 
     std::shared_ptr<const Numbers> get()
     {
-        thread_local auto& latest = newForThisThread<std::shared_ptr<const Numbers>>();
+        thread_local std::shared_ptr<const Numbers> latest;
         const std::scoped_lock lock(m_mutex);
         latest = m_loaded.lock();
         if (!latest)

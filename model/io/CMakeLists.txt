@@ -1,13 +1,14 @@
 # The headers are the same on every platform; linux/ and windows/ implement them.
 # No third-party library here, in model/core or in model/values: the GPU worker builds on machines that have none.
-add_layer(io PCH std EXCLUDE "/model/io/(desktop|${CKPT_OTHER_PLATFORM})/" PUBLIC_HEADERS "/model/io/[^/]+$"
-    PUBLIC Threads::Threads)
+add_layer(io PCH std EXCLUDE "/model/io/(desktop|${CKPT_OTHER_PLATFORM})/|/thread_locals\\.cpp$"
+    PUBLIC_HEADERS "/model/io/[^/]+$" PUBLIC Threads::Threads)
 
 if(WIN32)
-    add_library(manifest OBJECT windows/program.rc)
-    add_dependencies(ckpt_io manifest)
+    # Nothing refers to these, so the linker would not take them from a library.
+    add_library(in_every_program OBJECT windows/program.rc windows/thread_locals.cpp)
+    add_dependencies(ckpt_io in_every_program)
     # Our limits on nesting count on Linux's 8 MiB of stack, for every thread.
-    target_link_libraries(ckpt_io INTERFACE $<TARGET_OBJECTS:manifest> -Wl,--stack,0x800000)
+    target_link_libraries(ckpt_io INTERFACE $<TARGET_OBJECTS:in_every_program> -Wl,--stack,0x800000)
 endif()
 
 if(CKPT_WINDOW AND WIN32)

@@ -227,6 +227,21 @@ private slots:
         QCOMPARE(listFolder(scratch.folder()), Names());
     }
 
+    void aThreadLocalLivesUntilItsDestructor()
+    {
+        // The heap keeps its own records in a block that has been freed.
+        static std::atomic<bool> wasWhole = false;
+        struct Witness {
+            std::array<int, 16> marks{};
+            ~Witness() { wasWhole = std::ranges::count(marks, 7) == 16; }
+        };
+        std::thread([] {
+            thread_local Witness witness;
+            witness.marks.fill(7);
+        }).join();
+        QVERIFY(wasWhole);
+    }
+
     void aWorkerTakesMessagesLargerThanItsPipe()
     {
         ChildProcess worker(ownProgram(), {"--as", "echo"});

@@ -1,7 +1,6 @@
 #include "model/analysis/compare/pair_walk.h"
 
 #include "model/io/error.h"
-#include "model/io/per_thread.h"
 
 #include <algorithm>
 #include <numeric>
@@ -167,8 +166,8 @@ void PairWalk::walkTile(std::uint64_t tile, const std::stop_token& stop,
     const std::size_t followerSize = sizeOf(follower.dtype());
     const std::uint64_t step = std::min(total, blockBytes / std::max(sizeOf(leader.dtype()), followerSize));
     // Faulting in fresh pages costs more than reading into them, so each thread reuses its buffers.
-    thread_local auto& leaderBuffer = newForThisThread<Buffer>();
-    thread_local auto& followerBuffer = newForThisThread<Buffer>();
+    thread_local Buffer leaderBuffer;
+    thread_local Buffer followerBuffer;
     const ByteSpan wholeTile = m_ordersDiffer ? followerBuffer.fill(follower, 0, total) : ByteSpan();
     for (std::uint64_t first = 0; first < total; first += step) {
         throwIfCancelled(stop);
