@@ -2,7 +2,9 @@ add_subdirectory(support)
 
 add_custom_target(threaded_tests)
 set(test_environment "CKPT_FIXTURES=${PROJECT_SOURCE_DIR}/tests/fixtures")
-if(NOT WIN32) # Under Wine the windows are real ones, on Xvfb.
+if(WIN32) # The windows are real ones, on Xvfb. Without a console, Qt Test would write only to a debugger.
+    list(APPEND test_environment QT_FORCE_STDERR_LOGGING=1)
+else()
     list(APPEND test_environment QT_QPA_PLATFORM=offscreen)
 endif()
 set(test_environment "${test_environment}" CACHE INTERNAL "")

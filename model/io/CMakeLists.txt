@@ -7,8 +7,11 @@ if(WIN32)
     # Nothing refers to these, so the linker would not take them from a library.
     add_library(in_every_program OBJECT windows/program.rc windows/thread_locals.cpp)
     add_dependencies(ckpt_io in_every_program)
-    # Our limits on nesting count on Linux's 8 MiB of stack, for every thread.
-    target_link_libraries(ckpt_io INTERFACE $<TARGET_OBJECTS:in_every_program> -Wl,--stack,0x800000)
+    target_link_libraries(ckpt_io INTERFACE $<TARGET_OBJECTS:in_every_program>)
+    target_link_options(ckpt_io INTERFACE
+        -Wl,--stack,0x800000 # Our limits on nesting count on Linux's 8 MiB, for every thread.
+        -Wl,--undefined=__cxa_thread_atexit,-lstdc++ # The one in libmingw32, which Qt links first, has no key.
+    )
 endif()
 
 if(CKPT_WINDOW AND WIN32)

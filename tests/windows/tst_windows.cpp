@@ -74,6 +74,8 @@ std::string textAt(const std::string& path)
 
 } // namespace
 
+// NOLINTBEGIN(modernize-raw-string-literal): moc cannot read a raw string with a quote in it.
+
 /// What differs on Windows. The other tests run there too.
 class TestWindows : public QObject {
     Q_OBJECT
@@ -120,7 +122,7 @@ private slots:
         QVERIFY(QDir().mkdir(QString::fromStdString(scratch.path("model"))));
         for (const std::string& shard : Names{R"(..\\outside.safetensors)", outside}) {
             const SharedCheckpoint model = openCheckpoint(scratch.write(
-                "model/model.safetensors.index.json", asBytes(R"({"weight_map": {"w": ")" + shard + R"("}})")));
+                "model/model.safetensors.index.json", asBytes("{\"weight_map\": {\"w\": \"" + shard + "\"}}")));
             QCOMPARE(model->files().size(), 1U);
             QVERIFY(model->findings().front().message.find("outside the folder") != std::string::npos);
         }
@@ -266,8 +268,8 @@ private slots:
     void aProgramGetsItsWordsAsTheyAre()
     {
         const std::unique_ptr<Duplex> program = startProgram(
-            {{ownProgram(), "--as", "repeat", "", "a b", R"(say "λ")", R"(C:\a b\)", R"(\\")", "%PATH%&*"}});
-        const std::string expected = R"(|a b|say "λ"|C:\a b\|\\"|%PATH%&*|)";
+            {{ownProgram(), "--as", "repeat", "", "a b", "say \"λ\"", R"(C:\a b\)", "\\\\\"", "%PATH%&*"}});
+        const std::string expected = "|a b|say \"λ\"|C:\\a b\\|\\\\\"|%PATH%&*|";
         std::string repeated(expected.size(), '\0');
         QVERIFY(program->read(std::as_writable_bytes(std::span(repeated))));
         QCOMPARE(repeated, expected);
@@ -319,11 +321,13 @@ private slots:
     void textStaysTextInACommand()
     {
         QCOMPARE(shellQuoted(R"(C:\runs\a.pt)"), R"(C:\runs\a.pt)");
-        QCOMPARE(shellQuoted(R"(C:\my runs\λ&b\)"), R"("C:\my runs\λ&b\\")");
+        QCOMPARE(shellQuoted(R"(C:\my runs\λ&b\)"), "\"C:\\my runs\\λ&b\\\\\"");
         QCOMPARE(shellQuoted("$(a)\"%b%”\n"),
-                 R"x("$([char]36)(a)$([char]34)$([char]37)b$([char]37)$([char]8221)$([char]10)")x");
+                 "\"$([char]36)(a)$([char]34)$([char]37)b$([char]37)$([char]8221)$([char]10)\"");
     }
 };
+
+// NOLINTEND(modernize-raw-string-literal)
 
 int main(int argc, char** argv)
 {
