@@ -3,7 +3,7 @@ add_subdirectory(support)
 add_custom_target(threaded_tests)
 set(test_environment "CKPT_FIXTURES=${PROJECT_SOURCE_DIR}/tests/fixtures")
 if(WIN32) # The windows are real ones, on Xvfb. Without a console, Qt Test would write only to a debugger.
-    list(APPEND test_environment QT_FORCE_STDERR_LOGGING=1)
+    list(APPEND test_environment WINEQT_FORCE_STDERR_LOGGING=1) # Wine drops the prefix.
 else()
     list(APPEND test_environment QT_QPA_PLATFORM=offscreen)
 endif()

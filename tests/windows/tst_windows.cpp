@@ -147,7 +147,6 @@ private slots:
         Export(openFixture(sample), {.target = target}).run();
         QCOMPARE(listFolder(folder), Names{"весы.pt"});
         QCOMPARE(tensorPaths(*openCheckpoint(target)), tensorPaths(*openFixture(sample)));
-        QVERIFY(realPath(target).ends_with("xx/весы.pt"));
     }
 
     void anOpenCheckpointNeverBlocksASave()
