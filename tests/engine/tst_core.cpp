@@ -44,7 +44,7 @@ private slots:
             sink.writeNumber<std::uint64_t>(number);
         const SharedBytes source = inMemory(sink.take());
         Cursor cursor(*source);
-        for (const std::uint64_t step : {1UL, 130UL, 7919UL, count - 1, count - 513}) {
+        for (const std::uint64_t step : std::initializer_list<std::uint64_t>{1, 130, 7919, count - 1, count - 513}) {
             for (std::uint64_t i = 0; i < 1000; ++i) {
                 cursor.seek(i * step % count * sizeof i);
                 QCOMPARE(cursor.read<std::uint64_t>(), i * step % count);
