@@ -1,6 +1,7 @@
 #include "model/codecs/zip/writer.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/files.h"
+#include "tests/support/platform.h"
 
 #include <QRandomGenerator>
 #include <QTest>
@@ -98,7 +99,8 @@ private slots:
         row("BSON stub", "Sw", "truncated", "2 bytes");
         row("zip stub", "PK", "truncated", "2 bytes");
         row("lfs", fixtureBytes("python/model.pt"), "git-lfs-pointer", "26,173 bytes");
-        row("it's lfs", fixtureBytes("python/model.pt").replace("\n", "\r\n"), "git-lfs-pointer", R"(='it'\''s lfs')");
+        row("it's lfs", fixtureBytes("python/model.pt").replace("\n", "\r\n"), "git-lfs-pointer",
+            isWindows ? "=\"it's lfs\"" : "='it'\\''s lfs'");
         row("page", fixtureBytes("python/model.pth"), "web-page", "\"403 Forbidden\"");
         row("long page", "\xEF\xBB\xBF\n<HTML>" + QByteArray(9000, ' ') + "<TITLE id=1>\n A &amp;\n B</TITLE>",
             "web-page", "\"A & B\"");
