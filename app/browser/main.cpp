@@ -5,6 +5,7 @@
 #include "model/io/child_process.h"
 #include "model/io/desktop/desktop.h"
 #include "model/io/paths.h"
+#include "model/io/terminal.h"
 #include "model/items/common/background_jobs.h"
 #include "model/items/common/display_text.h"
 #include "model/remote/client/hosts.h"
@@ -78,7 +79,7 @@ Request requestIn(std::span<char*> arguments)
     }
     if (parser.isSet("compare") && paths.size() != 2) {
         std::fprintf(stderr, "%s\n", qPrintable(Program::tr("--compare takes two checkpoints: --compare A B.")));
-        std::_Exit(2);
+        exitAtOnce(2);
     }
     return {paths, parser.isSet("compare")};
 }
@@ -153,6 +154,6 @@ int main(int argc, char** argv)
     // see the program's statics destroyed.
     QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
     if (!backgroundJobs().waitForAll(std::chrono::seconds(5)))
-        std::_Exit(status);
+        exitAtOnce(status);
     return status;
 }

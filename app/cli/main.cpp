@@ -2,7 +2,6 @@
 #include "model/io/terminal.h"
 
 #include <array>
-#include <cstdlib>
 #include <iostream>
 
 // NOLINTNEXTLINE(bugprone-exception-escape): CLI11 throws for an option declared twice, which any test would show.
@@ -19,5 +18,5 @@ int main(int argc, char** argv)
     std::cout.flush();
     ckpt::exitIfInterrupted();
     // A thread may still be freeing a large tree, and it must not see statics destroyed.
-    std::_Exit(static_cast<int>(code));
+    ckpt::exitAtOnce(static_cast<int>(code));
 }

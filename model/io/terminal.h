@@ -27,4 +27,7 @@ std::stop_token stopOnInterrupt();
 /// If such an interrupt came, ends the process as it would have, so that a shell's loop stops too.
 void exitIfInterrupted();
 
+/// Flushes and destroys nothing, so other threads may still be at work.
+[[noreturn]] void exitAtOnce(int code);
+
 } // namespace ckpt

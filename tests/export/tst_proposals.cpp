@@ -2,6 +2,7 @@
 #include "model/export/command_text.h"
 #include "model/export/proposals.h"
 #include "tests/support/checkpoints.h"
+#include "tests/support/platform.h"
 
 #include <QTest>
 
@@ -75,11 +76,14 @@ private slots:
     {
         QFETCH(QString, a);
         QFETCH(QString, b);
-        QTEST(flagsOf(requestForNamesOfB(compareCheckpoints(treeOf(namesIn(a)), treeOf(namesIn(b))))), "flags");
+        QString flags = flagsOf(requestForNamesOfB(compareCheckpoints(treeOf(namesIn(a)), treeOf(namesIn(b)))));
+        QTEST(isWindows ? flags.replace(u'"', u'\'') : flags, "flags");
     }
 
     void textStaysTextInTheCommand()
     {
+        if (isWindows)
+            QSKIP("Its shells have other quotes, which tst_windows checks.");
         const ExportRequest request = {
             .devices = {.rules = {{Placement::cuda(1), Placement::cuda(0)}}, .otherDevices = Placement::cpu()},
             .excluded = {"-x", "$(it's)"},

@@ -8,7 +8,8 @@ namespace ckpt::test {
 std::string makePipe(const std::string& /*folder*/)
 {
     std::string path = R"(\\.\pipe\checkpoint-browser-test-)" + std::to_string(::GetCurrentProcessId());
-    ::CreateNamedPipeA(path.c_str(), PIPE_ACCESS_DUPLEX, 0, 1, 0, 0, 0, nullptr); // It goes with the process.
+    for (int instance = 0; instance < 20; ++instance) // Each look at it uses one up. They go with the process.
+        ::CreateNamedPipeA(path.c_str(), PIPE_ACCESS_DUPLEX, 0, PIPE_UNLIMITED_INSTANCES, 0, 0, 0, nullptr);
     return path;
 }
 

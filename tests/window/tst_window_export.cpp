@@ -256,7 +256,9 @@ private slots:
         QVERIFY(previewSays(driver, "→  41"));
         driver.awaitWidget<QLineEdit>("shardSize").setText("0.5 KB");
         QVERIFY(previewSays(driver, "with an index"));
-        QVERIFY(commandOf(driver).endsWith("cuda2.cpu --rename 'fc1=first' --set 'epoch=41' --max-shard-size 500"));
+        QVERIFY(commandOf(driver)
+                    .replace(u'"', u'\'')
+                    .endsWith("cuda2.cpu --rename 'fc1=first' --set 'epoch=41' --max-shard-size 500"));
         driver.awaitWidget<QLineEdit>("shardSize").setText({});
         driver.click("export");
         const SharedCheckpoint saved = awaitSaved(driver, "torch_training_state_cuda2.cpu.pt");

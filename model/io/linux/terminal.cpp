@@ -97,4 +97,9 @@ void exitIfInterrupted()
         std::raise(caughtSignal);
 }
 
+void exitAtOnce(int code)
+{
+    std::_Exit(code);
+}
+
 } // namespace ckpt

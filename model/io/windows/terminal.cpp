@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <span>
+#include <cstdlib>
 
 namespace ckpt {
 namespace {
@@ -121,7 +121,14 @@ std::stop_token stopOnInterrupt()
 void exitIfInterrupted()
 {
     if (interruption().stop_requested())
-        ::ExitProcess(STATUS_CONTROL_C_EXIT);
+        exitAtOnce(static_cast<int>(STATUS_CONTROL_C_EXIT));
+}
+
+void exitAtOnce(int code)
+{
+    // Even _Exit kills the other threads and then has each DLL clean up, which may need a lock that one of them held.
+    ::TerminateProcess(::GetCurrentProcess(), code);
+    std::abort();
 }
 
 } // namespace ckpt
