@@ -328,6 +328,7 @@ private slots:
 
 // NOLINTEND(modernize-raw-string-literal)
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a child that throws has failed its test.
 int main(int argc, char** argv)
 {
     if (argc > 2 && std::string_view(argv[1]) == "--as")
