@@ -72,9 +72,9 @@ bool mayBeAbandoned(const std::string& path)
            (stamp && std::chrono::nanoseconds(stamp->modifiedNanoseconds) < dayAgo);
 }
 
-bool liesIn(const std::string& path, const std::string& folder)
+bool liesIn(const std::string& input, const std::string& folder)
 {
-    return (realPath(path) + "/").find("/" + fileNameOf(folder) + "/") != std::string::npos;
+    return (realPath(input) + "/").find("/" + fileNameOf(folder) + "/") != std::string::npos;
 }
 
 } // namespace

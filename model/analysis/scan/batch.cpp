@@ -119,6 +119,11 @@ void Batch::noteRead(std::uint64_t bytes)
     m_onRead(bytes);
 }
 
+bool Batch::triesBinsInFirstRead(const Pass& pass) const
+{
+    return pass.result && m_options.bins > 0 && pass.distinct.zeros == 0; // Implied zeros would widen the range.
+}
+
 void Batch::readChunk(Chunk& chunk)
 {
     Pass& pass = m_passes[chunk.pass];
@@ -126,7 +131,7 @@ void Batch::readChunk(Chunk& chunk)
     // A wrong scale lifts a whole block of a packed tensor, which must count as one value to stand out.
     const bool isPacked = pass.result && m_checkpoint.tensor(pass.result->id).packing;
     const std::uint64_t stretch = isPacked ? std::max<std::uint64_t>(values.elementCount() / 64, 256) : 1;
-    const bool wantsBins = pass.result && m_options.bins > 0 && pass.distinct.zeros == 0; // Those widen the range.
+    const bool wantsBins = triesBinsInFirstRead(pass);
     std::optional<PatternCounts> patterns;
     if (wantsBins && PatternCounts::suit(values.dtype(), values.elementCount()))
         patterns.emplace(values.dtype());

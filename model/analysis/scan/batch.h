@@ -57,6 +57,7 @@ private:
     CrcKind crcKindOf(const Pass& pass) const;
     void addPass(Pass pass);
     void runPasses();
+    bool triesBinsInFirstRead(const Pass& pass) const;
     void readChunk(Chunk& chunk);
     Histogram& startHistogram(TensorResult& result, const Summary& summary) const;
     void addPatterns(Pass& pass, PatternCounts patterns, const Summary& summary);
