@@ -1,6 +1,7 @@
 #include "model/io/byte_sink.h"
 #include "model/io/paths.h"
 #include "tests/support/files.h"
+#include "tests/support/platform.h"
 
 #include <QJsonArray>
 #include <QJsonDocument>
@@ -157,7 +158,8 @@ private slots:
         file.writeNumber<std::uint64_t>(header.size());
         file.writeText(header + "x");
         const Scratch scratch;
-        const QString path = QString::fromStdString(scratch.write("é \x1b.safetensors", file.bytes()));
+        const QString path =
+            QString::fromStdString(scratch.write(isWindows ? "é.safetensors" : "é \x1b.safetensors", file.bytes()));
 
         const Outcome json = run({"check", "--json", path});
         QCOMPARE(json.json()["tensors"][0]["path"].toString(), QString("\x1b[2J\u009b\"名前"));

@@ -1,5 +1,6 @@
 #include "tests/window/support/window_driver.h"
 
+#include "model/io/paths.h"
 #include "model/items/common/background_jobs.h"
 #include "model/items/common/display_text.h"
 #include "model/remote/engines/remote_engine.h"
@@ -136,7 +137,7 @@ std::string WindowDriver::selectedPath() const
 void WindowDriver::chooseFile(const std::string& path) const
 {
     auto& dialog = awaitWidget<QFileDialog>();
-    childOf<QLineEdit>(dialog, "fileNameEdit").setText(pathToQString(path));
+    childOf<QLineEdit>(dialog, "fileNameEdit").setText(pathToQString(absolutePath(path))); // With its drive.
     static_cast<QDialog&>(dialog).accept();
 }
 
