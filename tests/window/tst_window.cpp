@@ -3,6 +3,7 @@
 #include "app/browser/verdict_banner.h"
 #include "model/items/common/display_text.h"
 #include "tests/support/checkpoints.h"
+#include "tests/support/platform.h"
 #include "tests/window/support/window_driver.h"
 #include "views/dialogs/compare_dialog.h"
 #include "views/findings/byte_map_view.h"
@@ -88,7 +89,8 @@ private slots:
     void opensWhatIsDropped()
     {
         const WindowDriver driver;
-        const std::string path = driver.scratch().write("模型 & [*] 100%.safetensors", withTensors({"<b>слой.w"}, 1));
+        const char* name = isWindows ? "模型 & 100%.safetensors" : "模型 & [*] 100%.safetensors";
+        const std::string path = driver.scratch().write(name, withTensors({"<b>слой.w"}, 1));
         QMimeData data;
         data.setUrls({QUrl::fromLocalFile(pathToQString(path))});
         QDragEnterEvent enter({5, 5}, Qt::CopyAction | Qt::MoveAction, &data, Qt::LeftButton, Qt::ShiftModifier);
@@ -99,7 +101,7 @@ private slots:
         QCOMPARE(drop.dropAction(), Qt::CopyAction);
         QCOMPARE(driver.awaitFile().document().path(), path);
         QCOMPARE(topRows(driver.awaitFile().parameters()), {"<b>слой.w"});
-        QCOMPARE(driver.window().windowHandle()->title(), "模型 & [*] 100%.safetensors");
+        QCOMPARE(driver.window().windowHandle()->title(), name);
     }
 
     void explainsLostWeights()

@@ -1,6 +1,5 @@
 #include "tests/window/support/window_driver.h"
 
-#include "model/io/paths.h"
 #include "model/items/common/background_jobs.h"
 #include "model/items/common/display_text.h"
 #include "model/remote/engines/remote_engine.h"
@@ -137,7 +136,7 @@ std::string WindowDriver::selectedPath() const
 void WindowDriver::chooseFile(const std::string& path) const
 {
     auto& dialog = awaitWidget<QFileDialog>();
-    childOf<QLineEdit>(dialog, "fileNameEdit").setText(pathToQString(absolutePath(path))); // With its drive.
+    childOf<QLineEdit>(dialog, "fileNameEdit").setText(pathToQString(path));
     static_cast<QDialog&>(dialog).accept();
 }
 
