@@ -5,7 +5,7 @@ set(test_environment "CKPT_FIXTURES=${PROJECT_SOURCE_DIR}/tests/fixtures")
 if(WIN32) # The windows are real ones, on Xvfb. Without a console, Qt Test would write only to a debugger.
     list(APPEND test_environment WINEQT_FORCE_STDERR_LOGGING=1) # Wine drops the prefix.
     list(TRANSFORM test_environment REPLACE "FIXTURES=" "FIXTURES=Z:") # Its drive for the root.
-    list(APPEND test_environment CKPT_CUTS=4) # Opening a file is slow there.
+    list(APPEND test_environment CKPT_CUTS=20 QTEST_FUNCTION_TIMEOUT=600000) # Opening a file is slow there.
 else()
     list(APPEND test_environment QT_QPA_PLATFORM=offscreen)
 endif()
