@@ -21,6 +21,7 @@
 #include <QBoxLayout>
 #include <QCloseEvent>
 #include <QCoreApplication>
+#include <QDir>
 #include <QMimeData>
 #include <QScreen>
 #include <QSettings>
@@ -36,10 +37,14 @@ constexpr QMargins roomForFrame(4, 40, 4, 8);
 std::vector<std::string> localPathsIn(const QMimeData& data)
 {
     std::vector<std::string> paths;
-    for (const QUrl& url : data.urls()) {
+    for (QUrl url : data.urls()) {
+        if (!url.isLocalFile())
+            continue;
+        if (QDir::separator() == u'/')
+            url.setHost({}); // Only on Windows does it name a file server.
         // From the encoded form, where a name that is not valid UTF-8 is still whole.
-        if (url.isLocalFile())
-            paths.push_back(QByteArray::fromPercentEncoding(url.path(QUrl::FullyEncoded).toLatin1()).toStdString());
+        url.setPath(url.path(QUrl::FullyEncoded), QUrl::DecodedMode);
+        paths.push_back(QByteArray::fromPercentEncoding(url.toLocalFile().toUtf8()).toStdString());
     }
     return paths;
 }

@@ -109,7 +109,7 @@ private slots:
         const WindowDriver driver;
         driver.click("lostSample");
         FilePage& page = driver.awaitFile();
-        QVERIFY(page.document().path().starts_with(driver.scratch().folder()));
+        QVERIFY(isWindows || page.document().path().starts_with(driver.scratch().folder())); // By XDG_DATA_HOME.
         QVERIFY2(headlineOf(page).contains("weights are not in this file"), qPrintable(headlineOf(page)));
 
         const Finding& finding = page.document().diagnosis().findings.front();

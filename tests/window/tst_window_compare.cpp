@@ -1,4 +1,5 @@
 #include "tests/support/checkpoints.h"
+#include "tests/support/platform.h"
 #include "tests/window/support/window_driver.h"
 #include "views/comparison/change_overview.h"
 #include "views/comparison/change_pane.h"
@@ -213,6 +214,8 @@ private slots:
 #ifdef CKPT_SANITIZED
         QSKIP("It is a test of speed, and takes minutes under a sanitizer.");
 #endif
+        if (isWindows)
+            QSKIP("It is a test of speed, and takes minutes under Wine.");
         Names names;
         for (int i = 0; i < 100'000; ++i)
             names.push_back("layers." + std::to_string(i / 100) + ".experts." + std::to_string(i % 100));

@@ -1,6 +1,7 @@
 #include "app/browser/comparison_tab.h"
 #include "app/browser/run_page.h"
 #include "tests/support/checkpoints.h"
+#include "tests/support/platform.h"
 #include "tests/window/support/window_driver.h"
 #include "views/inspector/health_page.h"
 #include "views/plots/series_plot.h"
@@ -181,7 +182,8 @@ private slots:
     {
         WindowDriver driver;
         const std::string first = fixture("folders/run/checkpoint-2/model.safetensors");
-        const std::string odd = driver.scratch().write("a|b, 100%\xff.safetensors", readFile(first));
+        const std::string odd =
+            driver.scratch().write(isWindows ? "a, 100%.safetensors" : "a|b, 100%\xff.safetensors", readFile(first));
         driver.open(odd);
         driver.window().workspace().compare(first, odd);
         driver.window().workspace().open(fixture("folders/run"));

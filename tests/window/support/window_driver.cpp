@@ -5,6 +5,7 @@
 #include "model/remote/engines/remote_engine.h"
 #include "model/remote/engines/routing_engine.h"
 #include "tests/remote/inner_server.h"
+#include "tests/support/platform.h"
 #include "views/theme/theme.h"
 
 #include <QAbstractButton>
@@ -41,7 +42,8 @@ WindowDriver::WindowDriver(gpu::WorkerOptions gpuWorker)
 {
     QCoreApplication::setOrganizationName("checkpoint-browser-tests");
     QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
-    QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, pathToQString(m_scratch.path("settings")));
+    QSettings::setDefaultFormat(isWindows ? QSettings::IniFormat : QSettings::NativeFormat); // Not the registry.
+    QSettings::setPath(QSettings::defaultFormat(), QSettings::UserScope, pathToQString(m_scratch.path("settings")));
     qputenv("XDG_DATA_HOME", m_scratch.path("data").c_str());
     applyTheme(ColorScheme::Light);
     restart();
