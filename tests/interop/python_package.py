@@ -1,4 +1,4 @@
-"""The package in python/, with the program of the build, and what the tests of its callbacks share."""
+"""The package in app/python, with the program of the build, and what the tests of its callbacks share."""
 
 import os
 import shlex
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import cli
 
-sys.path.insert(0, str(cli.ROOT / "python"))
+sys.path.insert(0, str(cli.ROOT / "app/python"))
 
 import checkpoint_browser
 from checkpoint_browser import _program

@@ -25,7 +25,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 def test_importing_imports_no_framework():
     code = "import sys; before = set(sys.modules); import checkpoint_browser; print(*set(sys.modules) - before)"
-    names = subprocess.check_output([sys.executable, "-c", code], cwd=cli.ROOT / "python", text=True).split()
+    names = subprocess.check_output([sys.executable, "-c", code], cwd=cli.ROOT / "app/python", text=True).split()
     assert {name.split(".")[0] for name in names} - sys.stdlib_module_names == {"checkpoint_browser"}
 
 
